@@ -1,0 +1,121 @@
+//! Writes the benchmark's files: four tiers and a feed, in the layout of `ACCOUNT.cpy`.
+//!
+//! `generate FOLDER KEYS FEED_RECORDS [HISTORY_FACTOR]`
+//!
+//! It shares no code with keyroll. It prints, as JSON, what a roll of the feed must count, and
+//! writes `expected.dat`: every snapshot version after that roll, in order. With a history factor,
+//! history gains that many times its keys, and all other files stay the same.
+
+use std::error::Error;
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use fastrand::Rng;
+
+/// Each tier's name, the date of its versions, and its share of the keys in percent.
+const TIERS: [(&str, u64, u32); 4] =
+    [("history", 20_241_231, 100), ("annual", 20_251_128, 40), ("monthly", 20_251_226, 15), ("weekly", 20_251_231, 5)];
+const ROLL_DATE: u64 = 20_260_102;
+const UNCHANGED_PERCENT: u32 = 50;
+const WORDS: [&str; 8] = ["Ash", "Birch", "Cedar", "Harbor", "Meadow", "Orchard", "Riverside", "Stone"];
+
+fn ebcdic(character: u8) -> u8 {
+    let letter = |offset: u8| match offset {
+        0..9 => 0x01 + offset,
+        9..18 => 0x11 + offset - 9,
+        _ => 0x22 + offset - 18,
+    };
+    match character {
+        b'0'..=b'9' => 0xF0 | character,
+        b'A'..=b'Z' => 0xC0 + letter(character - b'A'),
+        b'a'..=b'z' => 0x80 + letter(character - b'a'),
+        b',' => 0x6B,
+        _ => 0x40,
+    }
+}
+
+#[derive(Default)]
+struct Record(Vec<u8>);
+
+impl Record {
+    fn text(&mut self, len: usize, words: &[&str]) {
+        let end = self.0.len() + len;
+        words.iter().for_each(|word| self.0.extend(word.bytes().map(ebcdic)));
+        self.0.resize(end, 0x40);
+    }
+
+    fn zoned(&mut self, digits: u32, value: u64) {
+        self.0.extend((0..digits).rev().map(|place| 0xF0 | (value / 10_u64.pow(place) % 10) as u8));
+    }
+
+    fn packed(&mut self, len: u32, value: i64) {
+        let digit = |place| (value.unsigned_abs() / 10_u64.pow(place) % 10) as u8;
+        self.0.extend((1..len).rev().map(|pair| digit(2 * pair) << 4 | digit(2 * pair - 1)));
+        self.0.push(digit(0) << 4 | if value < 0 { 0xD } else { 0xC });
+    }
+
+    /// Version `version` of account `number`, dated `date`.
+    fn build(&mut self, number: u64, version: i16, date: u64) -> &[u8] {
+        let mut random = Rng::with_seed(number);
+        let [first, last, street, city, product] = [(); 5].map(|()| WORDS[random.usize(..WORDS.len())]);
+        self.0.clear();
+        self.text(2, &["AC"]);
+        self.zoned(10, number);
+        self.zoned(8, date);
+        self.text(30, &[first, " ", last]);
+        self.text(36, &[street, " Street", if random.u8(..4) == 0 { ", Unit 4" } else { "" }]);
+        self.text(20, &[city, "ville"]);
+        self.text(2, &[["CA", "NY", "TX", "WA"][random.usize(..4)]]);
+        self.text(1, &["A"]);
+        self.text(8, &[product]);
+        self.text(24, &[if random.bool() { "Statement by post" } else { "" }]);
+        self.zoned(5, random.u64(..100_000));
+        self.zoned(8, 20_000_101 + 10_000 * random.u64(..24));
+        self.zoned(4, random.u64(..2000));
+        self.0.push(0xC5);
+        for (len, limit) in [(7, 1_000_000_000), (6, 10_000_000), (5, 1_000_000), (5, 100_000), (4, 100_000)] {
+            self.packed(len, random.i64(-limit / 10..limit));
+        }
+        self.0.extend(version.to_be_bytes());
+        self.0.extend(random.u32(..1_000_000).to_be_bytes());
+        self.0.extend(random.i64(0..1_000_000_000_000).to_be_bytes());
+        &self.0
+    }
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let args: Vec<_> = std::env::args().skip(1).collect();
+    let [folder, keys, feed_records, rest @ ..] = &args[..] else {
+        return Err("usage: generate FOLDER KEYS FEED_RECORDS [HISTORY_FACTOR]".into());
+    };
+    let (keys, feed_records): (u64, u64) = (keys.parse()?, feed_records.parse()?);
+    let factor: u64 = rest.first().map_or(Ok(1), |factor| factor.parse())?;
+    let create = |name| File::create(Path::new(folder).join(format!("{name}.dat"))).map(BufWriter::new);
+    let mut tiers = TIERS.iter().map(|(name, ..)| create(*name)).collect::<Result<Vec<_>, _>>()?;
+    let (mut feed, mut expected) = (create("feed")?, create("expected")?);
+    let (mut random, mut record) = (Rng::with_seed(1), Record::default());
+    let (mut changed, mut unchanged) = (0, 0);
+    for number in (0..keys).map(|key| 100 * key) {
+        let mut version = 0;
+        for (file, (_, date, percent)) in tiers.iter_mut().zip(TIERS) {
+            if random.u32(..100) < percent {
+                version += 1;
+                file.write_all(record.build(number, version, date))?;
+                expected.write_all(&record.0)?;
+            }
+        }
+        if random.u64(..keys) < feed_records {
+            let changes = random.u32(..100) >= UNCHANGED_PERCENT;
+            feed.write_all(record.build(number, version + i16::from(changes), ROLL_DATE))?;
+            *if changes { &mut changed } else { &mut unchanged } += 1;
+            expected.write_all(if changes { &record.0 } else { &[] })?;
+        }
+        for dormant in number + 1..number + factor {
+            tiers[0].write_all(record.build(dormant, 1, TIERS[0].1))?;
+        }
+    }
+    tiers.iter_mut().chain([&mut feed, &mut expected]).try_for_each(Write::flush)?;
+    println!(r#"{{"changed": {changed}, "unchanged": {unchanged}}}"#);
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! The command line: flags in, text and an exit code out.
+
+mod args;
+mod files;
+mod progress;
+mod render;
+mod repository;
+mod table;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::error::{Error, Result};
+use crate::job::Settings;
+use crate::record::Output;
+use args::{Cli, Command};
+use progress::Bar;
+
+/// How a command that did its work ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Done {
+    Cleanly = 0,
+    /// Something on standard error needs a look.
+    ButLook = 4,
+}
+
+/// Runs the `keyroll` command with this process's arguments.
+pub fn main() -> ExitCode {
+    let code = match run(Cli::parse()) {
+        Ok(done) => done as u8,
+        // Whoever was reading has seen all that they wanted.
+        Err(error) if is_closed_pipe(&error) => 0,
+        Err(error) => {
+            // Marked source lines bring their own heading.
+            tell(&format!(
+                "{}{error}",
+                if matches!(error, Error::Source(_)) { "" } else { "error: " }
+            ));
+            error.exit_code()
+        }
+    };
+    code.into()
+}
+
+fn run(cli: Cli) -> Result<Done> {
+    let bar = Bar::new();
+    let mut settings = Settings { progress: Some(bar.callback()), ..Settings::default() };
+    settings.threads = cli.threads.map_or(settings.threads, usize::from);
+    let folder = &cli.directory;
+    match cli.command {
+        Command::Demo(args) => repository::demo(&args, settings),
+        Command::Init => repository::init(folder, settings),
+        Command::Check => repository::check(folder, settings),
+        Command::Load(args) => repository::load(folder, args, settings),
+        Command::Roll(args) => repository::roll(folder, args, settings),
+        Command::Export(args) => repository::export(folder, args, settings),
+        Command::Get(args) => repository::get(folder, &args, settings),
+        Command::Status(args) => repository::status(folder, &args, settings),
+        Command::Layout(args) => files::layout(&args),
+        Command::Merge(args) => files::merge(args, &settings),
+    }
+}
+
+fn is_closed_pipe(error: &Error) -> bool {
+    matches!(error, Error::System { cause, .. } if cause.kind() == ErrorKind::BrokenPipe)
+}
+
+/// Writes to standard output. Unlike `print!`, it does not panic when that fails.
+fn print(text: &str) -> Result<Done> {
+    Output::standard()?.finish_with(text).map(|()| Done::Cleanly)
+}
+
+fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("reports have only text keys") + "\n"
+}
+
+/// Writes a line to standard error. If that fails, there is nowhere left to say so.
+fn tell(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// Ends a command whose work is committed. A failure from here on must not look like one before.
+fn after_commit(failures: impl IntoIterator<Item = Option<Error>>) -> Done {
+    let mut done = Done::Cleanly;
+    for failure in failures.into_iter().flatten().filter(|failure| !is_closed_pipe(failure)) {
+        tell(&format!("warning: the work is committed, but: {failure}"));
+        done = Done::ButLook;
+    }
+    done
+}

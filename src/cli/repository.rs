@@ -1,0 +1,157 @@
+//! The commands that work on a repository.
+
+use std::path::Path;
+
+use super::table::table;
+use super::{Done, after_commit, args, json, print, render, tell};
+use crate::convert;
+use crate::error::{Error, Result, counted};
+use crate::job::{self, Export, Load, Repository, Roll, Settings};
+use crate::record::{Output, is_standard_input};
+
+pub fn demo(args: &args::Demo, settings: Settings) -> Result<Done> {
+    print(&render::demo(&job::demo::build(&args.folder, settings)?, &args.folder))
+}
+
+pub fn init(folder: &Path, settings: Settings) -> Result<Done> {
+    let wrote_template = Repository::write_template(folder)?;
+    let created = Repository::open(folder, settings)?.init()?;
+    let mut text = match created {
+        true => format!("Created an empty store in {}.\n", folder.join("data").display()),
+        false => {
+            format!("{} is a store already, and is left as it is.\n", folder.join("data").display())
+        }
+    };
+    if wrote_template {
+        text += &format!(
+            "Describe your entities in {}, then run `keyroll check`.\n",
+            folder.join("keyroll.toml").display()
+        );
+    }
+    Ok(after_commit([print(&text).err()]))
+}
+
+pub fn check(folder: &Path, settings: Settings) -> Result<Done> {
+    let repository = Repository::open(folder, settings)?;
+    let verdict =
+        if repository.check()? { "and matches the store" } else { "and there is no store yet" };
+    let entities = &repository.definition.entities;
+    if entities.is_empty() {
+        return print("The definition is sound, but has no entities yet.\n");
+    }
+    let rows = entities.iter().map(|entity| {
+        let key: Vec<_> = entity.rules.key.fields.iter().map(|field| &*field.name).collect();
+        vec![
+            entity.name.clone(),
+            entity.rules.kind.to_string(),
+            entity.rules.record_len.to_string(),
+            key.join(", "),
+        ]
+    });
+    print(&format!(
+        "{}\nThe definition is sound, {verdict}.\n",
+        table(&["entity", "kind", ">length", "key"], rows)
+    ))
+}
+
+pub fn load(folder: &Path, args: args::Load, settings: Settings) -> Result<Done> {
+    let args::Load { entity, file, tier, date } = args;
+    let request = Load { entity, file, tier, date };
+    let loaded = Repository::open(folder, settings)?.load(&request)?;
+    if loaded.repeated {
+        tell("note: this file has been loaded before, so nothing was done");
+    }
+    let text = format!(
+        "Loaded {} into the {tier} tier of {}.\n",
+        counted(loaded.records, "record"),
+        request.entity
+    );
+    Ok(after_commit([loaded.aftermath, print(&text).err()]))
+}
+
+pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done> {
+    let args::Roll {
+        date,
+        feeds,
+        into,
+        sort_feeds,
+        dry_run,
+        report,
+        supplement,
+        again,
+        allow_deletes,
+    } = args;
+    let request = Roll { date, feeds, into, sort_feeds, dry_run, supplement, again, allow_deletes };
+    let repository = Repository::open(folder, settings)?;
+    if report
+        .as_ref()
+        .and_then(|path| path.extension())
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("html"))
+    {
+        return Err(Error::refused(
+            "the report file is JSON, not HTML",
+            "give it another ending".to_owned(),
+        ));
+    }
+    // Opened first, so that a bad path stops the roll and does not follow its commit.
+    let feed_paths: Vec<_> = request.feeds.iter().map(|(_, path)| &**path).collect();
+    let report_file =
+        report.as_deref().map(|path| repository.output(Some(path), &feed_paths)).transpose()?;
+    let rolled = repository.roll(&request)?;
+    if rolled.repeated {
+        tell(&format!(
+            "note: {date} has been rolled with these feeds, so nothing was done; this is that roll's report"
+        ));
+    }
+    let written = report_file.map_or(Ok(()), |file| file.finish_with(&json(&rolled.report)));
+    let json_took_its_place = report.as_deref().is_some_and(is_standard_input);
+    let printed = if json_took_its_place {
+        Ok(Done::Cleanly)
+    } else {
+        print(&render::report(&rolled.report))
+    };
+    if dry_run {
+        return written.and(printed);
+    }
+    Ok(after_commit([rolled.aftermath, written.err(), printed.err()]))
+}
+
+pub fn export(folder: &Path, args: args::Export, settings: Settings) -> Result<Done> {
+    let args::Export { entity, tier, as_of, format: args::ExportFormat::Raw, output } = args;
+    let repository = Repository::open(folder, settings)?;
+    let mut output = repository.output(output.path.as_deref(), &[])?.for_binary()?;
+    repository.export(&Export { entity, tier, as_of }, |records| output.write(records))?;
+    output.finish().map(|()| Done::Cleanly)
+}
+
+pub fn get(folder: &Path, args: &args::Get, settings: Settings) -> Result<Done> {
+    let mut output = Output::standard()?;
+    let mut shown = 0;
+    Repository::open(folder, settings)?.get(&args.values, |entity, tier, record| {
+        let key = &entity.rules.key;
+        let fields = convert::readable(&entity.copybook.layout, &key.codepage, record);
+        let width = fields.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+        let mut text = format!(
+            "{}{} in {tier}: {}\n",
+            if shown == 0 { "" } else { "\n" },
+            entity.name,
+            key.show(record, true)
+        );
+        text.extend(
+            fields.iter().map(|(name, value)| {
+                format!("  {name:width$}  {value}").trim_end().to_owned() + "\n"
+            }),
+        );
+        shown += 1;
+        output.write(text.as_bytes())
+    })?;
+    if shown == 0 {
+        tell("note: no records have this key");
+    }
+    Ok(Done::Cleanly)
+}
+
+pub fn status(folder: &Path, args: &args::Status, settings: Settings) -> Result<Done> {
+    let status = Repository::open(folder, settings)?.status()?;
+    print(&if args.json { json(&status) } else { render::status(&status) })
+}

@@ -1,0 +1,329 @@
+//! Zoned, packed and binary numbers, as whole units: the scale is the caller's business.
+
+use crate::copybook::{Number, Sign, Storage};
+
+/// The first magnitude with more than 38 digits.
+const TOO_LARGE: u128 = 10_u128.pow(38);
+
+/// How a code page spells zoned digits and signs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Digits {
+    Ebcdic,
+    /// Signs are written as translated from EBCDIC: `{A-I` and `}J-R`. `p-y` is read too.
+    Ascii,
+}
+
+impl Digits {
+    pub fn zero(self) -> u8 {
+        if self == Self::Ebcdic { 0xF0 } else { b'0' }
+    }
+
+    pub fn sign(self, negative: bool) -> u8 {
+        match (self, negative) {
+            (Self::Ebcdic, false) => 0x4E,
+            (Self::Ebcdic, true) => 0x60,
+            (_, false) => b'+',
+            (_, true) => b'-',
+        }
+    }
+
+    /// The digit in a byte that also carries the sign, and whether that is minus.
+    fn read_overpunch(self, byte: u8) -> Option<(u8, bool)> {
+        match (self, byte) {
+            (Self::Ebcdic, _) => {
+                Some((byte & 0x0F, is_minus(byte >> 4)?)).filter(|(digit, _)| *digit <= 9)
+            }
+            (_, b'0'..=b'9') => Some((byte - b'0', false)),
+            (_, b'{' | b'}') => Some((0, byte == b'}')),
+            (_, b'A'..=b'I') => Some((byte - b'A' + 1, false)),
+            (_, b'J'..=b'R') => Some((byte - b'J' + 1, true)),
+            (_, b'p'..=b'y') => Some((byte - b'p', true)),
+            _ => None,
+        }
+    }
+
+    fn overpunch(self, digit: u8, negative: bool) -> u8 {
+        match (self, negative) {
+            (Self::Ebcdic, false) => 0xC0 | digit,
+            (Self::Ebcdic, true) => 0xD0 | digit,
+            (Self::Ascii, false) => b"{ABCDEFGHI"[usize::from(digit)],
+            (Self::Ascii, true) => b"}JKLMNOPQR"[usize::from(digit)],
+        }
+    }
+}
+
+fn is_minus(nibble: u8) -> Option<bool> {
+    (nibble > 9).then_some(nibble == 0xB || nibble == 0xD)
+}
+
+/// The units in `bytes`, or `None` if they are not a valid number of this kind.
+///
+/// A minus in an unsigned field is invalid: programs disagree on whether it counts.
+#[inline]
+pub fn read(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
+    let (magnitude, negative) = match number.storage {
+        Storage::Zoned(sign) => read_zoned(bytes, sign, digits)?,
+        Storage::Packed => read_packed(bytes, number.digits)?,
+        Storage::Binary => read_binary(bytes, number.signed)?,
+    };
+    match (negative, number.signed) {
+        (false, _) => Some(magnitude as i128),
+        (true, true) => Some(-(magnitude as i128)),
+        (true, false) => (magnitude == 0).then_some(0),
+    }
+}
+
+fn read_zoned(bytes: &[u8], sign: Sign, digits: Digits) -> Option<(u128, bool)> {
+    let (&marker, plain) = if sign.leading { bytes.split_first()? } else { bytes.split_last()? };
+    let magnitude = read_digits(plain, digits.zero())?;
+    if sign.separate {
+        let negative = marker == digits.sign(true);
+        return (negative || marker == digits.sign(false)).then_some((magnitude, negative));
+    }
+    let (digit, negative) = digits.read_overpunch(marker)?;
+    let digit = u128::from(digit);
+    let whole = if sign.leading {
+        digit * 10_u128.pow(plain.len() as u32) + magnitude
+    } else {
+        magnitude * 10 + digit
+    };
+    Some((whole, negative))
+}
+
+/// Unsigned zoned digits, eight at a time while they last.
+#[inline]
+pub fn read_digits(bytes: &[u8], zero: u8) -> Option<u128> {
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    let (eights, rest) = bytes.as_chunks::<8>();
+    let mut value = 0_u128;
+    for eight in eights {
+        let digits = u64::from_be_bytes(*eight) ^ (EACH_BYTE * u64::from(zero));
+        if (digits | digits.wrapping_add(6 * EACH_BYTE)) & (0xF0 * EACH_BYTE) != 0 {
+            return None;
+        }
+        let pairs = (digits >> 8 & 0x00FF_00FF_00FF_00FF) * 10 + (digits & 0x00FF_00FF_00FF_00FF);
+        let fours = (pairs >> 16 & 0x0000_FFFF_0000_FFFF) * 100 + (pairs & 0x0000_FFFF_0000_FFFF);
+        value = value * 100_000_000 + u128::from((fours >> 32) * 10_000 + (fours & 0xFFFF_FFFF));
+    }
+    let (mut tail, mut factor, mut valid) = (0_u64, 1_u64, true);
+    for &byte in rest {
+        valid &= byte ^ zero <= 9;
+        tail = tail * 10 + u64::from(byte & 0x0F);
+        factor *= 10;
+    }
+    valid.then(|| value * u128::from(factor) + u128::from(tail))
+}
+
+fn read_packed(bytes: &[u8], digits: u8) -> Option<(u128, bool)> {
+    let (&last, pairs) = bytes.split_last()?;
+    // With an even number of digits, the first nibble is padding.
+    let mut valid = last >> 4 <= 9 && (digits % 2 == 1 || bytes[0] >> 4 == 0);
+    let mut value = 0_u128;
+    for chunk in pairs.chunks(9) {
+        let (mut part, mut factor) = (0_u64, 1_u64);
+        for &pair in chunk {
+            valid &= (pair >> 4 <= 9) & (pair & 0x0F <= 9);
+            part = part * 100 + u64::from(pair >> 4) * 10 + u64::from(pair & 0x0F);
+            factor *= 100;
+        }
+        value = value.wrapping_mul(factor.into()).wrapping_add(part.into());
+    }
+    let negative = is_minus(last & 0x0F)?;
+    valid.then(|| (value * 10 + u128::from(last >> 4), negative))
+}
+
+fn read_binary(bytes: &[u8], signed: bool) -> Option<(u128, bool)> {
+    let negative = signed && bytes[0] >= 0x80;
+    let extension = if negative { u128::MAX } else { 0 };
+    let bits = bytes.iter().fold(extension, |bits, &byte| bits << 8 | u128::from(byte));
+    let magnitude = if negative { bits.wrapping_neg() } else { bits };
+    (magnitude < TOO_LARGE).then_some((magnitude, negative))
+}
+
+/// Whether a field of this kind can hold `units`. A binary field may use its whole width.
+pub fn fits(number: &Number, units: i128) -> bool {
+    if units < 0 && !number.signed {
+        return false;
+    }
+    match number.storage {
+        Storage::Binary => {
+            let bits = 8 * number.byte_len() as u32 - u32::from(number.signed);
+            units.unsigned_abs() < TOO_LARGE && (bits >= 127 || matches!(units >> bits, 0 | -1))
+        }
+        _ => units.unsigned_abs() < 10_u128.pow(number.digits.into()),
+    }
+}
+
+/// Writes `units`, which must [fit](fits), with the preferred sign: C or D, and F when unsigned.
+pub fn write(number: &Number, units: i128, digits: Digits, out: &mut [u8]) {
+    debug_assert!(fits(number, units));
+    let negative = units < 0;
+    let mut magnitude = units.unsigned_abs();
+    let mut next_digit = || {
+        // Dividing 128 bits is slow, and few numbers need it.
+        let (rest, digit) = match u64::try_from(magnitude) {
+            Ok(small) => (u128::from(small / 10), (small % 10) as u8),
+            Err(_) => (magnitude / 10, (magnitude % 10) as u8),
+        };
+        magnitude = rest;
+        digit
+    };
+    let last = out.len() - 1;
+    match number.storage {
+        Storage::Binary => out.copy_from_slice(&units.to_be_bytes()[15 - last..]),
+        Storage::Packed => {
+            let sign = if negative {
+                0xD
+            } else if number.signed {
+                0xC
+            } else {
+                0xF
+            };
+            out[last] = next_digit() << 4 | sign;
+            out[..last].iter_mut().rev().for_each(|pair| *pair = next_digit() | next_digit() << 4);
+        }
+        Storage::Zoned(sign) => {
+            let start = usize::from(sign.separate && sign.leading);
+            let body = &mut out[start..start + usize::from(number.digits)];
+            body.iter_mut().rev().for_each(|byte| *byte = digits.zero() | next_digit());
+            let marker = &mut out[if sign.leading { 0 } else { last }];
+            if sign.separate {
+                *marker = digits.sign(negative);
+            } else if number.signed {
+                *marker = digits.overpunch(*marker & 0x0F, negative);
+            }
+        }
+    }
+}
+
+/// What valid bytes look like, for error messages.
+pub fn expectation(number: &Number, digits: Digits) -> String {
+    let count = number.digits;
+    let signs = if number.signed { "A to F" } else { "F, C, A or E" };
+    let range = if digits == Digits::Ebcdic { "F0 to F9" } else { "30 to 39" };
+    match number.storage {
+        Storage::Binary => "a binary number of at most 38 digits".into(),
+        Storage::Packed => format!("{count} packed digits (0 to 9), then a sign ({signs})"),
+        Storage::Zoned(_) if !number.signed => format!("{count} zoned digits ({range})"),
+        Storage::Zoned(Sign { leading, separate }) => {
+            let sign = if separate { "a + or - byte" } else { "a sign in the digit that is" };
+            format!(
+                "{count} zoned digits ({range}), with {sign} {}",
+                if leading { "first" } else { "last" }
+            )
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::copybook::{Class, layout_of};
+
+    fn number(clauses: &str) -> Number {
+        match layout_of(&format!("01 N PIC {clauses}."))[0].class {
+            Class::Number(number) => number,
+            ref other => panic!("{other} is no number"),
+        }
+    }
+
+    #[test]
+    fn values_are_written_as_ibm_writes_them() {
+        let cases: &[(&str, i128, &[u8])] = &[
+            ("9(3)", 123, &[0xF1, 0xF2, 0xF3]),
+            ("S9(3)", 123, &[0xF1, 0xF2, 0xC3]),
+            ("S9(3)", -120, &[0xF1, 0xF2, 0xD0]),
+            ("S9(3) SIGN LEADING", -123, &[0xD1, 0xF2, 0xF3]),
+            ("S99 LEADING SEPARATE", -7, &[0x60, 0xF0, 0xF7]),
+            ("S99 TRAILING SEPARATE", 7, &[0xF0, 0xF7, 0x4E]),
+            ("9(4) COMP-3", 1234, &[0x01, 0x23, 0x4F]),
+            ("S9(3) COMP-3", -123, &[0x12, 0x3D]),
+            ("SVPP9(5) COMP-3", 6547, &[0x06, 0x54, 0x7C]),
+            ("S9(4) COMP", -2, &[0xFF, 0xFE]),
+            ("9(4) COMP-5", 65535, &[0xFF, 0xFF]),
+            ("9(5) BINARY", 0x4040_4040, &[0x40; 4]),
+            ("S9(10) COMP", i64::MIN as i128, &[0x80, 0, 0, 0, 0, 0, 0, 0]),
+        ];
+        for &(clauses, units, bytes) in cases {
+            let number = number(clauses);
+            let mut written = vec![0; number.byte_len()];
+            write(&number, units, Digits::Ebcdic, &mut written);
+            assert_eq!(written, bytes, "{clauses}");
+            assert_eq!(read(&number, bytes, Digits::Ebcdic), Some(units), "{clauses}");
+        }
+    }
+
+    #[test]
+    fn a_c_e_f_are_plus_and_b_d_minus() {
+        let expected = |nibble| match nibble {
+            0xA | 0xC | 0xE | 0xF => Some(7),
+            0xB | 0xD => Some(-7),
+            _ => None,
+        };
+        for nibble in 0..16 {
+            assert_eq!(
+                read(&number("S9 COMP-3"), &[0x70 | nibble], Digits::Ebcdic),
+                expected(nibble)
+            );
+            assert_eq!(read(&number("S9"), &[nibble << 4 | 7], Digits::Ebcdic), expected(nibble));
+            let unsigned = expected(nibble).filter(|units| *units > 0);
+            assert_eq!(read(&number("9 COMP-3"), &[0x70 | nibble], Digits::Ebcdic), unsigned);
+        }
+    }
+
+    #[test]
+    fn ascii_signs_are_read_in_both_conventions() {
+        let cases = [
+            ("1{", 10),
+            ("1I", 19),
+            ("1}", -10),
+            ("1J", -11),
+            ("1p", -10),
+            ("1y", -19),
+            ("15", 15),
+        ];
+        for (text, units) in cases {
+            assert_eq!(read(&number("S99"), text.as_bytes(), Digits::Ascii), Some(units), "{text}");
+        }
+    }
+
+    #[test]
+    fn blanks_and_stray_nibbles_are_not_numbers() {
+        for byte in [0x00, 0x40, 0xFF] {
+            assert_eq!(read(&number("S9(3)"), &[byte; 3], Digits::Ebcdic), None);
+            assert_eq!(read(&number("S9(5) COMP-3"), &[byte; 3], Digits::Ebcdic), None);
+        }
+        assert_eq!(read(&number("S99 COMP-3"), &[0x11, 0x2C], Digits::Ebcdic), None);
+    }
+
+    #[test]
+    fn one_bad_byte_anywhere_spoils_a_zoned_number() {
+        let number = number("9(20)");
+        for (place, byte) in (0..19).flat_map(|place| (0..=255).map(move |byte| (place, byte))) {
+            let mut bytes = [0xF0; 20];
+            bytes[place] = byte;
+            let expected = (0xF0..=0xF9)
+                .contains(&byte)
+                .then(|| i128::from(byte - 0xF0) * 10_i128.pow(19 - place as u32));
+            assert_eq!(read(&number, &bytes, Digits::Ebcdic), expected);
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn every_number_survives_a_round_trip(
+            count in 1..=38_u32,
+            usage in prop::sample::select(&["", "COMP-3", "COMP", "LEADING", "LEADING SEPARATE", "TRAILING SEPARATE"][..]),
+            digits in prop::sample::select(&[Digits::Ebcdic, Digits::Ascii][..]),
+            units: i128,
+        ) {
+            let (number, units) = (number(&format!("S9({count}) {usage}")), units % 10_i128.pow(count));
+            let mut bytes = vec![0; number.byte_len()];
+            prop_assert!(fits(&number, units));
+            write(&number, units, digits, &mut bytes);
+            prop_assert_eq!(read(&number, &bytes, digits), Some(units));
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! A record's layout: a tree of items, each with its class, offset and length.
+
+use std::ops::Index;
+
+use super::class::Class;
+use crate::source::Span;
+
+pub const MAX_RECORD_BYTES: usize = 1 << 20;
+
+/// An item's position in [`Layout::items`].
+pub type ItemId = usize;
+
+#[derive(Debug, Clone)]
+pub struct Occurs {
+    pub min: usize,
+    pub max: usize,
+    pub depending_on: Option<ItemId>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Item {
+    pub level: u8,
+    /// `None` for FILLER.
+    pub name: Option<String>,
+    /// `None` at the top of the copybook.
+    pub parent: Option<ItemId>,
+    pub children: Vec<ItemId>,
+    pub class: Class,
+    pub picture: Option<String>,
+    /// From the record's start, in the first entry of any table, with tables at their largest.
+    pub offset: usize,
+    /// The bytes of one entry, if the item is a table.
+    pub entry_len: usize,
+    pub occurs: Option<Occurs>,
+    /// The first item that describes the same bytes. Every 01 after the first redefines it.
+    pub redefines: Option<ItemId>,
+    pub(super) alignment: usize,
+    pub(super) span: Span,
+}
+
+impl Item {
+    pub fn label(&self) -> &str {
+        self.name.as_deref().unwrap_or("FILLER")
+    }
+
+    /// The bytes of all its entries.
+    pub fn len(&self) -> usize {
+        self.entry_len.saturating_mul(self.occurs.as_ref().map_or(1, |occurs| occurs.max))
+    }
+
+    /// Level 66 gives other items a second name, and has no storage of its own.
+    pub fn is_alias(&self) -> bool {
+        self.level == 66
+    }
+
+    pub fn is_variable_table(&self) -> bool {
+        self.occurs.as_ref().is_some_and(|occurs| occurs.depending_on.is_some())
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Layout {
+    /// In source order, so a group comes before the items in it.
+    pub items: Vec<Item>,
+    /// The items with no parent: the 01s, or the fields of a copybook that has none.
+    pub top: Vec<ItemId>,
+    /// The record's length with tables at their largest.
+    pub len: usize,
+}
+
+impl Layout {
+    /// The length of a file's records, which `lrecl` may make longer than the layout.
+    pub fn record_len(&self, lrecl: Option<usize>) -> Result<usize, String> {
+        match lrecl.unwrap_or(self.len) {
+            len if len < self.len => {
+                Err(format!("records of {len} bytes are shorter than the copybook's {}", self.len))
+            }
+            len if len > MAX_RECORD_BYTES => {
+                Err(format!("a record may have at most {MAX_RECORD_BYTES} bytes"))
+            }
+            len => Ok(len),
+        }
+    }
+
+    /// Every item with storage, in source order.
+    pub fn stored(&self) -> impl Iterator<Item = (ItemId, &Item)> {
+        self.items.iter().enumerate().filter(|(_, item)| !item.is_alias())
+    }
+
+    /// The item itself, then each group around it.
+    pub fn lineage(&self, id: ItemId) -> impl Iterator<Item = ItemId> + '_ {
+        std::iter::successors(Some(id), |&id| self[id].parent)
+    }
+
+    /// The names from the top of the copybook down to the item, joined by periods.
+    pub fn path(&self, id: ItemId) -> String {
+        let mut names: Vec<_> = self.lineage(id).map(|id| self[id].label()).collect();
+        names.reverse();
+        names.join(".")
+    }
+
+    /// The tables that hold the item, itself included, outermost first.
+    pub fn tables(&self, id: ItemId) -> Vec<ItemId> {
+        let mut tables: Vec<_> = self.lineage(id).filter(|&id| self[id].occurs.is_some()).collect();
+        tables.reverse();
+        tables
+    }
+}
+
+impl Index<ItemId> for Layout {
+    type Output = Item;
+
+    fn index(&self, id: ItemId) -> &Item {
+        &self.items[id]
+    }
+}

@@ -1,0 +1,138 @@
+//! Finds the code in each source line: no sequence numbers, change tags or comment lines.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::parser::is_clause_word;
+use crate::source::{Diagnostics, SourceFile};
+
+const INDICATOR_COLUMN: usize = 7;
+const LAST_CODE_COLUMN: usize = 72;
+const CARD_COLUMNS: usize = 80;
+const TAB_COLUMNS: usize = 8;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Format {
+    /// Columns 1 to 6 hold no code, and column 7 is the indicator.
+    margin: bool,
+    tail: Tail,
+}
+
+/// What lies past column 72.
+#[derive(Debug, Clone, Copy)]
+enum Tail {
+    Code,
+    Ignored,
+    /// Change tags on some lines, code on others.
+    Mixed,
+}
+
+impl Format {
+    /// A tail is read as code first: cutting one off could drop a `COMP-3` unseen, while a tag
+    /// read as code is a syntax error.
+    pub const FIXED: [Self; 3] = [
+        Self { margin: true, tail: Tail::Code },
+        Self { margin: true, tail: Tail::Ignored },
+        Self { margin: true, tail: Tail::Mixed },
+    ];
+    pub const FREE: [Self; 2] =
+        [Self { margin: false, tail: Tail::Code }, Self { margin: false, tail: Tail::Mixed }];
+}
+
+pub struct Line {
+    /// Where the code is in the file.
+    pub code: Range<usize>,
+    /// The line goes on with the word or literal that the line before left open.
+    pub continues: bool,
+    /// Columns between the end of the code and column 72. An open literal takes them as spaces.
+    pub unused_columns: usize,
+}
+
+pub fn split(file: &Arc<SourceFile>, format: Format, errors: &mut Diagnostics) -> Vec<Line> {
+    const END_OF_FILE: char = '\u{1A}';
+    let text = file.text.trim_end_matches([END_OF_FILE, '\0', '\r', '\n']);
+    let mut lines = Vec::new();
+    let mut next_start = 0;
+    for piece in text.split_inclusive(is_line_end) {
+        let start = next_start;
+        next_start += piece.len();
+        let line = piece.trim_end_matches(is_line_end);
+        let Some((indicator, from)) = indicator(line, format.margin) else { continue };
+        let to = code_end(line, format.tail).max(from);
+        let code = line[from..to].trim_start();
+        match indicator {
+            '*' | '/' | 'D' | 'd' | '$' => {}
+            _ if code.is_empty() && matches!(indicator, ' ' | '-') => {}
+            ' ' if code.starts_with('*') || code.starts_with(">>") => {}
+            ' ' | '-' => lines.push(Line {
+                code: start + from..start + to,
+                continues: indicator == '-',
+                unused_columns: LAST_CODE_COLUMN.saturating_sub(columns(&line[..to])),
+            }),
+            other => {
+                let span = file.span(start + from - other.len_utf8()..start + from);
+                errors.push(span.error("column 7 must hold a space, `*`, `/`, `-` or `D`"));
+            }
+        }
+    }
+    lines
+}
+
+fn is_line_end(character: char) -> bool {
+    matches!(character, '\n' | '\r' | '\u{85}')
+}
+
+/// The line's indicator and where its code starts, unless it is too short to hold any.
+fn indicator(line: &str, margin: bool) -> Option<(char, usize)> {
+    if margin {
+        let at = offset_of(line, INDICATOR_COLUMN)?;
+        let found = line[at..].chars().next()?;
+        // A comment may start in the margin: no level number or clause follows its star.
+        let starred = line.trim_start().starts_with('*') && line[..at].contains('*');
+        let rest = line[at..].trim_start();
+        if starred && !(found == ' ' && rest.starts_with(|c: char| c.is_ascii_digit())) {
+            return Some(('*', at));
+        }
+        return Some((if found.is_whitespace() { ' ' } else { found }, at + found.len_utf8()));
+    }
+    let code = line.trim_start();
+    let at = line.len() - code.len();
+    let mut characters = code.chars();
+    Some(match (characters.next()?, characters.next()) {
+        (mark @ ('*' | '/' | '$'), _) => (mark, at + 1),
+        ('-', Some(' ' | '\t' | '\'' | '"')) => ('-', at + 1),
+        _ => (' ', at),
+    })
+}
+
+fn code_end(line: &str, tail: Tail) -> usize {
+    let Some(cut) = offset_of(line, LAST_CODE_COLUMN + 1) else { return line.len() };
+    let ignored = match tail {
+        Tail::Code => false,
+        Tail::Ignored => true,
+        Tail::Mixed => {
+            let tag = line[cut..].trim();
+            let apart = line[..cut].ends_with([' ', '.']) || line[cut..].starts_with(' ');
+            let plain = tag.chars().all(|c| c.is_alphanumeric() || "-/#@$".contains(c));
+            apart && plain && !is_clause_word(tag) && columns(line.trim_end()) <= CARD_COLUMNS
+        }
+    };
+    if ignored { cut } else { line.len() }
+}
+
+fn advance(columns: usize, character: char) -> usize {
+    if character == '\t' { (columns / TAB_COLUMNS + 1) * TAB_COLUMNS } else { columns + 1 }
+}
+
+fn columns(text: &str) -> usize {
+    text.chars().fold(0, advance)
+}
+
+/// The byte offset of the character that covers `column`, counted from 1.
+fn offset_of(line: &str, column: usize) -> Option<usize> {
+    let mut covered = 0;
+    line.char_indices().find_map(|(offset, character)| {
+        covered = advance(covered, character);
+        (covered >= column).then_some(offset)
+    })
+}

@@ -1,0 +1,419 @@
+//! Reads each sentence as one data description entry: a level, a name and clauses.
+
+use super::class::{Sign, Usage};
+use super::lexer::{Kind, Token};
+use crate::source::{Diagnostic, Diagnostics, Span, suggest};
+
+const MAX_NAME_CHARS: usize = 100;
+const MAX_ENTRIES: usize = 100_000;
+
+#[rustfmt::skip]
+const CLAUSE_WORDS: &[&str] = &[
+    "PIC", "PICTURE", "USAGE", "VALUE", "VALUES", "OCCURS", "REDEFINES", "RENAMES", "SIGN",
+    "LEADING", "TRAILING", "SYNC", "SYNCHRONIZED", "SYNCHRONISED", "JUST", "JUSTIFIED", "BLANK",
+    "EXTERNAL", "GLOBAL", "VOLATILE", "GROUP-USAGE", "IS", "INDEXED", "ASCENDING", "DESCENDING",
+    "DEPENDING",
+];
+
+#[rustfmt::skip]
+const FIGURATIVE_CONSTANTS: &[&str] = &[
+    "ZERO", "ZEROS", "ZEROES", "SPACE", "SPACES", "HIGH-VALUE", "HIGH-VALUES", "LOW-VALUE",
+    "LOW-VALUES", "QUOTE", "QUOTES", "NULL", "NULLS",
+];
+
+pub fn is_clause_word(word: &str) -> bool {
+    CLAUSE_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word))
+        || Usage::named(word).is_some()
+}
+
+/// A name with its qualifiers, innermost first: `A OF B`.
+#[derive(Debug, Clone)]
+pub struct Reference {
+    pub names: Vec<String>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct OccursClause {
+    pub min: usize,
+    pub max: usize,
+    pub depending_on: Option<Reference>,
+}
+
+#[derive(Debug, Default)]
+pub struct Clauses {
+    pub picture: Option<Token>,
+    pub usage: Option<Usage>,
+    pub sign: Option<Sign>,
+    pub occurs: Option<OccursClause>,
+    pub redefines: Option<Token>,
+    pub renames: Option<(Reference, Option<Reference>)>,
+    pub synchronized: bool,
+    pub justified: bool,
+    pub blank_when_zero: bool,
+    pub has_value: bool,
+}
+
+#[derive(Debug)]
+pub struct Entry {
+    pub level: u8,
+    /// `None` for FILLER.
+    pub name: Option<String>,
+    pub span: Span,
+    pub clauses: Clauses,
+    /// A mistake in it has been reported, so what it lacks proves nothing.
+    pub broken: bool,
+}
+
+pub fn parse(tokens: &[Token], errors: &mut Diagnostics) -> Vec<Entry> {
+    let mut parser = Parser { tokens, at: 0 };
+    let mut entries = Vec::new();
+    while let Some(first) = parser.peek() {
+        if entries.len() + errors.len() >= MAX_ENTRIES {
+            errors.push(
+                first.span.error(format!("a copybook may have at most {MAX_ENTRIES} entries")),
+            );
+            break;
+        }
+        if parser.skip_non_entry() {
+            continue;
+        }
+        match parser.head() {
+            Ok(mut entry) => {
+                if let Err(error) = parser.clauses(&mut entry.clauses) {
+                    errors.push(error);
+                    entry.broken = true;
+                    parser.recover();
+                }
+                entries.push(entry);
+            }
+            Err(error) => {
+                errors.push(error);
+                parser.skip_sentence();
+            }
+        }
+    }
+    entries
+}
+
+type Parsed<T> = Result<T, Diagnostic>;
+
+struct Parser<'a> {
+    tokens: &'a [Token],
+    at: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn peek(&self) -> Option<&'a Token> {
+        self.tokens.get(self.at)
+    }
+
+    fn take_if(&mut self, wanted: impl FnOnce(&Token) -> bool) -> Option<&'a Token> {
+        let token = self.peek().filter(|token| wanted(token))?;
+        self.at += 1;
+        Some(token)
+    }
+
+    fn eat(&mut self, keywords: &[&str]) -> bool {
+        self.take_if(|token| keywords.iter().any(|keyword| token.is(keyword))).is_some()
+    }
+
+    fn expected(&self, what: &str) -> Diagnostic {
+        match self.peek() {
+            Some(token) => {
+                token.span.error(format!("expected {what}, found `{}`", shortened(&token.text)))
+            }
+            None => self.tokens[self.at - 1].span.error(format!("expected {what} after this")),
+        }
+    }
+
+    fn skip_sentence(&mut self) {
+        while self.take_if(|token| token.kind != Kind::Period).is_some() {}
+    }
+
+    /// Goes on at the next entry, even if the broken one lacks its period.
+    fn recover(&mut self) {
+        if !self.at_entry() {
+            self.skip_sentence();
+        }
+    }
+
+    fn at_entry(&self) -> bool {
+        let starts_line = |token: &Token| {
+            let before = token.span.file.text[..token.span.range.start].chars().rev();
+            !before.take(80).take_while(|c| *c != '\n').any(char::is_alphabetic)
+        };
+        self.peek().is_some_and(|token| level_of(token).is_some() && starts_line(token))
+    }
+
+    /// Skips what real copybooks hold between entries: listing controls, headings, embedded SQL.
+    fn skip_non_entry(&mut self) -> bool {
+        let heading = self
+            .tokens
+            .get(self.at + 1)
+            .is_some_and(|next| next.is("SECTION") || next.is("DIVISION"));
+        if self.eat(&["EXEC"]) {
+            let rest = &self.tokens[self.at..];
+            let Some(end) = rest.iter().position(|token| token.is("END-EXEC")) else {
+                self.at -= 1;
+                return false;
+            };
+            // An INCLUDE may bring fields with it, so it cannot be passed over.
+            if rest[..end].iter().any(|token| token.is("INCLUDE")) {
+                self.at -= 1;
+                return false;
+            }
+            self.at += end + 1;
+        } else if self.eat(&["TITLE"]) {
+            self.take_if(|token| token.kind == Kind::Literal);
+        } else if self.eat(&["FD", "SD"]) || heading && self.peek().and_then(level_of).is_none() {
+            self.skip_sentence();
+        } else {
+            return self.listing_control()
+                || self.take_if(|token| token.kind == Kind::Period).is_some();
+        }
+        true
+    }
+
+    fn listing_control(&mut self) -> bool {
+        self.eat(&["EJECT", "SKIP1", "SKIP2", "SKIP3"])
+    }
+
+    fn head(&mut self) -> Parsed<Entry> {
+        let Some((token, level)) = self.peek().and_then(|token| Some((token, level_of(token)?)))
+        else {
+            return Err(self.expected("a level number (01 to 49, 66, 77 or 88)"));
+        };
+        self.at += 1;
+        let mut entry = Entry {
+            level,
+            name: None,
+            span: token.span.clone(),
+            clauses: Clauses::default(),
+            broken: false,
+        };
+        if let Some(name) =
+            self.take_if(|token| token.kind == Kind::Word && !is_clause_word(&token.text))
+        {
+            if !is_name(&name.text) {
+                return Err(name
+                    .span
+                    .error(format!("`{}` is not a valid name", shortened(&name.text))));
+            }
+            entry.span = name.span.clone();
+            entry.name = (!name.is("FILLER")).then(|| name.text.clone());
+        }
+        Ok(entry)
+    }
+
+    fn clauses(&mut self, clauses: &mut Clauses) -> Parsed<()> {
+        while let Some(token) = self.peek().filter(|token| token.kind != Kind::Period) {
+            let repeated = if self.eat(&["PIC", "PICTURE"]) {
+                clauses.picture.replace(self.picture()?).is_some()
+            } else if self.eat(&["USAGE", "GROUP-USAGE"]) || Usage::named(&token.text).is_some() {
+                clauses.usage.replace(self.usage()?).is_some()
+            } else if self.eat(&["OCCURS"]) {
+                clauses.occurs.replace(self.occurs()?).is_some()
+            } else if self.eat(&["REDEFINES"]) {
+                clauses.redefines.replace(self.name()?.clone()).is_some()
+            } else if self.eat(&["RENAMES"]) {
+                let first = self.reference()?;
+                let last = self.eat(&["THRU", "THROUGH"]).then(|| self.reference()).transpose()?;
+                clauses.renames.replace((first, last)).is_some()
+            } else if self.eat(&["SIGN"]) || token.is("LEADING") || token.is("TRAILING") {
+                clauses.sign.replace(self.sign()?).is_some()
+            } else if self.eat(&["VALUE", "VALUES"]) {
+                self.values()?;
+                std::mem::replace(&mut clauses.has_value, true)
+            } else {
+                self.flag(clauses, token)?;
+                false
+            };
+            if repeated {
+                return Err(token.span.error("the entry already has this clause"));
+            }
+        }
+        Ok(())
+    }
+
+    /// A clause without operands.
+    fn flag(&mut self, clauses: &mut Clauses, token: &Token) -> Parsed<()> {
+        if self.eat(&["SYNC", "SYNCHRONIZED", "SYNCHRONISED"]) {
+            self.eat(&["LEFT", "RIGHT"]);
+            clauses.synchronized = true;
+        } else if self.eat(&["JUST", "JUSTIFIED"]) {
+            self.eat(&["RIGHT"]);
+            clauses.justified = true;
+        } else if self.eat(&["BLANK"]) {
+            self.eat(&["WHEN"]);
+            if !self.eat(&["ZERO", "ZEROS", "ZEROES"]) {
+                return Err(self.expected("ZERO"));
+            }
+            clauses.blank_when_zero = true;
+        } else if self.at_entry() {
+            return Err(self.tokens[self.at - 1].span.error("a period is missing after this"));
+        } else if !self.eat(&["IS", "EXTERNAL", "GLOBAL", "VOLATILE"]) && !self.listing_control() {
+            let known = CLAUSE_WORDS.iter().copied().chain(Usage::names());
+            return Err(self.expected("a clause or a period").help(suggest(&token.text, known)));
+        }
+        Ok(())
+    }
+
+    fn picture(&mut self) -> Parsed<Token> {
+        self.eat(&["IS"]);
+        let word = self.take_if(|token| token.kind == Kind::Word && !is_clause_word(&token.text));
+        let mut picture = word.ok_or_else(|| self.expected("a picture string"))?.clone();
+        // `X (10)` is not standard, but people write it and it can mean only one thing.
+        while let Some(count) =
+            self.take_if(|token| token.kind == Kind::Word && token.text.starts_with('('))
+        {
+            picture.text.push_str(&count.text);
+            picture.span.extend_to(&count.span);
+        }
+        Ok(picture)
+    }
+
+    fn usage(&mut self) -> Parsed<Usage> {
+        self.eat(&["IS"]);
+        let word = self.peek().map_or("", |token| &token.text);
+        let usage = Usage::named(word)
+            .ok_or_else(|| self.expected("a usage").help(suggest(word, Usage::names())))?;
+        self.at += 1;
+        Ok(usage)
+    }
+
+    fn sign(&mut self) -> Parsed<Sign> {
+        self.eat(&["IS"]);
+        let leading = self.eat(&["LEADING"]);
+        if !leading && !self.eat(&["TRAILING"]) {
+            return Err(self.expected("LEADING or TRAILING"));
+        }
+        let separate = self.eat(&["SEPARATE"]);
+        if separate {
+            self.eat(&["CHARACTER"]);
+        }
+        Ok(Sign { leading, separate })
+    }
+
+    fn occurs(&mut self) -> Parsed<OccursClause> {
+        let first = self.count()?;
+        let second = self.eat(&["TO"]).then(|| self.count()).transpose()?;
+        let bound = &self.tokens[self.at - 1].span;
+        let max = second.unwrap_or(first);
+        if max == 0 || first > max {
+            return Err(bound
+                .error("a table's largest size must be at least 1, and not below its smallest"));
+        }
+        self.eat(&["TIMES"]);
+        let mut depending_on = None;
+        loop {
+            if self.eat(&["DEPENDING"]) {
+                self.eat(&["ON"]);
+                depending_on = Some(self.reference()?);
+            } else if self.eat(&["ASCENDING", "DESCENDING", "INDEXED"]) {
+                while self.eat(&["KEY", "IS", "BY"]) {}
+                self.name()?;
+                while self.name().is_ok() {}
+            } else {
+                break;
+            }
+        }
+        if second.is_some() && depending_on.is_none() {
+            return Err(bound.error("a table with a range of sizes needs DEPENDING ON"));
+        }
+        let min = if second.is_some() || depending_on.is_none() { first } else { 0 };
+        Ok(OccursClause { min, max, depending_on })
+    }
+
+    fn count(&mut self) -> Parsed<usize> {
+        let digits = self.take_if(|token| {
+            token.kind == Kind::Word && token.text.bytes().all(|b| b.is_ascii_digit())
+        });
+        // A count too large to hold is also too large for a record, which `place` reports.
+        Ok(digits
+            .ok_or_else(|| self.expected("a number of entries"))?
+            .text
+            .parse()
+            .unwrap_or(usize::MAX))
+    }
+
+    fn name(&mut self) -> Parsed<&'a Token> {
+        self.take_if(|token| {
+            token.kind == Kind::Word && is_name(&token.text) && !is_clause_word(&token.text)
+        })
+        .ok_or_else(|| self.expected("a name"))
+    }
+
+    fn reference(&mut self) -> Parsed<Reference> {
+        let first = self.name()?;
+        let mut reference = Reference { names: vec![first.text.clone()], span: first.span.clone() };
+        while self.eat(&["OF", "IN"]) {
+            reference.names.push(self.name()?.text.clone());
+        }
+        Ok(reference)
+    }
+
+    /// Values take no storage, so they are checked and dropped.
+    fn values(&mut self) -> Parsed<()> {
+        self.eat(&["IS", "ARE"]);
+        let start = self.at;
+        loop {
+            let joined = self.eat(&["THRU", "THROUGH"]) | self.eat(&["ALL"]);
+            if self.eat(&["WHEN", "FALSE"]) {
+                while self.eat(&["SET", "TO", "FALSE", "IS"]) {}
+            }
+            // Without this, an entry after a missing period would pass for more values.
+            let named_next = self
+                .tokens
+                .get(self.at + 1)
+                .is_some_and(|next| next.kind == Kind::Word && !is_value(next));
+            let next_entry = self.at > start
+                && !joined
+                && named_next
+                && self.at_entry()
+                && !self.range_follows();
+            if next_entry || self.take_if(is_value).is_none() {
+                return if joined || self.at == start {
+                    Err(self.expected("a value"))
+                } else {
+                    Ok(())
+                };
+            }
+        }
+    }
+
+    fn range_follows(&self) -> bool {
+        self.tokens.get(self.at + 1).is_some_and(|next| next.is("THRU") || next.is("THROUGH"))
+    }
+}
+
+fn level_of(token: &Token) -> Option<u8> {
+    let digits = token.kind == Kind::Word && token.text.len() <= 2 && !token.text.starts_with('+');
+    token.text.parse().ok().filter(|level| digits && matches!(level, 1..=49 | 66 | 77 | 88))
+}
+
+fn is_name(word: &str) -> bool {
+    word.chars().count() <= MAX_NAME_CHARS
+        && word.chars().any(char::is_alphabetic)
+        && word.chars().all(|c| c.is_alphanumeric() || "-_:#@$".contains(c))
+}
+
+fn is_value(token: &Token) -> bool {
+    match token.kind {
+        Kind::Literal | Kind::HexLiteral => true,
+        Kind::Word => {
+            let number = token.text.bytes().all(|b| b.is_ascii_digit() || b"+-.,Ee".contains(&b));
+            number && token.text.bytes().any(|b| b.is_ascii_digit())
+                || FIGURATIVE_CONSTANTS.iter().any(|constant| token.is(constant))
+        }
+        Kind::Period | Kind::Quote => false,
+    }
+}
+
+fn shortened(text: &str) -> String {
+    let mut shown: String = text.chars().take(40).flat_map(char::escape_debug).collect();
+    if text.chars().nth(40).is_some() {
+        shown.push_str("...");
+    }
+    shown
+}

@@ -1,0 +1,174 @@
+//! The one error type. Its variant decides the exit code.
+
+use std::fmt;
+use std::io;
+use std::path::Path;
+
+use crate::source::Diagnostics;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a job stopped. Nothing was committed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file holds something it must not: exit code 8.
+    #[error(transparent)]
+    Data(Box<DataError>),
+    /// A definition or a copybook is wrong: exit code 12.
+    #[error(transparent)]
+    Source(#[from] Diagnostics),
+    /// The request cannot be carried out as it stands: exit code 12.
+    #[error("{reason}{}", Help(way_out))]
+    #[non_exhaustive]
+    Refused {
+        /// What is in the way.
+        reason: String,
+        /// What to do instead.
+        way_out: Option<String>,
+    },
+    /// The operating system failed: exit code 16.
+    #[error("{action}: {cause}")]
+    #[non_exhaustive]
+    System {
+        /// What could not be done.
+        action: String,
+        /// What the system answered.
+        cause: io::Error,
+    },
+}
+
+impl Error {
+    /// The exit code that the `keyroll` command gives for this error.
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::Data(_) => 8,
+            Self::Source(_) | Self::Refused { .. } => 12,
+            Self::System { .. } => 16,
+        }
+    }
+
+    pub(crate) fn refused(reason: impl Into<String>, way_out: impl Into<Option<String>>) -> Self {
+        Self::Refused { reason: reason.into(), way_out: way_out.into() }
+    }
+
+    pub(crate) fn system(action: impl Into<String>, cause: io::Error) -> Self {
+        Self::System { action: action.into(), cause }
+    }
+}
+
+/// Names the action and the path behind an I/O failure.
+pub(crate) trait IoContext<T> {
+    /// Reads as "cannot `verb` `path`".
+    fn or_cannot(self, verb: &str, path: &Path) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn or_cannot(self, verb: &str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::system(format!("cannot {verb} {}", path.display()), cause))
+    }
+}
+
+/// Bad data, and where it is.
+#[derive(Debug, Clone, Default, thiserror::Error)]
+#[non_exhaustive]
+pub struct DataError {
+    /// The file, as the user named it.
+    pub file: String,
+    /// The record's number, from 1.
+    pub record: Option<u64>,
+    /// The byte offset in the file, from 0.
+    pub offset: Option<u64>,
+    /// The field that holds the bad bytes.
+    pub field: Option<String>,
+    /// What is wrong.
+    pub problem: String,
+    /// Labelled facts: the bytes found, what was expected, the keys involved.
+    pub details: Vec<(&'static str, String)>,
+    /// The likely cause, or the way out.
+    pub help: Option<String>,
+}
+
+impl DataError {
+    pub(crate) fn new(file: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self { file: file.into(), problem: problem.into(), ..Self::default() }
+    }
+
+    /// One of keyroll's own files is not as it was written.
+    pub(crate) fn damaged(file: &str, how: &str) -> Self {
+        Self::new(file, format!("the file is damaged: {how}"))
+            .help("restore it from a backup".to_owned())
+    }
+
+    /// Places the error in the record that `index` records precede.
+    pub(crate) fn at(self, index: u64, offset: u64) -> Self {
+        Self { record: Some(index + 1), offset: Some(offset), ..self }
+    }
+
+    pub(crate) fn field(self, name: &str) -> Self {
+        Self { field: Some(name.to_owned()), ..self }
+    }
+
+    pub(crate) fn detail(mut self, label: &'static str, text: impl ToString) -> Self {
+        self.details.push((label, text.to_string()));
+        self
+    }
+
+    pub(crate) fn help(self, help: impl Into<Option<String>>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+}
+
+impl From<DataError> for Error {
+    fn from(error: DataError) -> Self {
+        Self::Data(Box::new(error))
+    }
+}
+
+impl fmt::Display for DataError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.file)?;
+        if let Some(record) = self.record {
+            write!(f, ", record {record}")?;
+        }
+        if let Some(offset) = self.offset {
+            write!(f, ", byte offset {offset}")?;
+        }
+        if let Some(field) = &self.field {
+            write!(f, ", field {field}")?;
+        }
+        write!(f, ": {}", self.problem)?;
+        for (label, text) in &self.details {
+            write!(f, "\n  {label}: {text}")?;
+        }
+        write!(f, "{}", Help(&self.help))
+    }
+}
+
+struct Help<'a>(&'a Option<String>);
+
+impl fmt::Display for Help<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
+    }
+}
+
+/// Bytes as upper-case hex, the way a mainframe dump shows them.
+pub(crate) struct Hex<'a>(pub &'a [u8]);
+
+impl fmt::Display for Hex<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|byte| write!(f, "{byte:02X}"))
+    }
+}
+
+/// "1 record", "2 records".
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// A count with a comma between thousands.
+pub(crate) fn grouped(count: u64) -> String {
+    indicatif::HumanCount(count).to_string()
+}

@@ -1,0 +1,127 @@
+//! `keyroll.toml` as it is written.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::merge::{Duplicates, Kind};
+use crate::source::{Diagnostic, SourceFile, suggest};
+
+pub type Text = Spanned<String>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    #[serde(default)]
+    pub repository: RepositoryTable,
+    #[serde(default)]
+    pub entity: BTreeMap<Text, EntityTable>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a [repository] table")]
+pub struct RepositoryTable {
+    pub codepage: Option<Spanned<Scalar>>,
+    pub common_key: Option<NonZeroUsize>,
+    pub calendar: CalendarMode,
+    pub week_starts: Option<Text>,
+    pub keep: Option<usize>,
+    pub max_buffer_records: Option<NonZeroUsize>,
+}
+
+#[derive(Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CalendarMode {
+    #[default]
+    Auto,
+    Manual,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an [entity.NAME] table")]
+pub struct EntityTable {
+    pub copybook: Text,
+    pub kind: Spanned<Kind>,
+    pub key: Spanned<Vec<Text>>,
+    pub lrecl: Option<Spanned<usize>>,
+    pub effective: Option<Text>,
+    pub effective_format: Option<Text>,
+    #[serde(default)]
+    pub ignore: Vec<Text>,
+    pub deleted: Option<MarkTable>,
+    #[serde(default)]
+    pub feed: FeedTable,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { field = \"STATUS\", value = \"D\" }")]
+pub struct MarkTable {
+    pub field: Text,
+    pub value: Spanned<Scalar>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an [entity.NAME.feed] table")]
+pub struct FeedTable {
+    pub contents: Option<Spanned<Contents>>,
+    pub max_deletes: Option<Spanned<Scalar>>,
+    pub duplicates: Duplicates,
+    pub stamp: Stamp,
+    pub required: bool,
+    pub sort: bool,
+}
+
+#[derive(PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Contents {
+    Changes,
+    Full,
+}
+
+#[derive(Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stamp {
+    #[default]
+    Roll,
+    Feed,
+}
+
+/// A value that may be written with or without quotes.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected text or a whole number")]
+pub enum Scalar {
+    Text(String),
+    Number(i64),
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => text.fmt(f),
+            Self::Number(number) => number.fmt(f),
+        }
+    }
+}
+
+pub fn parse(file: &Arc<SourceFile>) -> Result<File, Diagnostic> {
+    toml::from_str(&file.text).map_err(|error: toml::de::Error| {
+        // serde words it "unknown field `x`, expected one of `a`, `b`".
+        let mut quoted = error.message().split('`').skip(1).step_by(2);
+        let unknown = quoted.next().filter(|_| error.message().starts_with("unknown"));
+        let message = error
+            .message()
+            .replace("unknown field", "unknown key")
+            .replace("missing field", "missing key")
+            .replace("unknown variant", "unknown value")
+            .replace("a sequence", "a list, such as [\"A\", \"B\"]")
+            .replace("a nonzero usize", "a whole number from 1")
+            .replace("usize", "a whole number");
+        file.span(error.span().unwrap_or(0..0))
+            .error(message)
+            .help(unknown.and_then(|word| suggest(word, quoted)))
+    })
+}

@@ -1,0 +1,97 @@
+//! `load`: adopts a copy of an existing sorted file as one tier.
+
+use std::path::PathBuf;
+
+use jiff::civil::Date;
+
+use super::Repository;
+use super::conform::conform;
+use crate::error::{Error, Result, counted};
+use crate::merge::{Input, Keep, Kind, Lane, Role};
+use crate::record::{FixedRecords, InputFile};
+use crate::store::Tier;
+
+/// A request to fill an empty tier, before the first roll.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Load {
+    /// The entity's name.
+    pub entity: String,
+    /// A file in key order; `-` is standard input.
+    pub file: PathBuf,
+    /// The tier to fill.
+    pub tier: Tier,
+    /// The date that the file stands at, from which the first roll works out its moves.
+    pub date: Option<Date>,
+}
+
+impl Load {
+    /// A load with no date.
+    pub fn new(entity: impl Into<String>, file: impl Into<PathBuf>, tier: Tier) -> Self {
+        Self { entity: entity.into(), file: file.into(), tier, date: None }
+    }
+}
+
+/// What a load did.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Loaded {
+    /// The records in the tier.
+    pub records: u64,
+    /// The tier held this file already, so nothing was done.
+    pub repeated: bool,
+    /// A failure after the commit.
+    pub aftermath: Option<Error>,
+}
+
+impl Repository {
+    /// Copies a sorted file into an empty tier, checking its keys and their order.
+    pub fn load(&self, request: &Load) -> Result<Loaded> {
+        let (entity, tier) = (self.definition.entity(&request.entity)?, request.tier);
+        let transaction = self.store.begin()?;
+        let mut next = conform(&self.definition, &transaction.base)?;
+        if !next.rolls.is_empty() {
+            let way_out = format!(
+                "add the records with `keyroll roll --feed {}=FILE --into {tier}`",
+                entity.name
+            );
+            return Err(Error::refused("tiers can be loaded only before the first roll", way_out));
+        }
+        next.date = next.date.max(request.date);
+        let stored = next.entities.get_mut(&entity.name).expect("the manifest conforms");
+        let mut file =
+            FixedRecords::new(InputFile::open(&request.file)?.hashed(), entity.rules.record_len)?;
+        if let records @ 1.. = stored.records_in(tier) {
+            if next.date == transaction.base.date
+                && stored.loaded.get(&tier) == Some(&file.file.finish_hash()?)
+            {
+                return Ok(Loaded { records, repeated: true, aftermath: transaction.tidy() });
+            }
+            let reason = format!(
+                "the {tier} tier of `{}` already holds {}",
+                entity.name,
+                counted(records, "record")
+            );
+            return Err(Error::refused(
+                reason,
+                "load another tier, or join the files with `keyroll merge` in a new repository"
+                    .to_owned(),
+            ));
+        }
+
+        let mut writer = transaction.writer(&entity.name, tier, &entity.rules);
+        let input = Input::Stream { records: &mut file, unique: entity.rules.kind != Kind::Event };
+        let lane = Lane {
+            rules: &entity.rules,
+            inputs: vec![(Role::Carried, input)],
+            feed: None,
+            keep: Keep::All,
+        };
+        self.pass(self.store.scratch()).run(vec![lane], |_, _, records| writer.write(records))?;
+        stored.tiers.extend(writer.finish()?.map(|entry| (tier, vec![entry])));
+        stored.loaded.insert(tier, file.file.finish_hash()?);
+        let records = stored.records_in(tier);
+        assert_eq!(records, file.count(), "a load copies every record");
+        Ok(Loaded { records, repeated: false, aftermath: transaction.commit(next)? })
+    }
+}

@@ -1,0 +1,145 @@
+//! The jobs that only read: `export`, `get` and `status`. They take no lock.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use serde::Serialize;
+
+use super::Repository;
+use super::definition::Entity;
+use crate::error::{Error, Result};
+use crate::merge::{Input, Keep, Kind, Lane, Role, records_of};
+use crate::record::Scratch;
+use crate::store::Tier;
+
+/// A request for an entity's records, in key order.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Export {
+    /// The entity's name.
+    pub entity: String,
+    /// Read this tier alone, as it is stored.
+    pub tier: Option<Tier>,
+    /// Give only the snapshot versions in force on this date.
+    pub as_of: Option<Date>,
+}
+
+impl Export {
+    /// An export of the whole entity.
+    pub fn new(entity: impl Into<String>) -> Self {
+        Self { entity: entity.into(), tier: None, as_of: None }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Status {
+    pub generation: u64,
+    pub last_roll: Option<Date>,
+    /// The date that the calendar counts from: the last roll's, or a load's.
+    pub date: Option<Date>,
+    pub entities: BTreeMap<String, EntityStatus>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct EntityStatus {
+    pub kind: Kind,
+    pub record_length: usize,
+    pub records: u64,
+    pub tiers: BTreeMap<Tier, Vec<FileStatus>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FileStatus {
+    pub path: String,
+    pub records: u64,
+}
+
+impl Repository {
+    /// Hands `write` the entity's records, many at a time.
+    pub fn export(
+        &self,
+        request: &Export,
+        mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<()> {
+        let entity = self.definition.entity(&request.entity)?;
+        let rules = &entity.rules;
+        let keep = match (request.as_of, request.tier) {
+            (Some(date), _) if rules.kind == Kind::Snapshot => Keep::AsOf(date.into()),
+            (Some(_), _) => {
+                let reason = format!(
+                    "`{}` is of kind {}, and only a snapshot entity has dated versions",
+                    entity.name, rules.kind
+                );
+                return Err(Error::refused(reason, "leave --as-of out".to_owned()));
+            }
+            (None, Some(_)) => Keep::All,
+            (None, None) => Keep::Live,
+        };
+        let (_, partitions) = self.read(|manifest| {
+            let entries = manifest.entities[&entity.name].partitions();
+            let wanted =
+                entries.filter(|(tier, _)| request.tier.is_none_or(|wanted| wanted == *tier));
+            wanted
+                .map(|(_, entry)| self.store.open_partition(entry, rules))
+                .collect::<Result<Vec<_>>>()
+        })?;
+        let inputs =
+            partitions.iter().map(|partition| (Role::Carried, Input::Stored(partition))).collect();
+        let lane = Lane { rules, inputs, feed: None, keep };
+        self.pass(Scratch::system()).run(vec![lane], |_, _, records| write(records)).map(drop)
+    }
+
+    /// Hands `visit` each record of the common key that `values` spell, entity by entity.
+    pub(crate) fn get(
+        &self,
+        values: &[String],
+        mut visit: impl FnMut(&Entity, Tier, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.require_entities()?;
+        let entities = &self.definition.entities;
+        let key = entities[0]
+            .rules
+            .key
+            .parse_common(values)
+            .map_err(|problem| Error::refused(problem, None))?;
+        let (_, partitions) = self.read(|manifest| self.all_partitions(manifest))?;
+        // Everything is found, and so checked, before anything is shown.
+        let found = entities
+            .iter()
+            .map(|entity| records_of(&entity.rules, &partitions[&*entity.name], &key));
+        let found = found.collect::<Result<Vec<_>>>()?;
+        for (entity, records) in entities.iter().zip(found) {
+            records.into_iter().try_for_each(|(tier, record)| visit(entity, tier, record))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn status(&self) -> Result<Status> {
+        let (manifest, ()) = self.read(|_| Ok(()))?;
+        let entities = manifest.entities.into_iter().map(|(name, entity)| {
+            let mut tiers = BTreeMap::from(Tier::ALL.map(|tier| (tier, Vec::new())));
+            for (tier, entry) in entity.partitions() {
+                tiers
+                    .entry(tier)
+                    .or_default()
+                    .push(FileStatus { path: entry.path.clone(), records: entry.records });
+            }
+            let definition = &entity.definition;
+            (
+                name,
+                EntityStatus {
+                    kind: definition.kind,
+                    record_length: definition.record_length,
+                    records: entity.records(),
+                    tiers,
+                },
+            )
+        });
+        Ok(Status {
+            generation: manifest.generation,
+            last_roll: manifest.date.filter(|_| !manifest.rolls.is_empty()),
+            date: manifest.date,
+            entities: entities.collect(),
+        })
+    }
+}

@@ -1,0 +1,89 @@
+//! The control report: what a roll did, in counts that must balance.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use crate::store::Tier;
+
+/// What one roll did. It holds nothing that depends on time or threads.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The roll's date.
+    pub date: Date,
+    /// 0 for the date's first roll, then 1 for its first supplement, and so on.
+    pub supplement: usize,
+    /// The generation that it committed; `None` for a dry run.
+    pub generation: Option<u64>,
+    /// The tier into which all younger ones moved.
+    pub moved_into: Option<Tier>,
+    /// The tier that took the feeds.
+    pub feeds_into: Tier,
+    /// Each feed, by its entity's name.
+    pub feeds: BTreeMap<String, FeedReport>,
+    /// Each entity's counts, by its name.
+    pub entities: BTreeMap<String, Counts>,
+}
+
+/// One feed of a roll.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FeedReport {
+    /// The file, as it was named.
+    pub file: String,
+    /// Its records.
+    pub records: u64,
+    /// Its content hash.
+    pub hash: String,
+    /// It was sorted on the way in.
+    pub sorted: bool,
+}
+
+/// One entity's counts, in records.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Stored in all tiers before the roll.
+    pub opening: u64,
+    /// Read from the feed.
+    pub feed: u64,
+    /// Added to the buffer from elsewhere than the feed.
+    pub inserted: u64,
+    /// Events, and versions of keys that were absent or deleted.
+    pub new: u64,
+    /// New versions of live keys.
+    pub changed: u64,
+    /// Feed records that carry the deletion mark.
+    pub deleted: u64,
+    /// Dropped because they equal the stored version.
+    pub unchanged: u64,
+    /// Dropped because the feed has their key twice.
+    pub duplicates: u64,
+    /// Set aside as bad.
+    pub rejected: u64,
+    /// Deletions written for keys that a full feed lacks.
+    pub implied_deletes: u64,
+    /// Dropped because a later arrival replaced them.
+    pub superseded: u64,
+    /// Deletions dropped on reaching `history`.
+    pub purged: u64,
+    /// Stored in all tiers after the roll.
+    pub closing: u64,
+    /// `closing`, tier by tier.
+    pub tiers: BTreeMap<Tier, u64>,
+    /// The tiers that were written anew.
+    pub written: Vec<Tier>,
+}
+
+impl Counts {
+    /// Whether every record read is accounted for, and every record written.
+    pub fn balance(&self) -> bool {
+        let accepted = self.new + self.changed + self.deleted;
+        self.feed + self.inserted == accepted + self.unchanged + self.duplicates + self.rejected
+            && self.closing + self.superseded + self.purged
+                == self.opening + accepted + self.implied_deletes
+    }
+}

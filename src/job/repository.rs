@@ -1,0 +1,130 @@
+//! A repository: its definition and its store.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Settings;
+use super::conform::conform;
+use super::definition::{self, Definition, Entity};
+use crate::error::{Error, IoContext, Result};
+use crate::merge::{Partition, Pass};
+use crate::record::{Output, Scratch};
+use crate::store::{Disk, FileSystem, Manifest, Store, Tier};
+
+/// A folder with a `keyroll.toml`, and the store under its `data/`.
+pub struct Repository {
+    pub(super) root: PathBuf,
+    pub(crate) definition: Definition,
+    pub(super) store: Store,
+    pub(super) settings: Settings,
+}
+
+/// An entity's open partitions, oldest tier first.
+pub(super) type Partitions<'a> = Vec<(Tier, Partition<'a>)>;
+
+impl Repository {
+    /// Reads and checks the definition and copybooks in `folder`. It needs no store yet.
+    pub fn open(folder: impl AsRef<Path>, settings: Settings) -> Result<Self> {
+        Self::open_on(folder.as_ref(), settings, Arc::new(Disk))
+    }
+
+    pub(super) fn open_on(
+        root: &Path,
+        settings: Settings,
+        files: Arc<dyn FileSystem>,
+    ) -> Result<Self> {
+        Ok(Self {
+            root: root.to_owned(),
+            definition: Definition::read(root)?,
+            store: Store::new(root, files),
+            settings,
+        })
+    }
+
+    /// Writes a commented `keyroll.toml` in `folder`, unless it has one. True if it wrote it.
+    pub(crate) fn write_template(folder: &Path) -> Result<bool> {
+        let path = folder.join(definition::FILE_NAME);
+        if path.exists() {
+            return Ok(false);
+        }
+        fs::create_dir_all(folder).or_cannot("create", folder)?;
+        Output::create::<&Path>(Some(&path), &[])?.finish_with(definition::TEMPLATE).map(|()| true)
+    }
+
+    /// Creates the store. If there is one already, it is left alone and the result is false.
+    pub fn init(&self) -> Result<bool> {
+        self.store.create(&conform(&self.definition, &Manifest::default())?)
+    }
+
+    /// Checks that the definition matches the store. False if there is no store.
+    pub(crate) fn check(&self) -> Result<bool> {
+        Ok(self.store.exists()? && self.read(|_| Ok(true))?.1)
+    }
+
+    /// The current generation under today's definition, with whatever `open` opens of it.
+    pub(super) fn read<T>(&self, open: impl Fn(&Manifest) -> Result<T>) -> Result<(Manifest, T)> {
+        let read = self.store.read(|stored| {
+            let manifest = conform(&self.definition, stored)?;
+            open(&manifest).map(|opened| (manifest, opened))
+        });
+        Ok(read?.1)
+    }
+
+    pub(super) fn partitions<'a>(
+        &self,
+        manifest: &Manifest,
+        entity: &'a Entity,
+    ) -> Result<Partitions<'a>> {
+        let entries = manifest.entities[&entity.name].partitions();
+        entries
+            .map(|(tier, entry)| Ok((tier, self.store.open_partition(entry, &entity.rules)?)))
+            .collect()
+    }
+
+    pub(super) fn all_partitions(
+        &self,
+        manifest: &Manifest,
+    ) -> Result<BTreeMap<&str, Partitions<'_>>> {
+        let entities = self.definition.entities.iter();
+        entities.map(|entity| Ok((&*entity.name, self.partitions(manifest, entity)?))).collect()
+    }
+
+    pub(super) fn pass(&self, scratch: Scratch) -> Pass<'_> {
+        self.settings.pass(scratch, self.definition.max_buffer_records)
+    }
+
+    pub(super) fn require_entities(&self) -> Result<()> {
+        if self.definition.entities.is_empty() {
+            let way_out = "add an [entity.NAME] table for each kind of record".to_owned();
+            return Err(Error::refused(
+                format!("{} defines no entities", definition::FILE_NAME),
+                way_out,
+            ));
+        }
+        Ok(())
+    }
+
+    /// Opens an output that cannot replace one of `inputs`, or any of the repository's own files.
+    pub(crate) fn output(&self, path: Option<&Path>, inputs: &[&Path]) -> Result<Output> {
+        if let (Some(path), Ok(store)) = (path, fs::canonicalize(self.store.folder())) {
+            let absolute = std::path::absolute(path).or_cannot("write", path)?;
+            let resolved =
+                absolute.ancestors().find_map(|ancestor| fs::canonicalize(ancestor).ok());
+            if resolved.is_some_and(|resolved| resolved.starts_with(store)) {
+                let way_out = "only keyroll may write there; name a file outside it".to_owned();
+                return Err(Error::refused(
+                    format!("{} is inside the store", path.display()),
+                    way_out,
+                ));
+            }
+        }
+        let definition = self.root.join(definition::FILE_NAME);
+        let copybooks = self.definition.entities.iter().map(|entity| &*entity.copybook_path);
+        Output::create(
+            path,
+            &copybooks.chain([&*definition]).chain(inputs.iter().copied()).collect::<Vec<_>>(),
+        )
+    }
+}

@@ -1,0 +1,104 @@
+//! The rules that make a roll safe to run twice, and stop a feed from being applied twice.
+
+use super::Roll;
+use super::feed::{Feeds, Hashes};
+use crate::error::{DataError, Error, Result};
+use crate::job::Report;
+use crate::merge::Kind;
+use crate::store::{Manifest, RollEntry};
+
+/// How many of an entity's event feeds are remembered: more than five years of nights.
+const REMEMBERED_FEEDS: usize = 2000;
+
+/// Whether the request's date has been rolled before. An earlier one is refused.
+pub fn check_date(request: &Roll, manifest: &Manifest) -> Result<bool> {
+    let (date, rolled) = (request.date, !manifest.rolls.is_empty());
+    match manifest.date {
+        Some(last) if date < last && rolled => Err(Error::refused(
+            format!("{date} is before the last roll, of {last}"),
+            format!(
+                "add a late feed with --date {last} --supplement, or with the next date's roll"
+            ),
+        )),
+        Some(last) if date < last => Err(Error::refused(
+            format!("{date} is before {last}, the date of the loaded files"),
+            format!("roll with {last} or a later date"),
+        )),
+        Some(last) if date == last && rolled => Ok(true),
+        _ if request.supplement => Err(Error::refused(
+            format!("{date} has not been rolled, so there is nothing to supplement"),
+            "leave --supplement out".to_owned(),
+        )),
+        _ => Ok(false),
+    }
+}
+
+/// The report of this date's roll that the request repeats, if there is one.
+pub fn find(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Result<Option<Report>> {
+    // `--supplement --again` asks for one more application, and repeats only such a request.
+    let insists = request.supplement && request.again;
+    let same = |(number, roll): &(usize, &RollEntry)| {
+        roll.feeds == *hashes
+            && roll.into == request.into
+            && (!insists || *number > 0 && roll.again)
+    };
+    let found = manifest.rolls.iter().enumerate().find(same);
+    let report = found.map(|(_, roll)| serde_json::from_value(roll.report.clone())).transpose();
+    Ok(report.map_err(|error| DataError::damaged("the manifest's report", &error.to_string()))?)
+}
+
+/// The refusal of a date that was rolled in another way.
+pub fn other_feeds(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Error {
+    let first = &manifest.rolls[0].feeds;
+    let names = hashes.keys().chain(first.keys().filter(|name| !hashes.contains_key(*name)));
+    let differing: Vec<_> =
+        names.filter(|name| hashes.get(*name) != first.get(*name)).map(String::as_str).collect();
+    let (how, way_out) = if differing.is_empty() {
+        (
+            "another --into".to_owned(),
+            "to move tiers now, pass --supplement and --into with no feeds",
+        )
+    } else {
+        (
+            format!("other feeds ({})", differing.join(", ")),
+            "to add a late feed to this date, pass --supplement with that feed alone",
+        )
+    };
+    Error::refused(
+        format!("{} has already been rolled, with {how}", request.date),
+        way_out.to_owned(),
+    )
+}
+
+/// Remembers the event feeds, refusing one that was applied before: events have no key by which
+/// a second copy could be recognised later.
+pub fn record_events(
+    request: &Roll,
+    feeds: &Feeds,
+    hashes: &Hashes,
+    manifest: &mut Manifest,
+) -> Result<()> {
+    for (name, stored) in &mut manifest.entities {
+        let Some(feed) = feeds.0.get(&**name) else { continue };
+        if feed.entity.rules.kind != Kind::Event || feed.records.count() == 0 {
+            continue;
+        }
+        if let Some(date) =
+            stored.applied.insert(hashes[name].clone(), request.date).filter(|_| !request.again)
+        {
+            let reason = format!(
+                "the feed of `{name}`, {}, was already applied on {date}",
+                feed.records.file.name()
+            );
+            return Err(Error::refused(
+                reason,
+                "if its events really happened twice, pass --again".to_owned(),
+            ));
+        }
+        if stored.applied.len() > REMEMBERED_FEEDS {
+            let oldest = stored.applied.values().min().copied();
+            stored.applied.retain(|_, date| Some(*date) != oldest || *date == request.date);
+        }
+    }
+    Ok(())
+}

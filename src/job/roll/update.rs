@@ -1,0 +1,164 @@
+//! One entity's part in a roll: its lane, the partitions that it writes, and its counts.
+
+use super::feed::Source;
+use crate::error::{Error, Result, grouped};
+use crate::job::Counts;
+use crate::job::calendar::Moves;
+use crate::job::definition::Entity;
+use crate::job::repository::Partitions;
+use crate::merge::{FeedInput, Input, Keep, Kind, Lane, Role, Slot, Tally};
+use crate::store::{PartitionWriter, StoredEntity, Tier, Transaction};
+
+pub struct Update<'a> {
+    entity: &'a Entity,
+    partitions: &'a Partitions<'a>,
+    moves: Moves,
+    /// By slot.
+    outputs: [NewTier<'a>; 2],
+}
+
+struct NewTier<'a> {
+    tier: Tier,
+    /// `None` in a dry run.
+    writer: Option<PartitionWriter<'a>>,
+    records: u64,
+}
+
+impl<'a> Update<'a> {
+    pub fn new(
+        entity: &'a Entity,
+        partitions: &'a Partitions<'a>,
+        moves: Moves,
+        transaction: Option<&Transaction<'a>>,
+    ) -> Self {
+        let output = |tier| {
+            let writer = transaction
+                .map(|transaction| transaction.writer(&entity.name, tier, &entity.rules));
+            NewTier { tier, writer, records: 0 }
+        };
+        Self { entity, partitions, moves, outputs: [moves.target, moves.feeds].map(output) }
+    }
+
+    pub fn name(&self) -> &'a str {
+        &self.entity.name
+    }
+
+    fn has_records_to_move(&self) -> bool {
+        self.partitions.iter().any(|(tier, _)| *tier > self.moves.target)
+    }
+
+    pub fn lane<'l>(&self, source: Option<&'l mut Source>) -> Lane<'l>
+    where
+        'a: 'l,
+    {
+        let (rules, Moves { target, feeds }) = (&self.entity.rules, self.moves);
+        let source =
+            source.filter(|source| source.rules.full || source.records.expected_len() != Some(0));
+        let rewrites = self.has_records_to_move() || source.is_some() && feeds == target;
+        let compares = source.is_some() && rules.kind != Kind::Event;
+        let input = |(tier, partition): &'a (Tier, _)| match rewrites && *tier >= target {
+            true => Some((Role::Carried, Input::Stored(partition))),
+            false => compares.then_some((Role::Consulted, Input::Stored(partition))),
+        };
+        Lane {
+            rules,
+            inputs: self.partitions.iter().filter_map(input).collect(),
+            feed: source.map(|source| FeedInput {
+                rules: source.rules.clone(),
+                records: &mut *source.records,
+                slot: if feeds == target { Slot::Merged } else { Slot::FeedOnly },
+            }),
+            keep: if target == Tier::History { Keep::Live } else { Keep::All },
+        }
+    }
+
+    pub fn write(&mut self, slot: Slot, records: &[u8]) -> Result<()> {
+        let output = &mut self.outputs[slot as usize];
+        output.records += (records.len() / self.entity.rules.record_len) as u64;
+        output.writer.as_mut().map_or(Ok(()), |writer| writer.write(records))
+    }
+
+    /// Puts the new partitions in `stored`, and returns the counts if they balance.
+    pub fn finish(
+        self,
+        mut tally: Tally,
+        fed: u64,
+        allow_deletes: bool,
+        stored: &mut StoredEntity,
+    ) -> Result<Counts> {
+        if !allow_deletes {
+            self.check_deletes(&tally)?;
+        }
+        let Moves { target, feeds } = self.moves;
+        let accepted = tally.new + tally.changed + tally.deleted + tally.implied_deletes > 0;
+        let received = [
+            self.has_records_to_move() || accepted && feeds == target,
+            accepted && feeds != target,
+        ];
+        if !received[Slot::Merged as usize] {
+            // The copy made in case the feed changed something is dropped, with what it left out.
+            (tally.superseded, tally.purged) = (0, 0);
+        }
+        let Tally {
+            new,
+            changed,
+            deleted,
+            unchanged,
+            duplicates,
+            implied_deletes,
+            superseded,
+            purged,
+            ..
+        } = tally;
+        let mut counts = Counts {
+            opening: stored.records(),
+            feed: fed,
+            new,
+            changed,
+            deleted,
+            unchanged,
+            duplicates,
+            implied_deletes,
+            superseded,
+            purged,
+            ..Counts::default()
+        };
+        stored.tiers.retain(|tier, _| *tier <= target);
+        counts.tiers = Tier::ALL.map(|tier| (tier, stored.records_in(tier))).into();
+        for (NewTier { tier, writer, records }, _) in
+            self.outputs.into_iter().zip(received).filter(|(_, received)| *received)
+        {
+            stored.tiers.remove(&tier);
+            let entry = writer.map(PartitionWriter::finish).transpose()?.flatten();
+            stored.tiers.extend(entry.map(|entry| (tier, vec![entry])));
+            counts.tiers.insert(tier, records);
+            counts.written.push(tier);
+        }
+        counts.closing = counts.tiers.values().sum();
+        if !counts.balance() {
+            let fault = std::io::Error::other(format!("this is a fault in keyroll: {counts:?}"));
+            return Err(Error::system(
+                format!("the counts of `{}` do not balance", self.entity.name),
+                fault,
+            ));
+        }
+        Ok(counts)
+    }
+
+    fn check_deletes(&self, tally: &Tally) -> Result<()> {
+        let allowed = self.entity.feed.max_deletes.of(tally.live_keys);
+        if tally.implied_deletes <= allowed {
+            return Ok(());
+        }
+        let [deletes, live, allowed] =
+            [tally.implied_deletes, tally.live_keys, allowed].map(grouped);
+        let reason = format!(
+            "the full feed of `{}` lacks {deletes} of the {live} live keys, and `max_deletes` allows {allowed}",
+            self.entity.name
+        );
+        Err(Error::refused(
+            reason,
+            "check that the feed is complete; if it is, pass --allow-deletes".to_owned(),
+        ))
+    }
+}

@@ -1,0 +1,5 @@
+//! The `keyroll` command.
+
+fn main() -> std::process::ExitCode {
+    keyroll::run_command_line()
+}

@@ -1,0 +1,116 @@
+//! A k-way merge over slices of records that are known to be valid and in order.
+//!
+//! The tie rule: of two records with one key, the one from the earlier input comes first. Inputs
+//! are numbered oldest first, so the last of a tie is the latest arrival.
+
+use super::Rules;
+use super::search::gallop;
+
+struct Cursor<'a> {
+    /// The records not yet taken.
+    rest: &'a [u8],
+    /// The key of the first of them.
+    key: Vec<u64>,
+}
+
+pub struct Cursors<'a> {
+    rules: &'a Rules,
+    cursors: Vec<Cursor<'a>>,
+    /// The inputs that have records left, the one whose record is next at the end.
+    queue: Vec<usize>,
+    /// The key of the record taken last.
+    taken_key: Vec<u64>,
+}
+
+impl<'a> Cursors<'a> {
+    pub fn new(rules: &'a Rules, inputs: usize) -> Self {
+        let cursors =
+            (0..inputs).map(|_| Cursor { rest: &[], key: rules.key.blank_words() }).collect();
+        Self {
+            rules,
+            cursors,
+            queue: Vec::with_capacity(inputs),
+            taken_key: rules.key.blank_words(),
+        }
+    }
+
+    /// Gives `input`, which has none left, more records.
+    pub fn refill(&mut self, input: usize, records: &'a [u8]) {
+        debug_assert!(self.cursors[input].rest.is_empty());
+        self.queue.push(input);
+        self.resume(input, records);
+    }
+
+    /// The input and key of the next record.
+    #[inline]
+    pub fn peek(&self) -> Option<(usize, &[u64])> {
+        self.queue.last().map(|&input| (input, &*self.cursors[input].key))
+    }
+
+    /// The key of the next record of `input`.
+    pub fn key_of(&self, input: usize) -> Option<&[u64]> {
+        let cursor = &self.cursors[input];
+        (!cursor.rest.is_empty()).then_some(&cursor.key)
+    }
+
+    pub fn taken_key(&self) -> &[u64] {
+        &self.taken_key
+    }
+
+    /// Whether the next record's key starts with the same `words` words as the one taken last.
+    #[inline]
+    pub fn next_matches(&self, words: usize) -> bool {
+        self.peek().is_some_and(|(_, key)| {
+            key.iter().zip(&self.taken_key).take(words).all(|(a, b)| a == b)
+        })
+    }
+
+    /// Takes the next record, which must be that of `input`.
+    #[inline]
+    pub fn take(&mut self, input: usize) -> &'a [u8] {
+        let cursor = &mut self.cursors[input];
+        std::mem::swap(&mut cursor.key, &mut self.taken_key);
+        let (record, rest) = cursor.rest.split_at(self.rules.record_len);
+        self.resume(input, rest);
+        record
+    }
+
+    /// Takes at once all next records of `input`, which must be next, whose keys are below every
+    /// other input's and whose common keys are below `bound`.
+    pub fn take_run(&mut self, input: usize, bound: Option<&[u64]>) -> &'a [u8] {
+        let Rules { key, record_len, .. } = self.rules;
+        let rest = self.cursors[input].rest;
+        let rival = self.queue.iter().rev().nth(1).map(|&other| &*self.cursors[other].key);
+        let words = &mut self.taken_key;
+        let count = match (rival, bound) {
+            (None, None) => rest.len() / record_len,
+            _ => gallop(0..rest.len() / record_len, |at| {
+                let common = key.common_of(&rest[at * record_len..][..*record_len], words);
+                bound.is_none_or(|bound| common < bound)
+                    && rival.is_none_or(|rival| **words < *rival)
+            }),
+        };
+        let (run, rest) = rest.split_at(count * record_len);
+        self.resume(input, rest);
+        run
+    }
+
+    /// Points `input`, the last in the queue, at `rest`, and moves it to its place.
+    #[inline]
+    fn resume(&mut self, input: usize, rest: &'a [u8]) {
+        let cursor = &mut self.cursors[input];
+        cursor.rest = rest;
+        let Some(record) = rest.get(..self.rules.record_len) else {
+            self.queue.pop();
+            return;
+        };
+        self.rules.key.extract(record, &mut cursor.key);
+        let rank = |input: usize| (&*self.cursors[input].key, input);
+        let mut place = self.queue.len() - 1;
+        while place > 0 && rank(self.queue[place - 1]) < rank(input) {
+            self.queue[place] = self.queue[place - 1];
+            place -= 1;
+        }
+        self.queue[place] = input;
+    }
+}

@@ -1,0 +1,130 @@
+//! Cuts all inputs of a pass into ranges of common keys, one range at a time.
+//!
+//! Each input has a step: its share of a range's bytes. A range ends with the lowest common key
+//! that any input reaches in one step, so none gives much more than its share. Nothing here
+//! depends on the number of threads.
+
+use std::ops::Range;
+
+use super::Pass;
+use super::partition::Seeker;
+use super::stream::{Cut, Slice, Stream};
+use crate::error::Result;
+
+/// An input that is read from end to end.
+pub enum Reader<'a> {
+    Stored { seeker: Seeker<'a>, records: usize },
+    Stream(Stream<'a>),
+}
+
+/// One range's share of one input.
+#[derive(Default)]
+pub struct Share {
+    /// Of a stored partition.
+    pub records: Range<usize>,
+    /// Of a stream.
+    pub slice: Slice,
+}
+
+struct Paced<'a> {
+    reader: Reader<'a>,
+    record_len: usize,
+    step: usize,
+    max_key_records: usize,
+}
+
+impl Paced<'_> {
+    fn expected_len(&self) -> Option<u64> {
+        match &self.reader {
+            Reader::Stored { records, .. } => Some((records * self.record_len) as u64),
+            Reader::Stream(stream) => stream.expected_len(),
+        }
+    }
+}
+
+pub struct Cutter<'a> {
+    pass: &'a Pass<'a>,
+    inputs: Vec<Paced<'a>>,
+    /// Of the inputs whose size is known.
+    total_bytes: u64,
+    done_bytes: u64,
+    ended: bool,
+}
+
+impl<'a> Cutter<'a> {
+    pub fn new(pass: &'a Pass<'a>) -> Self {
+        Self { pass, inputs: Vec::new(), total_bytes: 0, done_bytes: 0, ended: false }
+    }
+
+    /// Adds an input, and returns the position of its share in each range.
+    pub fn add(&mut self, reader: Reader<'a>, record_len: usize, max_key_records: usize) -> usize {
+        self.inputs.push(Paced { reader, record_len, step: 1, max_key_records });
+        self.inputs.len() - 1
+    }
+
+    /// Shares `range_bytes` among the inputs by their sizes. A small input still gets enough that
+    /// it does not cut tiny ranges where its keys are dense.
+    pub fn pace(&mut self, range_bytes: usize) {
+        self.total_bytes = self.inputs.iter().filter_map(Paced::expected_len).sum();
+        let (total, even) = (self.total_bytes.max(1), range_bytes / self.inputs.len().max(1));
+        for input in &mut self.inputs {
+            let share = |len| (range_bytes as u128 * u128::from(len) / u128::from(total)) as usize;
+            input.step =
+                (input.expected_len().map_or(even, share).max(even / 4) / input.record_len).max(1);
+        }
+    }
+
+    /// Fills `shares` with the next range. False when there is none.
+    pub fn next(&mut self, shares: &mut Vec<Share>) -> Result<bool> {
+        if self.ended {
+            return Ok(false);
+        }
+        let last_key = self.last_key()?;
+        let last_key = last_key.as_deref();
+        self.ended = last_key.is_none();
+        let spare_bytes = self.pass.range_bytes / self.inputs.len().max(1);
+        shares.resize_with(self.inputs.len(), Share::default);
+        for (input, share) in self.inputs.iter_mut().zip(shares) {
+            let Paced { reader, record_len, step, max_key_records } = input;
+            self.done_bytes += match reader {
+                Reader::Stored { seeker, .. } => {
+                    let start = seeker.position();
+                    seeker.skip(|key| last_key.is_none_or(|last| key <= last))?;
+                    share.records = start..seeker.position();
+                    share.records.len() * *record_len
+                }
+                Reader::Stream(stream) => {
+                    let spill_bytes = *step * *record_len + spare_bytes;
+                    let (step, max_key_records, scratch) =
+                        (*step, *max_key_records, &self.pass.scratch);
+                    stream.take(
+                        &Cut { last_key, step, spill_bytes, max_key_records, scratch },
+                        &mut share.slice,
+                    )?;
+                    share.slice.bytes().len()
+                }
+            } as u64;
+        }
+        if let Some(progress) = self.pass.progress {
+            progress(self.done_bytes, self.total_bytes.max(self.done_bytes));
+        }
+        Ok(true)
+    }
+
+    /// `None` when every input ends within its step.
+    fn last_key(&mut self) -> Result<Option<Vec<u64>>> {
+        let mut lowest: Option<Vec<u64>> = None;
+        for input in &mut self.inputs {
+            let reached = match &mut input.reader {
+                Reader::Stored { seeker, .. } => seeker.key_ahead(input.step - 1)?,
+                Reader::Stream(stream) => stream.key_ahead(input.step)?,
+            };
+            if let Some(key) =
+                reached.filter(|&key| lowest.as_deref().is_none_or(|lowest| key < lowest))
+            {
+                lowest = Some(key.to_vec());
+            }
+        }
+        Ok(lowest)
+    }
+}

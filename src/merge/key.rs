@@ -1,0 +1,322 @@
+//! Key order.
+//!
+//! A record's key is extracted once into 64-bit words that compare as the key does: text as its
+//! bytes, numbers by value, and a snapshot's effective date last. Each field starts a new word, so
+//! the common key is a prefix, and it has the same words in every entity however it is stored.
+
+use std::ops::Range;
+
+use crate::codec::number::{self, Digits};
+use crate::codec::{CodePage, DateField, Decimal};
+use crate::copybook::{Class, Layout, Number, Place};
+use crate::error::Hex;
+
+const MAX_KEY_BYTES: usize = 4096;
+
+#[derive(Debug, Clone)]
+pub struct KeyField {
+    pub name: String,
+    pub bytes: Range<usize>,
+    /// `None` for a field that compares as bytes.
+    pub number: Option<Number>,
+}
+
+impl KeyField {
+    pub fn new(layout: &Layout, place: Place) -> Result<Self, String> {
+        if place.bytes.len() > MAX_KEY_BYTES {
+            return Err(format!("a key field may have at most {MAX_KEY_BYTES} bytes"));
+        }
+        let number = match layout[place.item].class {
+            Class::Number(number) => Some(number),
+            Class::Group | Class::Text { .. } => None,
+        };
+        Ok(Self { name: place.name, bytes: place.bytes, number })
+    }
+
+    pub fn form(&self) -> Form {
+        match self.number {
+            None => Form::Text { len: self.bytes.len() },
+            Some(number) => {
+                let scale = i32::from(number.scale);
+                Form::Number { whole_digits: number.widest_digits() as i32 - scale, scale }
+            }
+        }
+    }
+
+    /// The field's value as a person would read it; in hex if it has none.
+    pub fn show(&self, record: &[u8], codepage: &CodePage) -> String {
+        let bytes = &record[self.bytes.clone()];
+        let shown = match &self.number {
+            Some(number) => number::read(number, bytes, codepage.digits())
+                .map(|units| Decimal { units, scale: number.scale.into() }.to_string()),
+            None => {
+                codepage.printable(bytes).map(|text| format!("{:?}", text.trim_end_matches(' ')))
+            }
+        };
+        shown.unwrap_or_else(|| format!("X'{}'", Hex(bytes)))
+    }
+}
+
+/// The shape in which a key field is compared: wide enough for every entity that shares it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Text { len: usize },
+    Number { whole_digits: i32, scale: i32 },
+}
+
+impl Form {
+    /// A form that holds the values of both.
+    pub fn shared_with(self, other: Self) -> Result<Self, &'static str> {
+        match (self, other) {
+            (Self::Text { len: a }, Self::Text { len: b }) => Ok(Self::Text { len: a.max(b) }),
+            (
+                Self::Number { whole_digits: a, scale: s },
+                Self::Number { whole_digits: b, scale: t },
+            ) => {
+                let (whole_digits, scale) = (a.max(b), s.max(t));
+                let shared = Self::Number { whole_digits, scale };
+                if whole_digits + scale <= 38 {
+                    Ok(shared)
+                } else {
+                    Err("together they need more than 38 digits")
+                }
+            }
+            _ => Err("one is a number and the other is text"),
+        }
+    }
+
+    fn words(self) -> usize {
+        match self {
+            Self::Text { len } => len.div_ceil(8),
+            Self::Number { whole_digits, scale } => 1 + usize::from(whole_digits + scale > 18),
+        }
+    }
+
+    /// The words for a value that a user typed.
+    fn parse(self, text: &str, codepage: &CodePage) -> Result<Vec<u64>, String> {
+        let mut words = vec![0; self.words()];
+        match self {
+            Self::Text { len } => {
+                let mut bytes = codepage.encode_padded(text, len)?;
+                bytes.resize(8 * words.len(), codepage.space());
+                words = bytes.as_chunks().0.iter().map(|word| u64::from_be_bytes(*word)).collect();
+            }
+            Self::Number { whole_digits, scale } => {
+                let limit = 10_u128.pow((whole_digits + scale) as u32);
+                let units = text
+                    .parse::<Decimal>()?
+                    .units_at(scale)
+                    .filter(|units| units.unsigned_abs() < limit);
+                number_words(
+                    units.ok_or_else(|| format!("{text} does not fit the field"))?,
+                    &mut words,
+                );
+            }
+        }
+        Ok(words)
+    }
+}
+
+/// Flipping the sign bit puts negative numbers first.
+#[inline]
+fn number_words(units: i128, words: &mut [u64]) {
+    const SIGN_BIT: u64 = 1 << 63;
+    match words {
+        [only] => *only = units as u64 ^ SIGN_BIT,
+        _ => words.copy_from_slice(&[(units >> 64) as u64 ^ SIGN_BIT, units as u64]),
+    }
+}
+
+/// How to make one word of a key, or two for a long number.
+#[derive(Debug, Clone)]
+enum Step {
+    /// Up to eight bytes of text; `padding` fills the rest of the word with spaces.
+    Text {
+        bytes: Range<usize>,
+        keep: u64,
+        padding: u64,
+    },
+    Number {
+        bytes: Range<usize>,
+        number: Number,
+        factor: i128,
+        words: usize,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub struct Key {
+    pub fields: Vec<KeyField>,
+    /// The date that orders a snapshot's versions.
+    pub date: Option<DateField>,
+    pub codepage: CodePage,
+    forms: Vec<Form>,
+    common_fields: usize,
+    digits: Digits,
+    steps: Vec<Step>,
+    /// How many words the common key takes, and how many all the key's fields do.
+    pub(super) common_words: usize,
+    pub(super) field_words: usize,
+}
+
+impl Key {
+    /// `common` has the shared form of each of the leading fields.
+    pub fn new(
+        fields: Vec<KeyField>,
+        common: &[Form],
+        date: Option<DateField>,
+        codepage: CodePage,
+    ) -> Self {
+        let forms: Vec<_> = common
+            .iter()
+            .copied()
+            .chain(fields[common.len()..].iter().map(KeyField::form))
+            .collect();
+        let words = |forms: &[Form]| forms.iter().map(|form| form.words()).sum();
+        Self {
+            steps: fields
+                .iter()
+                .zip(&forms)
+                .flat_map(|(field, form)| steps(field, *form, codepage.space()))
+                .collect(),
+            common_words: words(common),
+            field_words: words(&forms),
+            common_fields: common.len(),
+            digits: codepage.digits(),
+            fields,
+            date,
+            codepage,
+            forms,
+        }
+    }
+
+    /// A key that shares nothing: all of it counts as common.
+    pub fn alone(fields: Vec<KeyField>, codepage: CodePage) -> Self {
+        let forms: Vec<_> = fields.iter().map(KeyField::form).collect();
+        Self::new(fields, &forms, None, codepage)
+    }
+
+    pub(super) fn blank_words(&self) -> Vec<u64> {
+        vec![0; self.field_words + usize::from(self.date.is_some())]
+    }
+
+    /// Fills `words` from `record`. False if a field is invalid; its words are then zero.
+    #[inline]
+    pub(super) fn extract(&self, record: &[u8], words: &mut [u64]) -> bool {
+        let (mut at, mut valid) = (0, true);
+        for step in &self.steps {
+            match step {
+                Step::Text { bytes, keep, padding } => {
+                    words[at] = load(record, bytes) & keep | padding;
+                    at += 1;
+                }
+                Step::Number { bytes, number, factor, words: count } => {
+                    let units = number::read(number, &record[bytes.clone()], self.digits);
+                    valid &= units.is_some();
+                    number_words(units.unwrap_or(0) * factor, &mut words[at..at + count]);
+                    at += count;
+                }
+            }
+        }
+        if let Some(date) = &self.date {
+            let day = date.read(record);
+            valid &= day.is_some();
+            words[at] = day.unwrap_or_default().0.into();
+        }
+        valid
+    }
+
+    /// Extracts into `words` and returns the common key among them.
+    #[inline]
+    pub(super) fn common_of<'w>(&self, record: &[u8], words: &'w mut [u64]) -> &'w [u64] {
+        self.extract(record, words);
+        &words[..self.common_words]
+    }
+
+    /// The common key's words, from one typed value for each of its fields.
+    pub fn parse_common(&self, values: &[String]) -> Result<Vec<u64>, String> {
+        let fields = &self.fields[..self.common_fields];
+        if values.len() != fields.len() {
+            let names: Vec<_> = fields.iter().map(|field| &*field.name).collect();
+            return Err(format!(
+                "give one value for each field of the common key: {}",
+                names.join(", ")
+            ));
+        }
+        let parse = |((field, form), value): ((&KeyField, &Form), &String)| {
+            form.parse(value, &self.codepage)
+                .map_err(|problem| format!("{}: {problem}", field.name))
+        };
+        Ok(fields
+            .iter()
+            .zip(&self.forms)
+            .zip(values)
+            .map(parse)
+            .collect::<Result<Vec<_>, _>>()?
+            .concat())
+    }
+
+    /// The key's fields as they are stored, one after another: what an index keeps of a record.
+    pub fn label(&self, record: &[u8]) -> Vec<u8> {
+        self.fields.iter().flat_map(|field| &record[field.bytes.clone()]).copied().collect()
+    }
+
+    pub(super) fn label_len(&self) -> usize {
+        self.fields.iter().map(|field| field.bytes.len()).sum()
+    }
+
+    /// The same key, read from a label instead of a record.
+    pub(super) fn over_labels(&self) -> Self {
+        let (mut fields, mut start) = (self.fields.clone(), 0);
+        for field in &mut fields {
+            field.bytes = start..start + field.bytes.len();
+            start = field.bytes.end;
+        }
+        Self::new(fields, &self.forms[..self.common_fields], None, self.codepage.clone())
+    }
+
+    /// `POLICY-NO "A17", TERM-NO 2`, with a snapshot's date if `dated`.
+    pub fn show(&self, record: &[u8], dated: bool) -> String {
+        let mut parts = self.show_fields(record, &self.fields);
+        if let Some(date) = self.date.as_ref().filter(|_| dated) {
+            parts.extend(date.read(record).map(|day| format!("{} {day}", date.name)));
+        }
+        parts.join(", ")
+    }
+
+    pub(super) fn show_common(&self, record: &[u8]) -> String {
+        self.show_fields(record, &self.fields[..self.common_fields]).join(", ")
+    }
+
+    fn show_fields(&self, record: &[u8], fields: &[KeyField]) -> Vec<String> {
+        fields
+            .iter()
+            .map(|field| format!("{} {}", field.name, field.show(record, &self.codepage)))
+            .collect()
+    }
+}
+
+fn steps(field: &KeyField, form: Form, space: u8) -> Vec<Step> {
+    let Range { start, end } = field.bytes;
+    if let (Some(number), Form::Number { scale, .. }) = (field.number, form) {
+        let factor = 10_i128.pow(scale.abs_diff(number.scale.into()));
+        return vec![Step::Number { bytes: start..end, number, factor, words: form.words() }];
+    }
+    let text = |word: usize| {
+        let bytes = (start + 8 * word).min(end)..(start + 8 * word + 8).min(end);
+        let unused = u64::MAX.checked_shr(8 * bytes.len() as u32).unwrap_or(0);
+        Step::Text { bytes, keep: !unused, padding: u64::from_be_bytes([space; 8]) & unused }
+    };
+    (0..form.words()).map(text).collect()
+}
+
+/// A word that starts with `bytes` of `record`, and goes on with anything.
+#[inline]
+fn load(record: &[u8], bytes: &Range<usize>) -> u64 {
+    if let Some(word) = record[bytes.start..].first_chunk() {
+        return u64::from_be_bytes(*word);
+    }
+    let mut word = [0; 8];
+    word[..bytes.len()].copy_from_slice(&record[bytes.clone()]);
+    u64::from_be_bytes(word)
+}

@@ -1,0 +1,201 @@
+//! Reads a stored partition, checking each block before anything rests on it.
+//!
+//! The keys in the checksum file only steer a search. Its answer comes from the records on either
+//! side of the place it found, and those blocks are checked, together with their keys.
+
+use std::ops::Range;
+
+use super::index::{self, CHECKSUM_BYTES, SEAL_BYTES};
+use super::search::{bisect, gallop};
+use super::{Key, Rules};
+use crate::error::{DataError, Error, Result, counted};
+use crate::record::Mapping;
+
+/// A partition's two files, and what the manifest says of them.
+pub struct PartitionFiles {
+    pub data_name: String,
+    pub data: Mapping,
+    pub index_name: String,
+    pub index: Mapping,
+    pub records: u64,
+    pub block_records: usize,
+    pub seal: u64,
+}
+
+pub struct Partition<'a> {
+    files: PartitionFiles,
+    rules: &'a Rules,
+    label_key: Key,
+    entry_len: usize,
+}
+
+impl<'a> Partition<'a> {
+    pub fn new(files: PartitionFiles, rules: &'a Rules) -> Result<Self> {
+        let entry_len = rules.key.label_len() + CHECKSUM_BYTES;
+        let partition = Self { files, rules, label_key: rules.key.over_labels(), entry_len };
+        let PartitionFiles { data_name, data, index_name, index, seal, .. } = &partition.files;
+        check_len(data_name, data, partition.records().saturating_mul(rules.record_len))?;
+        check_len(index_name, index, partition.blocks() * entry_len + SEAL_BYTES)?;
+        if !index.ends_with(&seal.to_be_bytes()) {
+            return Err(
+                DataError::damaged(index_name, "its last bytes do not match the manifest").into()
+            );
+        }
+        Ok(partition)
+    }
+
+    pub(super) fn records(&self) -> usize {
+        self.files.records as usize
+    }
+
+    pub(super) fn blocks(&self) -> usize {
+        self.records().div_ceil(self.files.block_records)
+    }
+
+    pub(super) fn expect_searches(&self) {
+        self.files.data.expect_searches();
+    }
+
+    /// The bytes of `records`, checked.
+    pub(super) fn read(&self, records: Range<usize>) -> Result<&[u8]> {
+        if !records.is_empty() {
+            let per_block = self.files.block_records;
+            (records.start / per_block..records.end.div_ceil(per_block))
+                .try_for_each(|block| self.check(block))?;
+        }
+        Ok(self.unchecked(records))
+    }
+
+    fn unchecked(&self, records: Range<usize>) -> &[u8] {
+        &self.files.data[records.start * self.rules.record_len..records.end * self.rules.record_len]
+    }
+
+    fn block(&self, block: usize) -> Range<usize> {
+        block * self.files.block_records
+            ..((block + 1) * self.files.block_records).min(self.records())
+    }
+
+    fn entry(&self, block: usize) -> &[u8] {
+        &self.files.index[block * self.entry_len..][..self.entry_len]
+    }
+
+    fn check(&self, block: usize) -> Result<()> {
+        let (bytes, entry) = (self.unchecked(self.block(block)), self.entry(block));
+        let mut fields = self.rules.key.fields.iter().zip(&self.label_key.fields);
+        let labelled =
+            fields.all(|(field, label)| bytes[field.bytes.clone()] == entry[label.bytes.clone()]);
+        if labelled && entry.ends_with(&index::block_checksum(bytes)) {
+            Ok(())
+        } else {
+            Err(self.blame(block))
+        }
+    }
+
+    /// A block and its entry disagree. The seal tells which of the two files is damaged.
+    #[cold]
+    fn blame(&self, block: usize) -> Error {
+        let PartitionFiles { data_name, index_name, index, seal, .. } = &self.files;
+        if index::seal(&index[..index.len() - SEAL_BYTES]) != *seal {
+            return DataError::damaged(index_name, "its entries do not match their checksum")
+                .into();
+        }
+        let records = self.block(block);
+        let problem = format!(
+            "the block of {} from here does not match its checksum",
+            counted(records.len() as u64, "record")
+        );
+        DataError::damaged(data_name, &problem)
+            .at(records.start as u64, (records.start * self.rules.record_len) as u64)
+            .into()
+    }
+}
+
+fn check_len(name: &str, bytes: &[u8], expected: usize) -> Result<()> {
+    if bytes.len() == expected {
+        return Ok(());
+    }
+    Err(DataError::damaged(
+        name,
+        &format!("it has {} bytes, and the manifest says {expected}", bytes.len()),
+    )
+    .into())
+}
+
+/// Moves forward through a partition by common key, without reading what it passes.
+pub struct Seeker<'a> {
+    partition: &'a Partition<'a>,
+    position: usize,
+    /// The block checked last, which need not be checked again.
+    checked: Option<usize>,
+    words: Vec<u64>,
+    label_words: Vec<u64>,
+}
+
+impl<'a> Seeker<'a> {
+    pub fn new(partition: &'a Partition<'a>) -> Self {
+        let (words, label_words) =
+            (partition.rules.key.blank_words(), partition.label_key.blank_words());
+        Self { partition, position: 0, checked: None, words, label_words }
+    }
+
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// The common key of the record `ahead` records on, if there is one.
+    pub fn key_ahead(&mut self, ahead: usize) -> Result<Option<&[u64]>> {
+        let record = self.position + ahead;
+        if record >= self.partition.records() {
+            return Ok(None);
+        }
+        self.check(record / self.partition.files.block_records)?;
+        Ok(Some(self.key_at(record)))
+    }
+
+    /// Moves to the first record whose common key is not `before`.
+    pub fn skip(&mut self, before: impl Fn(&[u64]) -> bool) -> Result<()> {
+        let partition = self.partition;
+        if self.position == partition.records() {
+            return Ok(());
+        }
+        let later_blocks = self.position / partition.files.block_records + 1..partition.blocks();
+        let starts_before = |block| {
+            before(partition.label_key.common_of(partition.entry(block), &mut self.label_words))
+        };
+        let block = gallop(later_blocks, starts_before) - 1;
+        self.check(block)?;
+        let records = partition.block(block);
+        self.position = bisect(records.start.max(self.position)..records.end, |record| {
+            before(self.key_at(record))
+        });
+        if self.position == records.end && block + 1 < partition.blocks() {
+            self.check(block + 1)?;
+        }
+        Ok(())
+    }
+
+    /// The records with common key `key`, which must not lie behind.
+    pub fn find(&mut self, key: &[u64]) -> Result<&'a [u8]> {
+        self.skip(|found| found < key)?;
+        let start = self.position;
+        while self.key_ahead(0)? == Some(key) {
+            self.position += 1;
+        }
+        Ok(self.partition.unchecked(start..self.position))
+    }
+
+    fn key_at(&mut self, record: usize) -> &[u64] {
+        self.partition
+            .rules
+            .key
+            .common_of(self.partition.unchecked(record..record + 1), &mut self.words)
+    }
+
+    fn check(&mut self, block: usize) -> Result<()> {
+        if self.checked != Some(block) {
+            self.partition.check(block)?;
+            self.checked = Some(block);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! What the pass knows about an entity: its kind, its key, and what counts as a change.
+
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::Key;
+use crate::codec::DateField;
+use crate::codec::number::{self, Digits};
+use crate::copybook::Number;
+
+/// Which records of a key an entity keeps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
+    /// Every version, each with its effective date.
+    Snapshot,
+    /// The newest version.
+    Current,
+    /// Every record.
+    Event,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What to do when a feed has the same key twice.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Duplicates {
+    #[default]
+    Error,
+    First,
+    Last,
+}
+
+/// The value in a field that marks a record as a deletion.
+#[derive(Debug, Clone)]
+pub struct Mark {
+    pub name: String,
+    pub bytes: Range<usize>,
+    pub value: Vec<u8>,
+    /// A numeric mark is recognised by value, whatever its sign nibble.
+    pub number: Option<(Number, Digits)>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Rules {
+    pub kind: Kind,
+    pub record_len: usize,
+    pub key: Key,
+    pub effective: Option<DateField>,
+    pub deleted: Option<Mark>,
+    /// The bytes in which a difference is a change.
+    compared: Vec<Range<usize>>,
+}
+
+impl Rules {
+    /// Rules with no effective date, no deletion mark and nothing ignored.
+    pub fn new(kind: Kind, record_len: usize, key: Key) -> Self {
+        let key_bytes: Vec<_> = key.fields.iter().map(|field| field.bytes.clone()).collect();
+        let compared = std::iter::once(0..record_len).collect();
+        let mut rules = Self { kind, record_len, key, effective: None, deleted: None, compared };
+        rules.ignore(key_bytes);
+        rules
+    }
+
+    /// Leaves `ignored` out when looking for a change.
+    pub fn ignore(&mut self, ignored: impl IntoIterator<Item = Range<usize>>) {
+        let mut compared = vec![false; self.record_len];
+        self.compared.drain(..).for_each(|bytes| compared[bytes].fill(true));
+        ignored.into_iter().for_each(|bytes| compared[bytes].fill(false));
+        let mut start = 0;
+        for run in compared.chunk_by(|a, b| a == b) {
+            if run[0] {
+                self.compared.push(start..start + run.len());
+            }
+            start += run.len();
+        }
+    }
+
+    /// Whether two records of one key say the same.
+    pub(super) fn equal(&self, a: &[u8], b: &[u8]) -> bool {
+        self.compared.iter().all(|bytes| a[bytes.clone()] == b[bytes.clone()])
+    }
+
+    pub(super) fn is_deletion(&self, record: &[u8]) -> bool {
+        self.deleted.as_ref().is_some_and(|mark| {
+            let found = &record[mark.bytes.clone()];
+            match &mark.number {
+                Some((kind, digits)) => {
+                    number::read(kind, found, *digits) == number::read(kind, &mark.value, *digits)
+                }
+                None => found == mark.value,
+            }
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! The calls into the operating system that need `unsafe`. No other module has any.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io;
+use std::ops::{Deref, Range};
+
+use memmap2::{Advice, Mmap};
+
+/// One of keyroll's own files, mapped for reading.
+pub struct Mapping(Mmap);
+
+impl Mapping {
+    /// Maps `file`, which must be finished: a partition, a checksum file or a scratch file.
+    pub fn new(file: &File) -> io::Result<Self> {
+        // SAFETY: keyroll never changes or shortens these files once they are written, and
+        // removing one leaves its mapping intact.
+        unsafe { Mmap::map(file) }.map(Self)
+    }
+
+    /// Stops read-ahead, which would make a search of a cold file read most of it.
+    pub fn expect_searches(&self) {
+        // Advice that is not taken costs only time.
+        let _ = self.0.advise(Advice::Random);
+    }
+}
+
+impl Deref for Mapping {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// Starts writing `bytes` of `file` to disk without waiting, so that the final sync finds little
+/// left to do. It promises nothing: any failure shows in that sync.
+pub fn start_write_back(file: &File, bytes: Range<u64>) {
+    #[cfg(target_os = "linux")]
+    {
+        use std::os::fd::AsRawFd;
+        let (start, len) = (bytes.start as _, (bytes.end - bytes.start) as _);
+        // SAFETY: the call takes no pointers, and the descriptor is open while `file` is borrowed.
+        unsafe { libc::sync_file_range(file.as_raw_fd(), start, len, libc::SYNC_FILE_RANGE_WRITE) };
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (file, bytes);
+}

@@ -1,0 +1,93 @@
+//! The seam between the store and the disk. Tests put a failing one in its place.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use crate::record::{Mapping, WriteBehind};
+
+pub trait FileSystem: Send + Sync {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
+    fn map(&self, path: &Path) -> io::Result<Mapping>;
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>>;
+    /// Fails if the file exists: no file is ever written twice.
+    fn create(&self, path: &Path) -> io::Result<Box<dyn NewFile>>;
+    /// Succeeds if the folder exists.
+    fn create_folder(&self, folder: &Path) -> io::Result<()>;
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    fn remove(&self, path: &Path) -> io::Result<()>;
+    /// Makes the folder's entries durable.
+    fn sync_folder(&self, folder: &Path) -> io::Result<()>;
+    /// Fails with `WouldBlock` if another holds the lock.
+    fn lock(&self, path: &Path) -> io::Result<Lock>;
+}
+
+pub trait NewFile: Send {
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()>;
+    /// Makes the contents durable, but not the file's entry in its folder.
+    fn sync(&mut self) -> io::Result<()>;
+}
+
+/// Held until it is dropped, or the process ends.
+pub struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child process, between fork and exec, shares the file.
+        let _ = self.0.unlock();
+    }
+}
+
+pub struct Disk;
+
+impl FileSystem for Disk {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        fs::read(path)
+    }
+
+    fn map(&self, path: &Path) -> io::Result<Mapping> {
+        Mapping::new(&File::open(path)?)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
+        fs::read_dir(folder)?
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+            .collect()
+    }
+
+    fn create(&self, path: &Path) -> io::Result<Box<dyn NewFile>> {
+        Ok(Box::new(WriteBehind::new(File::create_new(path)?)))
+    }
+
+    fn create_folder(&self, folder: &Path) -> io::Result<()> {
+        fs::create_dir_all(folder)
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::rename(from, to)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+
+    fn sync_folder(&self, folder: &Path) -> io::Result<()> {
+        File::open(folder)?.sync_all()
+    }
+
+    fn lock(&self, path: &Path) -> io::Result<Lock> {
+        let file = File::options().write(true).create(true).truncate(false).open(path)?;
+        file.try_lock()?;
+        Ok(Lock(file))
+    }
+}
+
+impl NewFile for WriteBehind {
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.write_all(bytes)
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        self.file().sync_all()
+    }
+}

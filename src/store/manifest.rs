@@ -1,0 +1,189 @@
+//! A generation's manifest: what it holds, and how it came to be.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::str::FromStr;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{DataError, Error, Result};
+use crate::merge::Kind;
+use crate::record::ContentHash;
+
+/// The version of everything under `data/`.
+const FORMAT: u32 = 1;
+
+/// An age band. They order oldest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tier {
+    /// Earlier years.
+    History,
+    /// Earlier months of this year.
+    Annual,
+    /// Earlier weeks of this month.
+    Monthly,
+    /// This week.
+    Weekly,
+}
+
+impl Tier {
+    /// Every tier, oldest first.
+    pub const ALL: [Self; 4] = [Self::History, Self::Annual, Self::Monthly, Self::Weekly];
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Tier {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let found = Self::ALL.into_iter().find(|tier| tier.to_string().eq_ignore_ascii_case(name));
+        found.ok_or_else(|| "the tiers are history, annual, monthly and weekly".into())
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Manifest {
+    pub generation: u64,
+    /// How old the calendar takes the tiers to be: the last roll's date, or a load's.
+    pub date: Option<Date>,
+    /// The last date's roll, then its supplements. Empty before the first roll.
+    pub rolls: Vec<RollEntry>,
+    /// For each of the latest roll dates, the generation before its first roll.
+    pub restore_points: BTreeMap<Date, u64>,
+    pub entities: BTreeMap<String, StoredEntity>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RollEntry {
+    pub feeds: BTreeMap<String, ContentHash>,
+    pub into: Option<Tier>,
+    pub again: bool,
+    pub report: serde_json::Value,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StoredEntity {
+    /// Only tiers that hold records.
+    pub tiers: BTreeMap<Tier, Vec<PartitionEntry>>,
+    /// The files that `load` adopted.
+    pub loaded: BTreeMap<Tier, ContentHash>,
+    /// The latest event feeds, with the date on which each was applied.
+    pub applied: BTreeMap<ContentHash, Date>,
+    pub definition: StoredDefinition,
+    pub copybook: Vec<String>,
+}
+
+impl StoredEntity {
+    /// Oldest tier first.
+    pub fn partitions(&self) -> impl Iterator<Item = (Tier, &PartitionEntry)> {
+        self.tiers
+            .iter()
+            .flat_map(|(&tier, entries)| entries.iter().map(move |entry| (tier, entry)))
+    }
+
+    pub fn records_in(&self, tier: Tier) -> u64 {
+        self.tiers.get(&tier).into_iter().flatten().map(|entry| entry.records).sum()
+    }
+
+    pub fn records(&self) -> u64 {
+        self.partitions().map(|(_, entry)| entry.records).sum()
+    }
+}
+
+/// An entity's definition with every name resolved. Fields are described in words, a line each.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StoredDefinition {
+    pub kind: Kind,
+    pub codepage: String,
+    pub record_length: usize,
+    pub key: Vec<String>,
+    pub effective: Option<String>,
+    pub deleted: Option<String>,
+    pub ignore: Vec<String>,
+    pub fields: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PartitionEntry {
+    pub path: String,
+    pub records: u64,
+    /// The key fields' bytes, in hex.
+    pub first_key: String,
+    pub last_key: String,
+    /// A tier's files of one label are disjoint and in order. Files of different labels merge.
+    pub split: String,
+    pub checksums: String,
+    pub block_records: NonZeroUsize,
+    pub seal: Checksum,
+}
+
+/// In hex, because JSON readers round large numbers.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Checksum(pub u64);
+
+impl From<Checksum> for String {
+    fn from(checksum: Checksum) -> Self {
+        format!("{:016x}", checksum.0)
+    }
+}
+
+impl TryFrom<String> for Checksum {
+    type Error = std::num::ParseIntError;
+
+    fn try_from(hex: String) -> Result<Self, Self::Error> {
+        u64::from_str_radix(&hex, 16).map(Self)
+    }
+}
+
+/// The first two lines hold the checksum of the rest. That is so in every format, which lets a
+/// damaged manifest be told from a newer one.
+fn heading(checksum: u64) -> String {
+    format!("{{\n  \"checksum\": \"{checksum:016x}\",\n")
+}
+
+impl Manifest {
+    /// The file's text, and its checksum.
+    pub(super) fn encode(&self) -> (String, u64) {
+        let json = serde_json::to_string_pretty(self).expect("a manifest has only text keys");
+        let body = format!("  \"format\": {FORMAT},{}\n", &json[1..]);
+        let checksum = crc_fast::crc64_nvme(body.as_bytes());
+        (heading(checksum) + &body, checksum)
+    }
+
+    pub(super) fn decode(name: &str, bytes: &[u8]) -> Result<(Self, u64)> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let checksum = crc_fast::crc64_nvme(bytes.get(heading(0).len()..).unwrap_or_default());
+        if !bytes.starts_with(heading(checksum).as_bytes()) {
+            return Err(DataError::damaged(name, "it does not match its checksum").into());
+        }
+        let unreadable = |error: serde_json::Error| DataError::damaged(name, &error.to_string());
+        let Versioned { format } = serde_json::from_slice(bytes).map_err(unreadable)?;
+        if format > FORMAT {
+            let reason = format!(
+                "the store has format {format}, and this keyroll reads formats up to {FORMAT}"
+            );
+            return Err(Error::refused(reason, "use a newer keyroll".to_owned()));
+        }
+        Ok((serde_json::from_slice(bytes).map_err(unreadable)?, checksum))
+    }
+
+    /// Every partition and checksum file that the generation needs.
+    pub(super) fn files(&self) -> impl Iterator<Item = &String> {
+        self.entities
+            .values()
+            .flat_map(StoredEntity::partitions)
+            .flat_map(|(_, entry)| [&entry.path, &entry.checksums])
+    }
+}

@@ -1,0 +1,170 @@
+//! A repository's `data/` folder: generations of files that never change, and one pointer.
+//!
+//! A [`Manifest`] lists a generation's partitions. Readers follow the pointer to it and take no
+//! lock. The one writer holds a [`Transaction`], adds files, and switches the pointer last. Every
+//! call to the disk goes through [`FileSystem`]. `docs/storage.md` describes the files.
+
+mod cleanup;
+mod filesystem;
+mod manifest;
+mod names;
+mod transaction;
+mod writer;
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use filesystem::{Disk, FileSystem};
+#[cfg(test)]
+pub use filesystem::{Lock, NewFile};
+pub use manifest::{Manifest, PartitionEntry, RollEntry, StoredDefinition, StoredEntity, Tier};
+pub use transaction::Transaction;
+pub use writer::PartitionWriter;
+
+use crate::error::{DataError, Error, IoContext, Result};
+use crate::merge::{Partition, PartitionFiles, Rules};
+use crate::record::Scratch;
+
+/// How often a reader starts again because rolls keep overtaking it.
+const READ_ATTEMPTS: usize = 100;
+
+pub struct Store {
+    /// The repository's folder. Stored paths are relative to it.
+    root: PathBuf,
+    files: Arc<dyn FileSystem>,
+}
+
+impl Store {
+    pub fn new(root: &Path, files: Arc<dyn FileSystem>) -> Self {
+        Self { root: root.to_owned(), files }
+    }
+
+    fn path(&self, relative: &str) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    /// The folder that only keyroll may write in.
+    pub fn folder(&self) -> PathBuf {
+        self.path(names::DATA)
+    }
+
+    pub fn scratch(&self) -> Scratch {
+        Scratch(self.folder())
+    }
+
+    pub fn exists(&self) -> Result<bool> {
+        Ok(self.pointer()?.is_some())
+    }
+
+    fn pointer(&self) -> Result<Option<Vec<u8>>> {
+        let path = self.path(names::POINTER);
+        unless_missing(self.files.read(&path)).or_cannot("read", &path)
+    }
+
+    /// The current generation's manifest, with whatever `open` opens of its files.
+    ///
+    /// Clean-up may remove a file before it is opened, but only once a newer generation is
+    /// current, so the reader then starts again. A file that is open stays readable.
+    pub fn read<T>(&self, open: impl Fn(&Manifest) -> Result<T>) -> Result<(Manifest, T)> {
+        let mut attempts = 1..READ_ATTEMPTS;
+        loop {
+            let pointer = self.pointer()?;
+            let result = self
+                .follow(pointer.as_deref())
+                .and_then(|manifest| Ok((open(&manifest)?, manifest)));
+            if result.is_ok() || attempts.next().is_none() || self.pointer()? == pointer {
+                return result.map(|(opened, manifest)| (manifest, opened));
+            }
+        }
+    }
+
+    fn follow(&self, pointer: Option<&[u8]>) -> Result<Manifest> {
+        let Some(pointer) = pointer else { return Err(self.why_no_pointer()) };
+        let bad_pointer = || {
+            DataError::damaged(names::POINTER, "it does not name a manifest and its checksum")
+                .into()
+        };
+        let generation = names::pointed_generation(pointer).ok_or_else(bad_pointer)?;
+        let (manifest, checksum) = self.manifest(generation)?;
+        if pointer == names::pointer(generation, checksum).as_bytes() {
+            Ok(manifest)
+        } else {
+            Err(bad_pointer())
+        }
+    }
+
+    fn why_no_pointer(&self) -> Error {
+        match self.has_history() {
+            Ok(true) => missing(names::POINTER),
+            Ok(false) => Error::refused(
+                format!("there is no store in {}", self.root.display()),
+                "create one with `keyroll init`, or name another repository with -C".to_owned(),
+            ),
+            Err(error) => error,
+        }
+    }
+
+    /// Whether anything was ever committed after `init`.
+    fn has_history(&self) -> Result<bool> {
+        Ok(self.listing()?.iter().any(|(_, generation)| *generation > 0))
+    }
+
+    /// Every file that keyroll made for some generation, with that generation.
+    fn listing(&self) -> Result<Vec<(String, u64)>> {
+        let mut found = Vec::new();
+        for folder in [names::PARTITIONS, names::GENERATIONS] {
+            let path = self.path(folder);
+            let names = unless_missing(self.files.list(&path))
+                .or_cannot("list", &path)?
+                .unwrap_or_default();
+            let paths = names.into_iter().map(|name| format!("{folder}/{name}"));
+            found.extend(paths.filter_map(|path| {
+                names::generation_of(&path).map(|generation| (path, generation))
+            }));
+        }
+        Ok(found)
+    }
+
+    fn manifest(&self, generation: u64) -> Result<(Manifest, u64)> {
+        let name = names::manifest(generation);
+        Manifest::decode(&name, &self.needed(&name, |path| self.files.read(path))?)
+    }
+
+    pub fn open_partition<'a>(
+        &self,
+        entry: &PartitionEntry,
+        rules: &'a Rules,
+    ) -> Result<Partition<'a>> {
+        let map = |name| self.needed(name, |path| self.files.map(path));
+        let files = PartitionFiles {
+            data: map(&entry.path)?,
+            index: map(&entry.checksums)?,
+            data_name: entry.path.clone(),
+            index_name: entry.checksums.clone(),
+            records: entry.records,
+            block_records: entry.block_records.get(),
+            seal: entry.seal.0,
+        };
+        Partition::new(files, rules)
+    }
+
+    /// Opens a file that a generation lists, so that its absence is damage.
+    fn needed<T>(&self, name: &str, open: impl Fn(&Path) -> io::Result<T>) -> Result<T> {
+        let path = self.path(name);
+        unless_missing(open(&path)).or_cannot("read", &path)?.ok_or_else(|| missing(name))
+    }
+}
+
+fn missing(name: &str) -> Error {
+    DataError::new(name, "the file is missing").help("restore it from a backup".to_owned()).into()
+}
+
+fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}

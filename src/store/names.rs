@@ -1,0 +1,41 @@
+//! The names of the store's files, relative to the repository.
+
+use super::Tier;
+
+pub const DATA: &str = "data";
+pub const GENERATIONS: &str = "data/generations";
+pub const PARTITIONS: &str = "data/partitions";
+pub const LOCK: &str = "data/LOCK";
+pub const POINTER: &str = "data/CURRENT";
+pub const NEXT_POINTER: &str = "data/CURRENT.next";
+
+pub fn manifest(generation: u64) -> String {
+    format!("{GENERATIONS}/{generation:06}.json")
+}
+
+/// The partition and its checksum file.
+pub fn partition(entity: &str, tier: Tier, generation: u64) -> [String; 2] {
+    ["dat", "sum"].map(|ending| format!("{PARTITIONS}/{entity}.{tier}.{generation:06}.{ending}"))
+}
+
+/// The generation that wrote `path`, if keyroll gives files exactly that name.
+pub fn generation_of(path: &str) -> Option<u64> {
+    let parts: Vec<_> = path.rsplit('/').next()?.split('.').collect();
+    let generation = parts.iter().rev().nth(1)?.parse().ok()?;
+    let ours = match parts[..] {
+        [entity, tier, _, _] => {
+            partition(entity, tier.parse().ok()?, generation).iter().any(|name| name == path)
+        }
+        _ => manifest(generation) == path,
+    };
+    ours.then_some(generation)
+}
+
+/// The pointer repeats the manifest's checksum, so that a damaged digit cannot lead to another.
+pub fn pointer(generation: u64, checksum: u64) -> String {
+    format!("{} {checksum:016x}\n", manifest(generation))
+}
+
+pub fn pointed_generation(pointer: &[u8]) -> Option<u64> {
+    generation_of(str::from_utf8(pointer).ok()?.split_once(' ')?.0)
+}
