@@ -14,11 +14,16 @@ use std::path::Path;
 use fastrand::Rng;
 
 /// Each tier's name, the date of its versions, and its share of the keys in percent.
-const TIERS: [(&str, u64, u32); 4] =
-    [("history", 20_241_231, 100), ("annual", 20_251_128, 40), ("monthly", 20_251_226, 15), ("weekly", 20_251_231, 5)];
+const TIERS: [(&str, u64, u32); 4] = [
+    ("history", 20_241_231, 100),
+    ("annual", 20_251_128, 40),
+    ("monthly", 20_251_226, 15),
+    ("weekly", 20_251_231, 5),
+];
 const ROLL_DATE: u64 = 20_260_102;
 const UNCHANGED_PERCENT: u32 = 50;
-const WORDS: [&str; 8] = ["Ash", "Birch", "Cedar", "Harbor", "Meadow", "Orchard", "Riverside", "Stone"];
+const WORDS: [&str; 8] =
+    ["Ash", "Birch", "Cedar", "Harbor", "Meadow", "Orchard", "Riverside", "Stone"];
 
 fn ebcdic(character: u8) -> u8 {
     let letter = |offset: u8| match offset {
@@ -58,7 +63,8 @@ impl Record {
     /// Version `version` of account `number`, dated `date`.
     fn build(&mut self, number: u64, version: i16, date: u64) -> &[u8] {
         let mut random = Rng::with_seed(number);
-        let [first, last, street, city, product] = [(); 5].map(|()| WORDS[random.usize(..WORDS.len())]);
+        let [first, last, street, city, product] =
+            [(); 5].map(|()| WORDS[random.usize(..WORDS.len())]);
         self.0.clear();
         self.text(2, &["AC"]);
         self.zoned(10, number);
@@ -74,7 +80,9 @@ impl Record {
         self.zoned(8, 20_000_101 + 10_000 * random.u64(..24));
         self.zoned(4, random.u64(..2000));
         self.0.push(0xC5);
-        for (len, limit) in [(7, 1_000_000_000), (6, 10_000_000), (5, 1_000_000), (5, 100_000), (4, 100_000)] {
+        for (len, limit) in
+            [(7, 1_000_000_000), (6, 10_000_000), (5, 1_000_000), (5, 100_000), (4, 100_000)]
+        {
             self.packed(len, random.i64(-limit / 10..limit));
         }
         self.0.extend(version.to_be_bytes());
@@ -91,7 +99,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let (keys, feed_records): (u64, u64) = (keys.parse()?, feed_records.parse()?);
     let factor: u64 = rest.first().map_or(Ok(1), |factor| factor.parse())?;
-    let create = |name| File::create(Path::new(folder).join(format!("{name}.dat"))).map(BufWriter::new);
+    let create =
+        |name| File::create(Path::new(folder).join(format!("{name}.dat"))).map(BufWriter::new);
     let mut tiers = TIERS.iter().map(|(name, ..)| create(*name)).collect::<Result<Vec<_>, _>>()?;
     let (mut feed, mut expected) = (create("feed")?, create("expected")?);
     let (mut random, mut record) = (Rng::with_seed(1), Record::default());

@@ -31,7 +31,7 @@ pub fn merge(args: args::Merge, settings: &Settings) -> Result<Done> {
         codepage: args.codepage,
         lrecl: args.lrecl,
     };
-    let superseded = merge.run(settings, |records| output.write(records))?;
+    let superseded = merge.run(settings, &mut output)?;
     output.finish()?;
     if superseded > 0 {
         tell(&format!(

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::number::Digits;
 use super::tables::{EBCDIC, UNMAPPED};
+use crate::error::counted;
 
 /// A code page, such as `037`, `IBM-1047` or `ascii`. Cloning it is cheap.
 #[derive(Clone)]
@@ -63,7 +64,10 @@ impl CodePage {
         let mut bytes =
             text.trim_end_matches(' ').chars().map(encode).collect::<Result<Vec<_>, _>>()?;
         if bytes.len() > len {
-            return Err(format!("{text:?} is longer than the field's {len} bytes"));
+            return Err(format!(
+                "{text:?} is longer than the field, which has {}",
+                counted(len as u64, "byte")
+            ));
         }
         bytes.resize(len, self.space());
         Ok(bytes)

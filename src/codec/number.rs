@@ -206,10 +206,10 @@ pub fn expectation(number: &Number, digits: Digits) -> String {
         Storage::Packed => format!("{count} packed digits (0 to 9), then a sign ({signs})"),
         Storage::Zoned(_) if !number.signed => format!("{count} zoned digits ({range})"),
         Storage::Zoned(Sign { leading, separate }) => {
-            let sign = if separate { "a + or - byte" } else { "a sign in the digit that is" };
+            let sign = if separate { "a + or - byte" } else { "a sign in the digit" };
             format!(
-                "{count} zoned digits ({range}), with {sign} {}",
-                if leading { "first" } else { "last" }
+                "{count} zoned digits ({range}), with {sign} at the {}",
+                if leading { "start" } else { "end" }
             )
         }
     }

@@ -8,35 +8,23 @@ use crate::source::{Diagnostics, SourceFile};
 
 const INDICATOR_COLUMN: usize = 7;
 const LAST_CODE_COLUMN: usize = 72;
-const CARD_COLUMNS: usize = 80;
 const TAB_COLUMNS: usize = 8;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Format {
     /// Columns 1 to 6 hold no code, and column 7 is the indicator.
     margin: bool,
-    tail: Tail,
-}
-
-/// What lies past column 72.
-#[derive(Debug, Clone, Copy)]
-enum Tail {
-    Code,
-    Ignored,
-    /// Change tags on some lines, code on others.
-    Mixed,
+    /// What lies past column 72 is a change tag, unless it is plainly code.
+    tagged: bool,
 }
 
 impl Format {
-    /// A tail is read as code first: cutting one off could drop a `COMP-3` unseen, while a tag
-    /// read as code is a syntax error.
-    pub const FIXED: [Self; 3] = [
-        Self { margin: true, tail: Tail::Code },
-        Self { margin: true, tail: Tail::Ignored },
-        Self { margin: true, tail: Tail::Mixed },
-    ];
+    /// Untagged comes first: a tag read as code is a syntax error, while code taken for a tag
+    /// could vanish unseen.
+    pub const FIXED: [Self; 2] =
+        [Self { margin: true, tagged: false }, Self { margin: true, tagged: true }];
     pub const FREE: [Self; 2] =
-        [Self { margin: false, tail: Tail::Code }, Self { margin: false, tail: Tail::Mixed }];
+        [Self { margin: false, tagged: false }, Self { margin: false, tagged: true }];
 }
 
 pub struct Line {
@@ -58,7 +46,7 @@ pub fn split(file: &Arc<SourceFile>, format: Format, errors: &mut Diagnostics) -
         next_start += piece.len();
         let line = piece.trim_end_matches(is_line_end);
         let Some((indicator, from)) = indicator(line, format.margin) else { continue };
-        let to = code_end(line, format.tail).max(from);
+        let to = format.tagged.then(|| tag_start(line)).flatten().unwrap_or(line.len()).max(from);
         let code = line[from..to].trim_start();
         match indicator {
             '*' | '/' | 'D' | 'd' | '$' => {}
@@ -105,19 +93,13 @@ fn indicator(line: &str, margin: bool) -> Option<(char, usize)> {
     })
 }
 
-fn code_end(line: &str, tail: Tail) -> usize {
-    let Some(cut) = offset_of(line, LAST_CODE_COLUMN + 1) else { return line.len() };
-    let ignored = match tail {
-        Tail::Code => false,
-        Tail::Ignored => true,
-        Tail::Mixed => {
-            let tag = line[cut..].trim();
-            let apart = line[..cut].ends_with([' ', '.']) || line[cut..].starts_with(' ');
-            let plain = tag.chars().all(|c| c.is_alphanumeric() || "-/#@$".contains(c));
-            apart && plain && !is_clause_word(tag) && columns(line.trim_end()) <= CARD_COLUMNS
-        }
-    };
-    if ignored { cut } else { line.len() }
+/// Where the line's change tag starts, if it has one.
+fn tag_start(line: &str) -> Option<usize> {
+    let cut = offset_of(line, LAST_CODE_COLUMN + 1)?;
+    let (code, tail) = (line[..cut].trim_end(), line[cut..].trim());
+    let ends_entry = tail.ends_with('.') && !code.ends_with('.');
+    let is_code = ends_entry || tail.split_whitespace().next().is_some_and(is_clause_word);
+    (!is_code).then_some(cut)
 }
 
 fn advance(columns: usize, character: char) -> usize {

@@ -63,16 +63,11 @@ fn tokenize(file: &Arc<SourceFile>) -> (Vec<Token>, Diagnostics) {
         let entries = parser::parse(&lexer::join(tokens.clone()), &mut syntax_errors).len();
         Reading { mistakes: errors.len() + syntax_errors.len(), entries, tokens, errors }
     };
-    let best = |formats: &[Format]| {
-        let mut best = read(formats[0]);
-        for &format in &formats[1..] {
-            if best.mistakes > 0 {
-                best = std::cmp::min_by_key(best, read(format), |reading| reading.mistakes);
-            }
-        }
-        best
+    let best = |[untagged, tagged]: [Format; 2]| match read(untagged) {
+        clean @ Reading { mistakes: 0, .. } => clean,
+        flawed => std::cmp::min_by_key(flawed, read(tagged), |reading| reading.mistakes),
     };
-    let (fixed, free) = (best(&Format::FIXED), best(&Format::FREE));
+    let (fixed, free) = (best(Format::FIXED), best(Format::FREE));
     // Where both read cleanly, the one that hides fewer entries is right.
     let rank = |reading: &Reading| (reading.mistakes, std::cmp::Reverse(reading.entries));
     let chosen = std::cmp::min_by_key(fixed, free, rank);

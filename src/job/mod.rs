@@ -7,6 +7,8 @@ mod calendar;
 mod conform;
 mod definition;
 pub mod demo;
+#[cfg(test)]
+mod fault_tests;
 mod load;
 mod plain;
 mod query;

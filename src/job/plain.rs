@@ -7,7 +7,7 @@ use crate::codec::CodePage;
 use crate::copybook::{Layout, NameError};
 use crate::error::{Error, Result};
 use crate::merge::{Input, Keep, Key, KeyField, Kind, Lane, Role, Rules};
-use crate::record::{FixedRecords, InputFile, Scratch, check_one_standard_input};
+use crate::record::{FixedRecords, InputFile, Output, Scratch, check_one_standard_input};
 
 pub struct Merge<'a> {
     /// Oldest first.
@@ -20,12 +20,8 @@ pub struct Merge<'a> {
 }
 
 impl Merge<'_> {
-    /// Hands `write` the merged records. Returns how many gave way to a later one with their key.
-    pub fn run(
-        self,
-        settings: &Settings,
-        mut write: impl FnMut(&[u8]) -> Result<()> + Send,
-    ) -> Result<u64> {
+    /// Writes the merged records. Returns how many gave way to a later one with their key.
+    pub fn run(self, settings: &Settings, output: &mut Output) -> Result<u64> {
         let refused = |problem| Error::refused(problem, None);
         let field = |name: &String| {
             let place = self
@@ -44,6 +40,10 @@ impl Merge<'_> {
             .iter()
             .map(|path| FixedRecords::new(InputFile::open(path)?, rules.record_len));
         let mut files = files.collect::<Result<Vec<_>>>()?;
+        let total_len = files.iter().map(|records| records.file.len()).sum::<Option<u64>>();
+        if let (Kind::Event, Some(len)) = (self.kind, total_len) {
+            output.expect_len(len);
+        }
         let inputs = files
             .iter_mut()
             .map(|records| (Role::Carried, Input::Stream { records, unique: false }))
@@ -51,7 +51,7 @@ impl Merge<'_> {
         let lane = Lane { rules: &rules, inputs, feed: None, keep: Keep::All };
         let tallies = settings
             .pass(Scratch::system(), usize::MAX)
-            .run(vec![lane], |_, _, records| write(records))?;
+            .run(vec![lane], |_, _, records| output.write(records))?;
         Ok(tallies[0].superseded)
     }
 }

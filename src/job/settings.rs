@@ -13,7 +13,7 @@ use crate::record::Scratch;
 pub struct Settings {
     /// The most threads to use. The default is one for each processor.
     pub threads: usize,
-    /// About how much input one key range covers. The default is 1 MiB.
+    /// About how much input one key range covers. The default is 512 KiB.
     pub range_bytes: usize,
     /// The memory for sorting one feed, past which it spills to disk. The default is 256 MiB.
     pub sort_memory_bytes: usize,
@@ -38,7 +38,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             threads: std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
-            range_bytes: 1 << 20,
+            range_bytes: 512 << 10,
             sort_memory_bytes: 256 << 20,
             progress: None,
         }

@@ -13,11 +13,19 @@ struct Cursor<'a> {
     key: Vec<u64>,
 }
 
+/// An input's place in the queue.
+#[derive(Clone, Copy)]
+struct Head {
+    /// The first two words of its key, which settle nearly every comparison.
+    lead: u128,
+    input: usize,
+}
+
 pub struct Cursors<'a> {
     rules: &'a Rules,
     cursors: Vec<Cursor<'a>>,
     /// The inputs that have records left, the one whose record is next at the end.
-    queue: Vec<usize>,
+    queue: Vec<Head>,
     /// The key of the record taken last.
     taken_key: Vec<u64>,
 }
@@ -37,14 +45,14 @@ impl<'a> Cursors<'a> {
     /// Gives `input`, which has none left, more records.
     pub fn refill(&mut self, input: usize, records: &'a [u8]) {
         debug_assert!(self.cursors[input].rest.is_empty());
-        self.queue.push(input);
+        self.queue.push(Head { lead: 0, input });
         self.resume(input, records);
     }
 
     /// The input and key of the next record.
     #[inline]
     pub fn peek(&self) -> Option<(usize, &[u64])> {
-        self.queue.last().map(|&input| (input, &*self.cursors[input].key))
+        self.queue.last().map(|&Head { input, .. }| (input, &*self.cursors[input].key))
     }
 
     /// The key of the next record of `input`.
@@ -66,7 +74,7 @@ impl<'a> Cursors<'a> {
     }
 
     /// Takes the next record, which must be that of `input`.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, input: usize) -> &'a [u8] {
         let cursor = &mut self.cursors[input];
         std::mem::swap(&mut cursor.key, &mut self.taken_key);
@@ -80,7 +88,7 @@ impl<'a> Cursors<'a> {
     pub fn take_run(&mut self, input: usize, bound: Option<&[u64]>) -> &'a [u8] {
         let Rules { key, record_len, .. } = self.rules;
         let rest = self.cursors[input].rest;
-        let rival = self.queue.iter().rev().nth(1).map(|&other| &*self.cursors[other].key);
+        let rival = self.queue.iter().rev().nth(1).map(|other| &*self.cursors[other.input].key);
         let words = &mut self.taken_key;
         let count = match (rival, bound) {
             (None, None) => rest.len() / record_len,
@@ -96,7 +104,7 @@ impl<'a> Cursors<'a> {
     }
 
     /// Points `input`, the last in the queue, at `rest`, and moves it to its place.
-    #[inline]
+    #[inline(always)]
     fn resume(&mut self, input: usize, rest: &'a [u8]) {
         let cursor = &mut self.cursors[input];
         cursor.rest = rest;
@@ -105,12 +113,17 @@ impl<'a> Cursors<'a> {
             return;
         };
         self.rules.key.extract(record, &mut cursor.key);
-        let rank = |input: usize| (&*self.cursors[input].key, input);
-        let mut place = self.queue.len() - 1;
-        while place > 0 && rank(self.queue[place - 1]) < rank(input) {
-            self.queue[place] = self.queue[place - 1];
+        let lead = u128::from(cursor.key[0]) << 64 | u128::from(*cursor.key.get(1).unwrap_or(&0));
+        let rank = |input: usize| (self.cursors[input].key.get(2..), input);
+        let queue = &mut self.queue[..];
+        let mut place = queue.len() - 1;
+        while let Some(&other) = queue.get(place.wrapping_sub(1)) {
+            if other.lead > lead || other.lead == lead && rank(other.input) > rank(input) {
+                break;
+            }
+            queue[place] = other;
             place -= 1;
         }
-        self.queue[place] = input;
+        queue[place] = Head { lead, input };
     }
 }

@@ -127,21 +127,24 @@ fn number_words(units: i128, words: &mut [u64]) {
     }
 }
 
-/// How to make one word of a key, or two for a long number.
+/// Makes one word from up to eight bytes of text.
 #[derive(Debug, Clone)]
-enum Step {
-    /// Up to eight bytes of text; `padding` fills the rest of the word with spaces.
-    Text {
-        bytes: Range<usize>,
-        keep: u64,
-        padding: u64,
-    },
-    Number {
-        bytes: Range<usize>,
-        number: Number,
-        factor: i128,
-        words: usize,
-    },
+struct TextStep {
+    word: usize,
+    bytes: Range<usize>,
+    keep: u64,
+    /// Fills the rest of the word with spaces.
+    padding: u64,
+}
+
+/// Makes one word from a number, or two from a long one.
+#[derive(Debug, Clone)]
+struct NumberStep {
+    words: Range<usize>,
+    bytes: Range<usize>,
+    number: Number,
+    /// Brings it to the scale that all entities share.
+    factor: i128,
 }
 
 #[derive(Debug, Clone)]
@@ -153,7 +156,8 @@ pub struct Key {
     forms: Vec<Form>,
     common_fields: usize,
     digits: Digits,
-    steps: Vec<Step>,
+    texts: Vec<TextStep>,
+    numbers: Vec<NumberStep>,
     /// How many words the common key takes, and how many all the key's fields do.
     pub(super) common_words: usize,
     pub(super) field_words: usize,
@@ -172,15 +176,22 @@ impl Key {
             .copied()
             .chain(fields[common.len()..].iter().map(KeyField::form))
             .collect();
-        let words = |forms: &[Form]| forms.iter().map(|form| form.words()).sum();
+        let (mut texts, mut numbers, mut field_words) = (Vec::new(), Vec::new(), 0);
+        for (field, form) in fields.iter().zip(&forms) {
+            let words = field_words..field_words + form.words();
+            field_words = words.end;
+            if let (Some(number), Form::Number { scale, .. }) = (field.number, form) {
+                let factor = 10_i128.pow(scale.abs_diff(number.scale.into()));
+                numbers.push(NumberStep { words, bytes: field.bytes.clone(), number, factor });
+            } else {
+                texts.extend(text_steps(field.bytes.clone(), words, codepage.space()));
+            }
+        }
         Self {
-            steps: fields
-                .iter()
-                .zip(&forms)
-                .flat_map(|(field, form)| steps(field, *form, codepage.space()))
-                .collect(),
-            common_words: words(common),
-            field_words: words(&forms),
+            texts,
+            numbers,
+            common_words: common.iter().map(|form| form.words()).sum(),
+            field_words,
             common_fields: common.len(),
             digits: codepage.digits(),
             fields,
@@ -201,27 +212,27 @@ impl Key {
     }
 
     /// Fills `words` from `record`. False if a field is invalid; its words are then zero.
-    #[inline]
+    #[inline(always)]
     pub(super) fn extract(&self, record: &[u8], words: &mut [u64]) -> bool {
-        let (mut at, mut valid) = (0, true);
-        for step in &self.steps {
-            match step {
-                Step::Text { bytes, keep, padding } => {
-                    words[at] = load(record, bytes) & keep | padding;
-                    at += 1;
-                }
-                Step::Number { bytes, number, factor, words: count } => {
-                    let units = number::read(number, &record[bytes.clone()], self.digits);
-                    valid &= units.is_some();
-                    number_words(units.unwrap_or(0) * factor, &mut words[at..at + count]);
-                    at += count;
-                }
-            }
+        for step in &self.texts {
+            words[step.word] = load(record, &step.bytes) & step.keep | step.padding;
+        }
+        self.numbers.is_empty() && self.date.is_none() || self.extract_numbers(record, words)
+    }
+
+    /// Kept out of line, so that the loops that extract text keys stay small.
+    #[inline(never)]
+    fn extract_numbers(&self, record: &[u8], words: &mut [u64]) -> bool {
+        let mut valid = true;
+        for step in &self.numbers {
+            let units = number::read(&step.number, &record[step.bytes.clone()], self.digits);
+            valid &= units.is_some();
+            number_words(units.unwrap_or(0) * step.factor, &mut words[step.words.clone()]);
         }
         if let Some(date) = &self.date {
             let day = date.read(record);
             valid &= day.is_some();
-            words[at] = day.unwrap_or_default().0.into();
+            words[self.field_words] = day.unwrap_or_default().0.into();
         }
         valid
     }
@@ -296,27 +307,30 @@ impl Key {
     }
 }
 
-fn steps(field: &KeyField, form: Form, space: u8) -> Vec<Step> {
-    let Range { start, end } = field.bytes;
-    if let (Some(number), Form::Number { scale, .. }) = (field.number, form) {
-        let factor = 10_i128.pow(scale.abs_diff(number.scale.into()));
-        return vec![Step::Number { bytes: start..end, number, factor, words: form.words() }];
-    }
-    let text = |word: usize| {
-        let bytes = (start + 8 * word).min(end)..(start + 8 * word + 8).min(end);
+fn text_steps(
+    field: Range<usize>,
+    words: Range<usize>,
+    space: u8,
+) -> impl Iterator<Item = TextStep> {
+    words.zip((field.start..).step_by(8)).map(move |(word, start)| {
+        let bytes = start.min(field.end)..(start + 8).min(field.end);
         let unused = u64::MAX.checked_shr(8 * bytes.len() as u32).unwrap_or(0);
-        Step::Text { bytes, keep: !unused, padding: u64::from_be_bytes([space; 8]) & unused }
-    };
-    (0..form.words()).map(text).collect()
+        TextStep { word, bytes, keep: !unused, padding: u64::from_be_bytes([space; 8]) & unused }
+    })
 }
 
 /// A word that starts with `bytes` of `record`, and goes on with anything.
 #[inline]
 fn load(record: &[u8], bytes: &Range<usize>) -> u64 {
-    if let Some(word) = record[bytes.start..].first_chunk() {
-        return u64::from_be_bytes(*word);
+    #[cold]
+    fn load_near_end(bytes: &[u8]) -> u64 {
+        bytes
+            .iter()
+            .zip((0..64).step_by(8).rev())
+            .fold(0, |word, (&byte, shift)| word | u64::from(byte) << shift)
     }
-    let mut word = [0; 8];
-    word[..bytes.len()].copy_from_slice(&record[bytes.clone()]);
-    u64::from_be_bytes(word)
+    match record[bytes.start..].first_chunk() {
+        Some(word) => u64::from_be_bytes(*word),
+        None => load_near_end(&record[bytes.clone()]),
+    }
 }

@@ -236,13 +236,20 @@ struct RangeSink<'a> {
 }
 
 impl Sink for RangeSink<'_> {
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, slot: Slot, records: &[u8]) -> Result<()> {
-        if self.held_bytes + records.len() <= self.limit_bytes {
-            self.held_bytes += records.len();
-            self.out[self.lane].slots[slot as usize].extend_from_slice(records);
-            return Ok(());
+        if self.held_bytes + records.len() > self.limit_bytes {
+            return self.write_in_pieces(slot, records);
         }
+        self.held_bytes += records.len();
+        self.out[self.lane].slots[slot as usize].extend_from_slice(records);
+        Ok(())
+    }
+}
+
+impl RangeSink<'_> {
+    #[cold]
+    fn write_in_pieces(&mut self, slot: Slot, records: &[u8]) -> Result<()> {
         let record_len = self.routes[self.lane].rules.record_len;
         for piece in records.chunks(self.limit_bytes.max(1).next_multiple_of(record_len)) {
             (self.flush)(self.out)?;

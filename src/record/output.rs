@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
 use super::is_standard_input;
-use super::system::start_write_back;
+use super::system::{reserve, start_write_back};
 use crate::error::{Error, IoContext, Result};
 
 const WRITE_BACK_BYTES: u64 = 8 << 20;
@@ -87,6 +87,14 @@ impl Output {
             return Err(Error::refused("binary records are not written to a terminal", way_out));
         }
         Ok(self)
+    }
+
+    /// Says that exactly `len` more bytes will be written.
+    pub fn expect_len(&self, len: u64) {
+        match &self.target {
+            Target::Stream(file) => reserve(file, len),
+            Target::File { file, .. } => reserve(file.file(), len),
+        }
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {

@@ -46,3 +46,17 @@ pub fn start_write_back(file: &File, bytes: Range<u64>) {
     #[cfg(not(target_os = "linux"))]
     let _ = (file, bytes);
 }
+
+/// Sets disk space aside for `len` more bytes of `file`, which makes writing them cheaper. Where
+/// that is not possible, they are written all the same.
+pub fn reserve(file: &File, len: u64) {
+    #[cfg(target_os = "linux")]
+    if let Some(metadata) = file.metadata().ok().filter(|metadata| metadata.is_file()) {
+        use std::os::fd::AsRawFd;
+        let (start, len) = (metadata.len() as _, len as _);
+        // SAFETY: the call takes no pointers, and the descriptor is open while `file` is borrowed.
+        unsafe { libc::fallocate(file.as_raw_fd(), libc::FALLOC_FL_KEEP_SIZE, start, len) };
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (file, len);
+}

@@ -1,0 +1,147 @@
+//! Copybooks, through `layout`.
+
+use insta::assert_snapshot;
+
+use crate::sandbox::{Sandbox, fixture};
+
+/// Each item as `NAME offset+length`, then the record's length.
+fn layout(source: impl AsRef<[u8]>) -> String {
+    let json = Sandbox::new().write("c.cpy", source).ok("layout c.cpy --json").json();
+    let item = |field: &serde_json::Value| {
+        format!("{} {}+{}", field["name"].as_str().unwrap(), field["offset"], field["length"])
+    };
+    format!(
+        "{} = {}",
+        json["fields"].as_array().unwrap().iter().map(item).collect::<Vec<_>>().join(", "),
+        json["length"]
+    )
+}
+
+#[test]
+fn a_copybook_as_it_comes_off_a_mainframe() {
+    let sandbox = Sandbox::new();
+    sandbox.write("CLAIM.cpy", std::fs::read(fixture("copybooks/CLAIM.cpy")).unwrap());
+    assert_snapshot!(sandbox.ok("layout CLAIM.cpy").text());
+}
+
+#[test]
+fn layout_as_json() {
+    let source = "01 R. 05 N PIC 9. 05 T OCCURS 1 TO 3 DEPENDING ON N. 10 A PIC S9V9 COMP-3. 10 B REDEFINES A PIC XX.";
+    assert_snapshot!(Sandbox::new().write("c.cpy", source).ok("layout c.cpy --json").text());
+}
+
+#[test]
+fn every_ordinary_way_of_saving_one_copybook_reads_the_same() {
+    let lines = ["01  R.", "    05  A  PIC X(3).", "    05  B  PIC S9(5)", "        COMP-3."];
+    let each = |form: &dyn Fn(usize, &str) -> String| {
+        lines.iter().enumerate().map(|(at, line)| form(at, line)).collect::<String>()
+    };
+    let plain = each(&|_, line| format!("       {line}\n"));
+    let forms = [
+        plain.clone(),
+        plain.to_lowercase(),
+        plain.replace('\n', "\r\n") + "\x1A",
+        plain.replace('\n', "\r"),
+        format!("\u{FEFF}{plain}"),
+        plain.replace("       ", "\t"),
+        plain.trim_end().trim_end_matches('.').to_owned(),
+        plain.replace("  PIC", ", PIC"),
+        plain.replace("X(3)", "X (3)"),
+        format!("       FD  F RECORDING MODE F.\n{plain}"),
+        format!("       EXEC SQL DECLARE T TABLE (A CHAR(3)) END-EXEC.\n{plain}"),
+        each(&|_, line| format!("{line}\n")),
+        each(&|_, line| format!("      {line}\n")),
+        each(&|_, line| format!("{line} *> don't mind this\n* or this.\n")),
+        each(&|at, line| format!("{at:06} {line}\n{at:06}\n{at:06}* it's a comment\n")),
+        each(&|at, line| format!("{at:6} {line}\n")),
+        each(&|at, line| format!("CHG{at:03} {line:65}AB{at:06}\n")),
+        each(&|at, line| format!("{at:06} {line:>65}{at:08}\n")),
+        each(&|_, line| format!("{:66}{line}\n", "")),
+        each(&|at, line| {
+            if at == 3 {
+                format!("{at:06} {line:>90}\n")
+            } else {
+                format!("{at:06} {line:65}TAG{at}\n")
+            }
+        }),
+    ];
+    let utf16 =
+        [0xFF, 0xFE].into_iter().chain(plain.encode_utf16().flat_map(u16::to_le_bytes)).collect();
+    let latin = [b"      * caf\xE9\n", plain.as_bytes()].concat();
+    for form in forms.map(String::into_bytes).into_iter().chain([utf16, latin]) {
+        assert_eq!(
+            layout(&form).to_uppercase(),
+            "R 0+6, A 0+3, B 3+3 = 6",
+            "{}",
+            String::from_utf8_lossy(&form)
+        );
+    }
+}
+
+#[test]
+fn sizes_follow_ibm() {
+    let sizes = [
+        ("9(4) COMP", 2),
+        ("9(5) COMP", 4),
+        ("S9(9) COMP-5", 4),
+        ("9(10) BINARY", 8),
+        ("S9(16)V99 COMP-4", 8),
+        ("9(4) COMP-3", 3),
+        ("S9(5) COMP-3", 3),
+        ("S9(3) SIGN TRAILING SEPARATE", 4),
+        ("999PP", 3),
+        ("SVPP9(5) COMP-3", 3),
+        ("$$,$$9.99CR", 11),
+        ("ZZ9V99-", 6),
+        ("XXBXX/XX", 8),
+    ];
+    for (picture, len) in sizes {
+        assert_eq!(
+            layout(format!("01 A PIC {picture}.")),
+            format!("A 0+{len} = {len}"),
+            "{picture}"
+        );
+    }
+}
+
+#[test]
+fn groups_tables_and_redefinitions_are_placed_as_ibm_does() {
+    let cases = [
+        ("05 A PIC X. 05 B PIC X.", "A 0+1, B 1+1 = 2"),
+        ("01 A PIC X(4). 01 B PIC X(9).", "A 0+4, B 0+9 = 9"),
+        ("01 R SIGN LEADING SEPARATE. 05 A PIC S9. 05 B PIC 9.", "R 0+3, A 0+2, B 2+1 = 3"),
+        (
+            "01 R. 05 A PIC X. 05 B REDEFINES A PIC XXX. 05 C PIC X.",
+            "R 0+4, A 0+1, B 0+3, C 3+1 = 4",
+        ),
+        (
+            "01 R. 05 OCCURS 2. 10 A PIC X OCCURS 3. 10 B PIC X. 05 C PIC X.",
+            "R 0+9, FILLER 0+8, A 0+3, B 3+1, C 8+1 = 9",
+        ),
+        ("01 R. 05 A PIC X. 05 B PIC X. 66 C RENAMES A THRU B.", "R 0+2, A 0+1, B 1+1 = 2"),
+        ("01 R SYNC. 05 A PIC X. 05 G. 10 B PIC 9(18) COMP.", "R 0+12, A 0+1, G 4+8, B 4+8 = 12"),
+        (
+            "01 R. 05 A PIC X. 05 T OCCURS 10. 10 B PIC X. 10 C PIC 9(6) COMP SYNC. 10 D PIC 9(3) COMP SYNC. 10 E PIC X(5).",
+            "R 0+161, A 0+1, T 1+160, B 1+1, C 4+4, D 8+2, E 10+5 = 161",
+        ),
+    ];
+    for (source, expected) in cases {
+        assert_eq!(layout(source), expected);
+    }
+}
+
+#[test]
+fn all_mistakes_are_reported_at_once_with_their_lines() {
+    let source = "       01  R.
+           05  A  PIC X(3)
+           05  B  PIC 9(3) COMP-33.
+           05  C  PIC 9(39).
+           05  D  REDEFINES A PIC X.
+           05  E  OCCURS 1 TO 5 DEPENDING ON COUNTER PIC X.
+           05  F.
+           05  G  PIC X COMP-3.
+           05  H  PIC X VALUE 'OPEN.
+           05  I  PIC X(1000) OCCURS 999999999.
+";
+    assert_snapshot!(Sandbox::new().write("BAD.cpy", source).fails(12, "layout BAD.cpy"));
+}

@@ -1,0 +1,14 @@
+//! keyroll as its users meet it: the command, and the library against a plain model.
+
+mod bad_input;
+mod bytes;
+mod copybooks;
+mod damage;
+mod definition;
+mod demo;
+mod ledger;
+mod merge;
+mod model;
+mod reruns;
+mod rolls;
+mod sandbox;

@@ -1,0 +1,135 @@
+//! The rules of a roll, in the plainest code: whole lists, linear searches and a stable sort.
+
+use keyroll::{Counts, Date, Tier};
+
+use super::world::{Entity, Kind, Row, World};
+
+pub struct Model<'a> {
+    pub entity: &'a Entity,
+    /// Oldest first.
+    pub tiers: [Vec<Row>; 4],
+}
+
+/// The tier into which the calendar moves the younger ones.
+pub fn due(world: &World, previous: Option<Date>, date: Date) -> Tier {
+    let first_day = Date::constant(2024, 1, if world.sunday_first { 7 } else { 8 });
+    let week = |date: Date| date.since(first_day).unwrap().get_days() / 7;
+    match previous {
+        Some(_) if world.manual => Tier::Weekly,
+        Some(previous) if previous.year() != date.year() => Tier::History,
+        Some(previous) if previous.month() != date.month() => Tier::Annual,
+        Some(previous) if week(previous) != week(date) => Tier::Monthly,
+        _ => Tier::Weekly,
+    }
+}
+
+impl<'a> Model<'a> {
+    pub fn new(entity: &'a Entity) -> Self {
+        Self { entity, tiers: Default::default() }
+    }
+
+    /// `rows`, given in order of arrival, sorted and without those that a later one replaces.
+    fn merged(&self, mut rows: Vec<Row>) -> Vec<Row> {
+        rows.sort_by_key(|row| self.entity.order(row));
+        rows.reverse();
+        rows.dedup_by(|a, b| {
+            self.entity.kind != Kind::Event && self.entity.order(a) == self.entity.order(b)
+        });
+        rows.reverse();
+        rows
+    }
+
+    pub fn export(&self) -> Vec<Row> {
+        let mut rows = self.merged(self.tiers.concat());
+        rows.retain(|row| self.entity.kind != Kind::Current || !row.deleted);
+        rows
+    }
+
+    pub fn as_of(&self, date: Date) -> Vec<Row> {
+        let mut rows = self.export();
+        rows.retain(|row| row.date <= date);
+        rows.chunk_by(|a, b| a.key == b.key)
+            .filter_map(<[_]>::last)
+            .filter(|row| !row.deleted)
+            .cloned()
+            .collect()
+    }
+
+    /// The version of `row`'s key that something dated `date` is compared with.
+    fn in_force(&self, stored: &[Row], accepted: &[Row], row: &Row, date: Date) -> Option<Row> {
+        let versions = stored.iter().chain(accepted).filter(|version| version.key == row.key);
+        let by_then = versions.filter(|version| !self.entity.own_dates || version.date <= date);
+        self.merged(by_then.cloned().collect()).pop()
+    }
+
+    fn accept(&self, date: Date, feed: Vec<Row>, counts: &mut Counts) -> Vec<Row> {
+        let (entity, stored) = (self.entity, self.tiers.concat());
+        counts.feed = feed.len() as u64;
+        let mut feed: Vec<_> = feed.into_iter().map(|row| entity.stamp(row, date)).collect();
+        if entity.duplicates == "first" && entity.kind != Kind::Event {
+            feed.reverse();
+        }
+        let feed = self.merged(feed);
+        counts.duplicates = counts.feed - feed.len() as u64;
+        let mut accepted = Vec::new();
+        for row in &feed {
+            let count = match self.in_force(&stored, &accepted, row, row.date) {
+                _ if entity.kind == Kind::Event => &mut counts.new,
+                Some(old) if (old.deleted, old.payload) == (row.deleted, row.payload) => {
+                    counts.unchanged += 1;
+                    continue;
+                }
+                _ if row.deleted => &mut counts.deleted,
+                Some(old) if !old.deleted => &mut counts.changed,
+                _ => &mut counts.new,
+            };
+            *count += 1;
+            accepted.push(row.clone());
+        }
+        for row in
+            stored.iter().filter(|row| entity.full && feed.iter().all(|fed| fed.key != row.key))
+        {
+            if let Some(last) =
+                self.in_force(&stored, &accepted, row, date).filter(|last| !last.deleted)
+            {
+                counts.implied_deletes += 1;
+                let dated = if entity.kind == Kind::Snapshot { date } else { last.date };
+                accepted.push(last.with(dated, true));
+            }
+        }
+        accepted
+    }
+
+    pub fn roll(
+        &mut self,
+        date: Date,
+        due: Tier,
+        into: Option<Tier>,
+        feed: Option<Vec<Row>>,
+    ) -> Counts {
+        let mut counts = Counts::default();
+        counts.opening = self.tiers.concat().len() as u64;
+        let accepted = feed.map(|feed| self.accept(date, feed, &mut counts)).unwrap_or_default();
+        let into = into.unwrap_or(Tier::Weekly);
+        let mut arriving: [Vec<Row>; 4] = Default::default();
+        let target = due.min(into) as usize;
+        for younger in &mut self.tiers[target + 1..] {
+            arriving[target].append(younger);
+        }
+        arriving[into as usize].extend(accepted);
+        for (tier, rows) in Tier::ALL.into_iter().zip(arriving).filter(|(_, rows)| !rows.is_empty())
+        {
+            let all = [self.tiers[tier as usize].clone(), rows].concat();
+            let mut rows = self.merged(all.clone());
+            counts.superseded += (all.len() - rows.len()) as u64;
+            if tier == Tier::History && self.entity.kind == Kind::Current {
+                counts.purged = rows.extract_if(.., |row| row.deleted).count() as u64;
+            }
+            self.tiers[tier as usize] = rows;
+            counts.written.push(tier);
+        }
+        counts.tiers = Tier::ALL.map(|tier| (tier, self.tiers[tier as usize].len() as u64)).into();
+        counts.closing = counts.tiers.values().sum();
+        counts
+    }
+}

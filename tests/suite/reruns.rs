@@ -1,0 +1,117 @@
+//! The same date twice, the same feed twice, two writers, and the rules of `init` and `load`.
+
+use std::fs::File;
+
+use insta::assert_snapshot;
+
+use crate::ledger::{balances, ledger, postings};
+use crate::sandbox::Sandbox;
+
+const MONDAY: &str = "roll --date 2026-03-02";
+
+fn rolled() -> (Sandbox, Vec<u8>) {
+    let ledger = ledger();
+    ledger.write("p", postings(&[(1, "AA", 1)])).write("late", postings(&[(1, "AA", 2)]));
+    let report = ledger.ok(&format!("{MONDAY} --feed posting=p")).stdout;
+    (ledger, report)
+}
+
+#[test]
+fn the_same_date_and_feeds_repeat_the_report_and_do_nothing() {
+    let (ledger, report) = rolled();
+    let before = ledger.files(".");
+    assert_eq!(ledger.ok(&format!("{MONDAY} --feed posting=p")).stdout, report);
+    assert_eq!(
+        ledger.pipe(&format!("{MONDAY} --feed posting=-"), &ledger.read("p")).exits(0).stdout,
+        report
+    );
+    assert_eq!(ledger.files("."), before);
+}
+
+#[test]
+fn each_refusal_gives_the_way_out() {
+    let (ledger, _) = rolled();
+    let refused = [
+        "roll --date 2026-03-01",
+        "roll --date 2026-03-02 --feed posting=late",
+        "roll --date 2026-03-02 --feed posting=p --into history",
+        "roll --date 2026-03-03 --feed posting=p",
+        "roll --date 2026-03-03 --feed posting=late --supplement",
+        "roll --date 2026-03-03 --feed postings=late",
+        "roll --date 2026-03-03 --feed posting=late --feed posting=p",
+        "roll --date 2026-03-03 --feed posting=absent",
+        "load posting p --tier history",
+        "export posting --as-of 2026-03-02",
+        "get 1 2",
+        "get x",
+    ];
+    assert_snapshot!(
+        refused.map(|line| format!("$ keyroll {line}\n{}", ledger.fails(12, line))).join("\n")
+    );
+}
+
+#[test]
+fn a_supplement_is_applied_once_however_often_it_is_run() {
+    let (ledger, report) = rolled();
+    let supplement = format!("{MONDAY} --supplement --feed posting=late");
+    assert_eq!(ledger.ok(&supplement).stdout, ledger.ok(&supplement).stdout);
+    assert_eq!(ledger.ok(&format!("{MONDAY} --feed posting=p")).stdout, report);
+    for _ in 0..2 {
+        ledger.ok(&format!("{supplement} --again"));
+    }
+    ledger.ok("roll --date 2026-03-03 --feed posting=p --again");
+    assert_eq!(
+        ledger.ok("export posting").stdout,
+        postings(&[(1, "AA", 1), (1, "AA", 2), (1, "AA", 2), (1, "AA", 1)])
+    );
+}
+
+#[test]
+fn an_empty_event_feed_may_come_every_day() {
+    let ledger = ledger();
+    ledger.write("empty", "").ok(&format!("{MONDAY} --feed posting=empty"));
+    assert_eq!(
+        ledger.ok("roll --date 2026-03-03 --feed posting=empty --report -").json()["generation"],
+        2
+    );
+}
+
+#[test]
+fn a_second_writer_is_turned_away_and_readers_are_not() {
+    let (ledger, _) = rolled();
+    let lock = File::open(ledger.path("data/LOCK")).unwrap();
+    lock.lock().unwrap();
+    assert_snapshot!(ledger.fails(16, "roll --date 2026-03-03"));
+    assert_eq!(ledger.ok("export posting").stdout, ledger.read("p"));
+    ledger.ok("roll --date 2026-03-03 --dry-run");
+}
+
+#[test]
+fn only_init_creates_a_store_and_it_never_replaces_one() {
+    let ledger = Sandbox::with_fixture("ledger");
+    ledger.ok("check");
+    for line in
+        ["status", "export posting", "get 1", MONDAY, "load posting keyroll.toml --tier history"]
+    {
+        assert!(ledger.fails(12, line).contains("keyroll init"));
+    }
+    let (ledger, _) = rolled();
+    let before = ledger.files(".");
+    ledger.ok("init");
+    assert_eq!(ledger.files("."), before);
+    std::fs::remove_file(ledger.path("data/CURRENT")).unwrap();
+    assert!(ledger.fails(8, "init").contains("data/CURRENT: the file is missing"));
+}
+
+#[test]
+fn load_fills_a_tier_once_and_dates_it() {
+    let ledger = ledger();
+    ledger.write("one", balances(&[(1, 1, "A")])).write("two", balances(&[(2, 2, "A")]));
+    for _ in 0..2 {
+        ledger.ok("load balance one --tier weekly --date 2026-02-27");
+    }
+    assert!(ledger.fails(12, "load balance two --tier weekly").contains("already holds 1 record"));
+    assert!(ledger.fails(12, "roll --date 2026-02-26").contains("the date of the loaded files"));
+    ledger.ok(MONDAY);
+    assert_eq!(ledger.ok("export balance --tier annual").stdout, ledger.read("one"));
+}
