@@ -11,23 +11,27 @@ pub struct Bar(ProgressBar);
 
 impl Bar {
     pub fn new() -> Self {
-        let style = ProgressStyle::with_template(
-            "{wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left",
-        );
-        Self(ProgressBar::no_length().with_style(style.expect("the template is valid")))
+        Self(ProgressBar::no_length())
     }
 
     pub fn callback(&self) -> Arc<Progress> {
         let bar = self.0.clone();
         Arc::new(move |done, total| {
-            if done >= total {
+            if total.is_some_and(|total| done >= total) {
                 return bar.finish_and_clear();
             }
-            if bar.is_finished() {
+            if bar.is_finished() || bar.position() == 0 || done < bar.position() {
+                let template = match total {
+                    Some(_) => "{wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left",
+                    None => "{spinner} {bytes}, {bytes_per_sec}",
+                };
+                bar.set_style(
+                    ProgressStyle::with_template(template).expect("the template is valid"),
+                );
                 bar.reset();
             }
             bar.update(|state| {
-                state.set_len(total);
+                state.set_len(total.unwrap_or(done));
                 state.set_pos(done);
             });
         })

@@ -11,6 +11,28 @@ use crate::store::Tier;
 
 const TIER_HEADINGS: [&str; 4] = [">history", ">annual", ">monthly", ">weekly"];
 
+type Count = fn(&Counts) -> u64;
+
+const FEED_COLUMNS: [(&str, Count); 8] = [
+    (">feed", |counts| counts.feed),
+    (">+ inserted", |counts| counts.inserted),
+    (">= new", |counts| counts.new),
+    (">+ changed", |counts| counts.changed),
+    (">+ deleted", |counts| counts.deleted),
+    (">+ unchanged", |counts| counts.unchanged),
+    (">+ duplicates", |counts| counts.duplicates),
+    (">+ rejected", |counts| counts.rejected),
+];
+
+const STORE_COLUMNS: [(&str, Count); 6] = [
+    (">opening", |counts| counts.opening),
+    (">+ accepted", Counts::accepted),
+    (">+ implied", |counts| counts.implied_deletes),
+    (">- superseded", |counts| counts.superseded),
+    (">- purged", |counts| counts.purged),
+    (">= closing", |counts| counts.closing),
+];
+
 pub fn report(report: &Report) -> String {
     let mut text = format!("Roll of {}", report.date);
     if report.supplement > 0 {
@@ -29,56 +51,39 @@ pub fn report(report: &Report) -> String {
         text +=
             &format!("Feed {name} into {}: {records} from {file}{sorted}.\n", report.feeds_into);
     }
-    let section = |headings: &[&str], cells: &dyn Fn(&Counts) -> Vec<String>| {
-        let rows = report
-            .entities
+    // Counts that few rolls have are shown only when there are some.
+    let rare = ["+ inserted", "+ rejected"];
+    for columns in [&FEED_COLUMNS[..], &STORE_COLUMNS] {
+        let any = |count: Count| report.entities.values().any(|counts| count(counts) > 0);
+        let columns: Vec<_> = columns
             .iter()
-            .map(|(name, counts)| [vec![name.clone()], cells(counts)].concat());
-        format!("\n{}", table(&[&["entity"], headings].concat(), rows))
-    };
-    text += &section(
-        &[
-            ">feed",
-            ">+ inserted",
-            ">= new",
-            ">+ changed",
-            ">+ deleted",
-            ">+ unchanged",
-            ">+ duplicates",
-            ">+ rejected",
-        ],
-        &|c| {
-            [c.feed, c.inserted, c.new, c.changed, c.deleted, c.unchanged, c.duplicates, c.rejected]
-                .map(grouped)
-                .into()
-        },
-    );
-    text += &section(
-        &[
-            ">opening",
-            ">+ accepted",
-            ">+ implied deletes",
-            ">- superseded",
-            ">- purged",
-            ">= closing",
-        ],
-        &|c| {
-            [
-                c.opening,
-                c.new + c.changed + c.deleted,
-                c.implied_deletes,
-                c.superseded,
-                c.purged,
-                c.closing,
-            ]
+            .filter(|(heading, count)| !rare.contains(&&heading[1..]) || any(*count))
+            .collect();
+        let headings: Vec<_> = columns.iter().map(|(heading, _)| *heading).collect();
+        text += &entity_table(report, &headings, |counts| {
+            columns.iter().map(|(_, count)| grouped(count(counts))).collect()
+        });
+    }
+    text += &entity_table(report, &[&TIER_HEADINGS[..], &["written"]].concat(), |counts| {
+        counts
+            .tiers
+            .values()
+            .copied()
             .map(grouped)
-            .into()
-        },
-    );
-    text += &section(&[&TIER_HEADINGS[..], &["written"]].concat(), &|c| {
-        c.tiers.values().copied().map(grouped).chain([names(c.written.iter().copied())]).collect()
+            .chain([names(counts.written.iter().copied())])
+            .collect()
     });
     text + "\nThe counts balance.\n"
+}
+
+fn entity_table(
+    report: &Report,
+    headings: &[&str],
+    cells: impl Fn(&Counts) -> Vec<String>,
+) -> String {
+    let rows =
+        report.entities.iter().map(|(name, counts)| [vec![name.clone()], cells(counts)].concat());
+    format!("\n{}", table(&[&["entity"], headings].concat(), rows))
 }
 
 fn names(tiers: impl Iterator<Item = Tier>) -> String {
@@ -113,9 +118,8 @@ pub fn status(status: &Status) -> String {
 
 pub fn demo(demo: &Demo, folder: &Path) -> String {
     let rows = demo.reports.iter().map(|report| {
-        let total = |count: fn(&Counts) -> u64| grouped(report.entities.values().map(count).sum());
-        let counts =
-            [total(|c| c.feed), total(|c| c.unchanged), total(|c| c.new + c.changed + c.deleted)];
+        let total = |count: Count| grouped(report.entities.values().map(count).sum());
+        let counts = [total(|c| c.feed), total(|c| c.unchanged), total(Counts::accepted)];
         [&[report.date.to_string()], &counts[..], &[moves(report)]].concat()
     });
     let feeds = demo.next.feeds.iter().map(|(name, file)| {

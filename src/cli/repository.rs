@@ -103,6 +103,9 @@ pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done>
             "note: {date} has been rolled with these feeds, so nothing was done; this is that roll's report"
         ));
     }
+    if rolled.repeated && supplement && !again {
+        tell("note: to apply them once more, pass --again");
+    }
     let written = report_file.map_or(Ok(()), |file| file.finish_with(&json(&rolled.report)));
     let json_took_its_place = report.as_deref().is_some_and(is_standard_input);
     let printed = if json_took_its_place {

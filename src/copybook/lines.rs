@@ -78,7 +78,8 @@ fn indicator(line: &str, margin: bool) -> Option<(char, usize)> {
         // A comment may start in the margin: no level number or clause follows its star.
         let starred = line.trim_start().starts_with('*') && line[..at].contains('*');
         let rest = line[at..].trim_start();
-        if starred && !(found == ' ' && rest.starts_with(|c: char| c.is_ascii_digit())) {
+        let has_entry = found == ' ' && rest.starts_with(|c: char| c.is_ascii_digit());
+        if starred && (!has_entry || line.trim_start().starts_with("*>")) {
             return Some(('*', at));
         }
         return Some((if found.is_whitespace() { ' ' } else { found }, at + found.len_utf8()));

@@ -166,7 +166,13 @@ impl<'a> Parser<'a> {
             self.at += end + 1;
         } else if self.eat(&["TITLE"]) {
             self.take_if(|token| token.kind == Kind::Literal);
-        } else if self.eat(&["FD", "SD"]) || heading && self.peek().and_then(level_of).is_none() {
+        } else if self.eat(&["FD", "SD"]) {
+            // Its clauses have numbers too, but none that starts a line with 01.
+            let in_clauses = |parser: &Self| {
+                !(parser.at_entry() && parser.peek().is_some_and(|token| token.is("01")))
+            };
+            while in_clauses(self) && self.take_if(|token| token.kind != Kind::Period).is_some() {}
+        } else if heading && self.peek().and_then(level_of).is_none() {
             self.skip_sentence();
         } else {
             return self.listing_control()

@@ -15,15 +15,16 @@ use crate::store::{Manifest, StoredDefinition, StoredEntity};
 /// ordered and deleted as it was when they were written.
 pub fn conform(definition: &Definition, manifest: &Manifest) -> Result<Manifest> {
     let mut stored = manifest.entities.clone();
-    stored.retain(|_, entity| entity.records() > 0);
     let mut entities = BTreeMap::new();
     for entity in &definition.entities {
         let (definition, copybook) =
             (describe(entity), entity.copybook.source.text.lines().map(String::from).collect());
         let conformed = match stored.remove(&entity.name) {
             Some(old) => {
-                compare(&old.definition, &definition)
-                    .map_err(|difference| changed(&entity.name, &difference))?;
+                if old.records() > 0 {
+                    compare(&old.definition, &definition)
+                        .map_err(|difference| changed(&entity.name, &difference))?;
+                }
                 StoredEntity { definition, copybook, ..old }
             }
             None => StoredEntity {
@@ -36,7 +37,7 @@ pub fn conform(definition: &Definition, manifest: &Manifest) -> Result<Manifest>
         };
         entities.insert(entity.name.clone(), conformed);
     }
-    if let Some((name, entity)) = stored.first_key_value() {
+    if let Some((name, entity)) = stored.iter().find(|(_, entity)| entity.records() > 0) {
         let reason = format!(
             "the store holds {} of `{name}`, which {FILE_NAME} no longer defines",
             counted(entity.records(), "record")

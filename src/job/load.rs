@@ -9,7 +9,7 @@ use super::conform::conform;
 use crate::error::{Error, Result, counted};
 use crate::merge::{Input, Keep, Kind, Lane, Role};
 use crate::record::{FixedRecords, InputFile};
-use crate::store::Tier;
+use crate::store::{LoadEntry, Tier};
 
 /// A request to fill an empty tier, before the first roll.
 #[derive(Debug, Clone)]
@@ -57,41 +57,51 @@ impl Repository {
             );
             return Err(Error::refused("tiers can be loaded only before the first roll", way_out));
         }
-        next.date = next.date.max(request.date);
         let stored = next.entities.get_mut(&entity.name).expect("the manifest conforms");
         let mut file =
             FixedRecords::new(InputFile::open(&request.file)?.hashed(), entity.rules.record_len)?;
-        if let records @ 1.. = stored.records_in(tier) {
-            if next.date == transaction.base.date
-                && stored.loaded.get(&tier) == Some(&file.file.finish_hash()?)
-            {
-                return Ok(Loaded { records, repeated: true, aftermath: transaction.tidy() });
-            }
+        let was_empty = stored.records_in(tier) == 0;
+        if was_empty {
+            let mut writer = transaction.writer(&entity.name, tier, &entity.rules);
+            let input =
+                Input::Stream { records: &mut file, unique: entity.rules.kind != Kind::Event };
+            let lane = Lane {
+                rules: &entity.rules,
+                inputs: vec![(Role::Carried, input)],
+                feed: None,
+                keep: Keep::All,
+            };
+            self.pass(self.store.scratch())
+                .run(vec![lane], |_, _, records| writer.write(records))?;
+            stored.tiers.extend(writer.finish()?.map(|entry| (tier, vec![entry])));
+            assert_eq!(stored.records_in(tier), file.count(), "a load copies every record");
+        }
+        let (hash, records) = (file.file.finish_hash()?, stored.records_in(tier));
+        let earlier = stored.loaded.remove(&tier).filter(|earlier| earlier.hash == hash);
+        if !was_empty && earlier.is_none() {
             let reason = format!(
                 "the {tier} tier of `{}` already holds {}",
                 entity.name,
                 counted(records, "record")
             );
-            return Err(Error::refused(
-                reason,
-                "load another tier, or join the files with `keyroll merge` in a new repository"
-                    .to_owned(),
-            ));
+            let way_out = "load another tier, or delete data/ and start again from `keyroll init`";
+            return Err(Error::refused(reason, way_out.to_owned()));
         }
-
-        let mut writer = transaction.writer(&entity.name, tier, &entity.rules);
-        let input = Input::Stream { records: &mut file, unique: entity.rules.kind != Kind::Event };
-        let lane = Lane {
-            rules: &entity.rules,
-            inputs: vec![(Role::Carried, input)],
-            feed: None,
-            keep: Keep::All,
+        // The same file may be loaded again to correct its date.
+        let entry = LoadEntry {
+            hash,
+            date: request.date.or(earlier.as_ref().and_then(|earlier| earlier.date)),
         };
-        self.pass(self.store.scratch()).run(vec![lane], |_, _, records| writer.write(records))?;
-        stored.tiers.extend(writer.finish()?.map(|entry| (tier, vec![entry])));
-        stored.loaded.insert(tier, file.file.finish_hash()?);
-        let records = stored.records_in(tier);
-        assert_eq!(records, file.count(), "a load copies every record");
+        if earlier.as_ref() == Some(&entry) {
+            return Ok(Loaded { records, repeated: true, aftermath: transaction.tidy() });
+        }
+        stored.loaded.insert(tier, entry);
+        next.date = next
+            .entities
+            .values()
+            .flat_map(|entity| entity.loaded.values())
+            .filter_map(|load| load.date)
+            .max();
         Ok(Loaded { records, repeated: false, aftermath: transaction.commit(next)? })
     }
 }

@@ -115,7 +115,8 @@ impl Repository {
     }
 
     pub(crate) fn status(&self) -> Result<Status> {
-        let (manifest, ()) = self.read(|_| Ok(()))?;
+        // Opening the files finds any that is missing or has the wrong size.
+        let (manifest, _) = self.read(|manifest| self.all_partitions(manifest))?;
         let entities = manifest.entities.into_iter().map(|(name, entity)| {
             let mut tiers = BTreeMap::from(Tier::ALL.map(|tier| (tier, Vec::new())));
             for (tier, entry) in entity.partitions() {

@@ -79,9 +79,13 @@ pub struct Counts {
 }
 
 impl Counts {
+    pub(crate) fn accepted(&self) -> u64 {
+        self.new + self.changed + self.deleted
+    }
+
     /// Whether every record read is accounted for, and every record written.
     pub fn balance(&self) -> bool {
-        let accepted = self.new + self.changed + self.deleted;
+        let accepted = self.accepted();
         self.feed + self.inserted == accepted + self.unchanged + self.duplicates + self.rejected
             && self.closing + self.superseded + self.purged
                 == self.opening + accepted + self.implied_deletes

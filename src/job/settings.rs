@@ -17,7 +17,7 @@ pub struct Settings {
     pub range_bytes: usize,
     /// The memory for sorting one feed, past which it spills to disk. The default is 256 MiB.
     pub sort_memory_bytes: usize,
-    /// Called during a pass, with the bytes done and the bytes in all.
+    /// Called during a pass, with the bytes done and the bytes in all if that is known.
     pub progress: Option<Arc<Progress>>,
 }
 

@@ -45,15 +45,15 @@ impl Paced<'_> {
 pub struct Cutter<'a> {
     pass: &'a Pass<'a>,
     inputs: Vec<Paced<'a>>,
-    /// Of the inputs whose size is known.
-    total_bytes: u64,
+    /// `None` if an input is a pipe.
+    total_bytes: Option<u64>,
     done_bytes: u64,
     ended: bool,
 }
 
 impl<'a> Cutter<'a> {
     pub fn new(pass: &'a Pass<'a>) -> Self {
-        Self { pass, inputs: Vec::new(), total_bytes: 0, done_bytes: 0, ended: false }
+        Self { pass, inputs: Vec::new(), total_bytes: None, done_bytes: 0, ended: false }
     }
 
     /// Adds an input, and returns the position of its share in each range.
@@ -65,8 +65,9 @@ impl<'a> Cutter<'a> {
     /// Shares `range_bytes` among the inputs by their sizes. A small input still gets enough that
     /// it does not cut tiny ranges where its keys are dense.
     pub fn pace(&mut self, range_bytes: usize) {
-        self.total_bytes = self.inputs.iter().filter_map(Paced::expected_len).sum();
-        let (total, even) = (self.total_bytes.max(1), range_bytes / self.inputs.len().max(1));
+        self.total_bytes = self.inputs.iter().map(Paced::expected_len).sum();
+        let known_bytes: u64 = self.inputs.iter().filter_map(Paced::expected_len).sum();
+        let (total, even) = (known_bytes.max(1), range_bytes / self.inputs.len().max(1));
         for input in &mut self.inputs {
             let share = |len| (range_bytes as u128 * u128::from(len) / u128::from(total)) as usize;
             input.step =
@@ -106,7 +107,10 @@ impl<'a> Cutter<'a> {
             } as u64;
         }
         if let Some(progress) = self.pass.progress {
-            progress(self.done_bytes, self.total_bytes.max(self.done_bytes));
+            progress(
+                self.done_bytes,
+                if self.ended { Some(self.done_bytes) } else { self.total_bytes },
+            );
         }
         Ok(true)
     }

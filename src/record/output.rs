@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
 use super::is_standard_input;
-use super::system::{reserve, start_write_back};
+use super::system::{create_nameless, link, reserve, start_write_back};
 use crate::error::{Error, IoContext, Result};
 
 const WRITE_BACK_BYTES: u64 = 8 << 20;
@@ -50,8 +50,9 @@ pub struct Output {
 enum Target {
     /// Standard output, a device or a named pipe.
     Stream(File),
-    /// Written under a temporary name, which is removed if it is dropped.
-    File { file: WriteBehind, temporary: TempPath, path: PathBuf },
+    /// It takes `path` when it is finished. Until then it has no name, or else a temporary one
+    /// that is removed when it is dropped.
+    File { file: WriteBehind, temporary: Option<TempPath>, path: PathBuf },
 }
 
 impl Output {
@@ -68,7 +69,7 @@ impl Output {
         };
         let existing = fs::metadata(name).ok();
         let target = match &existing {
-            Some(existing) if !existing.is_file() => {
+            Some(existing) if !existing.is_file() || is_standard_stream(existing) => {
                 File::options().append(true).open(name).map(Target::Stream)
             }
             Some(existing) if inputs.iter().any(|input| is_same_file(input.as_ref(), existing)) => {
@@ -110,7 +111,7 @@ impl Output {
         let Target::File { file, temporary, path } = self.target else { return Ok(()) };
         let rename = || {
             file.file().sync_all()?;
-            temporary.persist(&path)?;
+            temporary.map_or_else(|| name_temporarily(file.file(), &path), Ok)?.persist(&path)?;
             File::open(path.parent().unwrap_or(&path))?.sync_all()
         };
         rename().or_cannot("write", &self.name)
@@ -127,15 +128,31 @@ impl Target {
     fn file(name: &Path, mode: u32) -> io::Result<Self> {
         // A link is followed, so that the file it points at is replaced and not the link.
         let path = fs::canonicalize(name).or_else(|_| std::path::absolute(name))?;
-        let create = |temporary: &Path| {
-            File::options().write(true).create_new(true).mode(mode).open(temporary)
-        };
-        let created = tempfile::Builder::new()
-            .prefix(".keyroll-")
-            .make_in(path.parent().unwrap_or(&path), create)?;
-        let (file, temporary) = created.into_parts();
-        Ok(Self::File { file: WriteBehind::new(file), temporary, path })
+        if let Some(file) = create_nameless(path.parent().unwrap_or(&path), mode) {
+            return Ok(Self::File { file: WriteBehind::new(file), temporary: None, path });
+        }
+        let create =
+            |name: &Path| File::options().write(true).create_new(true).mode(mode).open(name);
+        let (file, temporary) = beside(&path, create)?;
+        Ok(Self::File { file: WriteBehind::new(file), temporary: Some(temporary), path })
     }
+}
+
+/// Has `make` use a fresh hidden name in the folder of `path`.
+fn beside<T>(path: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, TempPath)> {
+    Ok(tempfile::Builder::new()
+        .prefix(".keyroll-")
+        .make_in(path.parent().unwrap_or(path), make)?
+        .into_parts())
+}
+
+fn name_temporarily(file: &File, path: &Path) -> io::Result<TempPath> {
+    Ok(beside(path, |name| link(file, name))?.1)
+}
+
+/// A log that standard output or error is redirected to must be added to, not replaced.
+fn is_standard_stream(output: &fs::Metadata) -> bool {
+    ["/dev/stdout", "/dev/stderr"].iter().any(|stream| is_same_file(Path::new(stream), output))
 }
 
 fn is_same_file(input: &Path, output: &fs::Metadata) -> bool {

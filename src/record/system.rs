@@ -1,11 +1,15 @@
-//! The calls into the operating system that need `unsafe`. No other module has any.
+//! The calls into the operating system that the standard library lacks. No other module has
+//! `unsafe`.
 #![allow(unsafe_code)]
 
 use std::fs::File;
 use std::io;
 use std::ops::{Deref, Range};
+use std::os::fd::AsRawFd;
+use std::path::Path;
 
 use memmap2::{Advice, Mmap};
+use rustix::fs::{AtFlags, CWD};
 
 /// One of keyroll's own files, mapped for reading.
 pub struct Mapping(Mmap);
@@ -38,7 +42,6 @@ impl Deref for Mapping {
 pub fn start_write_back(file: &File, bytes: Range<u64>) {
     #[cfg(target_os = "linux")]
     {
-        use std::os::fd::AsRawFd;
         let (start, len) = (bytes.start as _, (bytes.end - bytes.start) as _);
         // SAFETY: the call takes no pointers, and the descriptor is open while `file` is borrowed.
         unsafe { libc::sync_file_range(file.as_raw_fd(), start, len, libc::SYNC_FILE_RANGE_WRITE) };
@@ -52,11 +55,34 @@ pub fn start_write_back(file: &File, bytes: Range<u64>) {
 pub fn reserve(file: &File, len: u64) {
     #[cfg(target_os = "linux")]
     if let Some(metadata) = file.metadata().ok().filter(|metadata| metadata.is_file()) {
-        use std::os::fd::AsRawFd;
-        let (start, len) = (metadata.len() as _, len as _);
-        // SAFETY: the call takes no pointers, and the descriptor is open while `file` is borrowed.
-        unsafe { libc::fallocate(file.as_raw_fd(), libc::FALLOC_FL_KEEP_SIZE, start, len) };
+        let _ =
+            rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, metadata.len(), len);
     }
     #[cfg(not(target_os = "linux"))]
     let _ = (file, len);
+}
+
+/// A file in `folder` that vanishes, however the process ends, unless it is given a [`link`].
+/// `None` where the system has no such files.
+pub fn create_nameless(folder: &Path, mode: u32) -> Option<File> {
+    #[cfg(target_os = "linux")]
+    {
+        use std::os::unix::fs::OpenOptionsExt;
+        let file =
+            File::options().write(true).mode(mode).custom_flags(libc::O_TMPFILE).open(folder);
+        file.ok().filter(|file| Path::new(&descriptor_path(file)).exists())
+    }
+    #[cfg(not(target_os = "linux"))]
+    {
+        let _ = (folder, mode);
+        None
+    }
+}
+
+pub fn link(file: &File, name: &Path) -> io::Result<()> {
+    Ok(rustix::fs::linkat(CWD, descriptor_path(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+}
+
+fn descriptor_path(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
 }

@@ -6,14 +6,25 @@ use super::{Manifest, Store, names, unless_missing};
 use crate::error::{IoContext, Result};
 
 impl Store {
-    /// Removes what a writer left of generations after `current`.
+    /// Removes what a writer left of the generation after `current`.
+    ///
+    /// A manifest is written only while the next pointer is on disk, and removed before it. A later
+    /// manifest without one was therefore committed: the pointer is out of date, and nothing may go.
     pub(super) fn remove_uncommitted(&self, current: Option<u64>) -> Result<()> {
-        self.remove(names::NEXT_POINTER)?;
-        let listing = self.listing()?;
-        listing
-            .iter()
-            .filter(|(_, generation)| Some(*generation) > current)
-            .try_for_each(|(path, _)| self.remove(path))
+        let next = current.map_or(0, |current| current + 1);
+        let mut later = self.listing()?;
+        later.retain(|(_, generation)| *generation >= next);
+        let pending = self.read_if_there(names::NEXT_POINTER)?.is_some();
+        let has_manifest = later.iter().any(|(path, _)| *path == names::manifest(next));
+        if has_manifest && !pending || later.iter().any(|(_, generation)| *generation > next) {
+            return Err(self.bad_pointer("it is out of date: later generations were committed"));
+        }
+        later.iter().try_for_each(|(path, _)| self.remove(path))?;
+        if pending {
+            self.sync_folder(names::GENERATIONS)?;
+            self.remove(names::NEXT_POINTER)?;
+        }
+        Ok(())
     }
 
     /// Keeps every generation from the oldest restore point to `current`, and nothing else.

@@ -69,12 +69,18 @@ pub struct RollEntry {
     pub report: serde_json::Value,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LoadEntry {
+    pub hash: ContentHash,
+    pub date: Option<Date>,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StoredEntity {
     /// Only tiers that hold records.
     pub tiers: BTreeMap<Tier, Vec<PartitionEntry>>,
     /// The files that `load` adopted.
-    pub loaded: BTreeMap<Tier, ContentHash>,
+    pub loaded: BTreeMap<Tier, LoadEntry>,
     /// The latest event feeds, with the date on which each was applied.
     pub applied: BTreeMap<ContentHash, Date>,
     pub definition: StoredDefinition,

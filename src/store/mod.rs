@@ -11,6 +11,7 @@ mod names;
 mod transaction;
 mod writer;
 
+use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,7 +19,9 @@ use std::sync::Arc;
 pub use filesystem::{Disk, FileSystem};
 #[cfg(test)]
 pub use filesystem::{Lock, NewFile};
-pub use manifest::{Manifest, PartitionEntry, RollEntry, StoredDefinition, StoredEntity, Tier};
+pub use manifest::{
+    LoadEntry, Manifest, PartitionEntry, RollEntry, StoredDefinition, StoredEntity, Tier,
+};
 pub use transaction::Transaction;
 pub use writer::PartitionWriter;
 
@@ -58,7 +61,11 @@ impl Store {
     }
 
     fn pointer(&self) -> Result<Option<Vec<u8>>> {
-        let path = self.path(names::POINTER);
+        self.read_if_there(names::POINTER)
+    }
+
+    fn read_if_there(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let path = self.path(name);
         unless_missing(self.files.read(&path)).or_cannot("read", &path)
     }
 
@@ -81,10 +88,7 @@ impl Store {
 
     fn follow(&self, pointer: Option<&[u8]>) -> Result<Manifest> {
         let Some(pointer) = pointer else { return Err(self.why_no_pointer()) };
-        let bad_pointer = || {
-            DataError::damaged(names::POINTER, "it does not name a manifest and its checksum")
-                .into()
-        };
+        let bad_pointer = || self.bad_pointer("it does not name a manifest and its checksum");
         let generation = names::pointed_generation(pointer).ok_or_else(bad_pointer)?;
         let (manifest, checksum) = self.manifest(generation)?;
         if pointer == names::pointer(generation, checksum).as_bytes() {
@@ -94,9 +98,23 @@ impl Store {
         }
     }
 
+    /// A pointer from a backup would be out of date, so the help gives the line to write instead.
+    fn bad_pointer(&self, how: &str) -> Error {
+        let generations =
+            self.listing().unwrap_or_default().into_iter().map(|(_, generation)| generation);
+        let intact =
+            |generation| Some(names::pointer(generation, self.manifest(generation).ok()?.1));
+        let newest = generations.collect::<BTreeSet<_>>().into_iter().rev().find_map(intact);
+        let repair = newest.map(|line| format!(", or go on from the newest intact generation by making this the file's one line: {}", line.trim_end()));
+        let help = format!("restore all of data/ from one backup{}", repair.unwrap_or_default());
+        DataError::new(names::POINTER, format!("the pointer cannot be used: {how}"))
+            .help(help)
+            .into()
+    }
+
     fn why_no_pointer(&self) -> Error {
         match self.has_history() {
-            Ok(true) => missing(names::POINTER),
+            Ok(true) => self.bad_pointer("it is missing"),
             Ok(false) => Error::refused(
                 format!("there is no store in {}", self.root.display()),
                 "create one with `keyroll init`, or name another repository with -C".to_owned(),
@@ -152,12 +170,11 @@ impl Store {
     /// Opens a file that a generation lists, so that its absence is damage.
     fn needed<T>(&self, name: &str, open: impl Fn(&Path) -> io::Result<T>) -> Result<T> {
         let path = self.path(name);
-        unless_missing(open(&path)).or_cannot("read", &path)?.ok_or_else(|| missing(name))
+        let missing = || {
+            DataError::new(name, "the file is missing").help("restore it from a backup".to_owned())
+        };
+        Ok(unless_missing(open(&path)).or_cannot("read", &path)?.ok_or_else(missing)?)
     }
-}
-
-fn missing(name: &str) -> Error {
-    DataError::new(name, "the file is missing").help("restore it from a backup".to_owned()).into()
 }
 
 fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -62,7 +62,7 @@ impl Store {
         }
     }
 
-    fn sync_folder(&self, name: &str) -> Result<()> {
+    pub(super) fn sync_folder(&self, name: &str) -> Result<()> {
         let folder = self.path(name);
         self.files.sync_folder(&folder).or_cannot("sync", &folder)
     }
@@ -70,8 +70,9 @@ impl Store {
     /// Makes `manifest` and all it names durable, then points at it. The rename is the commit.
     fn switch_to(&self, manifest: &Manifest) -> Result<()> {
         let (text, checksum) = manifest.encode();
-        write_file(self, &names::manifest(manifest.generation), &text)?;
         write_file(self, names::NEXT_POINTER, &names::pointer(manifest.generation, checksum))?;
+        self.sync_folder(names::DATA)?;
+        write_file(self, &names::manifest(manifest.generation), &text)?;
         self.sync_folder(names::PARTITIONS)?;
         self.sync_folder(names::GENERATIONS)?;
         let pointer = self.path(names::POINTER);

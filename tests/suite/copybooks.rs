@@ -48,6 +48,8 @@ fn every_ordinary_way_of_saving_one_copybook_reads_the_same() {
         plain.replace("  PIC", ", PIC"),
         plain.replace("X(3)", "X (3)"),
         format!("       FD  F RECORDING MODE F.\n{plain}"),
+        format!("       FD  F RECORD CONTAINS\n           6 CHARACTERS\n{plain}"),
+        format!("{plain}    *>     05  OLD  PIC X.\n"),
         format!("       EXEC SQL DECLARE T TABLE (A CHAR(3)) END-EXEC.\n{plain}"),
         each(&|_, line| format!("{line}\n")),
         each(&|_, line| format!("      {line}\n")),

@@ -74,3 +74,35 @@ fn a_reader_that_stops_early_is_no_error() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
+
+#[test]
+fn an_output_that_is_the_log_is_added_to() {
+    let sandbox = sandbox();
+    let log = std::fs::File::options()
+        .append(true)
+        .open(sandbox.write("log", "earlier").path("log"))
+        .unwrap();
+    assert!(
+        sandbox
+            .command(&format!("{MERGE} old -o /dev/stdout"))
+            .stdout(log)
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(sandbox.read("log"), [&b"earlier"[..], &sandbox.read("old")].concat());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_killed_merge_leaves_no_file() {
+    use std::io::Write;
+    let sandbox = sandbox();
+    let before = sandbox.files(".");
+    let mut child = sandbox.command(&format!("{MERGE} - -o all")).spawn().unwrap();
+    // More than a pipe holds, so the merge is under way when this returns.
+    child.stdin.as_mut().unwrap().write_all(&ebcdic("Ax").repeat(1 << 20)).unwrap();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(sandbox.files("."), before);
+}

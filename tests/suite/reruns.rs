@@ -100,7 +100,7 @@ fn only_init_creates_a_store_and_it_never_replaces_one() {
     ledger.ok("init");
     assert_eq!(ledger.files("."), before);
     std::fs::remove_file(ledger.path("data/CURRENT")).unwrap();
-    assert!(ledger.fails(8, "init").contains("data/CURRENT: the file is missing"));
+    assert!(ledger.fails(8, "init").contains("the pointer cannot be used: it is missing"));
 }
 
 #[test]
@@ -112,6 +112,37 @@ fn load_fills_a_tier_once_and_dates_it() {
     }
     assert!(ledger.fails(12, "load balance two --tier weekly").contains("already holds 1 record"));
     assert!(ledger.fails(12, "roll --date 2026-02-26").contains("the date of the loaded files"));
+    ledger.ok("load balance one --tier weekly --date 2062-02-27");
+    ledger.ok("load balance one --tier weekly --date 2026-02-27");
     ledger.ok(MONDAY);
     assert_eq!(ledger.ok("export balance --tier annual").stdout, ledger.read("one"));
+}
+
+#[test]
+fn the_first_feed_sent_again_undoes_a_wrong_supplement() {
+    let ledger = ledger();
+    ledger.write("right", balances(&[(1, 1, "A")])).write("wrong", balances(&[(1, 2, "A")]));
+    for options in [
+        "--feed balance=right",
+        "--supplement --feed balance=wrong",
+        "--supplement --feed balance=right",
+    ] {
+        ledger.ok(&format!("{MONDAY} {options}"));
+    }
+    assert_eq!(ledger.ok("export balance").stdout, ledger.read("right"));
+}
+
+#[test]
+fn a_pointer_from_a_backup_is_refused_and_the_help_repairs_it() {
+    let (ledger, _) = rolled();
+    let old_pointer = ledger.read("data/CURRENT");
+    ledger.ok("roll --date 2026-03-03 --feed posting=late");
+    let message = ledger.write("data/CURRENT", old_pointer).fails(8, "roll --date 2026-03-04");
+    ledger
+        .write("data/CURRENT", message.split_once("one line: ").unwrap().1)
+        .ok("roll --date 2026-03-04");
+    assert_eq!(
+        ledger.ok("export posting").stdout,
+        [ledger.read("p"), ledger.read("late")].concat()
+    );
 }

@@ -35,12 +35,16 @@ pub fn check_date(request: &Roll, manifest: &Manifest) -> Result<bool> {
 
 /// The report of this date's roll that the request repeats, if there is one.
 pub fn find(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Result<Option<Report>> {
-    // `--supplement --again` asks for one more application, and repeats only such a request.
-    let insists = request.supplement && request.again;
-    let same = |(number, roll): &(usize, &RollEntry)| {
-        roll.feeds == *hashes
-            && roll.into == request.into
-            && (!insists || *number > 0 && roll.again)
+    let last = manifest.rolls.len().saturating_sub(1);
+    let same = |&(number, roll): &(usize, &RollEntry)| {
+        let could_repeat = match (request.supplement, request.again) {
+            (false, _) => true,
+            // The first roll's feeds, sent as a supplement, undo the supplements since.
+            (true, false) => number > 0 || number == last,
+            // This asks for one more application, so it repeats only such a request just before.
+            (true, true) => number > 0 && number == last && roll.again,
+        };
+        could_repeat && roll.feeds == *hashes && roll.into == request.into
     };
     let found = manifest.rolls.iter().enumerate().find(same);
     let report = found.map(|(_, roll)| serde_json::from_value(roll.report.clone())).transpose();
