@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""Write src/codec/tables.rs from ICU's converters. Needs `uconv` (Debian: icu-devtools)."""
+"""Write the code page tables in src/codec from ICU. Needs `uconv` (Debian: icu-devtools)."""
 
 import subprocess
 from pathlib import Path
 
 CODEC = Path(__file__).resolve().parent.parent / "src" / "codec"
-SINGLE_BYTE = [37, 1047]
+SINGLE_BYTE = [37, 273, 277, 278, 280, 284, 285, 297, 500, 871, 875, 1025, 1047, *range(1140, 1150)]
+SHIFTING = [930, 939]
 UNMAPPED = 0xFFFF
 
 
@@ -20,7 +21,25 @@ def single_byte_table(page: int) -> list[int]:
     return [ord(character) if character else UNMAPPED for character in characters]
 
 
+def double_byte_table(page: int) -> list[int]:
+    """A character for each pair of bytes from 40 to FE, the first byte counting slowest."""
+    pairs = [bytes([lead, trail]) for lead in range(0x40, 0xFF) for trail in range(0x40, 0xFF)]
+    lines = decode(page, b"".join(b"\x0e" + pair + b"\x0f\x25" for pair in pairs)).split("\n")[:-1]
+    if len(lines) != len(pairs):
+        raise SystemExit(f"ICU lost a line end in page {page}")
+    return [ord(line) if line else UNMAPPED for line in lines]
+
+
+def write_double_byte_table() -> None:
+    table, *others = map(double_byte_table, SHIFTING)
+    mapped = [code for code in table if code != UNMAPPED]
+    if any(other != table for other in others) or len(set(mapped)) != len(mapped):
+        raise SystemExit("keyroll assumes one table, with one pair for each character")
+    (CODEC / "double_byte.bin").write_bytes(b"".join(code.to_bytes(2, "big") for code in table))
+
+
 def main() -> None:
+    write_double_byte_table()
     version = subprocess.check_output(["uconv", "--version"], text=True).split()[-1]
     lines = [
         f"//! Code page tables from ICU {version}, written by `scripts/codepages.py`. Do not edit.",
@@ -33,7 +52,7 @@ def main() -> None:
         "#[rustfmt::skip]",
         "pub const EBCDIC: &[(u16, [u16; 256])] = &[",
     ]
-    for page in SINGLE_BYTE:
+    for page in sorted(SINGLE_BYTE + SHIFTING):
         table = single_byte_table(page)
         lines.append(f"    ({page}, [")
         for row in range(0, 256, 16):

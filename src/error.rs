@@ -80,6 +80,10 @@ pub struct DataError {
     pub record: Option<u64>,
     /// The byte offset in the file, from 0.
     pub offset: Option<u64>,
+    /// The line in a CSV or JSON Lines file, from 1.
+    pub line: Option<u64>,
+    /// The CSV column, or the character in a JSON line, from 1.
+    pub column: Option<u64>,
     /// The field that holds the bad bytes.
     pub field: Option<String>,
     /// What is wrong.
@@ -129,11 +133,14 @@ impl From<DataError> for Error {
 impl fmt::Display for DataError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.file)?;
-        if let Some(record) = self.record {
-            write!(f, ", record {record}")?;
-        }
-        if let Some(offset) = self.offset {
-            write!(f, ", byte offset {offset}")?;
+        let places = [
+            ("record", self.record),
+            ("byte offset", self.offset),
+            ("line", self.line),
+            ("column", self.column),
+        ];
+        for (label, number) in places {
+            number.iter().try_for_each(|number| write!(f, ", {label} {number}"))?;
         }
         if let Some(field) = &self.field {
             write!(f, ", field {field}")?;
@@ -161,6 +168,24 @@ impl fmt::Display for Hex<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|byte| write!(f, "{byte:02X}"))
     }
+}
+
+/// The bytes that `text` spells in hex.
+pub(crate) fn unhex(text: &str) -> Option<Vec<u8>> {
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    let (pairs, odd) = text.as_bytes().as_chunks();
+    pairs
+        .iter()
+        .map(|&[high, low]| Some((digit(high)? << 4 | digit(low)?) as u8))
+        .collect::<Option<_>>()
+        .filter(|_| odd.is_empty())
+}
+
+/// A user's text, cut to a length that suits a message.
+pub(crate) fn shortened(text: &str) -> String {
+    text.char_indices()
+        .nth(60)
+        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
 }
 
 /// "1 record", "2 records".

@@ -25,6 +25,9 @@ mod codec;
 mod convert;
 mod copybook;
 mod error;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzz;
 mod job;
 mod merge;
 mod record;

@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use encoding_rs::{Encoding, SHIFT_JIS, UTF_8, WINDOWS_1252};
 
 use crate::error::{Error, Result};
 
@@ -51,12 +51,29 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Decodes text as editors save it: by its byte-order mark, else as UTF-8, else as Windows-1252.
+/// Decodes text as editors save it: by its byte-order mark, else as UTF-8, else by a guess.
 pub fn decode(bytes: &[u8]) -> String {
     let (encoding, mark_len) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     let body = &bytes[mark_len..];
     let text = encoding.decode_without_bom_handling_and_without_replacement(body);
-    text.unwrap_or_else(|| WINDOWS_1252.decode_without_bom_handling(body).0).into_owned()
+    text.unwrap_or_else(|| legacy_encoding(body).decode_without_bom_handling(body).0).into_owned()
+}
+
+/// Shift_JIS if `bytes` are valid in it and read as Japanese, else Windows-1252.
+pub fn legacy_encoding(bytes: &[u8]) -> &'static Encoding {
+    let whole_lines =
+        &bytes[..bytes.iter().rposition(|&byte| byte == b'\n').unwrap_or(bytes.len())];
+    let text = SHIFT_JIS
+        .decode_without_bom_handling_and_without_replacement(whole_lines)
+        .unwrap_or_default();
+    let doubled =
+        text.chars().zip(text.chars().skip(1)).any(|(a, b)| is_double_byte(a) && is_double_byte(b));
+    if doubled { SHIFT_JIS } else { WINDOWS_1252 }
+}
+
+/// A Japanese character that takes two bytes, and two columns.
+pub fn is_double_byte(character: char) -> bool {
+    matches!(character, '\u{3000}'..='\u{9FFF}' | '\u{FF01}'..='\u{FF60}')
 }
 
 #[derive(Debug, Clone)]
@@ -112,6 +129,10 @@ pub struct Diagnostics(Vec<Diagnostic>);
 impl Diagnostics {
     pub(crate) fn push(&mut self, diagnostic: Diagnostic) {
         self.0.push(diagnostic);
+    }
+
+    pub(crate) fn extend(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        self.0.extend(diagnostics);
     }
 
     pub(crate) fn append(&mut self, other: Self) {

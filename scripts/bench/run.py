@@ -2,6 +2,7 @@
 """Measure keyroll against its rivals, in one run, on generated data, checking every output.
 
 Needs Linux, Python 3.11, hyperfine and GnuCOBOL (Debian: hyperfine gnucobol3), and 15 GB of disk.
+copybook-cli and pyarrow are used if they are installed.
 """
 
 import argparse
@@ -10,10 +11,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import converting
 import rolling
 from harness import PROJECT, Bench
 
-PARTS = {"merge": rolling.merge, "year-end": rolling.year_end, "daily": rolling.daily}
+PARTS = {"merge": rolling.merge, "year-end": rolling.year_end, "daily": rolling.daily, "convert": converting.convert}
 
 
 def main() -> None:

@@ -1,153 +1,170 @@
-//! The commands that work on plain files.
+//! The commands that make one file from another: `merge`, `decode` and `encode`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use encoding_rs::UTF_8;
 
-use super::table::table;
-use super::{Done, args, json, print, tell};
-use crate::copybook::{Class, Copybook, Item, ItemId, Layout};
-use crate::error::{Result, counted};
-use crate::job::{Merge, Settings};
+use super::{Done, args, tell, tell_notes};
+use crate::convert::decode::{self, OnInvalid, Tally};
+use crate::convert::{Description, Format};
+use crate::error::{Error, Result, counted};
+use crate::job::{self, Settings};
 use crate::merge::Kind;
-use crate::record::Output;
-
-fn read_layout(path: &Path) -> Result<Layout> {
-    Ok(Copybook::read(path, &path.display().to_string())?.layout)
-}
+use crate::record::{Output, ending, is_standard_input};
 
 pub fn merge(args: args::Merge, settings: &Settings) -> Result<Done> {
-    let layout = read_layout(&args.copybook)?;
-    let inputs: Vec<_> = args.files.iter().chain([&args.copybook]).collect();
-    let mut output = Output::create(args.output.path.as_deref(), &inputs)?.for_binary()?;
-    let merge = Merge {
-        files: &args.files,
-        layout: &layout,
-        key: &args::field_names(&args.key),
-        kind: match args.kind {
-            args::MergeKind::Event => Kind::Event,
-            args::MergeKind::Current => Kind::Current,
-        },
-        codepage: args.codepage,
-        lrecl: args.lrecl,
+    let (mut description, copybooks) = args.described.resolve(&args::SkipFlags::default())?;
+    args.write.apply(&mut description.framing);
+    let mut output = create_raw(
+        args.output.path.as_deref(),
+        &[&args.files[..], &copybooks].concat(),
+        &description,
+    )?;
+    let kind = match args.kind {
+        args::MergeKind::Event => Kind::Event,
+        args::MergeKind::Current => Kind::Current,
     };
-    let superseded = merge.run(settings, &mut output)?;
-    output.finish()?;
-    if superseded > 0 {
-        tell(&format!(
-            "note: {} gave way to a later one with the same key",
-            counted(superseded, "record")
+    let notes = job::merge(
+        &args.files,
+        &description,
+        &args::field_names(&args.key),
+        kind,
+        settings,
+        &mut output,
+    )?;
+    output.finish().map(|()| tell_notes(&notes))
+}
+
+fn create_raw(
+    path: Option<&Path>,
+    inputs: &[PathBuf],
+    description: &Description,
+) -> Result<Output> {
+    if let Some(path) =
+        path.filter(|path| Format::of(path).is_some() && !description.framing.is_readable())
+    {
+        let reason = format!(
+            "the output is mainframe records, which {} would not lead anyone to expect",
+            path.display()
+        );
+        return Err(Error::refused(
+            reason,
+            "give it another ending; `decode` writes the open formats".to_owned(),
         ));
     }
-    Ok(Done::Cleanly)
+    let output = Output::create(path, inputs)?;
+    if description.framing.is_readable() { Ok(output) } else { output.for_binary() }
 }
 
-pub fn layout(args: &args::Layout) -> Result<Done> {
-    #[derive(Serialize)]
-    struct Json<'a> {
-        length: usize,
-        fields: Vec<Field<'a>>,
-    }
-    let layout = read_layout(&args.copybook)?;
-    let fields: Vec<_> = layout.stored().map(|(id, item)| Field::new(&layout, id, item)).collect();
-    if args.json {
-        return print(&json(&Json { length: layout.len, fields }));
-    }
-    let headings = [">offset", ">length", "item", "type", "picture", "notes"];
-    print(&format!(
-        "{}\nRecord length: {}\n",
-        table(&headings, fields.iter().map(Field::row)),
-        counted(layout.len as u64, "byte")
-    ))
+pub fn encode(args: &args::Encode, settings: &Settings) -> Result<Done> {
+    let (mut description, mut inputs) = args.described.resolve(&args.skip)?;
+    args.write.apply(&mut description.framing);
+    inputs.push(args.file.clone());
+    let mut output = create_raw(args.output.path.as_deref(), &inputs, &description)?;
+    let mut options = args.read.options();
+    options.format = options.format.or(Format::of(&args.file));
+    let notes = job::encode(&args.file, &description, &options, settings, &mut output)?;
+    output.finish().map(|()| tell_notes(&notes))
 }
 
-/// One item of `layout`'s answer.
-#[derive(Serialize)]
-struct Field<'a> {
-    name: &'a str,
-    path: String,
-    offset: usize,
-    length: usize,
-    level: u8,
-    #[serde(rename = "type")]
-    class: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    picture: Option<&'a str>,
-    #[serde(flatten)]
-    number: Option<NumberFacts>,
-    #[serde(flatten)]
-    table: Option<TableFacts<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    redefines: Option<&'a str>,
-    #[serde(skip)]
-    depth: usize,
+pub fn decode(args: &args::Decode, settings: &Settings) -> Result<Done> {
+    let (mut description, mut inputs) = args.described.resolve(&args.skip)?;
+    inputs.push(args.file.clone());
+    let path = args.output.path.as_deref();
+    let format = args.format.or(path.and_then(Format::of)).unwrap_or(Format::Csv);
+    let mut decoding = Decoding::new(&args.decode, format, path, &mut description, |path| {
+        Output::create(path, &inputs)
+    })?;
+    let (tally, notes) = job::decode(
+        &args.file,
+        &description,
+        &decoding.options,
+        settings,
+        &mut decoding.output,
+        decoding.rejects.as_mut(),
+    )?;
+    tell_notes(&notes);
+    decoding.finish(&tally)
 }
 
-#[derive(Serialize)]
-struct NumberFacts {
-    digits: u8,
-    scale: i8,
-    signed: bool,
+/// The outputs and options of a conversion to an open format.
+pub struct Decoding {
+    pub options: decode::Options,
+    pub output: Output,
+    pub rejects: Option<Output>,
 }
 
-#[derive(Serialize)]
-struct TableFacts<'a> {
-    occurs: usize,
-    min_occurs: usize,
-    entry_length: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    depending_on: Option<&'a str>,
-}
-
-impl<'a> Field<'a> {
-    fn new(layout: &'a Layout, id: ItemId, item: &'a Item) -> Self {
-        Self {
-            name: item.label(),
-            path: layout.path(id),
-            offset: item.offset,
-            length: item.len(),
-            level: item.level,
-            class: item.class.name(),
-            picture: item.picture.as_deref(),
-            number: match &item.class {
-                Class::Number(number) => Some(NumberFacts {
-                    digits: number.digits,
-                    scale: number.scale,
-                    signed: number.signed,
-                }),
-                _ => None,
-            },
-            table: item.occurs.as_ref().map(|occurs| TableFacts {
-                occurs: occurs.max,
-                min_occurs: occurs.min,
-                entry_length: item.entry_len,
-                depending_on: occurs.depending_on.map(|counter| layout[counter].label()),
-            }),
-            redefines: item.redefines.map(|original| layout[original].label()),
-            depth: layout.lineage(id).count() - 1,
+impl Decoding {
+    pub fn new(
+        flags: &args::DecodeFlags,
+        format: Format,
+        path: Option<&Path>,
+        description: &mut Description,
+        create: impl Fn(Option<&Path>) -> Result<Output>,
+    ) -> Result<Self> {
+        if !flags.fields.is_empty() {
+            description.schema.select(&args::field_names(&flags.fields))?;
         }
+        let options = flags.options(
+            format,
+            if path.is_some_and(|path| ending(path) == "tsv") { b'\t' } else { b',' },
+        );
+        if format != Format::Csv && options.encoding != UTF_8 {
+            return Err(Error::refused(
+                "--encoding is for CSV; the other formats are always UTF-8",
+                None,
+            ));
+        }
+        let resolved = |path: &Path| {
+            if is_standard_input(path) {
+                Some(path.to_owned())
+            } else {
+                std::path::absolute(path).ok()
+            }
+        };
+        if flags
+            .rejects
+            .as_deref()
+            .is_some_and(|rejects| resolved(rejects) == resolved(path.unwrap_or(Path::new("-"))))
+        {
+            return Err(Error::refused("--rejects names the output itself", None));
+        }
+        let output =
+            if format == Format::Parquet { create(path)?.for_binary()? } else { create(path)? };
+        Ok(Self {
+            options,
+            output,
+            rejects: flags.rejects.as_deref().map(|path| create(Some(path))).transpose()?,
+        })
     }
 
-    fn row(&self) -> Vec<String> {
-        let table = self.table.as_ref().map(
-            |TableFacts { occurs, min_occurs, entry_length, depending_on }| match depending_on {
-                Some(counter) => format!(
-                    "{min_occurs} to {occurs} entries of {entry_length}, depending on {counter}"
-                ),
-                None => format!("{occurs} entries of {entry_length}"),
-            },
-        );
-        let notes: Vec<_> = table
-            .into_iter()
-            .chain(self.redefines.map(|original| format!("redefines {original}")))
-            .collect();
-        vec![
-            self.offset.to_string(),
-            self.length.to_string(),
-            format!("{}{:02} {}", "  ".repeat(self.depth), self.level, self.name),
-            self.class.to_owned(),
-            self.picture.unwrap_or_default().to_owned(),
-            notes.join("; "),
-        ]
+    pub fn finish(self, tally: &Tally) -> Result<Done> {
+        self.rejects.map_or(Ok(()), Output::finish)?;
+        self.output.finish()?;
+        let kept = if self.options.lossless {
+            "_bytes keeps the rest"
+        } else {
+            "the rest is left out; --lossless keeps it"
+        };
+        let counts = [
+            (tally.blanks, "blank or low-value numeric field", "written as null".to_owned()),
+            (tally.short, "record", "ended before the copybook does; the missing fields are null".to_owned()),
+            (tally.long, "record", format!("went on after the copybook ends; {kept}")),
+            (tally.guarded, "text cell", "got a leading ' so as not to run as a formula; encode removes it, and --exact leaves it out".to_owned()),
+        ];
+        for (count, noun, what) in counts.iter().filter(|(count, ..)| *count > 0) {
+            tell(&format!("warning: {} {what}", counted(*count, noun)));
+        }
+        let Some(first) = &tally.first_invalid else { return Ok(Done::Cleanly) };
+        let (fate, done) = match self.options.on_invalid {
+            OnInvalid::Skip => ("left out", Done::ButLook),
+            OnInvalid::Null => ("written with nulls", Done::ButLook),
+            OnInvalid::Error => ("written with nulls, and kept whole by _bytes", Done::Cleanly),
+        };
+        tell(&format!(
+            "warning: {} with invalid data, {fate}. The first:\n{first}",
+            counted(tally.invalid, "record")
+        ));
+        Ok(done)
     }
 }

@@ -1,7 +1,9 @@
 //! The command line: flags in, text and an exit code out.
 
 mod args;
+mod examine;
 mod files;
+mod layout;
 mod progress;
 mod render;
 mod repository;
@@ -58,7 +60,12 @@ fn run(cli: Cli) -> Result<Done> {
         Command::Export(args) => repository::export(folder, args, settings),
         Command::Get(args) => repository::get(folder, &args, settings),
         Command::Status(args) => repository::status(folder, &args, settings),
-        Command::Layout(args) => files::layout(&args),
+        Command::Layout(args) => layout::layout(&args),
+        Command::Decode(args) => files::decode(&args, &settings),
+        Command::Encode(args) => files::encode(&args, &settings),
+        Command::Show(args) => examine::show(&args),
+        Command::Diff(args) => examine::diff(&args, &settings),
+        Command::Sniff(args) => examine::sniff(&args),
         Command::Merge(args) => files::merge(args, &settings),
     }
 }
@@ -79,6 +86,12 @@ fn json(value: &impl serde::Serialize) -> String {
 /// Writes a line to standard error. If that fails, there is nowhere left to say so.
 fn tell(line: &str) {
     let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// Ends a command that did its work, with what the user should know about it.
+fn tell_notes(notes: &[String]) -> Done {
+    notes.iter().for_each(|note| tell(&format!("note: {note}")));
+    Done::Cleanly
 }
 
 /// Ends a command whose work is committed. A failure from here on must not look like one before.

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use super::files::Decoding;
 use super::table::table;
-use super::{Done, after_commit, args, json, print, render, tell};
-use crate::convert;
+use super::{Done, after_commit, args, json, print, render, tell, tell_notes};
+use crate::convert::{Description, Format, Schema, inspect};
 use crate::error::{Error, Result, counted};
 use crate::job::{self, Export, Load, Repository, Roll, Settings};
-use crate::record::{Output, is_standard_input};
+use crate::record::{Framer, Output, Recfm, is_standard_input};
 
 pub fn demo(args: &args::Demo, settings: Settings) -> Result<Done> {
     print(&render::demo(&job::demo::build(&args.folder, settings)?, &args.folder))
@@ -55,9 +56,10 @@ pub fn check(folder: &Path, settings: Settings) -> Result<Done> {
 }
 
 pub fn load(folder: &Path, args: args::Load, settings: Settings) -> Result<Done> {
-    let args::Load { entity, file, tier, date } = args;
-    let request = Load { entity, file, tier, date };
+    let args::Load { entity, file, tier, date, recfm, read } = args;
+    let request = Load { entity, file, tier, date, recfm, text: read.options() };
     let loaded = Repository::open(folder, settings)?.load(&request)?;
+    tell_notes(&loaded.notes);
     if loaded.repeated {
         tell("note: this file has been loaded before, so nothing was done");
     }
@@ -80,8 +82,19 @@ pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done>
         supplement,
         again,
         allow_deletes,
+        read,
     } = args;
-    let request = Roll { date, feeds, into, sort_feeds, dry_run, supplement, again, allow_deletes };
+    let request = Roll {
+        date,
+        feeds,
+        into,
+        sort_feeds,
+        dry_run,
+        supplement,
+        again,
+        allow_deletes,
+        text: read.options(),
+    };
     let repository = Repository::open(folder, settings)?;
     if report
         .as_ref()
@@ -98,6 +111,7 @@ pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done>
     let report_file =
         report.as_deref().map(|path| repository.output(Some(path), &feed_paths)).transpose()?;
     let rolled = repository.roll(&request)?;
+    tell_notes(&rolled.notes);
     if rolled.repeated {
         tell(&format!(
             "note: {date} has been rolled with these feeds, so nothing was done; this is that roll's report"
@@ -120,11 +134,62 @@ pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done>
 }
 
 pub fn export(folder: &Path, args: args::Export, settings: Settings) -> Result<Done> {
-    let args::Export { entity, tier, as_of, format: args::ExportFormat::Raw, output } = args;
     let repository = Repository::open(folder, settings)?;
-    let mut output = repository.output(output.path.as_deref(), &[])?.for_binary()?;
-    repository.export(&Export { entity, tier, as_of }, |records| output.write(records))?;
-    output.finish().map(|()| Done::Cleanly)
+    let mut description = repository.definition.entity(&args.entity)?.description(args.recfm);
+    args.write.apply(&mut description.framing);
+    let request = Export { entity: args.entity, tier: args.tier, as_of: args.as_of };
+    let path = args.output.path.as_deref();
+    let format = args.format.or(path.and_then(Format::of)).unwrap_or(Format::Raw);
+    if format != Format::Raw {
+        let Schema { layout, dialect, .. } = description.schema;
+        description.schema = Schema::new(layout, dialect, &args.when)?;
+        let mut decoding = Decoding::new(&args.decode, format, path, &mut description, |path| {
+            repository.output(path, &[])
+        })?;
+        let tally = repository.export_decoded(
+            &request,
+            &description,
+            &decoding.options,
+            &mut decoding.output,
+            decoding.rejects.as_mut(),
+        )?;
+        return decoding.finish(&tally);
+    }
+    if args.decode.need_open_format() || !args.when.is_empty() {
+        return Err(Error::refused(
+            "a raw export has every byte of every record",
+            "pass --format csv, jsonl or parquet".to_owned(),
+        ));
+    }
+    let output = repository.output(path, &[])?;
+    export_raw(
+        &repository,
+        &request,
+        &description,
+        if description.framing.is_readable() { output } else { output.for_binary()? },
+    )
+}
+
+fn export_raw(
+    repository: &Repository,
+    request: &Export,
+    description: &Description,
+    mut output: Output,
+) -> Result<Done> {
+    let framing = &description.framing;
+    let (mut framer, mut framed) = (Framer::new(framing), Vec::new());
+    repository.export(request, |records| {
+        if framing.recfm == Recfm::F {
+            return output.write(records);
+        }
+        for record in records.chunks(framing.record_len) {
+            Framer::check(framing, record, "").map_err(|problem| Error::refused(problem, None))?;
+            framer.write(record, "", &mut framed);
+        }
+        output.write(&std::mem::take(&mut framed))
+    })?;
+    framer.finish(&mut framed);
+    output.write(&framed).and_then(|()| output.finish()).map(|()| Done::Cleanly)
 }
 
 pub fn get(folder: &Path, args: &args::Get, settings: Settings) -> Result<Done> {
@@ -132,7 +197,8 @@ pub fn get(folder: &Path, args: &args::Get, settings: Settings) -> Result<Done> 
     let mut shown = 0;
     Repository::open(folder, settings)?.get(&args.values, |entity, tier, record| {
         let key = &entity.rules.key;
-        let fields = convert::readable(&entity.copybook.layout, &key.codepage, record);
+        let fields = inspect(&entity.schema, record).into_iter().filter(|field| !field.is_filler);
+        let fields: Vec<_> = fields.map(|field| (field.name.clone(), field.shown())).collect();
         let width = fields.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
         let mut text = format!(
             "{}{} in {tier}: {}\n",

@@ -5,38 +5,123 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use encoding_rs::{EncoderResult, Encoding, SHIFT_JIS, UTF_8};
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+use super::double_byte::{self, SHIFT_IN, SHIFT_OUT};
 use super::number::Digits;
 use super::tables::{EBCDIC, UNMAPPED};
-use crate::error::counted;
 
-/// A code page, such as `037`, `IBM-1047` or `ascii`. Cloning it is cheap.
+const SHIFTING_PAGES: [u16; 2] = [930, 939];
+const NEW_LINE: u8 = 0x15;
+const LINE_FEED: u8 = 0x25;
+/// In the tables for ASCII characters: this one needs the slow way.
+const NOT_ASCII: u16 = 0x100;
+/// This one may need quotes or an escape.
+const NOT_PLAIN: u16 = 0x200;
+
+/// Whether no open format needs to quote or escape `byte`.
+pub fn is_plain(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b" .-+/&'()".contains(&byte)
+}
+
+/// A code page, such as `037`, `IBM-1047,swaplfnl` or `ascii`. Cloning it is cheap.
 #[derive(Clone)]
 pub struct CodePage(Arc<Tables>);
 
 struct Tables {
     name: String,
     digits: Digits,
+    /// The characters of one byte.
     characters: [Option<char>; 256],
     bytes: HashMap<char, u8>,
+    to_ascii: [u16; 256],
+    from_ascii: [u16; 256],
+    longer: Longer,
+}
+
+/// How a page spells characters of more than one byte.
+#[derive(Clone, Copy)]
+enum Longer {
+    Never,
+    Shifted,
+    Open(&'static Encoding),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Family {
+    Ebcdic,
+    Ascii,
+}
+
+impl Family {
+    /// The family whose letters, digits and spaces make up much of `bytes`, if one clearly does.
+    pub fn of(bytes: &[u8]) -> Option<Self> {
+        let ascii =
+            bytes.iter().filter(|byte| byte.is_ascii_alphanumeric() || **byte == b' ').count();
+        let ebcdic = bytes
+            .iter()
+            .filter(|&&byte| byte == 0x40 || byte > 0x80 && byte & 0x0F <= 9 && byte >> 4 != 0xB)
+            .count();
+        let telling = bytes.iter().filter(|&&byte| byte != 0).count();
+        let clearly = |own: usize, other: usize| own >= 8 && own > 3 * other && 2 * own > telling;
+        [(Self::Ebcdic, clearly(ebcdic, ascii)), (Self::Ascii, clearly(ascii, ebcdic))]
+            .into_iter()
+            .find(|(_, is)| *is)
+            .map(|(family, _)| family)
+    }
+}
+
+impl fmt::Display for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Ebcdic { "EBCDIC" } else { "ASCII" })
+    }
 }
 
 impl CodePage {
-    fn new(name: String, digits: Digits, character: impl Fn(u8) -> Option<char>) -> Self {
-        let characters = std::array::from_fn(|byte| character(byte as u8));
-        let bytes = (0..=255).filter_map(|byte| Some((character(byte)?, byte))).collect();
-        Self(Arc::new(Tables { name, digits, characters, bytes }))
+    fn new(
+        name: String,
+        digits: Digits,
+        longer: Longer,
+        character: impl Fn(u8) -> Option<char>,
+    ) -> Self {
+        let characters: [_; 256] = std::array::from_fn(|byte| character(byte as u8));
+        let bytes: HashMap<_, _> =
+            (0..=255).filter_map(|byte| Some((characters[usize::from(byte)]?, byte))).collect();
+        let flagged = |c: char| c as u16 | if is_plain(c as u8) { 0 } else { NOT_PLAIN };
+        let to_ascii =
+            characters.map(|character| character.filter(char::is_ascii).map_or(NOT_ASCII, flagged));
+        let from_ascii = std::array::from_fn(|code| {
+            bytes
+                .get(&char::from(code as u8))
+                .filter(|_| code < 0x80)
+                .map_or(NOT_ASCII, |&byte| byte.into())
+        });
+        Self(Arc::new(Tables { name, digits, characters, bytes, to_ascii, from_ascii, longer }))
     }
 
+    /// The names of the EBCDIC pages.
+    pub(crate) fn ebcdic_names() -> impl Iterator<Item = String> {
+        EBCDIC.iter().map(|(number, _)| format!("{number:03}"))
+    }
+
+    /// The usual page of `family`. In it every byte is a character.
+    pub(crate) fn usual(family: Family) -> Self {
+        if family == Family::Ebcdic { "037" } else { "latin1" }.parse().expect("it is built in")
+    }
+
+    #[inline]
     pub(crate) fn digits(&self) -> Digits {
         self.0.digits
     }
 
-    pub(crate) fn is_ebcdic(&self) -> bool {
-        self.0.digits == Digits::Ebcdic
+    pub(crate) fn family(&self) -> Family {
+        if self.0.digits == Digits::Ebcdic { Family::Ebcdic } else { Family::Ascii }
     }
 
+    #[inline]
     pub(crate) fn space(&self) -> u8 {
-        if self.is_ebcdic() { 0x40 } else { b' ' }
+        if self.0.digits == Digits::Ebcdic { 0x40 } else { b' ' }
     }
 
     pub(crate) fn character(&self, byte: u8) -> Option<char> {
@@ -47,36 +132,175 @@ impl CodePage {
         self.0.bytes.get(&character).copied()
     }
 
-    /// The text, if every byte is a printable character.
-    pub(crate) fn printable(&self, bytes: &[u8]) -> Option<String> {
-        bytes.iter().map(|&byte| self.character(byte).filter(|c| !c.is_control())).collect()
+    /// The character for each byte of a copybook in EBCDIC: this page's if it is of that family.
+    pub(crate) fn for_source_text(&self) -> Vec<char> {
+        let page = if self.family() == Family::Ebcdic { self.clone() } else { Self::default() };
+        page.0.characters.iter().map(|character| character.unwrap_or(' ')).collect()
     }
 
     /// `bytes` without trailing spaces and low-values.
-    pub(crate) fn trim<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
-        let kept = bytes.iter().rposition(|&byte| byte != self.space() && byte != 0);
-        &bytes[..kept.map_or(0, |last| last + 1)]
+    #[inline(always)]
+    pub(crate) fn trim<'a>(&self, mut bytes: &'a [u8]) -> &'a [u8] {
+        // A space has one bit set, so clearing that bit leaves zero in just these two bytes.
+        let other_bits = !u64::from_le_bytes([self.space(); 8]);
+        while let Some((rest, last)) = bytes.split_last_chunk() {
+            let padding = (u64::from_le_bytes(*last) & other_bits).leading_zeros() as usize / 8;
+            if padding < 8 {
+                return &bytes[..bytes.len() - padding];
+            }
+            bytes = rest;
+        }
+        &bytes[..bytes
+            .iter()
+            .rposition(|&byte| byte & other_bits as u8 != 0)
+            .map_or(0, |last| last + 1)]
+    }
+
+    /// Appends `bytes` to `out` as UTF-8, and says whether all of it [is plain](is_plain). `None`,
+    /// with `out` as it was, if they are not valid text.
+    #[inline(always)]
+    pub(crate) fn decode(&self, bytes: &[u8], out: &mut Vec<u8>) -> Option<bool> {
+        let start = out.len();
+        let flags = translate(&self.0.to_ascii, bytes, out);
+        if flags & NOT_ASCII == 0 {
+            return Some(flags & NOT_PLAIN == 0);
+        }
+        out.truncate(start);
+        // Shift bytes can hide padding from `trim`.
+        out.extend_from_slice(self.decode_slowly(bytes)?.trim_end_matches([' ', '\0']).as_bytes());
+        Some(false)
+    }
+
+    #[inline(never)]
+    fn decode_slowly(&self, bytes: &[u8]) -> Option<String> {
+        match self.0.longer {
+            Longer::Never => bytes.iter().map(|&byte| self.character(byte)).collect(),
+            Longer::Shifted => double_byte::decode_mixed(bytes, |byte| self.character(byte)),
+            Longer::Open(encoding) => {
+                encoding.decode_without_bom_handling_and_without_replacement(bytes).map(Into::into)
+            }
+        }
+    }
+
+    /// The text, if all of it is printable.
+    pub(crate) fn printable(&self, bytes: &[u8]) -> Option<String> {
+        self.decode_slowly(bytes).filter(|text| !text.contains(char::is_control))
+    }
+
+    /// Appends `text` to `out` in this code page.
+    #[inline]
+    pub(crate) fn encode(&self, text: &str, out: &mut Vec<u8>) -> Result<(), String> {
+        let start = out.len();
+        if translate(&self.0.from_ascii, text.as_bytes(), out) & NOT_ASCII == 0 {
+            return Ok(());
+        }
+        out.truncate(start);
+        // Some systems save an accent apart from its letter; code pages have them only together.
+        let composed = |lacking| {
+            if is_nfc(text) {
+                Err(lacking)
+            } else {
+                self.encode_slowly(&text.nfc().collect::<String>())
+            }
+        };
+        out.extend(
+            self.encode_slowly(text).or_else(composed).map_err(|lacking| self.lacks(lacking))?,
+        );
+        Ok(())
+    }
+
+    fn encode_slowly(&self, text: &str) -> Result<Vec<u8>, char> {
+        match self.0.longer {
+            Longer::Never => {
+                text.chars().map(|character| self.byte(character).ok_or(character)).collect()
+            }
+            Longer::Shifted => double_byte::encode_mixed(text, |character| self.byte(character)),
+            Longer::Open(encoding) => encode_open(encoding, text),
+        }
+    }
+
+    fn lacks(&self, character: char) -> String {
+        format!("code page {self} has no {character:?} (U+{:04X})", u32::from(character))
+    }
+
+    /// The text of a PIC G field, which has only double-byte characters and no shift bytes.
+    pub(super) fn decode_graphic(&self, bytes: &[u8]) -> Option<String> {
+        let mut pairs = bytes.as_chunks::<2>().0;
+        while let Some((_, rest)) = pairs
+            .split_last()
+            .filter(|(last, _)| [[0; 2], [self.space(); 2], self.graphic_space()].contains(last))
+        {
+            pairs = rest;
+        }
+        match self.0.longer {
+            _ if pairs.is_empty() => Some(String::new()),
+            Longer::Never => None,
+            Longer::Shifted => pairs.iter().map(|&pair| double_byte::character(pair)).collect(),
+            Longer::Open(_) => self.decode_slowly(pairs.as_flattened()),
+        }
+    }
+
+    pub(super) fn encode_graphic(&self, text: &str) -> Result<Vec<u8>, String> {
+        let pair = |character: char| match self.0.longer {
+            _ if character == ' ' => Some(self.graphic_space()),
+            Longer::Never => None,
+            Longer::Shifted => double_byte::pair(character),
+            Longer::Open(encoding) => {
+                encode_open(encoding, &character.to_string()).ok()?.try_into().ok()
+            }
+        };
+        let pairs = text.chars().map(|character| {
+            pair(character).ok_or_else(|| self.lacks(character) + " of two bytes")
+        });
+        Ok(pairs.collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    pub(super) fn graphic_space(&self) -> [u8; 2] {
+        if matches!(self.0.longer, Longer::Open(encoding) if encoding == SHIFT_JIS) {
+            [0x81, 0x40]
+        } else {
+            [self.space(); 2]
+        }
     }
 
     /// `text` in this code page, padded with spaces to `len` bytes.
     pub(crate) fn encode_padded(&self, text: &str, len: usize) -> Result<Vec<u8>, String> {
-        let encode = |c| self.byte(c).ok_or_else(|| format!("code page {self} has no {c:?}"));
-        let mut bytes =
-            text.trim_end_matches(' ').chars().map(encode).collect::<Result<Vec<_>, _>>()?;
+        let mut bytes = Vec::new();
+        self.encode(text.trim_end_matches(' '), &mut bytes)?;
         if bytes.len() > len {
-            return Err(format!(
-                "{text:?} is longer than the field, which has {}",
-                counted(len as u64, "byte")
-            ));
+            return Err(super::field::too_long(text, bytes.len(), len));
         }
         bytes.resize(len, self.space());
         Ok(bytes)
     }
 }
 
+/// Appends each byte's entry in `table`, and returns all their flags.
+#[inline(always)]
+fn translate(table: &[u16; 256], bytes: &[u8], out: &mut Vec<u8>) -> u16 {
+    let mut seen = 0;
+    out.extend(bytes.iter().map(|&byte| {
+        seen |= table[usize::from(byte)];
+        table[usize::from(byte)] as u8
+    }));
+    seen
+}
+
+/// `text` in an open-systems encoding, or the first character that it lacks.
+pub fn encode_open(encoding: &'static Encoding, text: &str) -> Result<Vec<u8>, char> {
+    let mut encoder = encoding.new_encoder();
+    let mut bytes = Vec::with_capacity(
+        encoder.max_buffer_length_from_utf8_without_replacement(text.len()).unwrap_or(0),
+    );
+    match encoder.encode_from_utf8_to_vec_without_replacement(text, &mut bytes, true).0 {
+        EncoderResult::Unmappable(character) => Err(character),
+        _ => Ok(bytes),
+    }
+}
+
 impl Default for CodePage {
     fn default() -> Self {
-        "037".parse().expect("037 is built in")
+        Self::usual(Family::Ebcdic)
     }
 }
 
@@ -84,24 +308,69 @@ impl FromStr for CodePage {
     type Err = String;
 
     fn from_str(spelling: &str) -> Result<Self, String> {
-        let name = spelling.to_ascii_lowercase().replace(['-', '_', ' '], "");
-        if matches!(&*name, "ascii" | "usascii") {
-            let character = |byte: u8| byte.is_ascii().then_some(char::from(byte));
-            return Ok(Self::new("ascii".into(), Digits::Ascii, character));
+        let spelling = spelling.to_ascii_lowercase();
+        let (label, variant) = spelling.split_once(',').unwrap_or((&spelling, ""));
+        let plain = label.replace(['-', '_', ' '], "");
+        let prefixes = ["xibm", "ibm", "cp", "ccsid", "ebcdic"];
+        let bare = prefixes.iter().find_map(|prefix| plain.strip_prefix(prefix)).unwrap_or(&plain);
+        let ebcdic_page = EBCDIC.iter().find(|(known, _)| bare.parse() == Ok(*known));
+        match (ebcdic_page, variant.trim()) {
+            (Some((number, table)), "" | "swaplfnl") => Some(ebcdic(*number, table, !variant.is_empty())),
+            (None, "" | "microfocus") => open(label.trim(), bare, !variant.is_empty()),
+            _ => None,
         }
-        let prefixes = ["ibm", "cp", "ccsid", "ebcdic"];
-        let number = prefixes.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(&name);
-        let Some((number, table)) = EBCDIC.iter().find(|(known, _)| number.parse() == Ok(*known))
-        else {
-            let known: Vec<_> = EBCDIC.iter().map(|(number, _)| format!("{number:03}")).collect();
-            return Err(format!("unknown code page; use one of {} or ascii", known.join(", ")));
-        };
-        let character = |byte: u8| {
-            let code = table[usize::from(byte)];
-            char::from_u32(code.into()).filter(|_| code != UNMAPPED)
-        };
-        Ok(Self::new(format!("{number:03}"), Digits::Ebcdic, character))
+        .ok_or_else(|| {
+            let known = Self::ebcdic_names().collect::<Vec<_>>().join(", ");
+            format!("unknown code page; use {known} (perhaps with `,swaplfnl`), or ascii, latin1, windows-1252, shift_jis or utf-8 (perhaps with `,microfocus`)")
+        })
     }
+}
+
+fn ebcdic(number: u16, table: &[u16; 256], swapped: bool) -> CodePage {
+    let shifts = SHIFTING_PAGES.contains(&number);
+    let character = |byte: u8| {
+        let code = match byte {
+            SHIFT_OUT | SHIFT_IN if shifts => UNMAPPED,
+            NEW_LINE | LINE_FEED if swapped => table[usize::from(NEW_LINE + LINE_FEED - byte)],
+            _ => table[usize::from(byte)],
+        };
+        char::from_u32(code.into()).filter(|_| code != UNMAPPED)
+    };
+    let name = format!("{number:03}{}", if swapped { ",swaplfnl" } else { "" });
+    CodePage::new(
+        name,
+        Digits::Ebcdic,
+        if shifts { Longer::Shifted } else { Longer::Never },
+        character,
+    )
+}
+
+/// `bare` is the label without punctuation or a prefix such as `cp`.
+fn open(label: &str, bare: &str, micro_focus: bool) -> Option<CodePage> {
+    let (digits, variant) =
+        if micro_focus { (Digits::MicroFocus, ",microfocus") } else { (Digits::Ascii, "") };
+    let page = |name: &str, longer, character: &dyn Fn(u8) -> Option<char>| {
+        CodePage::new(format!("{name}{variant}"), digits, longer, character)
+    };
+    let ascii = |byte: u8| byte.is_ascii().then_some(char::from(byte));
+    // The web's labels, which encoding_rs follows, take both of these for Windows-1252.
+    let encoding = match bare {
+        "ascii" | "usascii" => return Some(page("ascii", Longer::Never, &ascii)),
+        "latin1" | "iso88591" | "819" => {
+            return Some(page("latin1", Longer::Never, &|byte| Some(byte.into())));
+        }
+        "932" => SHIFT_JIS,
+        _ => Encoding::for_label(label.as_bytes())
+            .or_else(|| Encoding::for_label(format!("cp{bare}").as_bytes()))?,
+    };
+    let name = encoding.name().to_ascii_lowercase();
+    if encoding.is_single_byte() {
+        let character = |byte| {
+            encoding.decode_without_bom_handling_and_without_replacement(&[byte])?.chars().next()
+        };
+        return Some(page(&name, Longer::Never, &character));
+    }
+    [SHIFT_JIS, UTF_8].contains(&encoding).then(|| page(&name, Longer::Open(encoding), &ascii))
 }
 
 impl fmt::Display for CodePage {
@@ -118,23 +387,85 @@ impl fmt::Debug for CodePage {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    fn page(name: &str) -> CodePage {
+        name.parse().unwrap()
+    }
 
     #[test]
     fn pages_037_and_1047_differ_in_six_bytes() {
-        let (us, open): (CodePage, CodePage) =
-            ("cp037".parse().unwrap(), "IBM-1047".parse().unwrap());
+        let (us, open) = (page("cp037"), page("IBM-1047"));
         let differing: Vec<u8> =
             (0..=255).filter(|&byte| us.character(byte) != open.character(byte)).collect();
         assert_eq!(differing, [0x5F, 0xAD, 0xB0, 0xBA, 0xBB, 0xBD]);
-        assert_eq!(us.encode_padded("[a1", 4).unwrap(), [0xBA, 0x81, 0xF1, 0x40]);
-        assert_eq!(open.encode_padded("[a1", 4).unwrap(), [0xAD, 0x81, 0xF1, 0x40]);
+    }
+
+    #[test]
+    fn each_page_has_its_national_characters() {
+        let cases: &[(&str, &str, &[u8])] = &[
+            ("37", "[a1\u{85}\n", b"\xBA\x81\xF1\x15\x25"),
+            ("1047,swaplfnl", "[a1\u{85}\n", b"\xAD\x81\xF1\x25\x15"),
+            ("273", "ÄÖÜß", b"\x4A\xE0\x5A\xA1"),
+            ("277", "ÆØÅ", b"\x7B\x7C\x5B"),
+            ("278", "ÄÖÅ", b"\x7B\x7C\x5B"),
+            ("280", "é£", b"\x5A\x7B"),
+            ("284", "Ññ", b"\x7B\x6A"),
+            ("285", "£$", b"\x5B\x4A"),
+            ("297", "éè", b"\xC0\xD0"),
+            ("500", "[]", b"\x4A\x5A"),
+            ("871", "ÞÆ", b"\x4A\x5A"),
+            ("875", "ΑΒ", b"\x41\x42"),
+            ("1025", "ЮА", b"\xB8\xB9"),
+            ("IBM01140", "€", b"\x9F"),
+            ("1142", "€", b"\x5A"),
+            ("930", "A日本1", b"\xC1\x0E\x45\x62\x45\x66\x0F\xF1"),
+            ("939", "a日", b"\x81\x0E\x45\x62\x0F"),
+            ("cp1252", "€é", b"\x80\xE9"),
+            ("Shift_JIS", "a日", b"a\x93\xFA"),
+            ("utf-8", "é", b"\xC3\xA9"),
+        ];
+        for &(name, text, bytes) in cases {
+            let mut decoded = Vec::new();
+            assert!(page(name).decode(bytes, &mut decoded).is_some(), "{name}");
+            assert_eq!(str::from_utf8(&decoded).unwrap(), text, "{name}");
+            assert_eq!(page(name).encode_padded(text, bytes.len()).unwrap(), bytes, "{name}");
+        }
+    }
+
+    #[test]
+    fn every_single_byte_character_encodes_to_its_byte() {
+        for page in CodePage::ebcdic_names().map(|name| page(&name)) {
+            let mapped = (0..=255).filter_map(|byte| Some((byte, page.character(byte)?)));
+            for (byte, character) in mapped {
+                assert_eq!(
+                    page.encode_padded(&character.to_string(), 1).unwrap(),
+                    [byte],
+                    "{page}"
+                );
+            }
+        }
     }
 
     #[test]
     fn text_that_does_not_fit_or_map_is_an_error() {
-        let page = CodePage::default();
-        assert_eq!(page.encode_padded("€", 1).unwrap_err(), "code page 037 has no '€'");
-        assert!(page.encode_padded("AB", 1).unwrap_err().contains("longer"));
+        assert_eq!(
+            page("037").encode_padded("€", 1).unwrap_err(),
+            "code page 037 has no '€' (U+20AC)"
+        );
+        assert!(page("037").encode_padded("AB", 1).unwrap_err().contains("2 bytes"));
+        assert_eq!(page("037").encode_padded("e\u{301}", 1).unwrap(), [0x51]);
+        assert_eq!(page("ascii").decode(b"\xE9", &mut Vec::new()), None);
+        assert_eq!(page("930").decode(b"\x0E\x45", &mut Vec::new()), None);
+    }
+
+    proptest! {
+        #[test]
+        fn trimming_by_words_equals_trimming_by_bytes(bytes in prop::collection::vec(prop::sample::select(&[0x00_u8, 0x40, 0x40, 0x40, 0xC0][..]), 0..30)) {
+            let kept = bytes.iter().rposition(|&byte| byte == 0xC0).map_or(0, |last| last + 1);
+            prop_assert_eq!(page("037").trim(&bytes), &bytes[..kept]);
+        }
     }
 }

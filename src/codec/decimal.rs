@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::digits::{POWERS, to_sixteen};
+
 /// The value is `units` times ten to the power of minus `scale`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Decimal {
@@ -12,16 +14,59 @@ pub struct Decimal {
 
 impl Decimal {
     /// The same value in units of another scale, if no digit is lost.
+    #[inline(always)]
     pub fn units_at(self, scale: i32) -> Option<i128> {
-        if self.units == 0 {
-            return Some(0);
+        if self.units == 0 || scale == self.scale {
+            return Some(self.units);
         }
-        let factor = 10_i128.checked_pow(scale.abs_diff(self.scale))?;
+        let factor = *POWERS.get(scale.abs_diff(self.scale) as usize)? as i128;
         if scale >= self.scale {
             self.units.checked_mul(factor)
         } else {
             (self.units % factor == 0).then(|| self.units / factor)
         }
+    }
+
+    /// Appends every digit, with exactly `scale` decimals.
+    #[inline(always)]
+    pub fn append(self, out: &mut Vec<u8>) {
+        if self.units < 0 {
+            out.push(b'-');
+        }
+        let (magnitude, places) = (self.units.unsigned_abs(), self.scale as usize);
+        if magnitude >= POWERS[16] || places > 15 {
+            return self.append_any_magnitude(out);
+        }
+        // Copying sixteen bytes and dropping the excess is much faster than copying a varying few.
+        let mut append_part = |digits: u128, start: usize, len: usize| {
+            out.extend_from_slice(
+                &(digits >> (8 * start) | u128::from_le_bytes([b'0'; 16])).to_le_bytes(),
+            );
+            out.truncate(out.len() - 16 + len);
+        };
+        let digits = to_sixteen(magnitude as u64);
+        let zeros = (digits.trailing_zeros() as usize / 8).min(15 - places);
+        append_part(digits, zeros, 16 - places - zeros + usize::from(places > 0));
+        if places > 0 {
+            append_part(digits, 16 - places, places);
+            let point = out.len() - places - 1;
+            out[point] = b'.';
+        }
+    }
+
+    fn append_any_magnitude(self, out: &mut Vec<u8>) {
+        let (magnitude, places) = (self.units.unsigned_abs(), self.scale.unsigned_abs() as usize);
+        let digits = magnitude.to_string();
+        if self.scale <= 0 {
+            out.extend_from_slice(digits.as_bytes());
+            out.resize(out.len() + if magnitude == 0 { 0 } else { places }, b'0');
+            return;
+        }
+        let (whole, decimals) = digits.as_bytes().split_at(digits.len().saturating_sub(places));
+        out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+        out.push(b'.');
+        out.resize(out.len() + places - decimals.len(), b'0');
+        out.extend_from_slice(decimals);
     }
 }
 
@@ -37,17 +82,28 @@ impl FromStr for Decimal {
     }
 }
 
-/// Every digit, with exactly `scale` decimals.
 impl fmt::Display for Decimal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sign = if self.units < 0 { "-" } else { "" };
-        let (magnitude, places) = (self.units.unsigned_abs(), self.scale.unsigned_abs() as usize);
-        if self.scale > 0 {
-            let digits = format!("{magnitude:0width$}", width = places + 1);
-            let (whole, decimals) = digits.split_at(digits.len() - places);
-            write!(f, "{sign}{whole}.{decimals}")
-        } else {
-            write!(f, "{sign}{magnitude}{}", "0".repeat(if magnitude == 0 { 0 } else { places }))
+        let mut text = Vec::new();
+        self.append(&mut text);
+        f.write_str(&String::from_utf8_lossy(&text))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn short_and_long_numbers_are_spelled_alike(units in any::<i64>(), digits in 0..19_u32, scale in -3..20_i32) {
+            let decimal = Decimal { units: i128::from(units) % 10_i128.pow(digits), scale };
+            let mut plain = Vec::from(if decimal.units < 0 { "-" } else { "" });
+            decimal.append_any_magnitude(&mut plain);
+            prop_assert_eq!(decimal.to_string().into_bytes(), plain);
+            prop_assert_eq!(decimal.to_string().parse::<Decimal>().unwrap().units_at(scale), Some(decimal.units));
         }
     }
 }

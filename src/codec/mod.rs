@@ -1,14 +1,26 @@
 //! One field's bytes to and from a value.
 //!
-//! A [`CodePage`] translates text, [`number`] reads and writes zoned, packed and binary digits, a
-//! [`Decimal`] is such digits with their scale, and a [`DateField`] holds a date in either.
+//! A [`Dialect`] reads and writes a field of any class, through the modules here: a [`CodePage`]
+//! for text, [`number`] for zoned, packed and binary digits, `edited` for print formats and `float`
+//! for floating point. A [`Decimal`] is digits with their scale, [`Notation`] is how people write
+//! one, and a [`DateField`] holds a date.
 
 mod codepage;
 mod date;
 mod decimal;
+mod digits;
+mod double_byte;
+mod edited;
+mod field;
+mod float;
+mod likely;
+mod notation;
 pub mod number;
 mod tables;
 
-pub use codepage::CodePage;
+pub use codepage::{CodePage, Family, encode_open, is_plain};
 pub use date::{DateField, DayNumber};
 pub use decimal::Decimal;
+pub use field::{Dialect, Floats, Value};
+pub use likely::likely_pages;
+pub use notation::{Notation, Separator};

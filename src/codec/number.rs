@@ -1,16 +1,20 @@
 //! Zoned, packed and binary numbers, as whole units: the scale is the caller's business.
 
+use super::digits::{POWERS, from_nibbles, from_zoned, load, to_sixteen};
 use crate::copybook::{Number, Sign, Storage};
+use crate::error::counted;
 
 /// The first magnitude with more than 38 digits.
-const TOO_LARGE: u128 = 10_u128.pow(38);
+const TOO_LARGE: u128 = POWERS[38];
 
 /// How a code page spells zoned digits and signs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Digits {
     Ebcdic,
-    /// Signs are written as translated from EBCDIC: `{A-I` and `}J-R`. `p-y` is read too.
+    /// Signs are written as translated from EBCDIC: `{A-I` and `}J-R`.
     Ascii,
+    /// Minus is written `p-y`, as by Micro Focus and GnuCOBOL. Either ASCII kind reads both.
+    MicroFocus,
 }
 
 impl Digits {
@@ -28,6 +32,7 @@ impl Digits {
     }
 
     /// The digit in a byte that also carries the sign, and whether that is minus.
+    #[inline(always)]
     fn read_overpunch(self, byte: u8) -> Option<(u8, bool)> {
         match (self, byte) {
             (Self::Ebcdic, _) => {
@@ -48,6 +53,7 @@ impl Digits {
             (Self::Ebcdic, true) => 0xD0 | digit,
             (Self::Ascii, false) => b"{ABCDEFGHI"[usize::from(digit)],
             (Self::Ascii, true) => b"}JKLMNOPQR"[usize::from(digit)],
+            (Self::MicroFocus, _) => digit + if negative { b'p' } else { b'0' },
         }
     }
 }
@@ -59,7 +65,7 @@ fn is_minus(nibble: u8) -> Option<bool> {
 /// The units in `bytes`, or `None` if they are not a valid number of this kind.
 ///
 /// A minus in an unsigned field is invalid: programs disagree on whether it counts.
-#[inline]
+#[inline(always)]
 pub fn read(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
     let (magnitude, negative) = match number.storage {
         Storage::Zoned(sign) => read_zoned(bytes, sign, digits)?,
@@ -73,6 +79,7 @@ pub fn read(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
     }
 }
 
+#[inline(always)]
 fn read_zoned(bytes: &[u8], sign: Sign, digits: Digits) -> Option<(u128, bool)> {
     let (&marker, plain) = if sign.leading { bytes.split_first()? } else { bytes.split_last()? };
     let magnitude = read_digits(plain, digits.zero())?;
@@ -82,65 +89,49 @@ fn read_zoned(bytes: &[u8], sign: Sign, digits: Digits) -> Option<(u128, bool)> 
     }
     let (digit, negative) = digits.read_overpunch(marker)?;
     let digit = u128::from(digit);
-    let whole = if sign.leading {
-        digit * 10_u128.pow(plain.len() as u32) + magnitude
-    } else {
-        magnitude * 10 + digit
-    };
+    let whole =
+        if sign.leading { digit * POWERS[plain.len()] + magnitude } else { magnitude * 10 + digit };
     Some((whole, negative))
 }
 
-/// Unsigned zoned digits, eight at a time while they last.
-#[inline]
+/// Unsigned zoned digits.
+#[inline(always)]
 pub fn read_digits(bytes: &[u8], zero: u8) -> Option<u128> {
-    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-    let (eights, rest) = bytes.as_chunks::<8>();
-    let mut value = 0_u128;
-    for eight in eights {
-        let digits = u64::from_be_bytes(*eight) ^ (EACH_BYTE * u64::from(zero));
-        if (digits | digits.wrapping_add(6 * EACH_BYTE)) & (0xF0 * EACH_BYTE) != 0 {
-            return None;
-        }
-        let pairs = (digits >> 8 & 0x00FF_00FF_00FF_00FF) * 10 + (digits & 0x00FF_00FF_00FF_00FF);
-        let fours = (pairs >> 16 & 0x0000_FFFF_0000_FFFF) * 100 + (pairs & 0x0000_FFFF_0000_FFFF);
-        value = value * 100_000_000 + u128::from((fours >> 32) * 10_000 + (fours & 0xFFFF_FFFF));
+    let mut value = 0;
+    for chunk in bytes.chunks(8) {
+        value = value * POWERS[chunk.len()] + u128::from(from_zoned(chunk, zero)?);
     }
-    let (mut tail, mut factor, mut valid) = (0_u64, 1_u64, true);
-    for &byte in rest {
-        valid &= byte ^ zero <= 9;
-        tail = tail * 10 + u64::from(byte & 0x0F);
-        factor *= 10;
-    }
-    valid.then(|| value * u128::from(factor) + u128::from(tail))
+    Some(value)
 }
 
+#[inline(always)]
 fn read_packed(bytes: &[u8], digits: u8) -> Option<(u128, bool)> {
-    let (&last, pairs) = bytes.split_last()?;
     // With an even number of digits, the first nibble is padding.
-    let mut valid = last >> 4 <= 9 && (digits % 2 == 1 || bytes[0] >> 4 == 0);
-    let mut value = 0_u128;
-    for chunk in pairs.chunks(9) {
-        let (mut part, mut factor) = (0_u64, 1_u64);
-        for &pair in chunk {
-            valid &= (pair >> 4 <= 9) & (pair & 0x0F <= 9);
-            part = part * 100 + u64::from(pair >> 4) * 10 + u64::from(pair & 0x0F);
-            factor *= 100;
-        }
-        value = value.wrapping_mul(factor.into()).wrapping_add(part.into());
+    if digits.is_multiple_of(2) && bytes[0] >> 4 != 0 {
+        return None;
     }
-    let negative = is_minus(last & 0x0F)?;
-    valid.then(|| (value * 10 + u128::from(last >> 4), negative))
+    let (head, tail) = bytes.split_at(bytes.len().saturating_sub(8));
+    let mut value = 0;
+    for chunk in head.chunks(8) {
+        value = value * POWERS[2 * chunk.len()] + u128::from(from_nibbles(load(chunk))?);
+    }
+    let word = load(tail);
+    Some((value * POWERS[15] + u128::from(from_nibbles(word >> 4)?), is_minus(word as u8 & 0x0F)?))
 }
 
+#[inline(always)]
 fn read_binary(bytes: &[u8], signed: bool) -> Option<(u128, bool)> {
     let negative = signed && bytes[0] >= 0x80;
     let extension = if negative { u128::MAX } else { 0 };
-    let bits = bytes.iter().fold(extension, |bits, &byte| bits << 8 | u128::from(byte));
+    let bits = bytes
+        .chunks(8)
+        .fold(extension, |bits, chunk| bits << (8 * chunk.len()) | u128::from(load(chunk)));
     let magnitude = if negative { bits.wrapping_neg() } else { bits };
     (magnitude < TOO_LARGE).then_some((magnitude, negative))
 }
 
 /// Whether a field of this kind can hold `units`. A binary field may use its whole width.
+#[inline]
 pub fn fits(number: &Number, units: i128) -> bool {
     if units < 0 && !number.signed {
         return false;
@@ -150,24 +141,34 @@ pub fn fits(number: &Number, units: i128) -> bool {
             let bits = 8 * number.byte_len() as u32 - u32::from(number.signed);
             units.unsigned_abs() < TOO_LARGE && (bits >= 127 || matches!(units >> bits, 0 | -1))
         }
-        _ => units.unsigned_abs() < 10_u128.pow(number.digits.into()),
+        _ => units.unsigned_abs() < POWERS[usize::from(number.digits)],
     }
 }
 
+/// Each digit of `magnitude` in a byte, with leading zeros.
+#[inline]
+fn spell(mut magnitude: u128) -> [u8; 48] {
+    let mut digits = [0; 48];
+    for part in digits.as_chunks_mut().0.iter_mut().rev() {
+        // Dividing 128 bits is slow, and few numbers need it.
+        if magnitude < POWERS[16] {
+            *part = to_sixteen(magnitude as u64).to_le_bytes();
+            break;
+        }
+        *part = to_sixteen((magnitude % POWERS[16]) as u64).to_le_bytes();
+        magnitude /= POWERS[16];
+    }
+    digits
+}
+
 /// Writes `units`, which must [fit](fits), with the preferred sign: C or D, and F when unsigned.
+#[inline]
 pub fn write(number: &Number, units: i128, digits: Digits, out: &mut [u8]) {
     debug_assert!(fits(number, units));
     let negative = units < 0;
-    let mut magnitude = units.unsigned_abs();
-    let mut next_digit = || {
-        // Dividing 128 bits is slow, and few numbers need it.
-        let (rest, digit) = match u64::try_from(magnitude) {
-            Ok(small) => (u128::from(small / 10), (small % 10) as u8),
-            Err(_) => (magnitude / 10, (magnitude % 10) as u8),
-        };
-        magnitude = rest;
-        digit
-    };
+    let spelled = spell(units.unsigned_abs());
+    let mut spelled = spelled.iter().rev();
+    let mut next_digit = || *spelled.next().expect("no field has more digits");
     let last = out.len() - 1;
     match number.storage {
         Storage::Binary => out.copy_from_slice(&units.to_be_bytes()[15 - last..]),
@@ -198,17 +199,18 @@ pub fn write(number: &Number, units: i128, digits: Digits, out: &mut [u8]) {
 
 /// What valid bytes look like, for error messages.
 pub fn expectation(number: &Number, digits: Digits) -> String {
-    let count = number.digits;
+    let count = |kind| counted(number.digits.into(), kind);
     let signs = if number.signed { "A to F" } else { "F, C, A or E" };
     let range = if digits == Digits::Ebcdic { "F0 to F9" } else { "30 to 39" };
     match number.storage {
         Storage::Binary => "a binary number of at most 38 digits".into(),
-        Storage::Packed => format!("{count} packed digits (0 to 9), then a sign ({signs})"),
-        Storage::Zoned(_) if !number.signed => format!("{count} zoned digits ({range})"),
+        Storage::Packed => format!("{} (0 to 9), then a sign ({signs})", count("packed digit")),
+        Storage::Zoned(_) if !number.signed => format!("{} ({range})", count("zoned digit")),
         Storage::Zoned(Sign { leading, separate }) => {
             let sign = if separate { "a + or - byte" } else { "a sign in the digit" };
             format!(
-                "{count} zoned digits ({range}), with {sign} at the {}",
+                "{} ({range}), with {sign} at the {}",
+                count("zoned digit"),
                 if leading { "start" } else { "end" }
             )
         }
@@ -316,7 +318,7 @@ mod tests {
         fn every_number_survives_a_round_trip(
             count in 1..=38_u32,
             usage in prop::sample::select(&["", "COMP-3", "COMP", "LEADING", "LEADING SEPARATE", "TRAILING SEPARATE"][..]),
-            digits in prop::sample::select(&[Digits::Ebcdic, Digits::Ascii][..]),
+            digits in prop::sample::select(&[Digits::Ebcdic, Digits::Ascii, Digits::MicroFocus][..]),
             units: i128,
         ) {
             let (number, units) = (number(&format!("S9({count}) {usage}")), units % 10_i128.pow(count));

@@ -1,89 +1,77 @@
-//! Records as people read them.
+//! Records to and from CSV, JSON Lines and Parquet.
+//!
+//! A [`Schema`] gives every occurrence of every item a numbered *slot*. For each record, `place`
+//! works out which slots are present and where: that is all that DEPENDING ON and `--when` affect.
+//! `decode` then reads the slots and `encode` writes them, as flat cells for CSV or in the `shape`
+//! of a tree for the others. `lossless` is the difference between a record and what `encode` would
+//! make of its values. `diagnose` explains a file that does not read as it was described.
 
-use std::ops::Range;
+mod branch;
+pub mod decode;
+pub mod diagnose;
+pub mod encode;
+mod formula;
+mod inspect;
+mod length;
+mod lossless;
+mod place;
+mod row;
+mod schema;
+mod shape;
 
-use crate::codec::{CodePage, Decimal, number};
-use crate::copybook::{Class, ItemId, Layout};
-use crate::error::Hex;
+use std::path::Path;
 
-/// Each named elementary field of `record`, with its value in words, or in hex if it has none.
-pub fn readable(layout: &Layout, codepage: &CodePage, record: &[u8]) -> Vec<(String, String)> {
-    let mut walk = Walk {
-        layout,
-        codepage,
-        record,
-        subscripts: Vec::new(),
-        counters: vec![None; layout.items.len()],
-        fields: Vec::new(),
-    };
-    walk.siblings(&layout.top, 0, 0);
-    walk.fields
+pub use inspect::{Inspected, inspect};
+pub use length::LengthRule;
+pub use schema::Schema;
+
+use crate::record::{Deframer, Framing, InputFile, Measure, ending};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// The records themselves
+    Raw,
+    /// A header, and a column for each elementary field
+    Csv,
+    /// A JSON object on each line
+    Jsonl,
+    /// Apache Parquet
+    Parquet,
 }
 
-struct Walk<'a> {
-    layout: &'a Layout,
-    codepage: &'a CodePage,
-    record: &'a [u8],
-    subscripts: Vec<String>,
-    counters: Vec<Option<i128>>,
-    fields: Vec<(String, String)>,
+impl Format {
+    /// The open format that the ending of `path` names.
+    pub fn of(path: &Path) -> Option<Self> {
+        match &*ending(path) {
+            "csv" | "tsv" => Some(Self::Csv),
+            "jsonl" | "ndjson" | "json" => Some(Self::Jsonl),
+            "parquet" => Some(Self::Parquet),
+            _ => None,
+        }
+    }
 }
 
-impl Walk<'_> {
-    /// Visits `items`, whose group has offset `planned` in the layout and `start` in this record.
-    /// Returns by how much their tables fall short of their largest sizes.
-    fn siblings(&mut self, items: &[ItemId], planned: usize, start: usize) -> usize {
-        let (mut short, mut short_before) = (0, 0);
-        for &id in items {
-            if self.layout[id].redefines.is_none() {
-                short_before = short;
-                short += self.item(id, start + self.layout[id].offset - planned - short);
-            } else {
-                self.item(id, start + self.layout[id].offset - planned - short_before);
-            }
-        }
-        short
+/// All that describes a mainframe file.
+#[derive(Debug, Clone)]
+pub struct Description {
+    pub schema: Schema,
+    pub framing: Framing,
+    /// For records of varying length that have no length words.
+    pub length_rule: Option<LengthRule>,
+}
+
+impl Description {
+    /// The file is records of one length and nothing else.
+    pub fn is_plain(&self) -> bool {
+        self.framing.is_plain() && self.length_rule.is_none()
     }
 
-    fn item(&mut self, id: ItemId, start: usize) -> usize {
-        let item = &self.layout[id];
-        let Some(occurs) = &item.occurs else { return self.entry(id, start) };
-        let stated =
-            occurs.depending_on.and_then(|counter| usize::try_from(self.counters[counter]?).ok());
-        let mut at = start;
-        for entry in 1..=stated.map_or(occurs.max, |count| count.min(occurs.max)) {
-            self.subscripts.push(entry.to_string());
-            at += item.entry_len - self.entry(id, at);
-            self.subscripts.pop();
-        }
-        item.len() - (at - start)
+    pub fn deframer<'a>(&'a self, file: &'a mut InputFile, with_notes: bool) -> Deframer<'a> {
+        Deframer::new(file, &self.framing, self.measure(), with_notes)
     }
 
-    fn entry(&mut self, id: ItemId, start: usize) -> usize {
-        let item = &self.layout[id];
-        if item.class == Class::Group {
-            return self.siblings(&item.children, item.offset, start);
-        }
-        let value = self.value(id, start..start + item.entry_len);
-        if let Some(name) = &item.name {
-            let subscripts = if self.subscripts.is_empty() {
-                String::new()
-            } else {
-                format!("({})", self.subscripts.join(","))
-            };
-            self.fields.push((format!("{name}{subscripts}"), value));
-        }
-        0
-    }
-
-    fn value(&mut self, id: ItemId, bytes: Range<usize>) -> String {
-        let bytes = &self.record[bytes];
-        let value = if let Class::Number(kind) = &self.layout[id].class {
-            self.counters[id] = number::read(kind, bytes, self.codepage.digits());
-            self.counters[id].map(|units| Decimal { units, scale: kind.scale.into() }.to_string())
-        } else {
-            self.codepage.printable(self.codepage.trim(bytes))
-        };
-        value.unwrap_or_else(|| format!("X'{}'", Hex(bytes)))
+    fn measure(&self) -> Option<Measure<'_>> {
+        let (rule, mut placement) = (self.length_rule.as_ref()?, place::Placement::default());
+        Some(Box::new(move |start| rule.measure(&self.schema, start, &mut placement)))
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::parser::Entry;
-use super::picture::{self, Picture};
+use super::picture::{self, Edited, Picture, Scientific};
 use crate::source::Diagnostic;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -11,16 +11,32 @@ pub enum Usage {
     Display,
     Binary,
     Packed,
+    /// Of this many bytes.
+    Float(usize),
+    /// An address or an index, of this many bytes.
+    Pointer(usize),
+    National,
+    Graphic,
 }
 
 const USAGES: &[(&str, Usage)] = &[
     ("DISPLAY", Usage::Display),
     ("BINARY", Usage::Binary),
     ("COMP", Usage::Binary),
+    ("COMP-0", Usage::Binary),
     ("COMP-3", Usage::Packed),
     ("COMP-4", Usage::Binary),
     ("COMP-5", Usage::Binary),
     ("PACKED-DECIMAL", Usage::Packed),
+    ("COMP-1", Usage::Float(4)),
+    ("COMP-2", Usage::Float(8)),
+    ("INDEX", Usage::Pointer(4)),
+    ("POINTER", Usage::Pointer(4)),
+    ("POINTER-32", Usage::Pointer(4)),
+    ("FUNCTION-POINTER", Usage::Pointer(4)),
+    ("PROCEDURE-POINTER", Usage::Pointer(8)),
+    ("NATIONAL", Usage::National),
+    ("DISPLAY-1", Usage::Graphic),
 ];
 
 impl Usage {
@@ -89,8 +105,22 @@ impl Number {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Class {
     Group,
-    Text { justified: bool },
+    Text {
+        justified: bool,
+    },
     Number(Number),
+    /// A zoned number with this decimal point among its digits.
+    Pointed(Number, char),
+    Edited(Edited),
+    Scientific(Scientific),
+    /// COMP-1 or COMP-2.
+    Float,
+    /// The class of its characters, which take two bytes each, in UTF-16.
+    National(Box<Class>),
+    /// Double-byte characters, with no shift bytes.
+    Graphic {
+        justified: bool,
+    },
 }
 
 impl Class {
@@ -102,6 +132,30 @@ impl Class {
             Self::Number(Number { storage: Storage::Zoned(_), .. }) => "zoned",
             Self::Number(Number { storage: Storage::Packed, .. }) => "packed",
             Self::Number(Number { storage: Storage::Binary, .. }) => "binary",
+            Self::Pointed(..) | Self::Edited(_) | Self::Scientific(_) => "edited",
+            Self::Float => "float",
+            Self::National(_) => "national",
+            Self::Graphic { .. } => "graphic",
+        }
+    }
+
+    /// The most digits that a value can have and its scale, if the class holds exact numbers.
+    pub fn precision(&self) -> Option<(u32, i8)> {
+        match self {
+            Self::Number(number) | Self::Pointed(number, _) => {
+                Some((number.widest_digits(), number.scale))
+            }
+            Self::Edited(edited) => Some((edited.digits.into(), edited.scale)),
+            Self::National(inner) => inner.precision(),
+            _ => None,
+        }
+    }
+
+    pub fn is_text(&self) -> bool {
+        match self {
+            Self::Group | Self::Text { .. } | Self::Graphic { .. } => true,
+            Self::National(inner) => inner.is_text(),
+            _ => false,
         }
     }
 
@@ -109,6 +163,7 @@ impl Class {
     pub(super) fn alignment(&self, byte_len: usize) -> usize {
         match self {
             Self::Number(Number { storage: Storage::Binary, .. }) => byte_len.min(4),
+            Self::Float => byte_len,
             _ => 1,
         }
     }
@@ -119,7 +174,7 @@ impl Class {
 impl fmt::Display for Class {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())?;
-        if let Self::Number(number) = self {
+        if let Self::Number(number) | Self::Pointed(number, _) = self {
             write!(f, "({},{})", number.digits, number.scale)?;
             f.write_str(if number.signed { " signed" } else { "" })?;
             if let Storage::Zoned(sign) = number.storage {
@@ -127,7 +182,11 @@ impl fmt::Display for Class {
                 f.write_str(if sign.separate { " separate" } else { "" })?;
             }
         }
-        Ok(())
+        match self {
+            Self::Edited(edited) => write!(f, "({},{})", edited.digits, edited.scale),
+            Self::National(inner) => write!(f, " {inner}"),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -150,32 +209,73 @@ impl Inherited {
 }
 
 /// The class and length of an elementary item, under the clauses `in_force`.
-pub fn classify(entry: &Entry, in_force: Inherited) -> Result<(Class, usize), Diagnostic> {
-    let Some(token) = &entry.clauses.picture else {
-        return Err(entry.span.error("this item has no PICTURE and no items under it"));
+pub fn classify(
+    entry: &Entry,
+    in_force: Inherited,
+    point: char,
+) -> Result<(Class, usize), Diagnostic> {
+    let clauses = &entry.clauses;
+    let Some(token) = &clauses.picture else {
+        return match in_force.usage {
+            Some(Usage::Float(len)) => Ok((Class::Float, len)),
+            Some(Usage::Pointer(len)) => {
+                let digits = if len == 4 { 9 } else { 18 };
+                Ok((
+                    Class::Number(Number {
+                        storage: Storage::Binary,
+                        digits,
+                        scale: 0,
+                        signed: false,
+                    }),
+                    len,
+                ))
+            }
+            _ => Err(entry.span.error("this item has no PICTURE and no items under it")),
+        };
     };
-    let picture = picture::parse(&token.text).map_err(|problem| token.span.error(problem))?;
-    let usage = in_force.usage.unwrap_or(Usage::Display);
-    let own_sign = entry.clauses.sign;
-    match (picture, usage) {
+    let picture = picture::parse(&token.text, point, clauses.blank_when_zero)
+        .map_err(|problem| token.span.error(problem))?;
+    let (usage, justified) = (in_force.usage.unwrap_or(Usage::Display), clauses.justified);
+    let in_characters = matches!(usage, Usage::Display | Usage::National);
+    if clauses.sign.is_some() && !(in_characters && matches!(picture, Picture::Numeric { .. })) {
+        return Err(entry.span.error("SIGN applies only to a zoned number"));
+    }
+    let (class, len) = match (picture, usage) {
         (Picture::Numeric { digits, scale, signed }, _)
-            if own_sign.is_none() || usage == Usage::Display =>
+            if in_characters || matches!(usage, Usage::Binary | Usage::Packed) =>
         {
-            let signed = signed || own_sign.is_some();
+            let signed = signed || clauses.sign.is_some();
             let storage = match usage {
-                Usage::Display => {
-                    Storage::Zoned(in_force.sign.filter(|_| signed).unwrap_or_default())
-                }
                 Usage::Binary => Storage::Binary,
                 Usage::Packed => Storage::Packed,
+                _ => Storage::Zoned(in_force.sign.filter(|_| signed).unwrap_or_default()),
             };
             let number = Number { storage, digits, scale, signed };
-            Ok((Class::Number(number), number.byte_len()))
+            (Class::Number(number), number.byte_len())
         }
-        _ if own_sign.is_some() => Err(entry.span.error("SIGN applies only to a zoned number")),
-        (Picture::Text { positions }, Usage::Display) => {
-            Ok((Class::Text { justified: entry.clauses.justified }, positions))
+        (Picture::Text { positions }, Usage::Display) => (Class::Text { justified }, positions),
+        (Picture::Wide { positions, graphic: false }, Usage::Display | Usage::National) => {
+            return Ok((Class::National(Box::new(Class::Text { justified })), 2 * positions));
         }
-        _ => Err(token.span.error("this picture does not go with the item's usage")),
-    }
+        (Picture::Wide { positions, .. }, Usage::Display | Usage::Graphic) => {
+            (Class::Graphic { justified }, 2 * positions)
+        }
+        (Picture::Pointed { digits, scale }, Usage::Display) => {
+            let number =
+                Number { storage: Storage::Zoned(Sign::default()), digits, scale, signed: true };
+            (Class::Pointed(number, point), number.byte_len() + 1)
+        }
+        (Picture::Edited(edited), _) if in_characters => {
+            (Class::Edited(edited.clone()), edited.symbols.len())
+        }
+        (Picture::Scientific(form), _) if in_characters => {
+            (Class::Scientific(form), form.positions())
+        }
+        _ => return Err(token.span.error("this picture does not go with the item's usage")),
+    };
+    Ok(if usage == Usage::National {
+        (Class::National(Box::new(class)), 2 * len)
+    } else {
+        (class, len)
+    })
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::layout::{ItemId, Layout};
+use crate::error::Error;
 use crate::source::suggest;
 
 const MAX_PLACES: usize = 1 << 20;
@@ -21,6 +22,12 @@ pub struct Place {
 pub struct NameError {
     pub problem: String,
     pub help: Option<String>,
+}
+
+impl From<NameError> for Error {
+    fn from(error: NameError) -> Self {
+        Self::refused(error.problem, error.help)
+    }
 }
 
 fn fail<T>(problem: String, help: impl Into<Option<String>>) -> Result<T, NameError> {
@@ -113,8 +120,7 @@ impl Layout {
         }
         let mut offsets = vec![self[item].offset];
         for (depth, &table) in tables.iter().enumerate() {
-            let (entry_len, max) =
-                (self[table].entry_len, self[table].len() / self[table].entry_len);
+            let (entry_len, max) = (self[table].entry_len, self[table].entries());
             let entries = match subscripts.get(depth) {
                 Some(&entry) if (1..=max).contains(&entry) => entry - 1..entry,
                 Some(_) => {
@@ -143,7 +149,7 @@ impl Layout {
 
     /// A DEPENDING ON table that changes where the item is.
     fn moved_by(&self, id: ItemId) -> Option<ItemId> {
-        let record = |id| self.lineage(id).last().filter(|&top| matches!(self[top].level, 1 | 77));
+        let record = |id| self.lineage(id).last().filter(|&top| self[top].is_record());
         let moves = |&(table, item): &(ItemId, &super::Item)| {
             let before = item.offset + item.len() <= self[id].offset;
             let in_same_entry = self
@@ -152,6 +158,6 @@ impl Layout {
                 .any(|&outer| outer != table && self.lineage(table).any(|group| group == outer));
             item.is_variable_table() && record(table) == record(id) && (before || in_same_entry)
         };
-        self.stored().find(moves).map(|(table, _)| table)
+        self.stored().filter(|_| !self.fixed_tables).find(moves).map(|(table, _)| table)
     }
 }

@@ -1,6 +1,6 @@
 //! A record's layout: a tree of items, each with its class, offset and length.
 
-use std::ops::Index;
+use std::ops::{Index, Range};
 
 use super::class::Class;
 use crate::source::Span;
@@ -43,9 +43,19 @@ impl Item {
         self.name.as_deref().unwrap_or("FILLER")
     }
 
+    /// The most entries that it has: one, unless it is a table.
+    pub fn entries(&self) -> usize {
+        self.occurs.as_ref().map_or(1, |occurs| occurs.max)
+    }
+
+    /// Level 01 or 77.
+    pub fn is_record(&self) -> bool {
+        matches!(self.level, 1 | 77)
+    }
+
     /// The bytes of all its entries.
     pub fn len(&self) -> usize {
-        self.entry_len.saturating_mul(self.occurs.as_ref().map_or(1, |occurs| occurs.max))
+        self.entry_len.saturating_mul(self.entries())
     }
 
     /// Level 66 gives other items a second name, and has no storage of its own.
@@ -66,6 +76,8 @@ pub struct Layout {
     pub top: Vec<ItemId>,
     /// The record's length with tables at their largest.
     pub len: usize,
+    /// DEPENDING ON tables always take their largest size, so nothing moves.
+    pub fixed_tables: bool,
 }
 
 impl Layout {
@@ -85,6 +97,18 @@ impl Layout {
     /// Every item with storage, in source order.
     pub fn stored(&self) -> impl Iterator<Item = (ItemId, &Item)> {
         self.items.iter().enumerate().filter(|(_, item)| !item.is_alias())
+    }
+
+    /// The outermost item that takes exactly `bytes`.
+    pub fn item_at(&self, bytes: &Range<usize>) -> Option<ItemId> {
+        self.stored()
+            .find(|(_, item)| (item.offset..item.offset + item.entry_len) == *bytes)
+            .map(|(id, _)| id)
+    }
+
+    /// The items in the same group as `id`, itself included.
+    pub fn siblings(&self, id: ItemId) -> &[ItemId] {
+        self[id].parent.map_or(&self.top, |parent| &self[parent].children)
     }
 
     /// The item itself, then each group around it.

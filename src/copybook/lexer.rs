@@ -60,6 +60,7 @@ pub fn join(tokens: Vec<Token>) -> Vec<Token> {
             _ => joined.push(token),
         }
     }
+    joined.retain(|token| token.kind != Kind::Word || !token.text.is_empty());
     joined
 }
 

@@ -4,27 +4,20 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::parser::is_clause_word;
-use crate::source::{Diagnostics, SourceFile};
+use crate::source::{Diagnostics, SourceFile, is_double_byte};
 
 const INDICATOR_COLUMN: usize = 7;
 const LAST_CODE_COLUMN: usize = 72;
 const TAB_COLUMNS: usize = 8;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Format {
+pub struct Columns {
     /// Columns 1 to 6 hold no code, and column 7 is the indicator.
-    margin: bool,
-    /// What lies past column 72 is a change tag, unless it is plainly code.
-    tagged: bool,
-}
-
-impl Format {
-    /// Untagged comes first: a tag read as code is a syntax error, while code taken for a tag
-    /// could vanish unseen.
-    pub const FIXED: [Self; 2] =
-        [Self { margin: true, tagged: false }, Self { margin: true, tagged: true }];
-    pub const FREE: [Self; 2] =
-        [Self { margin: false, tagged: false }, Self { margin: false, tagged: true }];
+    pub margin: bool,
+    /// What lies past column 72 is a change tag.
+    pub tagged: bool,
+    /// The user said so. Otherwise a tag that is plainly code is kept.
+    pub forced: bool,
 }
 
 pub struct Line {
@@ -36,17 +29,22 @@ pub struct Line {
     pub unused_columns: usize,
 }
 
-pub fn split(file: &Arc<SourceFile>, format: Format, errors: &mut Diagnostics) -> Vec<Line> {
+pub fn split(file: &Arc<SourceFile>, format: Columns, errors: &mut Diagnostics) -> Vec<Line> {
     const END_OF_FILE: char = '\u{1A}';
-    let text = file.text.trim_end_matches([END_OF_FILE, '\0', '\r', '\n']);
+    let text = file.text.trim_end_matches([END_OF_FILE, '\0', '\n']);
     let mut lines = Vec::new();
     let mut next_start = 0;
-    for piece in text.split_inclusive(is_line_end) {
+    for piece in text.split_inclusive('\n') {
         let start = next_start;
         next_start += piece.len();
-        let line = piece.trim_end_matches(is_line_end);
+        let line = piece.trim_end_matches('\n');
         let Some((indicator, from)) = indicator(line, format.margin) else { continue };
-        let to = format.tagged.then(|| tag_start(line)).flatten().unwrap_or(line.len()).max(from);
+        let to = format
+            .tagged
+            .then(|| tag_start(line, format.forced))
+            .flatten()
+            .unwrap_or(line.len())
+            .max(from);
         let code = line[from..to].trim_start();
         match indicator {
             '*' | '/' | 'D' | 'd' | '$' => {}
@@ -64,10 +62,6 @@ pub fn split(file: &Arc<SourceFile>, format: Format, errors: &mut Diagnostics) -
         }
     }
     lines
-}
-
-fn is_line_end(character: char) -> bool {
-    matches!(character, '\n' | '\r' | '\u{85}')
 }
 
 /// The line's indicator and where its code starts, unless it is too short to hold any.
@@ -95,16 +89,20 @@ fn indicator(line: &str, margin: bool) -> Option<(char, usize)> {
 }
 
 /// Where the line's change tag starts, if it has one.
-fn tag_start(line: &str) -> Option<usize> {
+fn tag_start(line: &str, forced: bool) -> Option<usize> {
     let cut = offset_of(line, LAST_CODE_COLUMN + 1)?;
     let (code, tail) = (line[..cut].trim_end(), line[cut..].trim());
     let ends_entry = tail.ends_with('.') && !code.ends_with('.');
     let is_code = ends_entry || tail.split_whitespace().next().is_some_and(is_clause_word);
-    (!is_code).then_some(cut)
+    (forced || !is_code).then_some(cut)
 }
 
 fn advance(columns: usize, character: char) -> usize {
-    if character == '\t' { (columns / TAB_COLUMNS + 1) * TAB_COLUMNS } else { columns + 1 }
+    match character {
+        '\t' => (columns / TAB_COLUMNS + 1) * TAB_COLUMNS,
+        _ if is_double_byte(character) => columns + 2,
+        _ => columns + 1,
+    }
 }
 
 fn columns(text: &str) -> usize {

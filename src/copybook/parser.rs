@@ -2,6 +2,7 @@
 
 use super::class::{Sign, Usage};
 use super::lexer::{Kind, Token};
+use crate::error::shortened;
 use crate::source::{Diagnostic, Diagnostics, Span, suggest};
 
 const MAX_NAME_CHARS: usize = 100;
@@ -120,9 +121,10 @@ impl<'a> Parser<'a> {
 
     fn expected(&self, what: &str) -> Diagnostic {
         match self.peek() {
-            Some(token) => {
-                token.span.error(format!("expected {what}, found `{}`", shortened(&token.text)))
-            }
+            Some(token) => token.span.error(format!(
+                "expected {what}, found `{}`",
+                shortened(&token.text).escape_debug()
+            )),
             None => self.tokens[self.at - 1].span.error(format!("expected {what} after this")),
         }
     }
@@ -202,9 +204,10 @@ impl<'a> Parser<'a> {
             self.take_if(|token| token.kind == Kind::Word && !is_clause_word(&token.text))
         {
             if !is_name(&name.text) {
-                return Err(name
-                    .span
-                    .error(format!("`{}` is not a valid name", shortened(&name.text))));
+                return Err(name.span.error(format!(
+                    "`{}` is not a valid name",
+                    shortened(&name.text).escape_debug()
+                )));
             }
             entry.span = name.span.clone();
             entry.name = (!name.is("FILLER")).then(|| name.text.clone());
@@ -256,9 +259,13 @@ impl<'a> Parser<'a> {
                 return Err(self.expected("ZERO"));
             }
             clauses.blank_when_zero = true;
+        } else if token.is("COMP-X") || token.is("COMP-6") || token.is("DYNAMIC") {
+            return Err(token.span.error(format!("{} is not supported", token.text)));
         } else if self.at_entry() {
             return Err(self.tokens[self.at - 1].span.error("a period is missing after this"));
-        } else if !self.eat(&["IS", "EXTERNAL", "GLOBAL", "VOLATILE"]) && !self.listing_control() {
+        } else if !self.eat(&["IS", "EXTERNAL", "GLOBAL", "VOLATILE", "NATIVE"])
+            && !self.listing_control()
+        {
             let known = CLAUSE_WORDS.iter().copied().chain(Usage::names());
             return Err(self.expected("a clause or a period").help(suggest(&token.text, known)));
         }
@@ -281,6 +288,11 @@ impl<'a> Parser<'a> {
 
     fn usage(&mut self) -> Parsed<Usage> {
         self.eat(&["IS"]);
+        if self.eat(&["OBJECT"]) && self.eat(&["REFERENCE"]) {
+            // The class's name is optional.
+            let _ = self.name();
+            return Ok(Usage::Pointer(4));
+        }
         let word = self.peek().map_or("", |token| &token.text);
         let usage = Usage::named(word)
             .ok_or_else(|| self.expected("a usage").help(suggest(word, Usage::names())))?;
@@ -414,12 +426,4 @@ fn is_value(token: &Token) -> bool {
         }
         Kind::Period | Kind::Quote => false,
     }
-}
-
-fn shortened(text: &str) -> String {
-    let mut shown: String = text.chars().take(40).flat_map(char::escape_debug).collect();
-    if text.chars().nth(40).is_some() {
-        shown.push_str("...");
-    }
-    shown
 }

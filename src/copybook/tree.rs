@@ -4,15 +4,18 @@ use super::class::{Class, Inherited, Number, classify};
 use super::layout::{Item, ItemId, Layout, Occurs};
 use super::parser::{Entry, Reference};
 use super::place::place;
+use super::{Options, Tables};
 use crate::source::{Diagnostic, Diagnostics, suggest};
 
 const MAX_TABLE_DEPTH: usize = 16;
 
 /// The layout that `entries` describe. It is only sound if no error was added.
-pub fn build(mut entries: Vec<Entry>, errors: &mut Diagnostics) -> Layout {
+pub fn build(mut entries: Vec<Entry>, options: &Options, errors: &mut Diagnostics) -> Layout {
     check_conditions(&entries, errors);
     entries.retain(|entry| entry.level != 88);
-    let mut layout = nest(&entries, errors);
+    let mut layout =
+        Layout { fixed_tables: options.tables == Tables::Fixed, ..nest(&entries, errors) };
+    let point = if options.decimal_point_is_comma { ',' } else { '.' };
     let mut in_force: Vec<Inherited> = Vec::with_capacity(entries.len());
     for (id, entry) in entries.iter().enumerate() {
         in_force.push(
@@ -22,7 +25,7 @@ pub fn build(mut entries: Vec<Entry>, errors: &mut Diagnostics) -> Layout {
                 .with(entry),
         );
         if !entry.broken && entry.level != 66 {
-            errors.keep(describe(&mut layout.items[id], entry, in_force[id]));
+            errors.keep(describe(&mut layout.items[id], entry, in_force[id], point));
             errors.keep(link(&mut layout, id, entry));
         }
     }
@@ -86,12 +89,17 @@ fn nest(entries: &[Entry], errors: &mut Diagnostics) -> Layout {
     layout
 }
 
-fn describe(item: &mut Item, entry: &Entry, in_force: Inherited) -> Result<(), Diagnostic> {
+fn describe(
+    item: &mut Item,
+    entry: &Entry,
+    in_force: Inherited,
+    point: char,
+) -> Result<(), Diagnostic> {
     if entry.clauses.renames.is_some() {
         return Err(entry.span.error("RENAMES needs level 66"));
     }
     if item.children.is_empty() {
-        (item.class, item.entry_len) = classify(entry, in_force)?;
+        (item.class, item.entry_len) = classify(entry, in_force, point)?;
         if in_force.synchronized {
             item.alignment = item.class.alignment(item.entry_len);
         }
@@ -118,7 +126,7 @@ fn link(layout: &mut Layout, id: ItemId, entry: &Entry) -> Result<(), Diagnostic
 }
 
 fn redefined(layout: &Layout, id: ItemId, entry: &Entry) -> Result<Option<ItemId>, Diagnostic> {
-    let siblings = layout[id].parent.map_or(&layout.top, |parent| &layout[parent].children);
+    let siblings = layout.siblings(id);
     let earlier = &siblings[..siblings.partition_point(|&sibling| sibling < id)];
     if matches!(entry.level, 1 | 77) {
         return Ok(earlier.first().copied());

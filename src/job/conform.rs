@@ -5,7 +5,9 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use super::definition::{Definition, Entity, FILE_NAME};
-use crate::copybook::{Item, Layout};
+use crate::codec::Floats;
+use crate::convert::Schema;
+use crate::copybook::{Class, Item};
 use crate::error::{Error, Hex, Result, counted};
 use crate::store::{Manifest, StoredDefinition, StoredEntity};
 
@@ -17,8 +19,7 @@ pub fn conform(definition: &Definition, manifest: &Manifest) -> Result<Manifest>
     let mut stored = manifest.entities.clone();
     let mut entities = BTreeMap::new();
     for entity in &definition.entities {
-        let (definition, copybook) =
-            (describe(entity), entity.copybook.source.text.lines().map(String::from).collect());
+        let (definition, copybook) = (describe(entity), copybook_lines(entity));
         let conformed = match stored.remove(&entity.name) {
             Some(old) => {
                 if old.records() > 0 {
@@ -79,7 +80,7 @@ fn compare(old: &StoredDefinition, new: &StoredDefinition) -> Result<(), String>
 
 /// These words are stored and compared, so they must stay the same from release to release.
 fn describe(entity: &Entity) -> StoredDefinition {
-    let (rules, layout) = (&entity.rules, &entity.copybook.layout);
+    let (rules, layout) = (&entity.rules, &entity.schema.layout);
     let at = |name: &str, bytes: &Range<usize>| format!("{name} at {}", bytes.start);
     StoredDefinition {
         kind: rules.kind,
@@ -95,11 +96,12 @@ fn describe(entity: &Entity) -> StoredDefinition {
             .as_ref()
             .map(|mark| format!("{} is X'{}'", at(&mark.name, &mark.bytes), Hex(&mark.value))),
         ignore: entity.ignore.clone(),
-        fields: layout.stored().map(|(_, item)| describe_item(layout, item)).collect(),
+        fields: layout.stored().map(|(_, item)| describe_item(&entity.schema, item)).collect(),
     }
 }
 
-fn describe_item(layout: &Layout, item: &Item) -> String {
+fn describe_item(schema: &Schema, item: &Item) -> String {
+    let layout = &schema.layout;
     let mut text =
         format!("{} at {}, length {}, {}", item.label(), item.offset, item.entry_len, item.class);
     if let Some(occurs) = &item.occurs {
@@ -108,5 +110,23 @@ fn describe_item(layout: &Layout, item: &Item) -> String {
             occurs.depending_on.map(|counter| format!(" depending on {}", layout[counter].label())),
         );
     }
+    if item.is_variable_table() && layout.fixed_tables {
+        text += ", at its largest size";
+    }
+    if item.class == Class::Float && schema.dialect.floats == Floats::Ieee {
+        text += ", IEEE";
+    }
     text
+}
+
+/// The copybook, then each that it copies, under a comment with its name.
+fn copybook_lines(entity: &Entity) -> Vec<String> {
+    let lines = entity.sources.iter().enumerate().flat_map(|(at, (path, file))| {
+        let name = path.file_name().unwrap_or_default().display();
+        (at > 0)
+            .then(|| format!("      * Copied: {name}"))
+            .into_iter()
+            .chain(file.text.lines().map(String::from))
+    });
+    lines.collect()
 }

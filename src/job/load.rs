@@ -6,9 +6,11 @@ use jiff::civil::Date;
 
 use super::Repository;
 use super::conform::conform;
+use super::source::Source;
+use crate::convert::encode;
 use crate::error::{Error, Result, counted};
 use crate::merge::{Input, Keep, Kind, Lane, Role};
-use crate::record::{FixedRecords, InputFile};
+use crate::record::Recfm;
 use crate::store::{LoadEntry, Tier};
 
 /// A request to fill an empty tier, before the first roll.
@@ -17,18 +19,27 @@ use crate::store::{LoadEntry, Tier};
 pub struct Load {
     /// The entity's name.
     pub entity: String,
-    /// A file in key order; `-` is standard input.
+    /// A file in key order: records, or CSV or JSON Lines by its ending; `-` is standard input.
     pub file: PathBuf,
     /// The tier to fill.
     pub tier: Tier,
     /// The date that the file stands at, from which the first roll works out its moves.
     pub date: Option<Date>,
+    pub(crate) recfm: Recfm,
+    pub(crate) text: encode::Options,
 }
 
 impl Load {
     /// A load with no date.
     pub fn new(entity: impl Into<String>, file: impl Into<PathBuf>, tier: Tier) -> Self {
-        Self { entity: entity.into(), file: file.into(), tier, date: None }
+        Self {
+            entity: entity.into(),
+            file: file.into(),
+            tier,
+            date: None,
+            recfm: Recfm::F,
+            text: encode::Options::default(),
+        }
     }
 }
 
@@ -40,6 +51,8 @@ pub struct Loaded {
     pub records: u64,
     /// The tier held this file already, so nothing was done.
     pub repeated: bool,
+    /// What the user should know about how the file was read.
+    pub notes: Vec<String>,
     /// A failure after the commit.
     pub aftermath: Option<Error>,
 }
@@ -58,25 +71,30 @@ impl Repository {
             return Err(Error::refused("tiers can be loaded only before the first roll", way_out));
         }
         let stored = next.entities.get_mut(&entity.name).expect("the manifest conforms");
-        let mut file =
-            FixedRecords::new(InputFile::open(&request.file)?.hashed(), entity.rules.record_len)?;
+        let mut source =
+            Source::open_feed(&request.file, entity.description(request.recfm), &request.text)?;
         let was_empty = stored.records_in(tier) == 0;
         if was_empty {
             let mut writer = transaction.writer(&entity.name, tier, &entity.rules);
-            let input =
-                Input::Stream { records: &mut file, unique: entity.rules.kind != Kind::Event };
-            let lane = Lane {
-                rules: &entity.rules,
-                inputs: vec![(Role::Carried, input)],
-                feed: None,
-                keep: Keep::All,
+            let mut copy = |source: &mut Source| {
+                let input = Input::Stream {
+                    records: &mut source.records(false, None)?,
+                    unique: entity.rules.kind != Kind::Event,
+                };
+                let lane = Lane {
+                    rules: &entity.rules,
+                    inputs: vec![(Role::Carried, input)],
+                    feed: None,
+                    keep: Keep::All,
+                };
+                self.pass(self.store.scratch())
+                    .run(vec![lane], |_, _, records| writer.write(records))
             };
-            self.pass(self.store.scratch())
-                .run(vec![lane], |_, _, records| writer.write(records))?;
+            copy(&mut source).map_err(|error| source.explain(error))?;
             stored.tiers.extend(writer.finish()?.map(|entry| (tier, vec![entry])));
-            assert_eq!(stored.records_in(tier), file.count(), "a load copies every record");
+            assert_eq!(stored.records_in(tier), source.count, "a load copies every record");
         }
-        let (hash, records) = (file.file.finish_hash()?, stored.records_in(tier));
+        let (hash, records) = (source.file.finish_hash()?, stored.records_in(tier));
         let earlier = stored.loaded.remove(&tier).filter(|earlier| earlier.hash == hash);
         if !was_empty && earlier.is_none() {
             let reason = format!(
@@ -93,7 +111,12 @@ impl Repository {
             date: request.date.or(earlier.as_ref().and_then(|earlier| earlier.date)),
         };
         if earlier.as_ref() == Some(&entry) {
-            return Ok(Loaded { records, repeated: true, aftermath: transaction.tidy() });
+            return Ok(Loaded {
+                records,
+                repeated: true,
+                notes: source.notes,
+                aftermath: transaction.tidy(),
+            });
         }
         stored.loaded.insert(tier, entry);
         next.date = next
@@ -102,6 +125,11 @@ impl Repository {
             .flat_map(|entity| entity.loaded.values())
             .filter_map(|load| load.date)
             .max();
-        Ok(Loaded { records, repeated: false, aftermath: transaction.commit(next)? })
+        Ok(Loaded {
+            records,
+            repeated: false,
+            notes: source.notes,
+            aftermath: transaction.commit(next)?,
+        })
     }
 }

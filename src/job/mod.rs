@@ -5,8 +5,10 @@
 
 mod calendar;
 mod conform;
+mod convert;
 mod definition;
 pub mod demo;
+mod diff;
 #[cfg(test)]
 mod fault_tests;
 mod load;
@@ -16,11 +18,16 @@ mod report;
 mod repository;
 mod roll;
 mod settings;
+mod sniff;
+mod source;
 
+pub use convert::{decode, each_record, encode};
+pub use diff::diff;
 pub use load::{Load, Loaded};
-pub use plain::Merge;
+pub use plain::merge;
 pub use query::{Export, Status};
 pub use report::{Counts, FeedReport, Report};
 pub use repository::Repository;
 pub use roll::{Roll, Rolled};
 pub use settings::Settings;
+pub use sniff::sniff;

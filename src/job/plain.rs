@@ -3,55 +3,94 @@
 use std::path::PathBuf;
 
 use super::Settings;
-use crate::codec::CodePage;
-use crate::copybook::{Layout, NameError};
-use crate::error::{Error, Result};
+use super::source::Source;
+use crate::convert::Description;
+use crate::error::{Error, Result, counted};
 use crate::merge::{Input, Keep, Key, KeyField, Kind, Lane, Role, Rules};
-use crate::record::{FixedRecords, InputFile, Output, Scratch, check_one_standard_input};
+use crate::record::{
+    Framer, LENGTH_BYTES, Output, Scratch, check_one_standard_input, split_length,
+};
 
-pub struct Merge<'a> {
-    /// Oldest first.
-    pub files: &'a [PathBuf],
-    pub layout: &'a Layout,
-    pub key: &'a [String],
-    pub kind: Kind,
-    pub codepage: CodePage,
-    pub lrecl: Option<usize>,
+/// Rules for ordering plain files by `key`. With `with_lengths`, each record is followed by its
+/// true length.
+pub(super) fn rules(
+    description: &Description,
+    key: &[String],
+    kind: Kind,
+    with_lengths: bool,
+) -> Result<Rules> {
+    let schema = &description.schema;
+    let field = |name: &String| {
+        KeyField::new(&schema.layout, schema.layout.find(name)?)
+            .map_err(|problem| Error::refused(problem, None))
+    };
+    let fields: Vec<_> = key.iter().map(field).collect::<Result<_>>()?;
+    let record_len = description.framing.record_len;
+    if let Some(field) = fields.iter().find(|field| field.bytes.end > record_len) {
+        return Err(Error::refused(
+            format!("`{}` lies beyond the records' {record_len} bytes", field.name),
+            None,
+        ));
+    }
+    let key = Key::alone(fields, schema.dialect.codepage.clone());
+    Ok(Rules::new(kind, record_len + if with_lengths { LENGTH_BYTES } else { 0 }, key))
 }
 
-impl Merge<'_> {
-    /// Writes the merged records. Returns how many gave way to a later one with their key.
-    pub fn run(self, settings: &Settings, output: &mut Output) -> Result<u64> {
-        let refused = |problem| Error::refused(problem, None);
-        let field = |name: &String| {
-            let place = self
-                .layout
-                .find(name)
-                .map_err(|NameError { problem, help }| Error::refused(problem, help))?;
-            KeyField::new(self.layout, place).map_err(refused)
-        };
-        let key = Key::alone(self.key.iter().map(field).collect::<Result<_>>()?, self.codepage);
-        let rules =
-            Rules::new(self.kind, self.layout.record_len(self.lrecl).map_err(refused)?, key);
-
-        check_one_standard_input(self.files)?;
-        let files = self
-            .files
-            .iter()
-            .map(|path| FixedRecords::new(InputFile::open(path)?, rules.record_len));
-        let mut files = files.collect::<Result<Vec<_>>>()?;
-        let total_len = files.iter().map(|records| records.file.len()).sum::<Option<u64>>();
-        if let (Kind::Event, Some(len)) = (self.kind, total_len) {
-            output.expect_len(len);
+/// Merges `files`, oldest first, into `output` in their own framing. Returns notes for the user.
+pub fn merge(
+    files: &[PathBuf],
+    description: &Description,
+    key: &[String],
+    kind: Kind,
+    settings: &Settings,
+    output: &mut Output,
+) -> Result<Vec<String>> {
+    let framed = !description.is_plain();
+    let rules = rules(description, key, kind, framed)?;
+    check_one_standard_input(files)?;
+    let mut sources = files
+        .iter()
+        .map(|path| Source::open(path, description.clone()))
+        .collect::<Result<Vec<_>>>()?;
+    if let (Kind::Event, false, Some(len)) =
+        (kind, framed, sources.iter().map(|source| source.file.len()).sum())
+    {
+        output.expect_len(len);
+    }
+    let (mut framer, mut bytes) = (Framer::new(&description.framing), Vec::new());
+    let write = |_, _, records: &[u8]| {
+        if !framed {
+            return output.write(records);
         }
-        let inputs = files
+        bytes.clear();
+        for record in records.chunks(rules.record_len).map(split_length) {
+            Framer::check(&description.framing, record, "")
+                .map_err(|problem| Error::refused(problem, None))?;
+            framer.write(record, "", &mut bytes);
+        }
+        output.write(&bytes)
+    };
+    let run = |sources: &mut [Source]| {
+        let mut streams = sources
+            .iter_mut()
+            .map(|source| source.records(framed, None))
+            .collect::<Result<Vec<_>>>()?;
+        let inputs = streams
             .iter_mut()
             .map(|records| (Role::Carried, Input::Stream { records, unique: false }))
             .collect();
-        let lane = Lane { rules: &rules, inputs, feed: None, keep: Keep::All };
-        let tallies = settings
+        settings
             .pass(Scratch::system(), usize::MAX)
-            .run(vec![lane], |_, _, records| output.write(records))?;
-        Ok(tallies[0].superseded)
-    }
+            .run(vec![Lane { rules: &rules, inputs, feed: None, keep: Keep::All }], write)
+    };
+    let superseded = run(&mut sources)
+        .map_err(|error| sources.iter().fold(error, |error, source| source.explain(error)))?[0]
+        .superseded;
+    bytes.clear();
+    framer.finish(&mut bytes);
+    output.write(&bytes)?;
+    let gave_way = (superseded > 0).then(|| {
+        format!("{} gave way to a later one with the same key", counted(superseded, "record"))
+    });
+    Ok(sources.into_iter().flat_map(|source| source.notes).chain(gave_way).collect())
 }

@@ -121,7 +121,12 @@ impl Repository {
             }
         }
         let definition = self.root.join(definition::FILE_NAME);
-        let copybooks = self.definition.entities.iter().map(|entity| &*entity.copybook_path);
+        let copybooks = self
+            .definition
+            .entities
+            .iter()
+            .flat_map(|entity| &entity.sources)
+            .map(|(path, _)| &**path);
         Output::create(
             path,
             &copybooks.chain([&*definition]).chain(inputs.iter().copied()).collect::<Vec<_>>(),

@@ -22,6 +22,10 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub(super) fn report(&self, done: u64, total: Option<u64>) {
+        self.progress.iter().for_each(|progress| progress(done, total));
+    }
+
     pub(super) fn pass(&self, scratch: Scratch, max_buffer_records: usize) -> Pass<'_> {
         let Self { threads, range_bytes, .. } = *self;
         Pass {

@@ -28,7 +28,10 @@ impl KeyField {
         }
         let number = match layout[place.item].class {
             Class::Number(number) => Some(number),
-            Class::Group | Class::Text { .. } => None,
+            Class::Float | Class::Scientific(_) => {
+                return Err("a floating-point field cannot be part of a key".into());
+            }
+            _ => None,
         };
         Ok(Self { name: place.name, bytes: place.bytes, number })
     }
@@ -242,6 +245,16 @@ impl Key {
     pub(super) fn common_of<'w>(&self, record: &[u8], words: &'w mut [u64]) -> &'w [u64] {
         self.extract(record, words);
         &words[..self.common_words]
+    }
+
+    /// The order of two records whose keys are valid.
+    pub fn compare(&self, a: &[u8], b: &[u8]) -> std::cmp::Ordering {
+        let [a, b] = [a, b].map(|record| {
+            let mut words = self.blank_words();
+            self.extract(record, &mut words);
+            words
+        });
+        a.cmp(&b)
     }
 
     /// The common key's words, from one typed value for each of its fields.

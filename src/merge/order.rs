@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use super::{Key, KeyField, Rules};
-use crate::codec::CodePage;
 use crate::codec::number::{self, Digits};
+use crate::codec::{CodePage, Family};
 use crate::error::{DataError, Hex, Result};
 use crate::record::Origin;
 
@@ -134,7 +134,7 @@ impl Inspector<'_> {
         };
         let ebcdic = CodePage::default();
         if sorted_by(&|field, bytes| translated(key, field, bytes, &ebcdic)) {
-            return Some(if key.codepage.is_ebcdic() {
+            return Some(if key.codepage.family() == Family::Ebcdic {
                 "the file seems to be sorted in ASCII order, but in EBCDIC lower case comes first, then upper case, then digits"
             } else {
                 "the file seems to be sorted in EBCDIC order, but in ASCII digits come first, then upper case, then lower case"
@@ -152,7 +152,7 @@ fn translated(key: &Key, field: &KeyField, bytes: &[u8], ebcdic: &CodePage) -> V
         return number::read(kind, bytes, page.digits()).into_iter().collect();
     }
     let rank = |character| {
-        if page.is_ebcdic() {
+        if page.family() == Family::Ebcdic {
             Some(u32::from(character))
         } else {
             ebcdic.byte(character).map(u32::from)

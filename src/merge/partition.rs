@@ -56,6 +56,11 @@ impl<'a> Partition<'a> {
         self.files.data.expect_searches();
     }
 
+    /// Its first block, checked.
+    pub fn start(&self) -> Result<&[u8]> {
+        self.read(self.block(0))
+    }
+
     /// The bytes of `records`, checked.
     pub(super) fn read(&self, records: Range<usize>) -> Result<&[u8]> {
         if !records.is_empty() {

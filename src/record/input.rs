@@ -1,15 +1,20 @@
-//! A user's file, or standard input, read once from start to end.
+//! A user's file, or standard input, read once from start to end. Gzip is undone on the way.
 
 use std::fs::{File, Metadata};
-use std::io::{self, Read, Seek};
+use std::io::{self, Cursor, ErrorKind, Read, Seek};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crc_fast::{CrcAlgorithm, Digest};
+use flate2::read::MultiGzDecoder;
 use serde::{Deserialize, Serialize};
 
+use super::guess::Sample;
 use crate::error::{DataError, Error, Result};
+
+const SAMPLE_BYTES: u64 = 128 << 10;
+const GZIP_MAGIC: &[u8] = b"\x1F\x8B\x08";
 
 pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
@@ -28,18 +33,62 @@ pub struct ContentHash(pub String);
 
 pub struct InputFile {
     name: String,
-    file: File,
-    /// How a regular file stood when it was opened. A pipe has nothing to compare with.
-    opened: Option<Opened>,
+    /// Its first bytes, which are read ahead and delivered from here.
+    sample: Sample,
+    rest: Box<dyn Read + Send>,
     read_len: u64,
     ended: bool,
+    is_gzip: bool,
     digest: Option<Digest>,
 }
 
-struct Opened {
-    metadata: Metadata,
-    /// Not zero for standard input that another program has already read from.
-    start: u64,
+/// A regular file that fails to read if it is changed meanwhile.
+struct Watched {
+    file: File,
+    opened: Metadata,
+    position: u64,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the file changed while it was being read")]
+struct Changed;
+
+impl Read for Watched {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.file.read(buffer)?;
+        self.position += len as u64;
+        if len == 0 || self.position > self.opened.len() {
+            let state =
+                |metadata: &Metadata| (metadata.len(), metadata.mtime(), metadata.mtime_nsec());
+            if state(&self.file.metadata()?) != state(&self.opened) {
+                return Err(io::Error::other(Changed));
+            }
+        }
+        Ok(len)
+    }
+}
+
+/// The file's bytes, and their number unless it is a pipe.
+fn watch(mut file: File) -> io::Result<(Box<dyn Read + Send>, Option<u64>)> {
+    let opened = file.metadata()?;
+    if !opened.is_file() {
+        return Ok((Box::new(file), None));
+    }
+    // Not zero for standard input that another program has already read from.
+    let position = file.stream_position()?;
+    let len = opened.len().saturating_sub(position);
+    Ok((Box::new(Watched { file, opened, position }), Some(len)))
+}
+
+fn take_sample(rest: &mut dyn Read, file_len: Option<u64>) -> io::Result<Sample> {
+    let mut bytes = Vec::new();
+    let len = rest.take(SAMPLE_BYTES).read_to_end(&mut bytes)? as u64;
+    Ok(Sample { bytes, file_len: if len < SAMPLE_BYTES { Some(len) } else { file_len } })
+}
+
+/// A record could start with gzip's three bytes by chance, but would not go on to inflate.
+fn inflates(start: &[u8]) -> bool {
+    start.starts_with(GZIP_MAGIC) && MultiGzDecoder::new(start).read(&mut [0; 512]).is_ok()
 }
 
 impl InputFile {
@@ -50,26 +99,40 @@ impl InputFile {
         } else {
             (path.display().to_string(), File::open(path))
         };
-        let opened = file.and_then(|mut file| {
-            let metadata = file.metadata()?;
-            if metadata.is_dir() {
-                return Err(io::ErrorKind::IsADirectory.into());
+        let start = || {
+            let (mut rest, len) = watch(file?)?;
+            let mut sample = take_sample(&mut rest, len)?;
+            let named_gzip = path.extension().is_some_and(|ending| ending == "gz");
+            let is_gzip =
+                inflates(&sample.bytes) || named_gzip && sample.bytes.starts_with(GZIP_MAGIC);
+            if is_gzip {
+                rest = Box::new(MultiGzDecoder::new(Cursor::new(sample.bytes).chain(rest)));
+                sample = take_sample(&mut rest, None)?;
             }
-            let start = metadata.is_file().then(|| file.stream_position()).transpose()?;
-            Ok((file, start.map(|start| Opened { metadata, start })))
-        });
-        match opened {
-            Ok((file, opened)) => {
-                Ok(Self { name, file, opened, read_len: 0, ended: false, digest: None })
-            }
-            Err(cause) => Err(match cause.kind() {
-                io::ErrorKind::NotFound
-                | io::ErrorKind::IsADirectory
-                | io::ErrorKind::NotADirectory => {
-                    Error::refused(format!("cannot read {name}: {cause}"), None)
-                }
-                _ => Error::system(format!("cannot read {name}"), cause),
-            }),
+            Ok((sample, rest, is_gzip))
+        };
+        let (sample, rest, is_gzip) = start().map_err(|cause| failed(&name, cause))?;
+        Ok(Self {
+            name,
+            ended: sample.is_whole(),
+            sample,
+            rest,
+            is_gzip,
+            read_len: 0,
+            digest: None,
+        })
+    }
+
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        let sample = Sample { file_len: Some(bytes.len() as u64), bytes };
+        Self {
+            name: "the sample".to_owned(),
+            sample,
+            rest: Box::new(io::empty()),
+            read_len: 0,
+            ended: true,
+            is_gzip: false,
+            digest: None,
         }
     }
 
@@ -82,43 +145,39 @@ impl InputFile {
         &self.name
     }
 
-    /// The file's length, unless it is a pipe.
+    /// The length of its contents, unless it is a long pipe or a long gzip file.
     pub fn len(&self) -> Option<u64> {
-        self.opened.as_ref().map(|opened| opened.metadata.len().saturating_sub(opened.start))
+        self.sample.file_len
     }
 
     pub fn read_len(&self) -> u64 {
         self.read_len
     }
 
-    /// Up to `len` bytes from the start of a regular file, for a diagnosis.
-    pub fn sample(&self, len: usize) -> Vec<u8> {
-        let mut bytes = vec![0; len];
-        let read = self
-            .opened
-            .as_ref()
-            .and_then(|opened| self.file.read_at(&mut bytes, opened.start).ok());
-        bytes.truncate(read.unwrap_or(0));
-        bytes
+    pub fn is_gzip(&self) -> bool {
+        self.is_gzip
+    }
+
+    pub fn sample(&self) -> &Sample {
+        &self.sample
     }
 
     /// Fills `buffer`, and returns less than its length only at the end of the file.
     pub fn fill(&mut self, buffer: &mut [u8]) -> Result<usize> {
-        let mut filled = 0;
+        let sampled = self.sample.bytes.get(self.read_len as usize..).unwrap_or_default();
+        let mut filled = sampled.len().min(buffer.len());
+        buffer[..filled].copy_from_slice(&sampled[..filled]);
         while filled < buffer.len() && !self.ended {
-            match self.file.read(&mut buffer[filled..]) {
+            match self.rest.read(&mut buffer[filled..]) {
                 Ok(0) => self.ended = true,
                 Ok(len) => filled += len,
-                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-                Err(cause) => return Err(self.failed(cause)),
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+                Err(cause) => return Err(failed(&self.name, cause)),
             }
         }
         self.read_len += filled as u64;
         if let Some(digest) = &mut self.digest {
             digest.update(&buffer[..filled]);
-        }
-        if self.ended || self.len().is_some_and(|len| self.read_len > len) {
-            self.check_unchanged()?;
         }
         Ok(filled)
     }
@@ -126,28 +185,27 @@ impl InputFile {
     /// Reads whatever is left, and returns the hash of the whole file.
     pub fn finish_hash(&mut self) -> Result<ContentHash> {
         let mut buffer = vec![0; 1 << 16];
-        while !self.ended {
-            self.fill(&mut buffer)?;
-        }
+        while self.fill(&mut buffer)? > 0 {}
         let checksum = self.digest.as_ref().expect("the file is hashed").finalize();
         Ok(ContentHash(format!("crc64nvme:{checksum:016x}:{}", self.read_len)))
     }
+}
 
-    fn check_unchanged(&self) -> Result<()> {
-        let Some(Opened { metadata: before, .. }) = &self.opened else { return Ok(()) };
-        let now = self.file.metadata().map_err(|cause| self.failed(cause))?;
-        let state = |metadata: &Metadata| (metadata.len(), metadata.mtime(), metadata.mtime_nsec());
-        if state(before) == state(&now) && self.len() == Some(self.read_len) {
-            return Ok(());
+fn failed(name: &str, cause: io::Error) -> Error {
+    match (cause.kind(), cause.raw_os_error()) {
+        (ErrorKind::NotFound | ErrorKind::IsADirectory | ErrorKind::NotADirectory, _) => {
+            Error::refused(format!("cannot read {name}: {cause}"), None)
         }
-        let help =
-            "wait until whatever writes the file has finished, then run this again".to_owned();
-        Err(DataError::new(&self.name, "the file changed while it was being read")
-            .help(help)
-            .into())
-    }
-
-    fn failed(&self, cause: io::Error) -> Error {
-        Error::system(format!("cannot read {}", self.name), cause)
+        (_, Some(_)) => Error::system(format!("cannot read {name}"), cause),
+        _ if cause.get_ref().is_some_and(|cause| cause.is::<Changed>()) => {
+            let help = "wait until whatever writes the file has finished, then run this again";
+            DataError::new(name, cause.to_string()).help(help.to_owned()).into()
+        }
+        _ => {
+            let help = "transfer the file again, in binary".to_owned();
+            DataError::new(name, format!("the gzip data is damaged or cut off ({cause})"))
+                .help(help)
+                .into()
+        }
     }
 }

@@ -1,19 +1,31 @@
 //! Records in and out of files.
 //!
 //! A user's file is an [`InputFile`], read once from start to end and never mapped, because it may
-//! change under a mapping. [`Records`] delivers it as fixed-length records. keyroll's own files are
-//! [`Mapping`]s. Results leave through an [`Output`], in the order that [`ordered`] keeps among
-//! threads.
+//! change under a mapping. A [`Framing`] says how its records are told apart; a [`Deframer`] cuts
+//! them out into [`Batch`]es and a [`Framer`] puts them back. [`Records`] is the narrower form that
+//! a merge takes: all of one length. keyroll's own files are [`Mapping`]s. Results leave through an
+//! [`Output`], in the order that [`ordered`] keeps among threads.
 
+mod batch;
+mod deframe;
+mod descriptor;
 mod fixed;
+mod frame;
+mod framing;
+pub mod guess;
 mod input;
 pub mod ordered;
 mod output;
 mod scratch;
 mod system;
 
-pub use fixed::{FixedRecords, Origin, Records};
+pub use batch::{Batch, Frame, Part};
+pub use deframe::{Deframer, Measure};
+pub use descriptor::LengthWord;
+pub use fixed::{BatchedRecords, FixedRecords, LENGTH_BYTES, Origin, Records, split_length};
+pub use frame::Framer;
+pub use framing::{Framing, LineEnd, Recfm};
 pub use input::{ContentHash, InputFile, check_one_standard_input, is_standard_input};
-pub use output::{Output, WriteBehind};
+pub use output::{Output, WriteBehind, ending};
 pub use scratch::{Scratch, ScratchFile};
 pub use system::Mapping;

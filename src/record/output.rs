@@ -6,6 +6,8 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use tempfile::TempPath;
 
 use super::is_standard_input;
@@ -13,6 +15,12 @@ use super::system::{create_nameless, link, reserve, start_write_back};
 use crate::error::{Error, IoContext, Result};
 
 const WRITE_BACK_BYTES: u64 = 8 << 20;
+
+/// The ending that says what `path` holds, in lower case: `csv` for `DAY.CSV.gz`.
+pub fn ending(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, ending)| ending).to_owned()
+}
 
 /// A new file that will be synced, and so sends its bytes to the disk as they come.
 pub struct WriteBehind {
@@ -45,6 +53,8 @@ impl WriteBehind {
 pub struct Output {
     name: PathBuf,
     target: Target,
+    /// For a name that ends in `.gz`. It compresses into memory, which is passed on.
+    gzip: Option<GzEncoder<Vec<u8>>>,
 }
 
 enum Target {
@@ -59,7 +69,7 @@ impl Output {
     pub fn standard() -> Result<Self> {
         let name = PathBuf::from("standard output");
         let file = io::stdout().as_fd().try_clone_to_owned().or_cannot("write", &name)?;
-        Ok(Self { name, target: Target::Stream(file.into()) })
+        Ok(Self { name, target: Target::Stream(file.into()), gzip: None })
     }
 
     /// Opens `name`, or standard output for none or `-`. It refuses to replace any of `inputs`.
@@ -78,7 +88,11 @@ impl Output {
             }
             _ => Target::file(name, existing.map_or(0o666, |existing| existing.mode() & 0o777)),
         };
-        Ok(Self { name: name.into(), target: target.or_cannot("write", name)? })
+        let gzip = name
+            .extension()
+            .is_some_and(|ending| ending == "gz")
+            .then(|| GzEncoder::new(Vec::new(), Compression::fast()));
+        Ok(Self { name: name.into(), target: target.or_cannot("write", name)?, gzip })
     }
 
     /// Refuses a terminal, which binary data would garble.
@@ -93,21 +107,27 @@ impl Output {
     /// Says that exactly `len` more bytes will be written.
     pub fn expect_len(&self, len: u64) {
         match &self.target {
+            _ if self.gzip.is_some() => {}
             Target::Stream(file) => reserve(file, len),
             Target::File { file, .. } => reserve(file.file(), len),
         }
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        let written = match &mut self.target {
-            Target::Stream(file) => file.write_all(bytes),
-            Target::File { file, .. } => file.write_all(bytes),
+        let written = match &mut self.gzip {
+            Some(gzip) => gzip
+                .write_all(bytes)
+                .and_then(|()| self.target.write_all(&std::mem::take(gzip.get_mut()))),
+            None => self.target.write_all(bytes),
         };
         written.or_cannot("write", &self.name)
     }
 
     /// Syncs a file and gives it its name.
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(mut self) -> Result<()> {
+        if let Some(gzip) = self.gzip.take() {
+            self.write(&gzip.finish().or_cannot("write", &self.name)?)?;
+        }
         let Target::File { file, temporary, path } = self.target else { return Ok(()) };
         let rename = || {
             file.file().sync_all()?;
@@ -125,6 +145,13 @@ impl Output {
 }
 
 impl Target {
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            Self::Stream(file) => file.write_all(bytes),
+            Self::File { file, .. } => file.write_all(bytes),
+        }
+    }
+
     fn file(name: &Path, mode: u32) -> io::Result<Self> {
         // A link is followed, so that the file it points at is replaced and not the link.
         let path = fs::canonicalize(name).or_else(|_| std::path::absolute(name))?;

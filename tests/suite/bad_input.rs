@@ -100,3 +100,19 @@ fn a_bad_command_line_exits_2() {
         assert!(ledger.fails(2, line).starts_with("error: invalid value"), "{line}");
     }
 }
+
+#[test]
+fn a_feed_in_another_framing_or_code_page_is_refused_although_its_length_fits() {
+    let records = || (0..7).map(|number| postings(&[(number, "AA", 0)]));
+    let lines: Vec<_> = records().flat_map(|record| [record, vec![0x25]].concat()).collect();
+    let variable: Vec<_> =
+        records().flat_map(|record| [unhex("000B0000"), record].concat()).collect();
+    let ledger = ledger();
+    ledger.write("old", accounts(&[(1, "20240101AAda 00")])).ok("load account old --tier history");
+    let ascii = ledger
+        .write("feed.dat", "00120240101AAda 00")
+        .fails(8, "roll --date 2026-03-02 --feed account=feed.dat");
+    assert_snapshot!(
+        refusal("posting", &lines, "--sort-feeds") + &refusal("posting", &variable, "") + &ascii
+    );
+}

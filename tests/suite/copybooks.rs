@@ -2,6 +2,7 @@
 
 use insta::assert_snapshot;
 
+use crate::bytes::ebcdic;
 use crate::sandbox::{Sandbox, fixture};
 
 /// Each item as `NAME offset+length`, then the record's length.
@@ -70,7 +71,17 @@ fn every_ordinary_way_of_saving_one_copybook_reads_the_same() {
     let utf16 =
         [0xFF, 0xFE].into_iter().chain(plain.encode_utf16().flat_map(u16::to_le_bytes)).collect();
     let latin = [b"      * caf\xE9\n", plain.as_bytes()].concat();
-    for form in forms.map(String::into_bytes).into_iter().chain([utf16, latin]) {
+    let cards = each(&|at, line| format!("{at:06} {line:65}AB{at:06}"));
+    let on_the_host = [
+        ebcdic(&cards),
+        lines.iter().flat_map(|line| [ebcdic(line), vec![0x15]].concat()).collect(),
+    ];
+    for form in forms
+        .map(String::into_bytes)
+        .into_iter()
+        .chain([utf16, latin, cards.into_bytes()])
+        .chain(on_the_host)
+    {
         assert_eq!(
             layout(&form).to_uppercase(),
             "R 0+6, A 0+3, B 3+3 = 6",
@@ -96,6 +107,11 @@ fn sizes_follow_ibm() {
         ("$$,$$9.99CR", 11),
         ("ZZ9V99-", 6),
         ("XXBXX/XX", 8),
+        ("N(3)", 6),
+        ("9(3) USAGE NATIONAL", 6),
+        ("G(4) DISPLAY-1", 8),
+        ("+9.9(3)E+99", 10),
+        ("S9(38)", 38),
     ];
     for (picture, len) in sizes {
         assert_eq!(
@@ -110,6 +126,12 @@ fn sizes_follow_ibm() {
 fn groups_tables_and_redefinitions_are_placed_as_ibm_does() {
     let cases = [
         ("05 A PIC X. 05 B PIC X.", "A 0+1, B 1+1 = 2"),
+        ("77 X PIC X(20). 01 A PIC X(4) EXTERNAL. 77 Y PIC X.", "A 0+4 = 4"),
+        (
+            "01 R SYNC. 05 A PIC X. 05 B COMP-1. 05 C PIC X. 05 D COMP-2. 05 E PIC X. 05 F INDEX. 05 G POINTER.",
+            "R 0+36, A 0+1, B 4+4, C 8+1, D 16+8, E 24+1, F 28+4, G 32+4 = 36",
+        ),
+        ("01 R GROUP-USAGE NATIONAL. 05 A PIC N. 05 B PIC 99.", "R 0+6, A 0+2, B 2+4 = 6"),
         ("01 A PIC X(4). 01 B PIC X(9).", "A 0+4, B 0+9 = 9"),
         ("01 R SIGN LEADING SEPARATE. 05 A PIC S9. 05 B PIC 9.", "R 0+3, A 0+2, B 2+1 = 3"),
         (
@@ -146,4 +168,78 @@ fn all_mistakes_are_reported_at_once_with_their_lines() {
            05  I  PIC X(1000) OCCURS 999999999.
 ";
     assert_snapshot!(Sandbox::new().write("BAD.cpy", source).fails(12, "layout BAD.cpy"));
+}
+
+#[test]
+fn copy_statements_nest_and_replace() {
+    let sandbox = Sandbox::with_copybook(
+        "01 :R:.
+           COPY outer REPLACING ==:TAG:== BY ==WS== LEADING ==OLD== BY ==NEW== ==X(2)== BY ==X(5)==.
+           COPY 'lib/INNER.CPY' REPLACING ==:P:== BY ==== TRAILING ==ID== BY ==NO== 'A' BY 'B'.",
+    );
+    sandbox.write(
+        "OUTER",
+        "000100     05 :TAG:-A PIC X(2).\n000200     COPY INNER REPLACING ==:P:== BY ==OLD==.\n",
+    );
+    sandbox.write("lib/inner.cpy", "05 :P:X-ID PIC 9 VALUE 'A'.");
+    let fields =
+        sandbox.ok("layout c.cpy --json -I lib --replace :R:=TOP").json()["fields"].clone();
+    let summary = |field: &serde_json::Value| {
+        format!("{} {}", field["path"].as_str().unwrap(), field["length"])
+    };
+    assert_eq!(
+        fields.as_array().unwrap().iter().map(summary).collect::<Vec<_>>(),
+        ["TOP 7", "TOP.WS-A 5", "TOP.NEWX-ID 1", "TOP.X-NO 1"]
+    );
+    assert_snapshot!(sandbox.fails(12, "layout c.cpy"));
+}
+
+#[test]
+fn what_would_exhaust_memory_is_refused() {
+    let refusal = |sandbox: &Sandbox, expected: &str| {
+        let message = sandbox.fails(12, "decode c.cpy --copybook c.cpy");
+        assert!(message.contains(expected), "{message}");
+    };
+    refusal(Sandbox::with_copybook("01 R. COPY a.").write("a", "COPY c."), "copies itself");
+    let doubling = Sandbox::with_copybook("01 R. COPY m0.");
+    let replacing = Sandbox::with_copybook("01 R. COPY m0.");
+    for level in 0..30 {
+        doubling.write(&format!("m{level}"), format!("COPY m{0}. COPY m{0}.", level + 1));
+        replacing.write(
+            &format!("m{level}"),
+            format!("COPY m{} REPLACING A BY ==A A A A==.", level + 1),
+        );
+    }
+    refusal(doubling.write("m30", "05 A PIC X."), "2000 times");
+    refusal(replacing.write("m30", "05 A PIC X."), "too large");
+    refusal(
+        &Sandbox::with_copybook(
+            "01 R. 05 T OCCURS 999999999. 10 U PIC X OCCURS 99999999999999999999999.",
+        ),
+        "past the limit",
+    );
+    refusal(
+        &Sandbox::with_copybook("01 R. 05 T OCCURS 1000. 10 U PIC X OCCURS 1000."),
+        "500,000 items",
+    );
+    refusal(&Sandbox::with_copybook(&" ".repeat(5 << 20)), "larger than 4 MiB");
+}
+
+#[test]
+fn a_star_in_the_margin_before_an_entry_needs_the_source_format() {
+    let sandbox = Sandbox::with_copybook(
+        "       01  R.\n*          05  OLD PIC X.\n           05  K PIC XX.\n",
+    );
+    assert_snapshot!(sandbox.fails(12, "layout c.cpy"));
+    assert_eq!(sandbox.ok("layout c.cpy --json --source-format fixed").json()["length"], 3);
+    assert_eq!(sandbox.ok("layout c.cpy --json --source-format free").json()["length"], 2);
+}
+
+#[test]
+fn one_record_can_be_picked_and_names_may_be_japanese() {
+    let sandbox = Sandbox::new();
+    sandbox.write("c.cpy", b"01 A PIC X. 77 N PIC 99.\n01 B. 05 \x93\xFA\x96\x7B PIC X(7).\n");
+    assert_eq!(sandbox.ok("layout c.cpy --json --record b").json()["fields"][1]["name"], "日本");
+    assert_eq!(sandbox.ok("layout c.cpy --json --record N").json()["length"], 2);
+    assert!(sandbox.fails(12, "layout c.cpy --record OTHER").contains("its records are A, N, B"));
 }

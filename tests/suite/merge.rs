@@ -4,7 +4,7 @@ use std::io::Read;
 
 use insta::assert_snapshot;
 
-use crate::bytes::ebcdic;
+use crate::bytes::{ebcdic, unhex};
 use crate::sandbox::Sandbox;
 
 const MERGE: &str = "merge --copybook R.cpy --key K";
@@ -105,4 +105,14 @@ fn a_killed_merge_leaves_no_file() {
     child.kill().unwrap();
     child.wait().unwrap();
     assert_eq!(sandbox.files("."), before);
+}
+
+#[test]
+fn variable_records_keep_their_lengths() {
+    let sandbox = sandbox();
+    sandbox.write("one", unhex("00050000 C1  00060000 C3A7")).write("two", unhex("00060000 C2A8"));
+    assert_eq!(
+        sandbox.ok(&format!("{MERGE} one two --recfm v")).stdout,
+        unhex("00050000 C1  00060000 C2A8  00060000 C3A7")
+    );
 }

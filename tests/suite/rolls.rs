@@ -193,3 +193,42 @@ fn an_output_never_replaces_a_file_of_the_repository() {
     ledger.fails(12, "roll --date 2025-11-21 --feed account=a --report a");
     ledger.fails(16, "roll --date 2025-11-21 --feed account=a --report absent/r.json");
 }
+
+#[test]
+fn feeds_and_exports_may_be_in_open_formats_and_other_framings() {
+    let ledger = ledger();
+    ledger.edit(
+        "keyroll.toml",
+        "[entity.posting]",
+        "[entity.balance.feed]\nrecfm = 'v'\n[entity.posting]",
+    );
+    ledger.write(
+        "a.CSV",
+        "Accounts\r\nholder;account_no;state;sent_at\r\nBo;2;A;21\r\nAda;1;A;21\r\n",
+    );
+    ledger
+        .write("p.jsonl", r#"{"BOOK":"AA","AMOUNT":-7,"ACCOUNT-NO":1}"#)
+        .write("b", unhex("0009 0000 00005C 001C"));
+    let run = ledger.ok("roll --date 2026-03-02 --feed account=a.CSV --feed posting=p.jsonl --feed balance=b --sort-feeds");
+    assert_eq!(
+        run.stderr,
+        "note: a.CSV: the header is on line 2; the text above it was passed over\n"
+    );
+    assert_eq!(
+        ledger.ok("export account").stdout,
+        accounts(&[(1, "20260302AAda 21"), (2, "20260302ABo  21")])
+    );
+    assert_eq!(ledger.ok("export balance --recfm v").stdout, unhex("000A 0000 00005C 001C 40"));
+    assert_eq!(
+        ledger.ok("export posting --format jsonl").text(),
+        "{\"BOOK\":\"AA\",\"AMOUNT\":-7,\"ACCOUNT-NO\":1}\n"
+    );
+    ledger.ok("export account --fields HOLDER,SINCE --limit 1 -o a.csv");
+    assert_eq!(ledger.read("a.csv"), b"HOLDER,SINCE\nAda,20260302\n");
+    ledger.write("p.csv", "BOOK,AMOUNT,ACCOUNT-NO\nAA,1,1\nAA,123456,2\n");
+    assert!(
+        ledger
+            .fails(8, "roll --date 2026-03-03 --feed posting=p.csv")
+            .contains("p.csv, line 3, column 2, field AMOUNT")
+    );
+}

@@ -27,6 +27,18 @@ impl Sandbox {
         Self(tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap())
     }
 
+    /// With `source` as the copybook `c.cpy`.
+    pub fn with_copybook(source: &str) -> Self {
+        let sandbox = Self::new();
+        sandbox.write("c.cpy", source);
+        sandbox
+    }
+
+    /// Runs `command` on `input` as standard input, with that copybook.
+    pub fn convert(&self, command: &str, input: impl AsRef<[u8]>) -> Run {
+        self.pipe(&format!("{command} - --copybook c.cpy"), input.as_ref())
+    }
+
     pub fn with_fixture(name: &str) -> Self {
         let sandbox = Self::new();
         for entry in fs::read_dir(fixture(name)).unwrap().map(Result::unwrap) {

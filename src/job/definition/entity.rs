@@ -1,26 +1,36 @@
 //! One `[entity.NAME]` table, resolved against its copybook.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::str::FromStr;
 
 use super::Checker;
 use super::syntax::{Contents, EntityTable, MarkTable, Stamp, Text};
-use crate::codec::{CodePage, DateField, Decimal, number};
-use crate::copybook::{Class, Copybook, Layout, NameError, Place};
+use crate::codec::{CodePage, DateField, Decimal, Dialect, number};
+use crate::convert::{Description, Schema};
+use crate::copybook::{self, Class, Copybook, Layout, NameError, Place, Sources};
 use crate::error::Error;
 use crate::merge::{Duplicates, Form, Key, KeyField, Kind, Mark, Rules};
+use crate::record::{Framing, Recfm};
 
 const MAX_NAME_BYTES: usize = 64;
 
 #[derive(Debug)]
 pub struct Entity {
     pub name: String,
-    pub copybook_path: PathBuf,
-    pub copybook: Copybook,
+    pub sources: Sources,
+    pub schema: Schema,
     pub rules: Rules,
     pub ignore: Vec<String>,
     pub feed: FeedOptions,
+}
+
+impl Entity {
+    /// A file of its records, framed as `recfm`.
+    pub fn description(&self, recfm: Recfm) -> Description {
+        let framing = Framing::new(recfm, self.rules.record_len, &self.schema.dialect.codepage);
+        Description { schema: self.schema.clone(), framing, length_rule: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -33,6 +43,7 @@ pub struct FeedOptions {
     pub stamped: bool,
     pub required: bool,
     pub sort: bool,
+    pub recfm: Recfm,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -76,9 +87,8 @@ pub struct Draft<'a> {
     pub name: String,
     pub table: &'a EntityTable,
     pub key: Vec<KeyField>,
-    copybook_path: PathBuf,
-    copybook: Copybook,
-    codepage: CodePage,
+    sources: Sources,
+    schema: Schema,
     record_len: usize,
     effective: Option<DateField>,
     ignored: Vec<Range<usize>>,
@@ -98,14 +108,13 @@ impl<'a> Draft<'a> {
         let mistakes = checker.errors.len();
         check_shape(name, table, checker);
         let feed = feed_options(table, checker);
-        let copybook_path = root.join(table.copybook.get_ref());
-        let copybook = Copybook::read(&copybook_path, table.copybook.get_ref())
+        let (sources, schema) = read_copybook(root, table, codepage)
             .map_err(|error| match error {
                 Error::Source(errors) => checker.errors.append(errors),
                 other => checker.reject(&table.copybook, other.to_string()),
             })
             .ok()?;
-        let mut fields = Fields { layout: &copybook.layout, codepage, checker, taken: Vec::new() };
+        let mut fields = Fields { layout: &schema.layout, codepage, checker, taken: Vec::new() };
         let key = table.key.get_ref().iter().filter_map(|name| fields.key(name)).collect();
         let effective = table
             .effective
@@ -114,17 +123,16 @@ impl<'a> Draft<'a> {
         let ignored = table.ignore.iter().flat_map(|name| fields.ignored(name)).collect();
         let deleted = table.deleted.as_ref().and_then(|mark| fields.mark(mark));
         let lrecl = table.lrecl.as_ref();
-        let record_len = copybook.layout.record_len(lrecl.map(|lrecl| *lrecl.get_ref()));
+        let record_len = schema.layout.record_len(lrecl.map(|lrecl| *lrecl.get_ref()));
         let record_len =
             record_len.map_err(|problem| lrecl.map(|lrecl| checker.reject(lrecl, problem))).ok()?;
-        let (name, codepage) = (name.get_ref().clone(), codepage.clone());
+        let name = name.get_ref().clone();
         let draft = Self {
             name,
             table,
             key,
-            copybook_path,
-            copybook,
-            codepage,
+            sources,
+            schema,
             record_len,
             effective,
             ignored,
@@ -140,7 +148,7 @@ impl<'a> Draft<'a> {
         let mut rules = Rules::new(
             kind,
             self.record_len,
-            Key::new(self.key, common, order_date, self.codepage),
+            Key::new(self.key, common, order_date, self.schema.dialect.codepage.clone()),
         );
         rules.ignore(
             self.ignored.into_iter().chain(self.effective.iter().map(|date| date.bytes.clone())),
@@ -149,13 +157,35 @@ impl<'a> Draft<'a> {
         let ignore = self.table.ignore.iter().map(|name| name.get_ref().clone()).collect();
         Entity {
             name: self.name,
-            copybook_path: self.copybook_path,
-            copybook: self.copybook,
+            sources: self.sources,
+            schema: self.schema,
             rules,
             ignore,
             feed: self.feed,
         }
     }
+}
+
+fn read_copybook(
+    root: &Path,
+    table: &EntityTable,
+    codepage: &CodePage,
+) -> Result<(Sources, Schema), Error> {
+    let options = copybook::Options {
+        include: table.include.iter().map(|folder| root.join(folder)).collect(),
+        replace: table.replace.clone().into_iter().collect(),
+        record: table.record.clone(),
+        format: table.source_format,
+        decimal_point_is_comma: table.decimal_point_is_comma,
+        tables: table.tables,
+        ebcdic: codepage.for_source_text(),
+    };
+    let name = table.copybook.get_ref();
+    let Copybook { files, layout } = Copybook::read(&root.join(name), name, &options)?;
+    Ok((
+        files,
+        Schema::new(layout, Dialect { codepage: codepage.clone(), floats: table.floats }, &[])?,
+    ))
 }
 
 /// The checks that need no copybook.
@@ -215,6 +245,7 @@ fn feed_options(table: &EntityTable, checker: &mut Checker) -> FeedOptions {
         stamped: feed.stamp == Stamp::Roll && table.effective.is_some(),
         required: feed.required,
         sort: feed.sort,
+        recfm: feed.recfm,
     }
 }
 

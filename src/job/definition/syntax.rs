@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::codec::Floats;
+use crate::copybook::{SourceFormat, Tables};
 use crate::merge::{Duplicates, Kind};
+use crate::record::Recfm;
 use crate::source::{Diagnostic, SourceFile, suggest};
 
 pub type Text = Spanned<String>;
@@ -48,6 +52,18 @@ pub struct EntityTable {
     pub kind: Spanned<Kind>,
     pub key: Spanned<Vec<Text>>,
     pub lrecl: Option<Spanned<usize>>,
+    pub record: Option<String>,
+    #[serde(default)]
+    pub include: Vec<PathBuf>,
+    #[serde(default)]
+    pub replace: BTreeMap<String, String>,
+    pub source_format: Option<SourceFormat>,
+    #[serde(default)]
+    pub decimal_point_is_comma: bool,
+    #[serde(default)]
+    pub tables: Tables,
+    #[serde(default)]
+    pub floats: Floats,
     pub effective: Option<Text>,
     pub effective_format: Option<Text>,
     #[serde(default)]
@@ -73,6 +89,7 @@ pub struct FeedTable {
     pub stamp: Stamp,
     pub required: bool,
     pub sort: bool,
+    pub recfm: Recfm,
 }
 
 #[derive(PartialEq, Eq, Deserialize)]

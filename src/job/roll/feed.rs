@@ -5,26 +5,27 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::Roll;
-use crate::error::{Error, Result};
+use crate::codec::Family;
+use crate::error::{DataError, Error, Result};
 use crate::job::FeedReport;
 use crate::job::definition::{Definition, Entity};
+use crate::job::repository::Partitions;
+use crate::job::source::Source;
 use crate::merge::{self, Feed, Pass};
-use crate::record::{
-    ContentHash, FixedRecords, InputFile, Origin, Records, check_one_standard_input,
-};
+use crate::record::{ContentHash, Origin, Records, check_one_standard_input};
 
 /// Each feed's content hash, by its entity's name.
 pub type Hashes = BTreeMap<String, ContentHash>;
 
 /// A feed as the pass takes it.
-pub struct Source<'a> {
+pub struct Prepared<'a> {
     pub rules: Feed,
     pub records: Box<dyn Records + 'a>,
 }
 
 pub struct OpenFeed<'a> {
     pub entity: &'a Entity,
-    pub records: FixedRecords,
+    pub source: Source,
     sorted: bool,
 }
 
@@ -45,9 +46,9 @@ impl<'a> Feeds<'a> {
             }
         }
         let open = |(name, (entity, path)): (&'a str, (&'a Entity, &PathBuf))| {
-            let records =
-                FixedRecords::new(InputFile::open(path)?.hashed(), entity.rules.record_len)?;
-            Ok((name, OpenFeed { entity, records, sorted: request.sort_feeds || entity.feed.sort }))
+            let source =
+                Source::open_feed(path, entity.description(entity.feed.recfm), &request.text)?;
+            Ok((name, OpenFeed { entity, source, sorted: request.sort_feeds || entity.feed.sort }))
         };
         paths.into_iter().map(open).collect::<Result<_>>().map(Self)
     }
@@ -63,26 +64,46 @@ impl<'a> Feeds<'a> {
         })
     }
 
+    /// Refuses a feed that is plainly in another family of code pages than the stored records.
+    pub fn check_code_pages(&self, partitions: &BTreeMap<&str, Partitions>) -> Result<()> {
+        for (name, feed) in &self.0 {
+            if let (Some(warning), Some((_, stored))) =
+                (feed.source.other_family(), partitions[name].first())
+                && Family::of(stored.start()?) == Some(feed.entity.rules.key.codepage.family())
+            {
+                let problem = format!("the feed is not in the code page of `{name}`");
+                let (found, _) = warning.split_once(';').unwrap_or((&warning, ""));
+                return Err(DataError::new(feed.source.file.name(), problem)
+                    .help(format!("{found}; transfer it again, in binary"))
+                    .into());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn explain(&self, error: Error) -> Error {
+        self.0.values().fold(error, |error, feed| feed.source.explain(error))
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        self.0.values().flat_map(|feed| feed.source.notes.clone()).collect()
+    }
+
     /// Reads whatever is left of each feed.
     pub fn hashes(&mut self) -> Result<Hashes> {
         self.0
             .iter_mut()
-            .map(|(name, feed)| Ok((name.to_string(), feed.records.file.finish_hash()?)))
+            .map(|(name, feed)| Ok((name.to_string(), feed.source.file.finish_hash()?)))
             .collect()
     }
 
     pub fn reports(&self, hashes: &Hashes) -> BTreeMap<String, FeedReport> {
         let report = |(name, hash): (&String, &ContentHash)| {
-            let OpenFeed { records, sorted, .. } = &self.0[&**name];
-            let file = records.file.name().to_owned();
+            let OpenFeed { source, sorted, .. } = &self.0[&**name];
+            let file = source.file.name().to_owned();
             (
                 name.clone(),
-                FeedReport {
-                    file,
-                    records: records.count(),
-                    hash: hash.0.clone(),
-                    sorted: *sorted,
-                },
+                FeedReport { file, records: source.count, hash: hash.0.clone(), sorted: *sorted },
             )
         };
         hashes.iter().map(report).collect()
@@ -93,7 +114,7 @@ impl<'a> Feeds<'a> {
         request: &Roll,
         pass: &Pass,
         sort_memory_bytes: usize,
-    ) -> Result<Vec<(&'a str, Source<'_>)>> {
+    ) -> Result<Vec<(&'a str, Prepared<'_>)>> {
         self.0
             .iter_mut()
             .map(|(&name, feed)| Ok((name, feed.prepare(request, pass, sort_memory_bytes)?)))
@@ -107,7 +128,7 @@ impl OpenFeed<'_> {
         request: &Roll,
         pass: &Pass,
         sort_memory_bytes: usize,
-    ) -> Result<Source<'_>> {
+    ) -> Result<Prepared<'_>> {
         let Entity { name, rules, feed: options, .. } = self.entity;
         let mut stamp = (0..0, Vec::new());
         if let Some(field) = &rules.effective {
@@ -132,8 +153,14 @@ impl OpenFeed<'_> {
             duplicates: options.duplicates,
         };
         let stamp = options.stamped.then_some(stamp);
-        let mut stamped =
-            Stamped { records: &mut self.records, record_len: rules.record_len, stamp };
+        // The date that is about to be overwritten needs no column in CSV.
+        let date_field = rules.effective.as_ref().filter(|_| options.stamped);
+        let optional = date_field.and_then(|date| self.entity.schema.layout.item_at(&date.bytes));
+        let mut stamped = Stamped {
+            records: self.source.records(false, optional)?,
+            record_len: rules.record_len,
+            stamp,
+        };
         let records: Box<dyn Records> = if self.sorted {
             Box::new(merge::sort(
                 &mut stamped,
@@ -145,19 +172,19 @@ impl OpenFeed<'_> {
         } else {
             Box::new(stamped)
         };
-        Ok(Source { rules: feed, records })
+        Ok(Prepared { rules: feed, records })
     }
 }
 
 /// Writes the roll's date into every record as it is read. The date plays no part in finding a
 /// change, so this is the same as stamping only the changed ones, and spares copying them.
-struct Stamped<'a> {
-    records: &'a mut dyn Records,
+struct Stamped<R> {
+    records: R,
     record_len: usize,
     stamp: Option<(Range<usize>, Vec<u8>)>,
 }
 
-impl Records for Stamped<'_> {
+impl<R: Records> Records for Stamped<R> {
     fn origin(&self) -> Origin {
         self.records.origin()
     }

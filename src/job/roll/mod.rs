@@ -15,7 +15,9 @@ use jiff::civil::Date;
 use super::conform::conform;
 use super::repository::Partitions;
 use super::{Report, Repository};
+use crate::convert::encode;
 use crate::error::{Error, Result};
+use crate::merge::{Pass, Tally};
 use crate::record::Scratch;
 use crate::store::{Manifest, RollEntry, Tier, Transaction};
 use feed::Feeds;
@@ -27,7 +29,7 @@ use update::Update;
 pub struct Roll {
     /// The business date.
     pub date: Date,
-    /// Each feed's entity and file; `-` is standard input.
+    /// Each feed's entity and file: records, or CSV or JSON Lines by its ending; `-` is standard input.
     pub feeds: Vec<(String, PathBuf)>,
     /// Move the feeds and all younger tiers into this tier now.
     pub into: Option<Tier>,
@@ -41,6 +43,7 @@ pub struct Roll {
     pub again: bool,
     /// Let a full feed delete more keys than `max_deletes`.
     pub allow_deletes: bool,
+    pub(crate) text: encode::Options,
 }
 
 impl Roll {
@@ -55,6 +58,7 @@ impl Roll {
             supplement: false,
             again: false,
             allow_deletes: false,
+            text: encode::Options::default(),
         }
     }
 
@@ -74,6 +78,8 @@ pub struct Rolled {
     pub report: Report,
     /// This roll had been done before. Nothing was done now, and the report is that roll's.
     pub repeated: bool,
+    /// What the user should know about how the feeds were read.
+    pub notes: Vec<String>,
     /// A failure after the commit.
     pub aftermath: Option<Error>,
 }
@@ -103,6 +109,7 @@ impl Repository {
             Ok(Rolled {
                 report,
                 repeated: true,
+                notes: Vec::new(),
                 aftermath: transaction.and_then(Transaction::tidy),
             })
         };
@@ -121,6 +128,8 @@ impl Repository {
             manifest.rolls.clear();
         }
 
+        feeds.check_code_pages(&partitions)?;
+
         let moves = self.definition.calendar.moves(manifest.date, request.date, request.into);
         let pass =
             self.pass(if request.dry_run { Scratch::system() } else { self.store.scratch() });
@@ -129,13 +138,9 @@ impl Repository {
                 Update::new(entity, &partitions[&*entity.name], moves, transaction.as_ref())
             })
             .collect();
-        let mut sources = feeds.prepare(request, &pass, self.settings.sort_memory_bytes)?;
-        let mut unclaimed: BTreeMap<_, _> =
-            sources.iter_mut().map(|(name, source)| (*name, source)).collect();
-        let lanes =
-            updates.iter().map(|update| update.lane(unclaimed.remove(update.name()))).collect();
-        let tallies = pass.run(lanes, |lane, slot, records| updates[lane].write(slot, records))?;
-        drop(sources);
+        let tallies = self
+            .run_pass(request, &pass, &mut feeds, &mut updates)
+            .map_err(|error| feeds.explain(error))?;
 
         // A feed may be a pipe, so what it holds is known only now.
         let hashes = feeds.hashes()?;
@@ -164,7 +169,7 @@ impl Repository {
         drop(partitions);
 
         let Some(transaction) = transaction else {
-            return Ok(Rolled { report, repeated: false, aftermath: None });
+            return Ok(Rolled { report, repeated: false, notes: feeds.notes(), aftermath: None });
         };
         let stored_report = serde_json::to_value(&report).expect("a report has only text keys");
         manifest.rolls.push(RollEntry {
@@ -174,7 +179,27 @@ impl Repository {
             report: stored_report,
         });
         self.advance(&mut manifest, request.date, rolled_before);
-        Ok(Rolled { report, repeated: false, aftermath: transaction.commit(manifest)? })
+        Ok(Rolled {
+            report,
+            repeated: false,
+            notes: feeds.notes(),
+            aftermath: transaction.commit(manifest)?,
+        })
+    }
+
+    fn run_pass(
+        &self,
+        request: &Roll,
+        pass: &Pass,
+        feeds: &mut Feeds,
+        updates: &mut [Update],
+    ) -> Result<Vec<Tally>> {
+        let mut prepared = feeds.prepare(request, pass, self.settings.sort_memory_bytes)?;
+        let mut unclaimed: BTreeMap<_, _> =
+            prepared.iter_mut().map(|(name, feed)| (*name, feed)).collect();
+        let lanes =
+            updates.iter().map(|update| update.lane(unclaimed.remove(update.name()))).collect();
+        pass.run(lanes, |lane, slot, records| updates[lane].write(slot, records))
     }
 
     /// Moves the manifest on to `date`, keeping the way back from the latest dates.

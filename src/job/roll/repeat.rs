@@ -84,7 +84,7 @@ pub fn record_events(
 ) -> Result<()> {
     for (name, stored) in &mut manifest.entities {
         let Some(feed) = feeds.0.get(&**name) else { continue };
-        if feed.entity.rules.kind != Kind::Event || feed.records.count() == 0 {
+        if feed.entity.rules.kind != Kind::Event || feed.source.count == 0 {
             continue;
         }
         if let Some(date) =
@@ -92,7 +92,7 @@ pub fn record_events(
         {
             let reason = format!(
                 "the feed of `{name}`, {}, was already applied on {date}",
-                feed.records.file.name()
+                feed.source.file.name()
             );
             return Err(Error::refused(
                 reason,

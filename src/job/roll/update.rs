@@ -1,6 +1,6 @@
 //! One entity's part in a roll: its lane, the partitions that it writes, and its counts.
 
-use super::feed::Source;
+use super::feed::Prepared;
 use crate::error::{Error, Result, grouped};
 use crate::job::Counts;
 use crate::job::calendar::Moves;
@@ -47,7 +47,7 @@ impl<'a> Update<'a> {
         self.partitions.iter().any(|(tier, _)| *tier > self.moves.target)
     }
 
-    pub fn lane<'l>(&self, source: Option<&'l mut Source>) -> Lane<'l>
+    pub fn lane<'l>(&self, source: Option<&'l mut Prepared>) -> Lane<'l>
     where
         'a: 'l,
     {

@@ -1,13 +1,23 @@
 //! The commands and their flags. The doc comments are the help text.
 
-use std::num::NonZeroUsize;
+mod file;
+mod open;
+
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::civil::Date;
 
+pub use file::SkipFlags;
+pub use open::DecodeFlags;
+
 use crate::codec::CodePage;
+use crate::convert::Format;
+use crate::record::Recfm;
 use crate::store::Tier;
+use file::{CopybookFlags, Described, FileFlags, WriteFlags};
+use open::ReadFlags;
 
 /// Keeps mainframe master files up to date: merges sorted, copybook-described files by key in one
 /// pass, and commits the result safely.
@@ -75,6 +85,29 @@ pub enum Command {
         after_help = "Example: keyroll merge old.dat new.dat --copybook POLICY.cpy --key POLICY-NO --kind current -o all.dat"
     )]
     Merge(Merge),
+    /// Convert a mainframe file to CSV, JSON Lines or Parquet
+    #[command(
+        after_help = "Example: keyroll decode POLICY.DAT --copybook POLICY.cpy -o policy.csv"
+    )]
+    Decode(Decode),
+    /// Convert CSV or JSON Lines to a mainframe file
+    #[command(
+        after_help = "Example: keyroll encode policy.csv --copybook POLICY.cpy -o POLICY.DAT"
+    )]
+    Encode(Encode),
+    /// Show records field by field, with offsets and hex
+    #[command(
+        after_help = "Example: keyroll show POLICY.DAT --copybook POLICY.cpy --from 17 --limit 1"
+    )]
+    Show(Show),
+    /// Show which fields differ between two files; exit code 4 if any do
+    #[command(
+        after_help = "Example: keyroll diff old.dat new.dat --copybook POLICY.cpy --key POLICY-NO"
+    )]
+    Diff(Diff),
+    /// Guess a file's framing and code page, and see whether a copybook fits it
+    #[command(after_help = "Example: keyroll sniff POLICY.DAT --copybook POLICY.cpy")]
+    Sniff(Sniff),
 }
 
 #[derive(Args)]
@@ -96,6 +129,11 @@ pub struct Load {
     /// The date that the file stands at, so that the first roll knows which tiers to move
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub date: Option<Date>,
+    /// How the file's records are told apart; short ones are padded with spaces
+    #[arg(long, value_enum, default_value = "f", ignore_case = true)]
+    pub recfm: Recfm,
+    #[command(flatten)]
+    pub read: ReadFlags,
 }
 
 #[derive(Args)]
@@ -103,7 +141,7 @@ pub struct Roll {
     /// The business date
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub date: Date,
-    /// An entity's feed, in key order; - is standard input. Repeat it for each entity
+    /// An entity's feed, in key order: records, .csv or .jsonl; - is standard input. Repeat it for each entity
     #[arg(long = "feed", value_name = "NAME=FILE", value_parser = feed)]
     pub feeds: Vec<(String, PathBuf)>,
     /// Move the feeds and all younger tiers into this tier now
@@ -127,6 +165,8 @@ pub struct Roll {
     /// Let a full feed delete more keys than its max_deletes
     #[arg(long)]
     pub allow_deletes: bool,
+    #[command(flatten)]
+    pub read: ReadFlags,
 }
 
 #[derive(Args)]
@@ -139,17 +179,21 @@ pub struct Export {
     /// Only the snapshot versions in force on this date
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub as_of: Option<Date>,
-    /// The form of the output
-    #[arg(long, value_enum, default_value = "raw")]
-    pub format: ExportFormat,
+    /// The output's format [default: by its ending, else raw]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
     #[command(flatten)]
     pub output: OutputFile,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum ExportFormat {
-    /// Fixed-length records, as stored
-    Raw,
+    /// How raw records are told apart
+    #[arg(long, value_enum, default_value = "f", ignore_case = true)]
+    pub recfm: Recfm,
+    /// Pick the REDEFINES branch or 01 for a type of record; *:GROUP takes all other types
+    #[arg(long, value_name = "FIELD=VALUE:GROUP")]
+    pub when: Vec<String>,
+    #[command(flatten)]
+    pub write: WriteFlags,
+    #[command(flatten)]
+    pub decode: DecodeFlags,
 }
 
 #[derive(Args)]
@@ -173,6 +217,11 @@ pub struct Layout {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    /// The code page of a copybook that is still in EBCDIC
+    #[arg(long, value_name = "NAME", default_value = "037")]
+    pub codepage: CodePage,
+    #[command(flatten)]
+    pub flags: CopybookFlags,
 }
 
 #[derive(Args)]
@@ -180,23 +229,97 @@ pub struct Merge {
     /// Files in key order, oldest first; - is standard input
     #[arg(value_name = "FILE", required = true)]
     pub files: Vec<PathBuf>,
-    /// The copybook that describes them
-    #[arg(long, value_name = "FILE")]
-    pub copybook: PathBuf,
     /// The key's fields, in order
     #[arg(long, value_name = "A,B", required = true)]
     pub key: Vec<String>,
     /// Which records of a key to keep
     #[arg(long, value_enum, default_value = "event")]
     pub kind: MergeKind,
-    /// The files' code page: 037, 1047 or ascii
-    #[arg(long, value_name = "NAME", default_value = "037")]
-    pub codepage: CodePage,
-    /// The record length, if it is more than the copybook's
-    #[arg(long, value_name = "BYTES")]
-    pub lrecl: Option<usize>,
     #[command(flatten)]
     pub output: OutputFile,
+    #[command(flatten)]
+    pub described: Described,
+    #[command(flatten)]
+    pub write: WriteFlags,
+}
+
+#[derive(Args)]
+pub struct Decode {
+    /// The mainframe file, perhaps gzipped; - is standard input
+    pub file: PathBuf,
+    /// The output's format [default: by its ending, else csv]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
+    #[command(flatten)]
+    pub output: OutputFile,
+    #[command(flatten)]
+    pub described: Described,
+    #[command(flatten)]
+    pub skip: SkipFlags,
+    #[command(flatten)]
+    pub decode: DecodeFlags,
+}
+
+#[derive(Args)]
+pub struct Encode {
+    /// CSV or JSON Lines, perhaps gzipped; - is standard input
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub output: OutputFile,
+    #[command(flatten)]
+    pub described: Described,
+    #[command(flatten)]
+    pub write: WriteFlags,
+    #[command(flatten)]
+    pub read: ReadFlags,
+    #[command(flatten)]
+    pub skip: SkipFlags,
+}
+
+#[derive(Args)]
+pub struct Show {
+    /// The mainframe file; - is standard input
+    pub file: PathBuf,
+    /// Start at this record, counting from 1
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub from: NonZeroU64,
+    /// Stop after this many records
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u64>,
+    #[command(flatten)]
+    pub described: Described,
+    #[command(flatten)]
+    pub skip: SkipFlags,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The earlier file, in any order
+    pub old: PathBuf,
+    /// The later file
+    pub new: PathBuf,
+    /// The fields by which records are paired [default: by position]
+    #[arg(long, value_name = "A,B")]
+    pub key: Vec<String>,
+    #[command(flatten)]
+    pub described: Described,
+    #[command(flatten)]
+    pub skip: SkipFlags,
+}
+
+#[derive(Args)]
+pub struct Sniff {
+    /// The file; - is standard input
+    pub file: PathBuf,
+    /// A copybook to hold against it, read with the flags below
+    #[arg(long, value_name = "FILE")]
+    pub copybook: Option<PathBuf>,
+    #[command(flatten)]
+    pub file_flags: FileFlags,
+    #[command(flatten)]
+    pub skip: SkipFlags,
+    #[command(flatten)]
+    pub copybook_flags: CopybookFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,0 +1,58 @@
+"""Decoding to each open format, and encoding from CSV."""
+
+import shutil
+
+from harness import COPYBOOK, KEYROLL, RECORD_BYTES, Bench, require
+
+RECORDS = 2_500_000
+RIVAL_SHARE = 50
+"""copybook-cli gets this much less of the file, and its time is scaled up."""
+HEAP_LIMIT_MB = 256
+
+
+def convert(bench: Bench) -> None:
+    bench.generate("c", RECORDS, 0)
+    bench.shell("mv c/history.dat in.dat && rm -r c")
+    records = (bench.folder / "in.dat").stat().st_size // RECORD_BYTES
+    decode, encode = (f"{KEYROLL} {verb} --copybook {COPYBOOK}" for verb in ["decode", "encode"])
+    for form in ["jsonl", "csv"]:
+        bench.shell(f"{decode} in.dat -o in.{form} && {encode} in.{form} | cmp - in.dat")
+    bench.shell(f"rm in.jsonl && {decode} in.dat -o out.parquet && sync")
+    require(parquet_rows(bench) in (None, records), "the rows in the Parquet file")
+    commands = {
+        "iconv": "iconv -f IBM037 -t UTF-8 < in.dat > out",
+        "decode to CSV": f"{decode} in.dat --format csv > out",
+        "decode to JSON Lines": f"{decode} in.dat --format jsonl > out",
+        "decode to Parquet": f"{decode} in.dat --format parquet > out",
+        "encode from CSV": f"{encode} in.csv > out",
+    }
+    if shutil.which("copybook"):
+        bench.shell(f"head -c {records // RIVAL_SHARE * RECORD_BYTES} in.dat > part.dat")
+        bench.shell(f"sed '/^ *[*]/d; s/^ *//' {COPYBOOK} > free.cpy")
+        rival = "copybook decode --format fixed --threads 2 -o - free.cpy part.dat > out"
+        lines = int(bench.shell(f"{rival} 2> /dev/null && grep -c '^{{' out"))
+        require(lines == records // RIVAL_SHARE, "copybook-cli's lines")
+        commands["copybook-cli"] = rival
+    seconds = bench.time(commands, prepare="rm -f out")
+
+    iconv = seconds.pop("iconv")
+    bench.at_least("`decode` to CSV ÷ iconv, in rate", iconv / seconds["decode to CSV"], 2)
+    if rival_seconds := seconds.pop("copybook-cli", 0) * RIVAL_SHARE:
+        for form, target in [("JSON Lines", 30), ("Parquet", 15)]:
+            ratio = rival_seconds / seconds[f"decode to {form}"]
+            bench.at_least(f"`decode` to {form} ÷ copybook-cli, in rate", ratio, target)
+    csv_share = (bench.folder / "in.csv").stat().st_size / (records * RECORD_BYTES)
+    ratio = csv_share * iconv / seconds["encode from CSV"]
+    bench.at_least("`encode` from CSV ÷ iconv, in rate of input", ratio, 0.5)
+    for name in seconds:
+        bench.at_most(f"heap of {name}, MB", bench.peak_heap_mb(commands[name]), HEAP_LIMIT_MB)
+    bench.shell("rm -f in.* out* part.dat")
+
+
+def parquet_rows(bench: Bench) -> int | None:
+    try:
+        import pyarrow.parquet  # type: ignore[import-untyped]
+    except ImportError:
+        print("  pyarrow is not installed, so the Parquet file is not checked")
+        return None
+    return int(pyarrow.parquet.read_table(bench.folder / "out.parquet").num_rows)

@@ -1,0 +1,225 @@
+//! The flags that describe a mainframe file, and what they resolve to.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+
+use crate::codec::{CodePage, Dialect, Floats};
+use crate::convert::{Description, LengthRule, Schema};
+use crate::copybook::{self, Copybook, MAX_RECORD_BYTES, SourceFormat, Tables};
+use crate::error::{Error, Result};
+use crate::record::{Framing, LengthWord, LineEnd, Recfm};
+
+#[derive(Args)]
+#[command(next_help_heading = "Copybook")]
+pub struct CopybookFlags {
+    /// Keep only this 01, of several
+    #[arg(long, value_name = "NAME")]
+    record: Option<String>,
+    /// A folder in which COPY looks, after the copybook's own
+    #[arg(short = 'I', long, value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Replace text throughout, as REPLACING does: :TAG:=WS
+    #[arg(long, value_name = "FROM=TO", value_parser = replacement)]
+    replace: Vec<(String, String)>,
+    /// Which columns hold code [default: worked out from the text]
+    #[arg(long, value_name = "FORMAT", value_enum)]
+    source_format: Option<SourceFormat>,
+    /// In edited pictures, a comma is the decimal point
+    #[arg(long)]
+    decimal_point_is_comma: bool,
+    /// What follows a DEPENDING ON table
+    #[arg(long, value_enum, default_value = "moving")]
+    tables: Tables,
+}
+
+fn replacement(text: &str) -> Result<(String, String), String> {
+    let by = text
+        .split_once(" BY ")
+        .or_else(|| text.split_once(" by "))
+        .or_else(|| text.split_once("====="))
+        .or_else(|| text.split_once('='));
+    let parts = by.filter(|(from, _)| !from.trim_matches(['=', ' ']).is_empty());
+    parts
+        .map(|(from, to)| (from.into(), to.into()))
+        .ok_or_else(|| "expected FROM=TO, such as :TAG:=WS".into())
+}
+
+impl CopybookFlags {
+    pub fn read(&self, path: &Path, codepage: &CodePage) -> Result<Copybook> {
+        let options = copybook::Options {
+            include: self.include.clone(),
+            replace: self.replace.clone(),
+            record: self.record.clone(),
+            format: self.source_format,
+            decimal_point_is_comma: self.decimal_point_is_comma,
+            tables: self.tables,
+            ebcdic: codepage.for_source_text(),
+        };
+        Copybook::read(path, &path.display().to_string(), &options)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Departure {
+    /// The low byte comes first
+    LittleEndian,
+    /// The length is in the last two bytes
+    SecondHalfword,
+    /// The length does not count the word's own four bytes
+    ExcludesItself,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Mainframe file")]
+pub struct FileFlags {
+    /// 037, 1047, 500, 1140, 930 and others, perhaps with ",swaplfnl"; or ascii, windows-1252,
+    /// shift_jis, utf-8, perhaps with ",microfocus" to write minus as p-y
+    #[arg(long, value_name = "NAME", default_value = "037")]
+    codepage: CodePage,
+    /// How records are told apart [default: f, or v with --length-word]
+    #[arg(long, value_enum, ignore_case = true)]
+    recfm: Option<Recfm>,
+    /// The record length, if it is not the copybook's
+    #[arg(long, value_name = "BYTES")]
+    lrecl: Option<usize>,
+    /// Pick the REDEFINES branch or 01 for a type of record; *:GROUP takes all other types
+    #[arg(long, value_name = "FIELD=VALUE:GROUP")]
+    when: Vec<String>,
+    /// How COMP-1 and COMP-2 are stored
+    #[arg(long, value_enum, default_value = "hex")]
+    floats: Floats,
+    /// How the length words depart from IBM's
+    #[arg(long, value_name = "A,B", value_enum, value_delimiter = ',', group = "length")]
+    length_word: Vec<Departure>,
+    /// No length words: this field holds the length, or with +N, N bytes less than it
+    #[arg(long, value_name = "FIELD[+N]", group = "length")]
+    length_field: Option<String>,
+    /// No length words: a type of record has this length
+    #[arg(long, value_name = "FIELD=VALUE:BYTES", group = "length")]
+    length_when: Vec<String>,
+    /// No length words: a record ends where its fields do, by DEPENDING ON and --when
+    #[arg(long, group = "length")]
+    length_layout: bool,
+}
+
+// What is not data. `encode` takes these so that one set of flags serves both ways; what it writes
+// of a header or trailer comes from `_bytes`.
+#[derive(Args, Default)]
+#[command(next_help_heading = "Mainframe file")]
+pub struct SkipFlags {
+    /// Pass over this many records at the start
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip_header: u16,
+    /// Pass over this many records at the end
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip_trailer: u8,
+    /// Pass over this many bytes before the first record
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=MAX_RECORD_BYTES as i64))]
+    header_bytes: u32,
+    /// Pass over this many bytes after the last record
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=MAX_RECORD_BYTES as i64))]
+    trailer_bytes: u32,
+}
+
+/// The choices that a file leaves open, when it is written.
+#[derive(Args)]
+#[command(next_help_heading = "Mainframe file")]
+pub struct WriteFlags {
+    /// The largest block, for vb and vbs; above 32760, blocks get extended length words [default: 27998]
+    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(9..=16 << 20))]
+    blksize: Option<u32>,
+    /// How lines end, for text [default: lf in ASCII, and NL in EBCDIC]
+    #[arg(long, value_name = "END", value_enum)]
+    line_end: Option<LineEnd>,
+}
+
+impl WriteFlags {
+    pub fn apply(&self, framing: &mut Framing) {
+        (framing.block_bytes, framing.line_end) =
+            (self.blksize.map(|len| len as usize), self.line_end);
+    }
+}
+
+impl FileFlags {
+    /// Also returns the copybook's files, which no output may replace.
+    pub fn describe(
+        &self,
+        copybook: &Path,
+        flags: &CopybookFlags,
+        skip: &SkipFlags,
+    ) -> Result<(Description, Vec<PathBuf>)> {
+        let Copybook { files, layout } = flags.read(copybook, &self.codepage)?;
+        let length_rule = match &self.length_field {
+            Some(field) => Some(LengthRule::field(field, &layout)?),
+            None if self.length_when.is_empty() => self.length_layout.then_some(LengthRule::Layout),
+            None => Some(LengthRule::codes(&self.length_when, &layout)?),
+        };
+        let recfm =
+            self.recfm.unwrap_or(if self.length_word.is_empty() { Recfm::F } else { Recfm::V });
+        if length_rule.is_some() && recfm != Recfm::F
+            || !self.length_word.is_empty() && matches!(recfm, Recfm::F | Recfm::Text)
+        {
+            return Err(Error::refused(
+                "--length-word needs --recfm v, vb or vbs, and the other --length flags need --recfm f",
+                None,
+            ));
+        }
+        let varies = layout
+            .items
+            .iter()
+            .any(|item| item.is_variable_table() || item.is_record() && item.redefines.is_some());
+        let record_len = match self.lrecl {
+            // The longest record that the copybook allows need not be one that the file can hold.
+            Some(len @ 1..)
+                if len < layout.len && recfm == Recfm::F && length_rule.is_none() && varies =>
+            {
+                len
+            }
+            Some(len) if recfm != Recfm::F => layout
+                .record_len(Some(len.max(layout.len)))
+                .map_err(|problem| Error::refused(problem, None))?,
+            lrecl => layout.record_len(lrecl).map_err(|problem| Error::refused(problem, None))?,
+        };
+        let departs = |departure| self.length_word.contains(&departure);
+        let framing = Framing {
+            length_word: LengthWord {
+                little_endian: departs(Departure::LittleEndian),
+                second_halfword: departs(Departure::SecondHalfword),
+                excludes_itself: departs(Departure::ExcludesItself),
+            },
+            skip_header: skip.skip_header.into(),
+            skip_trailer: skip.skip_trailer.into(),
+            header_bytes: skip.header_bytes as usize,
+            trailer_bytes: skip.trailer_bytes as usize,
+            ..Framing::new(recfm, record_len, &self.codepage)
+        };
+        let schema = Schema::new(
+            layout,
+            Dialect { codepage: self.codepage.clone(), floats: self.floats },
+            &self.when,
+        )?;
+        Ok((
+            Description { schema, framing, length_rule },
+            files.into_iter().map(|(path, _)| path).collect(),
+        ))
+    }
+}
+
+/// A copybook, and all that describes the file with it.
+#[derive(Args)]
+pub struct Described {
+    /// The copybook that describes the records
+    #[arg(long, value_name = "FILE")]
+    copybook: PathBuf,
+    #[command(flatten)]
+    file: FileFlags,
+    #[command(flatten)]
+    flags: CopybookFlags,
+}
+
+impl Described {
+    pub fn resolve(&self, skip: &SkipFlags) -> Result<(Description, Vec<PathBuf>)> {
+        self.file.describe(&self.copybook, &self.flags, skip)
+    }
+}

@@ -1,0 +1,58 @@
+//! Guesses an EBCDIC file's code page. The pages share their letters and digits, so only the
+//! national characters and brackets among those say anything.
+
+use super::CodePage;
+use super::double_byte::{SHIFT_IN, SHIFT_OUT, character};
+
+/// The pages under which `bytes` read best, if that is clearly better than under 037.
+pub fn likely_pages(bytes: &[u8]) -> Vec<String> {
+    let is_japanese = |run: &[u8]| {
+        let pairs = run
+            .split(|&byte| byte == SHIFT_IN)
+            .next()
+            .filter(|pairs| pairs.len() < run.len())
+            .unwrap_or_default();
+        let (pairs, odd) = pairs.as_chunks();
+        pairs.len() > 1 && odd.is_empty() && pairs.iter().all(|&pair| character(pair).is_some())
+    };
+    let shifted: Vec<_> = bytes.split(|&byte| byte == SHIFT_OUT).skip(1).collect();
+    if 2 * shifted.iter().filter(|run| is_japanese(run)).count() > shifted.len() {
+        return vec!["930".into(), "939".into()];
+    }
+    let single_byte = CodePage::ebcdic_names().filter(|name| !["930", "939"].contains(&&**name));
+    let scored: Vec<_> =
+        single_byte.filter_map(|name| Some((score(&name.parse().ok()?, bytes), name))).collect();
+    let (usual, best) = (scored[0].0, scored.iter().map(|(score, _)| *score).max().unwrap_or(0));
+    scored
+        .into_iter()
+        .filter(|(score, _)| *score == best && best > usual + usual / 2 + 1)
+        .map(|(_, name)| name)
+        .collect()
+}
+
+/// Counts what looks like language: whole words with a national letter, and closed brackets.
+fn score(page: &CodePage, bytes: &[u8]) -> usize {
+    let text: String = bytes.iter().map(|&byte| page.character(byte).unwrap_or('\0')).collect();
+    let is_word = |word: &&str| {
+        let (letters, national) =
+            (word.chars().count(), word.chars().filter(|c| !c.is_ascii()).count());
+        let other_script = word.chars().all(|c| c >= '\u{370}');
+        let rest = || word.chars().skip(1);
+        let one_case = rest().all(char::is_lowercase) || word.chars().all(char::is_uppercase);
+        letters >= 4
+            && national > 0
+            && word.chars().all(char::is_alphabetic)
+            && one_case
+            && (other_script || 2 * national < letters)
+    };
+    let is_bracketed = |after: &&str| {
+        after.split_once(']').is_some_and(|(inside, _)| {
+            (1..40).contains(&inside.len())
+                && inside.chars().all(|c| c.is_ascii_alphanumeric() || c == ' ')
+        })
+    };
+    let words = text
+        .split(' ')
+        .map(|word| word.trim_matches(|c: char| c.is_ascii_digit() || ".,-".contains(c)));
+    words.filter(is_word).count() + text.split('[').skip(1).filter(is_bracketed).count()
+}

@@ -1,0 +1,150 @@
+//! Writes CSV. Values are decoded straight into the output, and quoted there if they need it.
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use super::{Options, Problem, Sink, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES};
+use crate::codec::{Value, encode_open, is_plain};
+use crate::convert::formula::needs_guard;
+use crate::convert::row::Row;
+use crate::convert::schema::Cell;
+use crate::convert::{Schema, lossless};
+use crate::error::{Error, Result};
+use crate::record::Output;
+
+pub struct Csv<'a> {
+    schema: &'a Schema,
+    options: &'a Options,
+    columns: Vec<Cell>,
+}
+
+impl<'a> Csv<'a> {
+    pub fn new(schema: &'a Schema, options: &'a Options) -> Self {
+        Self { schema, options, columns: schema.columns() }
+    }
+
+    /// Guards and quotes the text that ends `out`, from `start`. True if it was guarded.
+    #[inline]
+    fn finish_text(&self, out: &mut Vec<u8>, start: usize) -> bool {
+        let (text, delimiter) = (&out[start..], self.options.delimiter);
+        let guard = needs_guard(text) && !self.options.exact;
+        let quote = text.iter().fold(false, |quote, &byte| {
+            quote | (byte == delimiter) | (byte == b'"') | (byte == b'\n') | (byte == b'\r')
+        });
+        if guard {
+            out.insert(start, b'\'');
+        }
+        if quote {
+            let mut at = start;
+            while let Some(found) = memchr::memchr(b'"', &out[at..]) {
+                out.insert(at + found, b'"');
+                at += found + 2;
+            }
+            out.insert(start, b'"');
+            out.push(b'"');
+        }
+        guard
+    }
+
+    /// Ends the row that starts at `start`, each of whose cells a delimiter follows.
+    #[inline]
+    fn finish_row(&self, out: &mut Vec<u8>, start: usize, cells: usize) -> Result<(), String> {
+        if out.len() - start == cells {
+            // Quotes tell a blank record from a row that a spreadsheet left empty.
+            out.splice(start..start, *b"\"\"");
+        }
+        out.pop();
+        out.push(b'\n');
+        if self.options.encoding != UTF_8 {
+            let row = out.split_off(start);
+            out.extend(transcode(&String::from_utf8_lossy(&row), self.options.encoding)?);
+        }
+        Ok(())
+    }
+}
+
+fn transcode(text: &str, encoding: &'static Encoding) -> Result<Vec<u8>, String> {
+    // encoding_rs reads UTF-16, but does not write it.
+    if encoding == UTF_16LE || encoding == UTF_16BE {
+        return Ok(text
+            .encode_utf16()
+            .flat_map(if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes })
+            .collect());
+    }
+    encode_open(encoding, text).map_err(|character| {
+        format!("{} has no {character:?} (U+{:04X})", encoding.name(), u32::from(character))
+    })
+}
+
+impl Sink for Csv<'_> {
+    type Piece = Vec<u8>;
+
+    fn batch_bytes(&self) -> (usize, usize) {
+        (TEXT_BATCH_BYTES, 4 * TEXT_PIECE_BYTES)
+    }
+
+    fn begin(&self, output: &mut Output) -> Result<()> {
+        let names = self
+            .columns
+            .iter()
+            .map(|&cell| self.schema.name(cell))
+            .chain(self.options.lossless.then(|| lossless::NAME.into()));
+        let mut header = Vec::from(if [UTF_16LE, UTF_16BE].contains(&self.options.encoding) {
+            "\u{FEFF}"
+        } else {
+            ""
+        });
+        for name in names {
+            let start = header.len();
+            header.extend_from_slice(name.as_bytes());
+            self.finish_text(&mut header, start);
+            header.push(self.options.delimiter);
+        }
+        self.finish_row(&mut header, 0, 0).map_err(|problem| {
+            Error::refused(format!("cannot write the header: {problem}"), None)
+        })?;
+        output.write(&header)
+    }
+
+    #[inline]
+    fn push(
+        &self,
+        row: Option<&mut Row>,
+        extra: Option<&str>,
+        out: &mut Vec<u8>,
+    ) -> Result<u64, Problem> {
+        let (row_start, mut guarded, delimiter) = (out.len(), 0, self.options.delimiter);
+        let plain_is_safe = !is_plain(delimiter);
+        match row {
+            None => out.resize(row_start + self.columns.len(), delimiter),
+            Some(row) => {
+                for &cell in &self.columns {
+                    let start = out.len();
+                    match row.value(cell, out) {
+                        Value::Text { plain: true }
+                            if plain_is_safe && !needs_guard(&out[start..]) => {}
+                        Value::Text { .. } => guarded += u64::from(self.finish_text(out, start)),
+                        number => number.append_number(out),
+                    }
+                    out.push(delimiter);
+                }
+            }
+        }
+        if let Some(extra) = extra {
+            let start = out.len();
+            out.extend_from_slice(extra.as_bytes());
+            self.finish_text(out, start);
+            out.push(delimiter);
+        }
+        self.finish_row(out, row_start, self.columns.len() + usize::from(extra.is_some()))
+            .map_err(Problem::Record)?;
+        Ok(guarded)
+    }
+
+    fn is_full(&self, piece: &Vec<u8>) -> bool {
+        piece.len() > TEXT_PIECE_BYTES
+    }
+
+    fn write(&self, piece: &mut Vec<u8>, output: &mut Output) -> Result<()> {
+        output.write(piece).map(|()| piece.clear())
+    }
+}

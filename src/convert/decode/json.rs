@@ -1,0 +1,135 @@
+//! Writes JSON Lines.
+
+use super::{Problem, Sink, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES};
+use crate::codec::Value;
+use crate::convert::row::Row;
+use crate::convert::schema::Cell;
+use crate::convert::shape::{Member, Shape};
+use crate::convert::{Schema, lossless};
+use crate::error::Result;
+use crate::record::Output;
+
+pub struct Json {
+    members: Vec<Member>,
+    /// Where `--when` picks one of several records, its members stand in for those.
+    records: Vec<(usize, Vec<Member>)>,
+}
+
+impl Json {
+    pub fn new(schema: &Schema) -> Self {
+        let picks_records = schema.rules_for(schema.layout.top[0]).next().is_some();
+        Self {
+            members: schema.members(),
+            records: if picks_records { schema.records() } else { Vec::new() },
+        }
+    }
+}
+
+/// Writes each member with a comma after it. Names need no escapes: a copybook's cannot have any.
+fn members(members: &[Member], shift: usize, row: &mut Row, out: &mut Vec<u8>) {
+    for member in members {
+        if member.slot.is_none_or(|slot| row.has(slot + shift)) {
+            out.push(b'"');
+            out.extend_from_slice(member.name.as_bytes());
+            out.extend_from_slice(b"\":");
+            match member.shape {
+                Shape::Field(cell) => field(Cell { slot: cell.slot + shift, ..cell }, row, out),
+                _ => value(&member.shape, shift, row, out),
+            }
+            out.push(b',');
+        }
+    }
+}
+
+fn value(shape: &Shape, shift: usize, row: &mut Row, out: &mut Vec<u8>) {
+    match shape {
+        Shape::Field(cell) => field(Cell { slot: cell.slot + shift, ..*cell }, row, out),
+        Shape::Object { slot, .. } if !row.has(slot + shift) => out.extend_from_slice(b"null"),
+        Shape::Object { members: inner, .. } => {
+            out.push(b'{');
+            members(inner, shift, row, out);
+            close(b'}', out);
+        }
+        Shape::Array { table, element } => {
+            out.push(b'[');
+            for shift in row.entries(*table, shift) {
+                value(element, shift, row, out);
+                out.push(b',');
+            }
+            close(b']', out);
+        }
+    }
+}
+
+#[inline(always)]
+fn field(cell: Cell, row: &mut Row, out: &mut Vec<u8>) {
+    let start = out.len();
+    out.push(b'"');
+    match row.value(cell, out) {
+        Value::Text { plain }
+            if plain
+                || !out[start + 1..].iter().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\')) =>
+        {
+            out.push(b'"')
+        }
+        Value::Text { .. } => {
+            let text = out.split_off(start);
+            serde_json::to_writer(out, &String::from_utf8_lossy(&text[1..]))
+                .expect("a vector takes any bytes");
+        }
+        other => {
+            out.pop();
+            if other == Value::Null {
+                out.extend_from_slice(b"null")
+            } else {
+                other.append_number(out)
+            }
+        }
+    }
+}
+
+#[inline]
+fn close(bracket: u8, out: &mut Vec<u8>) {
+    out.pop_if(|last| *last == b',');
+    out.push(bracket);
+}
+
+impl Sink for Json {
+    type Piece = Vec<u8>;
+
+    fn batch_bytes(&self) -> (usize, usize) {
+        (TEXT_BATCH_BYTES, 4 * TEXT_PIECE_BYTES)
+    }
+
+    fn begin(&self, _: &mut Output) -> Result<()> {
+        Ok(())
+    }
+
+    #[inline]
+    fn push(
+        &self,
+        row: Option<&mut Row>,
+        extra: Option<&str>,
+        out: &mut Vec<u8>,
+    ) -> Result<u64, Problem> {
+        out.push(b'{');
+        if let Some(row) = row {
+            let picked = self.records.iter().find(|(slot, _)| row.has(*slot));
+            members(picked.map_or(&self.members, |(_, members)| members), 0, row, out);
+        }
+        if let Some(extra) = extra {
+            out.extend_from_slice(format!("\"{}\":\"{extra}\"", lossless::NAME).as_bytes());
+        }
+        close(b'}', out);
+        out.push(b'\n');
+        Ok(0)
+    }
+
+    fn is_full(&self, piece: &Vec<u8>) -> bool {
+        piece.len() > TEXT_PIECE_BYTES
+    }
+
+    fn write(&self, piece: &mut Vec<u8>, output: &mut Output) -> Result<()> {
+        output.write(piece).map(|()| piece.clear())
+    }
+}

@@ -1,0 +1,216 @@
+//! A record's shape as Arrow types, and columns of those types being filled.
+
+use std::mem::take;
+use std::sync::Arc;
+
+use arrow_array::{
+    ArrayRef, Decimal128Array, Float32Array, Float64Array, Int32Array, Int64Array, ListArray,
+    StringArray, StructArray,
+};
+use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
+use arrow_schema::{ArrowError, DECIMAL128_MAX_PRECISION, DataType, Field};
+
+use crate::codec::{Floats, Value};
+use crate::convert::Schema;
+use crate::convert::row::Row;
+use crate::convert::schema::Cell;
+use crate::convert::shape::{Member, Shape};
+use crate::copybook::{Class, Number, Storage};
+
+pub fn fields(schema: &Schema, members: &[Member]) -> Vec<Field> {
+    members
+        .iter()
+        .map(|member| Field::new(&member.name, data_type(schema, &member.shape), true))
+        .collect()
+}
+
+fn data_type(schema: &Schema, shape: &Shape) -> DataType {
+    let item = match shape {
+        Shape::Field(cell) => &schema.layout[cell.item],
+        Shape::Object { members, .. } => return DataType::Struct(fields(schema, members).into()),
+        Shape::Array { element, .. } => {
+            return DataType::List(Arc::new(Field::new(
+                "element",
+                data_type(schema, element),
+                true,
+            )));
+        }
+    };
+    let is_signed_binary =
+        matches!(item.class, Class::Number(Number { storage: Storage::Binary, signed: true, .. }));
+    let fits = |digits, most_digits, bytes| {
+        digits <= most_digits || is_signed_binary && item.entry_len <= bytes
+    };
+    match item.class.precision() {
+        Some((digits, 0)) if fits(digits, 9, 4) => DataType::Int32,
+        Some((digits, 0)) if fits(digits, 18, 8) => DataType::Int64,
+        Some((digits, scale)) => {
+            let precision = (digits as i32 - i32::from(scale.min(0))).max(scale.into());
+            DataType::Decimal128((precision as u8).min(DECIMAL128_MAX_PRECISION), scale.max(0))
+        }
+        None if item.class.is_text() => DataType::Utf8,
+        None if item.entry_len == 4
+            && item.class == Class::Float
+            && schema.dialect.floats == Floats::Ieee =>
+        {
+            DataType::Float32
+        }
+        None => DataType::Float64,
+    }
+}
+
+pub struct Column {
+    present: NullBufferBuilder,
+    /// Where each text or list ends.
+    ends: Vec<i32>,
+    text: Vec<u8>,
+    units: Vec<i128>,
+    floats: Vec<f64>,
+    inner: Vec<Column>,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Text,
+    Exact,
+    Float,
+    Nested,
+}
+
+impl Column {
+    pub fn new(data_type: &DataType) -> Self {
+        let (kind, inner) = match data_type {
+            DataType::Utf8 => (Kind::Text, Vec::new()),
+            DataType::Float32 | DataType::Float64 => (Kind::Float, Vec::new()),
+            DataType::Struct(fields) => {
+                (Kind::Nested, fields.iter().map(|field| Self::new(field.data_type())).collect())
+            }
+            DataType::List(element) => (Kind::Nested, vec![Self::new(element.data_type())]),
+            _ => (Kind::Exact, Vec::new()),
+        };
+        Self {
+            present: NullBufferBuilder::new(0),
+            ends: vec![0],
+            text: Vec::new(),
+            units: Vec::new(),
+            floats: Vec::new(),
+            inner,
+            kind,
+        }
+    }
+
+    pub fn push_text(&mut self, text: &str) {
+        self.text.extend_from_slice(text.as_bytes());
+        self.ends.push(self.text.len() as i32);
+        self.present.append_non_null();
+    }
+
+    /// Adds the value that `shape` has in `row`; null without a row.
+    #[inline]
+    pub fn push(
+        &mut self,
+        shape: &Shape,
+        shift: usize,
+        row: Option<&mut Row>,
+    ) -> Result<(), String> {
+        let Shape::Field(cell) = shape else { return self.push_nested(shape, shift, row) };
+        let value = row.map_or(Value::Null, |row| {
+            row.value(Cell { slot: cell.slot + shift, ..*cell }, &mut self.text)
+        });
+        self.present.append(value != Value::Null);
+        match (self.kind, value) {
+            (Kind::Exact, Value::Number(number)) if number.scale < 0 => {
+                let units =
+                    number.units_at(0).filter(|units| units.unsigned_abs() < 10_u128.pow(38));
+                self.units.push(
+                    units.ok_or("a number has more than the 38 digits that Parquet can hold")?,
+                );
+            }
+            (Kind::Exact, Value::Number(number)) => self.units.push(number.units),
+            (Kind::Exact, _) => self.units.push(0),
+            (Kind::Float, Value::Single(number)) => self.floats.push(number.into()),
+            (Kind::Float, Value::Double(number)) => self.floats.push(number),
+            (Kind::Float, _) => self.floats.push(0.0),
+            (Kind::Text | Kind::Nested, _) => self.ends.push(self.text.len() as i32),
+        }
+        Ok(())
+    }
+
+    fn push_nested(
+        &mut self,
+        shape: &Shape,
+        shift: usize,
+        mut row: Option<&mut Row>,
+    ) -> Result<(), String> {
+        match shape {
+            Shape::Field(_) => unreachable!("a field is not nested"),
+            Shape::Object { slot, members } => {
+                row = row.filter(|row| row.has(slot + shift));
+                for (column, member) in self.inner.iter_mut().zip(members) {
+                    column.push(&member.shape, shift, row.as_deref_mut())?;
+                }
+            }
+            Shape::Array { table, element } => {
+                if let Some(row) = &mut row {
+                    row.entries(*table, shift)
+                        .try_for_each(|shift| self.inner[0].push(element, shift, Some(row)))?;
+                }
+                self.ends.push(self.inner[0].present.len() as i32);
+            }
+        }
+        self.present.append(row.is_some());
+        Ok(())
+    }
+
+    /// The values so far, leaving the column empty.
+    pub fn take(&mut self, data_type: &DataType) -> Result<ArrayRef, ArrowError> {
+        let nulls = self.present.finish();
+        let mut offsets = || OffsetBuffer::new(std::mem::replace(&mut self.ends, vec![0]).into());
+        Ok(match data_type {
+            DataType::Utf8 => {
+                Arc::new(StringArray::try_new(offsets(), take(&mut self.text).into(), nulls)?)
+            }
+            DataType::Int32 => Arc::new(Int32Array::try_new(
+                self.units.drain(..).map(|units| units as i32).collect(),
+                nulls,
+            )?),
+            DataType::Int64 => Arc::new(Int64Array::try_new(
+                self.units.drain(..).map(|units| units as i64).collect(),
+                nulls,
+            )?),
+            DataType::Float32 => Arc::new(Float32Array::try_new(
+                self.floats.drain(..).map(|number| number as f32).collect(),
+                nulls,
+            )?),
+            DataType::Float64 => {
+                Arc::new(Float64Array::try_new(take(&mut self.floats).into(), nulls)?)
+            }
+            DataType::List(element) => {
+                let offsets = offsets();
+                Arc::new(ListArray::try_new(
+                    Arc::clone(element),
+                    offsets,
+                    self.inner[0].take(element.data_type())?,
+                    nulls,
+                )?)
+            }
+            DataType::Struct(fields) => {
+                let arrays = self
+                    .inner
+                    .iter_mut()
+                    .zip(fields)
+                    .map(|(column, field)| column.take(field.data_type()));
+                Arc::new(StructArray::try_new(
+                    fields.clone(),
+                    arrays.collect::<Result<_, _>>()?,
+                    nulls,
+                )?)
+            }
+            decimal => Arc::new(
+                Decimal128Array::try_new(take(&mut self.units).into(), nulls)?
+                    .with_data_type(decimal.clone()),
+            ),
+        })
+    }
+}

@@ -1,0 +1,171 @@
+//! Writes Parquet. Each batch becomes a row group, encoded and compressed on its own thread.
+
+mod column;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use arrow_schema::{DataType, Field, SchemaRef};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{
+    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves,
+};
+use parquet::basic::Compression;
+use parquet::errors::ParquetError;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+
+use super::{Problem, Sink};
+use crate::convert::row::Row;
+use crate::convert::shape::Member;
+use crate::convert::{Schema, lossless};
+use crate::error::{Error, Result, grouped};
+use crate::record::Output;
+use column::Column;
+
+const ROW_GROUP_INPUT_BYTES: usize = 16 << 20;
+/// Rows go to the encoder this much input at a time, so that they are still in the cache.
+const CHUNK_INPUT_BYTES: usize = 512 << 10;
+const CHUNK_ROWS: usize = 4096;
+/// A column whose values outgrow this is stored plainly, which is also much faster to write.
+const DICTIONARY_BYTES: usize = 16 << 10;
+/// Each column has buffers of its own on every thread.
+const MAX_COLUMNS: usize = 5000;
+const COLUMN_MEMORY_BYTES: usize = 100 << 10;
+
+pub struct Parquet<'a> {
+    schema: &'a Schema,
+    members: Vec<Member>,
+    arrow: SchemaRef,
+    columns: usize,
+    factory: ArrowRowGroupWriterFactory,
+    /// It writes into memory, which is emptied into the output after each row group.
+    file: Mutex<SerializedFileWriter<Vec<u8>>>,
+}
+
+#[derive(Default)]
+pub struct RowGroup {
+    columns: Vec<Column>,
+    /// What `columns` hold.
+    rows: usize,
+    input_bytes: usize,
+    writers: Vec<ArrowColumnWriter>,
+    chunks: Vec<ArrowColumnChunk>,
+}
+
+fn failed(error: ParquetError) -> Error {
+    Error::system("cannot write Parquet", std::io::Error::other(error))
+}
+
+impl<'a> Parquet<'a> {
+    pub fn new(schema: &'a Schema, lossless: bool) -> Result<Self> {
+        let members = schema.members();
+        let mut fields = column::fields(schema, &members);
+        fields.extend(lossless.then(|| Field::new(lossless::NAME, DataType::Utf8, true)));
+        let arrow = Arc::new(arrow_schema::Schema::new(fields));
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_dictionary_page_size_limit(DICTIONARY_BYTES)
+            .build();
+        let writer = ArrowWriter::try_new(Vec::new(), Arc::clone(&arrow), Some(properties));
+        let (file, factory) =
+            writer.and_then(ArrowWriter::into_serialized_writer).map_err(failed)?;
+        let columns = file.schema_descr().num_columns();
+        if columns > MAX_COLUMNS {
+            let reason = format!(
+                "Parquet output may have {} columns, and this has {}",
+                grouped(MAX_COLUMNS as u64),
+                grouped(columns as u64)
+            );
+            return Err(Error::refused(reason, "choose some with --fields".to_owned()));
+        }
+        Ok(Self { schema, members, arrow, columns, factory, file: Mutex::new(file) })
+    }
+
+    fn encode_chunk(&self, group: &mut RowGroup) -> Result<(), ParquetError> {
+        if group.writers.is_empty() {
+            // The row group's number matters only to encryption.
+            group.writers = self.factory.create_column_writers(0)?;
+        }
+        let mut writers = group.writers.iter_mut();
+        for (column, field) in group.columns.iter_mut().zip(self.arrow.fields()) {
+            let leaves = compute_leaves(field, &column.take(field.data_type())?)?;
+            leaves.iter().zip(&mut writers).try_for_each(|(leaf, writer)| writer.write(leaf))?;
+        }
+        (group.rows, group.input_bytes) = (0, 0);
+        Ok(())
+    }
+
+    fn file(&self) -> MutexGuard<'_, SerializedFileWriter<Vec<u8>>> {
+        self.file.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Sink for Parquet<'_> {
+    type Piece = RowGroup;
+
+    fn batch_bytes(&self) -> (usize, usize) {
+        (ROW_GROUP_INPUT_BYTES, 3 * ROW_GROUP_INPUT_BYTES + self.columns * COLUMN_MEMORY_BYTES)
+    }
+
+    fn begin(&self, _: &mut Output) -> Result<()> {
+        Ok(())
+    }
+
+    fn push(
+        &self,
+        mut row: Option<&mut Row>,
+        extra: Option<&str>,
+        group: &mut RowGroup,
+    ) -> Result<u64, Problem> {
+        if group.columns.is_empty() {
+            group.columns =
+                self.arrow.fields().iter().map(|field| Column::new(field.data_type())).collect();
+        }
+        for (column, member) in group.columns.iter_mut().zip(&self.members) {
+            column.push(&member.shape, 0, row.as_deref_mut()).map_err(Problem::Record)?;
+        }
+        if let (Some(extra), Some(column)) = (extra, group.columns.last_mut()) {
+            column.push_text(extra);
+        }
+        // Branches that describe the same bytes each take room.
+        group.input_bytes += row.map_or(0, |row| row.record.len()).max(self.schema.slots);
+        group.rows += 1;
+        if group.rows == CHUNK_ROWS || group.input_bytes > CHUNK_INPUT_BYTES {
+            self.encode_chunk(group).map_err(|error| Problem::Failed(failed(error)))?;
+        }
+        Ok(0)
+    }
+
+    fn seal(&self, group: &mut RowGroup) -> Result<()> {
+        if group.rows > 0 {
+            self.encode_chunk(group).map_err(failed)?;
+        }
+        group.chunks = group
+            .writers
+            .drain(..)
+            .map(ArrowColumnWriter::close)
+            .collect::<Result<_, _>>()
+            .map_err(failed)?;
+        Ok(())
+    }
+
+    fn write(&self, group: &mut RowGroup, output: &mut Output) -> Result<()> {
+        let mut file = self.file();
+        if !group.chunks.is_empty() {
+            let mut writer = file.next_row_group().map_err(failed)?;
+            group
+                .chunks
+                .drain(..)
+                .try_for_each(|chunk| chunk.append_to_row_group(&mut writer))
+                .map_err(failed)?;
+            writer.close().map_err(failed)?;
+        }
+        output.write(file.inner()).map(|()| file.inner_mut().clear())
+    }
+
+    fn end(&self, output: &mut Output) -> Result<()> {
+        let mut file = self.file();
+        file.finish().map_err(failed)?;
+        output.write(file.inner())
+    }
+}

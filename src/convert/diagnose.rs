@@ -1,0 +1,440 @@
+//! Explains why a file does not read as it was described, by trying the likely other readings.
+
+use super::place::{Fault, Placement};
+use super::row::Row;
+use super::schema::Cell;
+use super::{Description, LengthRule};
+use crate::codec::{CodePage, Family, Value};
+use crate::copybook::{Class, MAX_RECORD_BYTES, Number, Storage};
+use crate::error::{Result, counted};
+use crate::record::guess::Sample;
+use crate::record::{Batch, Framing, InputFile, Part, Recfm};
+
+/// How many bytes a field may lie from where the copybook has it, for that to be looked for.
+const MAX_SHIFT: isize = 16;
+const SCAN_BATCH_BYTES: usize = 256 << 10;
+
+/// The sample, read under one description.
+struct Trial {
+    batch: Batch,
+    /// The framing accounts for all its bytes.
+    framed: bool,
+    /// For each data record, what is first invalid in it.
+    faults: Vec<Option<Fault>>,
+    blanks: u64,
+}
+
+impl Trial {
+    fn new(description: &Description, sample: &Sample) -> Self {
+        let (mut batch, framed) = sample.records(&description.framing, description.measure());
+        batch.frames.retain(|frame| frame.part == Part::Data);
+        let (columns, mut placement, mut scratch) =
+            (description.schema.columns(), Placement::default(), Vec::new());
+        batch.frames.truncate(1 + (4 << 20) / description.schema.slots);
+        let mut blanks = 0;
+        let fault_of = |(_, record)| {
+            let mut row = Row::new(&description.schema, record, &mut placement);
+            blanks += row.check(&columns, &mut scratch);
+            row.fault
+        };
+        Self { faults: batch.iter().map(fault_of).collect(), batch, framed, blanks }
+    }
+
+    fn records(&self) -> usize {
+        self.faults.len()
+    }
+
+    fn invalid(&self) -> usize {
+        self.faults.iter().flatten().count()
+    }
+
+    fn is_clean(&self) -> bool {
+        self.framed && self.records() > 0 && self.invalid() == 0
+    }
+}
+
+/// Where the file's description came from, and so how to change it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    File,
+    Feed,
+}
+
+impl Scope {
+    pub fn advise(self, cause: String) -> String {
+        if self == Self::Feed && cause.contains(" --") {
+            cause + " (a repository takes these as keys in keyroll.toml)"
+        } else {
+            cause
+        }
+    }
+}
+
+/// Reads the whole file, and returns its number of records unless something in it is invalid.
+pub fn scan(description: &Description, file: &mut InputFile) -> Result<u64> {
+    let (name, schema) = (file.name().to_owned(), &description.schema);
+    let (columns, mut placement, mut scratch) =
+        (schema.columns(), Placement::default(), Vec::new());
+    let (mut deframer, mut batch, mut records) =
+        (description.deframer(file, false), Batch::default(), 0);
+    while deframer.next_batch(&mut batch, SCAN_BATCH_BYTES)? {
+        for (frame, record) in batch.iter().filter(|(frame, _)| frame.part == Part::Data) {
+            let mut row = Row::new(schema, record, &mut placement);
+            row.check(&columns, &mut scratch);
+            if let Some(fault) = row.fault {
+                return Err(row.error(fault, &name, frame).into());
+            }
+            records += 1;
+        }
+    }
+    Ok(records)
+}
+
+/// Whether an EBCDIC file's records are in the order that their first bytes would have in ASCII,
+/// and not in their own.
+pub fn is_in_ascii_order(framing: &Framing, codepage: &CodePage, sample: &Sample) -> bool {
+    let (batch, _) = sample.records(framing, None);
+    let keys = |len: usize| batch.iter().map(move |(_, record)| &record[..len.min(record.len())]);
+    let in_ascii =
+        |key: &[u8]| key.iter().map(|&byte| codepage.character(byte)).collect::<Vec<_>>();
+    let shows_it = |len| !keys(len).is_sorted() && keys(len).map(in_ascii).is_sorted();
+    codepage.family() == Family::Ebcdic && batch.frames.len() > 2 && (1..=16).any(shows_it)
+}
+
+/// A fixed-length file's signs of another framing, if they leave no doubt. Its length may be a
+/// multiple of the record's by chance, and then nothing else would stop it from being misread.
+pub fn other_framing(framing: &Framing, sample: &Sample) -> Option<String> {
+    let is_whole = sample.file_len.is_none_or(|len| len.is_multiple_of(framing.record_len as u64));
+    if let Some(len) = sample.line_end_after(framing.record_len, if is_whole { 3 } else { 1 }) {
+        return Some(format!(
+            "a line end follows each record, as after a transfer in text mode; transfer the file in binary, or read it with --recfm text or --lrecl {}",
+            framing.record_len + len
+        ));
+    }
+    let words = sample.length_words()?;
+    let (batch, _) = sample.records(&words, None);
+    // A copybook may describe the length word itself, as its first field.
+    let is_described = batch.frames.iter().all(|frame| {
+        (frame.offset as usize + frame.bytes.len()).is_multiple_of(framing.record_len)
+    });
+    let is_telling = !is_whole || batch.frames.len() >= 3 && words.length_word.names().len() < 3;
+    (is_telling && !(is_described && is_whole))
+        .then(|| format!("its records have length words; try {}", words.flags()))
+}
+
+/// Whether a file that is to be read as unblocked has blocks of several records. It would read
+/// without an error, with each block taken for one record.
+pub fn hidden_blocks(framing: &Framing, sample: &Sample) -> Option<String> {
+    let words = (framing.recfm == Recfm::V).then(|| sample.length_words()).flatten()?;
+    let records = |framing| sample.records(framing, None).0.frames.len();
+    let is_blocked = words.recfm != Recfm::V && words.length_word == framing.length_word;
+    (is_blocked && (words.recfm == Recfm::Vbs || records(&words) > records(framing)))
+        .then(|| format!("its records are in blocks; try {}", words.flags()))
+}
+
+/// A warning, if the sample is plainly not in the family of `codepage`.
+pub fn other_family(codepage: &CodePage, bytes: &[u8]) -> Option<String> {
+    let family = Family::of(bytes).filter(|family| *family != codepage.family())?;
+    let instead = if family == Family::Ascii { "ascii" } else { "037" };
+    Some(format!(
+        "the data seems to be {family}, but the code page is {codepage}; try --codepage {instead}"
+    ))
+}
+
+/// The likely cause of an error in reading the file that `sample` starts, if there is a sign of one.
+pub fn cause(description: &Description, sample: &Sample, scope: Scope) -> Option<String> {
+    let doctor = Doctor { description, sample, trial: Trial::new(description, sample) };
+    // A feed has no way to say what these two would suggest.
+    let for_files =
+        || (scope == Scope::File).then(|| doctor.tables().or_else(|| doctor.ends())).flatten();
+    let cause = doctor
+        .code_page()
+        .or_else(|| doctor.framing())
+        .or_else(for_files)
+        .or_else(|| doctor.record_len());
+    cause.or_else(|| doctor.slip()).or_else(|| doctor.fields()).map(|cause| scope.advise(cause))
+}
+
+/// A reason to think that a file with nothing invalid in it is misread all the same. Text is
+/// always valid, so a copybook of text alone fits anything.
+pub fn doubt(description: &Description, sample: &Sample) -> Option<String> {
+    let doctor = Doctor { description, sample, trial: Trial::new(description, sample) };
+    let only_text = description
+        .schema
+        .columns()
+        .iter()
+        .all(|cell| description.schema.class(cell.item).is_text());
+    doctor
+        .code_page()
+        .or_else(|| doctor.framing())
+        .or_else(|| doctor.tables())
+        .or_else(|| only_text.then(|| doctor.record_len()).flatten())
+}
+
+struct Doctor<'a> {
+    description: &'a Description,
+    sample: &'a Sample,
+    trial: Trial,
+}
+
+impl Doctor<'_> {
+    fn trial_with(&self, change: impl FnOnce(&mut Description)) -> Trial {
+        let mut description = self.description.clone();
+        change(&mut description);
+        Trial::new(&description, self.sample)
+    }
+
+    fn cured_by(&self, change: impl FnOnce(&mut Description)) -> bool {
+        !self.trial.is_clean() && self.trial_with(change).is_clean()
+    }
+
+    fn is_fixed(&self) -> bool {
+        self.description.framing.recfm == Recfm::F && self.description.length_rule.is_none()
+    }
+
+    fn code_page(&self) -> Option<String> {
+        let Description { schema, framing, .. } = self.description;
+        if Family::of(&self.sample.bytes) == Some(Family::Ascii) && self.was_translated() {
+            return Some("the text is ASCII and the packed fields are spoilt, as after a transfer in text mode; transfer the file again, in binary".into());
+        }
+        let is_text = framing.recfm != Recfm::Text && self.sample.is_text(Family::Ascii);
+        other_family(&schema.dialect.codepage, &self.sample.bytes)
+            .map(|warning| warning + if is_text { " --recfm text" } else { "" })
+    }
+
+    /// Whether, read as ASCII, many records are invalid, and first in a packed field.
+    fn was_translated(&self) -> bool {
+        let trial = self.trial_with(|Description { schema, framing, .. }| {
+            schema.dialect.codepage = CodePage::usual(Family::Ascii);
+            framing.family = Family::Ascii;
+            framing.record_len += self.sample.line_end_after(framing.record_len, 1).unwrap_or(0);
+        });
+        let is_packed = |cell: &Cell| {
+            matches!(
+                self.description.schema.class(cell.item),
+                Class::Number(Number { storage: Storage::Packed, .. })
+            )
+        };
+        4 * trial.invalid() >= trial.records()
+            && matches!(trial.faults.iter().flatten().next(), Some(Fault::Invalid { cell, .. }) if is_packed(cell))
+    }
+
+    fn framing(&self) -> Option<String> {
+        let framing = &self.description.framing;
+        if self.is_fixed() {
+            let is_text = self.sample.is_text(framing.family);
+            return other_framing(framing, self.sample)
+                .or(is_text.then(|| "the file is lines of text; try --recfm text".into()));
+        }
+        if let Some(cause) = hidden_blocks(framing, self.sample) {
+            return Some(cause);
+        }
+        let is_word = |at: usize| {
+            let word =
+                self.sample.bytes.get(framing.header_bytes + at..).and_then(<[u8]>::first_chunk);
+            word.is_some_and(|&word| {
+                framing.length_word.read(word).is_some()
+                    || framing
+                        .length_word
+                        .read_block(word)
+                        .is_some_and(|(len, _)| len < MAX_RECORD_BYTES)
+            })
+        };
+        // Any blocked file also reads as unblocked, with its blocks for records.
+        let loses_blocks = |words: &Framing| {
+            words.recfm == Recfm::V && matches!(framing.recfm, Recfm::Vb | Recfm::Vbs) && is_word(4)
+        };
+        match self.sample.length_words().filter(|words| !loses_blocks(words)) {
+            Some(words) if words.flags() != framing.flags() && !self.trial.is_clean() => {
+                Some(format!("the length words fit {}", words.flags()))
+            }
+            None if matches!(framing.recfm, Recfm::V | Recfm::Vb | Recfm::Vbs)
+                && !self.trial.framed
+                && !is_word(0) =>
+            {
+                let instead = if self.description.schema.has_variable_tables() {
+                    "--recfm f --length-layout"
+                } else {
+                    "--recfm f"
+                };
+                Some(format!(
+                    "the file has no length words; a transfer drops them unless it is told to keep RDWs. Transfer it again, or try {instead}"
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    fn tables(&self) -> Option<String> {
+        let schema = &self.description.schema;
+        if !schema.has_variable_tables() && schema.rules.is_empty() {
+            return None;
+        }
+        if self.is_fixed()
+            && self.cured_by(|description| description.length_rule = Some(LengthRule::Layout))
+        {
+            return Some(
+                "the records vary in length, but have lost their length words; try --length-layout"
+                    .into(),
+            );
+        }
+        let other = if schema.layout.fixed_tables { "moving" } else { "fixed" };
+        let flipped = self.trial_with(|description| description.schema.layout.fixed_tables ^= true);
+        // Looked for among a table's unused entries, a number is often just blank.
+        let has_symptom = !self.trial.is_clean() || self.trial.blanks > 0 && flipped.blanks == 0;
+        (has_symptom && flipped.is_clean() && flipped.records() >= self.trial.records() + usize::from(!self.trial.framed)).then(|| format!("the fields after a DEPENDING ON table are not where they were looked for; try --tables {other}"))
+    }
+
+    fn ends(&self) -> Option<String> {
+        let framing = &self.description.framing;
+        let over = self
+            .sample
+            .file_len
+            .filter(|_| self.is_fixed())
+            .map_or(0, |len| (len % framing.record_len as u64) as usize);
+        if self.trial.invalid() > 1
+            && over > 0
+            && self.cured_by(|description| description.framing.header_bytes += over)
+        {
+            return Some(format!(
+                "the records start {} into the file; try --header-bytes {over}",
+                counted(over as u64, "byte")
+            ));
+        }
+        let [first, middle @ .., last] = &self.trial.faults[..] else { return None };
+        let (header, trailer) = (first.is_some(), last.is_some() && self.sample.is_whole());
+        let advice = match (header, trailer) {
+            _ if middle.is_empty() || middle.iter().any(Option::is_some) => return None,
+            (true, true) => {
+                "first and last records are invalid; if they are a header and a trailer, pass --skip-header 1 --skip-trailer 1"
+            }
+            (true, false) => "first record is invalid; if it is a header, pass --skip-header 1",
+            (false, true) => "last record is invalid; if it is a trailer, pass --skip-trailer 1",
+            (false, false) => return None,
+        };
+        Some(format!("only the {advice}"))
+    }
+
+    fn record_len(&self) -> Option<String> {
+        let (given, layout_len) =
+            (self.description.framing.record_len, self.description.schema.layout.len);
+        if !self.is_fixed() {
+            return None;
+        }
+        let divides = |len: &usize| {
+            self.sample.file_len.is_some_and(|file_len| file_len.is_multiple_of(*len as u64))
+        };
+        let is_other = |len: &usize| {
+            *len != given && (self.trial.invalid() > 0 || !given.is_multiple_of(*len))
+        };
+        let repeating = self.sample.record_len().filter(is_other);
+        let validates = self
+            .description
+            .schema
+            .cells
+            .iter()
+            .any(|cell| !self.description.schema.class(cell.item).is_text());
+        let mut longer = repeating
+            .into_iter()
+            .chain((layout_len..layout_len + 512).filter(divides).filter(|_| validates).take(8))
+            .filter(|len| *len >= layout_len);
+        let fits = |len: &usize| {
+            let trial = self.trial_with(|description| description.framing.record_len = *len);
+            trial.is_clean() && trial.records() > 1 && !len.is_multiple_of(given)
+        };
+        if let Some(len) = longer.find(fits) {
+            return Some(format!(
+                "the records seem to have {len} bytes, more than the copybook's {layout_len}; try --lrecl {len}"
+            ));
+        }
+        let len = repeating.filter(|len| divides(len) && !len.is_multiple_of(given))?;
+        let fields = self.fields_at(len).map(|fields| format!(". {fields}")).unwrap_or_default();
+        Some(format!(
+            "the records seem to have {len} bytes, and the copybook describes {layout_len}, so it is the wrong copybook or another version{fields}"
+        ))
+    }
+
+    /// The records are right up to some point, and wrong from there on.
+    fn slip(&self) -> Option<String> {
+        let first_bad = self.trial.faults.iter().position(Option::is_some)?;
+        let after = &self.trial.faults[first_bad..];
+        (first_bad > 1 && after.len() > 2 && 10 * self.trial.invalid() > 9 * after.len()).then(
+            || {
+                format!(
+                    "from record {} on nearly all are invalid, so bytes were lost or added there",
+                    first_bad + 1
+                )
+            },
+        )
+    }
+
+    fn fields(&self) -> Option<String> {
+        if self.trial.invalid() == 0 && self.is_cut_off() {
+            return Some("the records before it are sound, so the file was probably cut short; transfer it again".into());
+        }
+        self.disagreement(&self.trial)
+            .map(|fields| format!("the copybook may be the wrong one. {fields}"))
+    }
+
+    fn is_cut_off(&self) -> bool {
+        let len = self.description.framing.record_len as u64;
+        if self.description.is_plain() {
+            return self.sample.file_len.is_some_and(|file_len| !file_len.is_multiple_of(len));
+        }
+        // All is well if the file may go on.
+        let unbounded = Sample { file_len: None, ..self.sample.clone() };
+        !self.trial.framed
+            && self.description.length_rule.is_none()
+            && self.trial.records() > 0
+            && Trial::new(self.description, &unbounded).framed
+    }
+
+    fn fields_at(&self, record_len: usize) -> Option<String> {
+        self.disagreement(
+            &self.trial_with(|description| description.framing.record_len = record_len),
+        )
+    }
+
+    /// Where the copybook and the file stop agreeing, if most records first go wrong in one field.
+    fn disagreement(&self, trial: &Trial) -> Option<String> {
+        let schema = &self.description.schema;
+        let invalid = || {
+            trial.faults.iter().filter_map(|fault| {
+                if let Some(Fault::Invalid { cell, offset }) = fault {
+                    Some((*offset, *cell))
+                } else {
+                    None
+                }
+            })
+        };
+        let (offset, cell) = invalid().min_by_key(|(offset, _)| *offset)?;
+        if trial.records() < 2 || 2 * trial.invalid() <= trial.records() {
+            return None;
+        }
+        let valid_at = |shift: &isize| {
+            let is_number = |(_, record)| {
+                offset.checked_add_signed(*shift).is_some_and(|at| {
+                    matches!(
+                        schema.read(cell.item, record, at, &mut Vec::new()),
+                        Some(Value::Number(_))
+                    )
+                })
+            };
+            trial.batch.iter().all(is_number)
+        };
+        let moved = (1..=MAX_SHIFT).flat_map(|shift| [shift, -shift]).find(valid_at).map(|shift| {
+            format!(
+                "; it would be valid {} {}",
+                counted(shift.unsigned_abs() as u64, "byte"),
+                if shift > 0 { "later" } else { "earlier" }
+            )
+        });
+        Some(format!(
+            "They stop agreeing at `{}`, offset {offset}, with {} of {} invalid{}",
+            schema.name(cell),
+            trial.invalid(),
+            counted(trial.records() as u64, "record"),
+            moved.unwrap_or_default()
+        ))
+    }
+}

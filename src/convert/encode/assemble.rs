@@ -1,0 +1,377 @@
+//! Makes a record from its values.
+
+use super::Values;
+use crate::codec::Notation;
+use crate::convert::lossless::Extra;
+use crate::convert::place::{Guide, Pick, Placement};
+use crate::convert::schema::Cell;
+use crate::convert::{Description, Schema};
+use crate::copybook::ItemId;
+use crate::error::counted;
+use crate::record::Recfm;
+
+/// What is wrong, and with which value.
+pub type Flaw = (Option<Cell>, String);
+
+pub struct Assembler<'a> {
+    description: &'a Description,
+    schema: &'a Schema,
+    notation: Notation,
+    /// Every record has the same items in the same places.
+    constant: Option<&'a Placement>,
+    /// The items that are written, and those of all branches.
+    written: Placement,
+    all: Placement,
+    /// Table sizes that were left null, and are worked out from the entries.
+    derived: Vec<(Cell, usize)>,
+    record: Vec<u8>,
+    /// Where the last value ends.
+    used_len: usize,
+    flaws: Vec<Flaw>,
+    scratch: Vec<u8>,
+}
+
+impl<'a> Assembler<'a> {
+    pub fn new(description: &'a Description, notation: Notation) -> Self {
+        let schema = &description.schema;
+        Self {
+            description,
+            schema,
+            notation,
+            constant: schema
+                .constant
+                .as_ref()
+                .filter(|_| schema.nodes.iter().all(|node| !node.is_branch)),
+            written: Placement::default(),
+            all: Placement::default(),
+            derived: Vec::new(),
+            record: Vec::new(),
+            used_len: 0,
+            flaws: Vec::new(),
+            scratch: Vec::new(),
+        }
+    }
+
+    fn written(&self) -> &Placement {
+        self.constant.unwrap_or(&self.written)
+    }
+
+    /// The cell has a value, but lies in a branch that is not written.
+    pub fn passed_over(&self, values: &Values, cell: Cell) -> bool {
+        self.written().offset(cell.slot).is_none() && !values.text(cell.slot).is_empty()
+    }
+
+    /// The record that `values` alone make, with spaces where they fail, and its length if it has one.
+    pub fn try_out(&mut self, values: &Values) -> (&[u8], Option<usize>) {
+        self.write_values(values);
+        let len = self.len().ok();
+        (&self.record, len)
+    }
+
+    /// `overruled` is given the cells of other branches whose values differ from what was written.
+    #[inline]
+    pub fn build(
+        &mut self,
+        values: &Values,
+        extra: &Extra,
+        overruled: &mut Vec<Cell>,
+    ) -> Result<&[u8], Flaw> {
+        self.write_values(values);
+        let natural_len = extra.len.map_or_else(|| self.len(), Ok);
+        let is_lossless = !extra.patches.is_empty() || extra.len.is_some();
+        if is_lossless {
+            self.patch(values, extra);
+        } else if self.constant.is_none()
+            && self.schema.cells.iter().any(|&cell| self.passed_over(values, cell))
+        {
+            self.extend_by_other_branches(values, overruled);
+        }
+        if !self.schema.rules.is_empty() {
+            self.check_rules(values);
+        }
+        if !self.flaws.is_empty() {
+            return Err(self.flaws.swap_remove(0));
+        }
+        let is_fixed = self.description.framing.recfm == Recfm::F;
+        let len = if is_fixed && is_lossless { self.len() } else { natural_len }
+            .map_err(|problem| (None, problem))?;
+        let needed = self.used_len.max(extra.len.unwrap_or(0));
+        if is_fixed && needed > len {
+            return Err((
+                None,
+                format!(
+                    "the values take {}, and the record has {len}",
+                    counted(needed as u64, "byte")
+                ),
+            ));
+        }
+        let len = len.max(self.used_len);
+        self.grow(len);
+        Ok(&self.record[..len])
+    }
+
+    /// A longer branch that agrees with the one written supplies the bytes beyond that one's end.
+    fn extend_by_other_branches(&mut self, values: &Values, overruled: &mut Vec<Cell>) {
+        let (schema, mut taken) = (self.schema, vec![false; self.record.len()]);
+        for cell in &schema.cells {
+            if let Some(offset) = self.written.offset(cell.slot) {
+                taken[offset..][..schema.layout[cell.item].entry_len].fill(true);
+            }
+        }
+        for (cell, offset) in self.edited(values, self.record.len()) {
+            let bytes = offset..offset + schema.layout[cell.item].entry_len;
+            let (before, used_len, flaws) =
+                (self.record[bytes.clone()].to_vec(), self.used_len, self.flaws.len());
+            self.write(cell, offset, values.text(cell.slot));
+            let agrees =
+                bytes.clone().zip(&before).all(|(at, old)| !taken[at] || self.record[at] == *old);
+            if agrees && self.flaws.len() == flaws {
+                taken[bytes].fill(true);
+            } else {
+                self.record[bytes].copy_from_slice(&before);
+                self.used_len = used_len;
+                self.flaws.truncate(flaws);
+                overruled.push(cell);
+            }
+        }
+    }
+
+    /// The rules must pick, for the finished record, the branches that its values were written to.
+    fn check_rules(&mut self, values: &Values) {
+        self.schema.place_record(&self.record, &mut self.all);
+        let is_stray = |cell: &&Cell| {
+            self.written.offset(cell.slot).is_some()
+                && self.all.offset(cell.slot).is_none()
+                && !values.text(cell.slot).is_empty()
+        };
+        if let Some(&cell) = self.schema.cells.iter().find(is_stray) {
+            self.flaws.push((
+                Some(cell),
+                "--when does not pick this field's branch for this type of record".into(),
+            ));
+        }
+    }
+
+    fn grow(&mut self, len: usize) {
+        self.record.resize(self.record.len().max(len), self.schema.dialect.codepage.space());
+    }
+
+    /// The length that the framing gives the record as it stands.
+    #[inline]
+    fn len(&mut self) -> Result<usize, String> {
+        let Description { framing, length_rule, .. } = self.description;
+        match (length_rule, framing.recfm) {
+            (Some(rule), _) => rule.measure(self.schema, &self.record, &mut self.all),
+            (None, Recfm::F) => Ok(framing.record_len),
+            (None, Recfm::Text) if framing.record_len > self.schema.layout.len => {
+                Ok(framing.record_len)
+            }
+            (None, _) => Ok(self.written().len),
+        }
+    }
+
+    #[inline]
+    fn write_values(&mut self, values: &Values) {
+        let schema = self.schema;
+        self.flaws.clear();
+        self.derived.clear();
+        if self.constant.is_none() {
+            let mut guide = ByValues {
+                schema,
+                values,
+                notation: self.notation,
+                every_branch: false,
+                derived: &mut self.derived,
+                flaws: &mut self.flaws,
+            };
+            schema.place(&mut guide, &mut self.written);
+        }
+        self.record.clear();
+        self.grow(schema.layout.len);
+        self.used_len = 0;
+        for &cell in &schema.cells {
+            if let Some(offset) = self.written().offset(cell.slot) {
+                self.write(cell, offset, values.text(cell.slot));
+            }
+        }
+        for (counter, count) in self.derived.clone() {
+            if let Some(offset) = self.written.offset(counter.slot) {
+                self.write(counter, offset, &count.to_string());
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, cell: Cell, offset: usize, text: &str) {
+        let (item, dialect) = (&self.schema.layout[cell.item], &self.schema.dialect);
+        let field = &mut self.record[offset..offset + item.entry_len];
+        if text.is_empty() {
+            return dialect.blank(&item.class, field);
+        }
+        match dialect.write(&item.class, text, self.notation, field, &mut self.scratch) {
+            // Text needs no room for its padding.
+            Ok(()) if item.class.is_text() => {
+                self.used_len = self.used_len.max(offset + dialect.codepage.trim(field).len())
+            }
+            Ok(()) => self.used_len = self.used_len.max(offset + field.len()),
+            Err(problem) => self.flaws.push((Some(cell), problem)),
+        }
+    }
+
+    /// Puts the original bytes back, and then every value that no longer matches them.
+    fn patch(&mut self, values: &Values, extra: &Extra) {
+        for (offset, bytes) in &extra.patches {
+            self.grow(offset + bytes.len());
+            self.record[*offset..][..bytes.len()].copy_from_slice(bytes);
+        }
+        let old_len = extra.len.unwrap_or(usize::MAX).min(self.record.len());
+        // A value that cannot be written is no flaw if the original bytes spell it.
+        self.flaws.retain(|(cell, _)| {
+            cell.is_none_or(|cell| self.schema.nodes[cell.item].max_count.is_some())
+        });
+        self.used_len = 0;
+        // Backwards, so that of two edited branches the first wins.
+        for (cell, offset) in self.edited(values, old_len).into_iter().rev() {
+            self.write(cell, offset, values.text(cell.slot));
+        }
+    }
+
+    /// The cells whose values differ from what the first `len` bytes of the record hold.
+    fn edited(&mut self, values: &Values, len: usize) -> Vec<(Cell, usize)> {
+        let schema = self.schema;
+        let mut guide = ByValues {
+            schema,
+            values,
+            notation: self.notation,
+            every_branch: true,
+            derived: &mut self.derived,
+            flaws: &mut Vec::new(),
+        };
+        schema.place(&mut guide, &mut self.all);
+        let encoded = |cell: Cell, text: &str, notation| {
+            let (item, mut bytes) =
+                (&schema.layout[cell.item], vec![0; schema.layout[cell.item].entry_len]);
+            schema
+                .dialect
+                .write(&item.class, text, notation, &mut bytes, &mut Vec::new())
+                .ok()
+                .map(|()| bytes)
+        };
+        // After an invalid table size nothing could be read, so a null there was never a value.
+        let is_invalid = |&(counter, _): &(Cell, usize)| {
+            self.all.offset(counter.slot).is_some_and(|offset| {
+                schema.read_text(counter.item, &self.record[..len], offset).is_none()
+            })
+        };
+        let was_lost = !schema.layout.fixed_tables && self.derived.iter().any(is_invalid);
+        let differs = |&(cell, offset): &(Cell, usize)| {
+            let (given, held) = (
+                values.text(cell.slot),
+                schema.read_text(cell.item, &self.record[..len], offset).unwrap_or_default(),
+            );
+            match (given, &*held) {
+                ("", "") => false,
+                ("", _) if was_lost => false,
+                ("", _) => {
+                    self.written().offset(cell.slot).is_some()
+                        && !self.derived.iter().any(|(counter, _)| *counter == cell)
+                }
+                (_, "") => true,
+                _ => {
+                    given != held
+                        && encoded(cell, given, self.notation).is_none_or(|bytes| {
+                            Some(bytes) != encoded(cell, &held, Notation::Plain)
+                        })
+                }
+            }
+        };
+        let named = schema.cells.iter().filter(|cell| schema.layout[cell.item].name.is_some());
+        named
+            .filter_map(|&cell| Some((cell, self.all.offset(cell.slot)?)))
+            .filter(differs)
+            .collect()
+    }
+}
+
+struct ByValues<'a> {
+    schema: &'a Schema,
+    values: &'a Values,
+    notation: Notation,
+    every_branch: bool,
+    derived: &'a mut Vec<(Cell, usize)>,
+    flaws: &'a mut Vec<Flaw>,
+}
+
+impl Guide for ByValues<'_> {
+    fn count(&mut self, table: Cell, counter: Cell, _: Option<usize>) -> Option<usize> {
+        let (schema, values) = (self.schema, self.values);
+        let (stride, max) =
+            (schema.nodes[table.item].entry_slots, schema.layout[table.item].entries());
+        let is_given = |entry: &usize| {
+            let slot = table.slot + entry * stride;
+            values.lists_entries && values.column(slot).is_some()
+                || values.first_value(slot..slot + stride).is_some()
+        };
+        let given = (0..max).rfind(is_given).map_or(0, |last| last + 1);
+        let derived =
+            self.derived.iter().find(|(cell, _)| *cell == counter).map(|(_, count)| *count);
+        let stated = match (values.text(counter.slot), derived) {
+            ("", Some(count)) => Some(count as i128),
+            ("", None) => {
+                self.derived.push((counter, given));
+                return Some(given);
+            }
+            (text, _) => self.notation.decimal(text, 0).ok().and_then(|count| count.units_at(0)),
+        };
+        let name = schema.layout[table.item].label();
+        let lists = values.lists_entries && schema.has_named(table.item);
+        let problem = match stated
+            .and_then(|count| usize::try_from(count).ok())
+            .filter(|count| *count <= max)
+        {
+            Some(count) if count == given || count > given && !lists => return Some(count),
+            Some(count) => format!("it says {count}, but `{name}` has {given}"),
+            None => format!("it must be the number of entries in `{name}`, from 0 to {max}"),
+        };
+        self.flaws.push((Some(counter), problem));
+        Some(given)
+    }
+
+    fn pick(&mut self, branches: &[ItemId], shift: usize) -> Pick {
+        let (schema, values) = (self.schema, self.values);
+        if self.every_branch {
+            return Pick::All;
+        }
+        let has_values = |&&branch: &&ItemId| {
+            let node = &schema.nodes[branch];
+            values
+                .first_value(
+                    node.slot + shift
+                        ..node.slot + shift + node.entry_slots * schema.layout[branch].entries(),
+                )
+                .is_some()
+        };
+        let by_rule = schema.pick(branches[0], |test| {
+            let (item, bytes) = (&schema.layout[test.field.item], &test.field.bytes);
+            let mut record = vec![schema.dialect.codepage.space(); bytes.end];
+            let text = values.text(schema.nodes[test.field.item].slot);
+            let written = schema.dialect.write(
+                &item.class,
+                text,
+                self.notation,
+                &mut record[bytes.clone()],
+                &mut Vec::new(),
+            );
+            item.children.is_empty()
+                && schema.layout.tables(test.field.item).is_empty()
+                && written.is_ok()
+                && test.holds(schema, &record)
+        });
+        // A rule settles only what the values leave open: it never makes one be dropped.
+        let first = branches.iter().find(has_values).copied();
+        by_rule
+            .filter(|branch| first.is_none() || has_values(&branch))
+            .or(first)
+            .map_or(Pick::None, Pick::One)
+    }
+}

@@ -1,0 +1,147 @@
+//! Reads CSV rows into their slots.
+
+use csv::{Reader, ReaderBuilder, StringRecord};
+
+use super::header::{Header, Target};
+use super::{AddRow, Mistake, Options, Tally, Values};
+use crate::codec::{Notation, Separator};
+use crate::convert::Schema;
+use crate::convert::formula::unguard;
+use crate::error::counted;
+
+pub fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
+    ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(delimiter)
+        .from_reader(text.as_bytes())
+}
+
+pub struct Csv {
+    header: Header,
+    /// By column: it is text, from which a guarding `'` is removed.
+    guarded: Vec<bool>,
+}
+
+impl Csv {
+    pub fn new(header: Header, schema: &Schema, options: &Options) -> Self {
+        let is_guarded = |target: &Target| {
+            !options.exact
+                && matches!(target, Target::Field(cell) if schema.class(cell.item).is_text())
+        };
+        Self { guarded: header.targets.iter().map(is_guarded).collect(), header }
+    }
+
+    pub fn delimiter(&self) -> u8 {
+        self.header.delimiter
+    }
+
+    /// How the file writes numbers, going by the first one in `start` that shows it.
+    pub fn notation(&self, start: &str, schema: &Schema, options: &Options) -> Notation {
+        let whole_rows = &start[..start.rfind(['\n', '\r']).unwrap_or(start.len())];
+        let shown_by = |row: StringRecord| {
+            let is_number = |target: &Target| matches!(target, Target::Field(cell) if !schema.class(cell.item).is_text());
+            row.iter()
+                .zip(&self.header.targets)
+                .filter(|(_, target)| is_number(target))
+                .find_map(|(text, _)| Separator::shown_by(text))
+        };
+        let shown =
+            || reader(whole_rows, self.delimiter()).into_records().flatten().find_map(shown_by);
+        match (options.decimal, shown()) {
+            // In a file that commas divide, one may be a slip. It must not turn 1.250 into 1250.
+            (None, Some(Separator::Comma)) if self.delimiter() == b',' => {
+                Notation::Unknown { delimiter: None }
+            }
+            (Some(separator), _) | (None, Some(separator)) => Notation::Known(separator),
+            (None, None) => Notation::Unknown { delimiter: Some(self.delimiter()) },
+        }
+    }
+
+    /// Hands `add` each row of `text`, and returns how much of it was used.
+    pub fn read(
+        &self,
+        text: &str,
+        schema: &Schema,
+        tally: &mut Tally,
+        add: AddRow,
+    ) -> Result<usize, Mistake> {
+        let (mut rows, mut row, mut values) =
+            (reader(text, self.delimiter()), StringRecord::new(), Values::default());
+        let Header { names, targets, .. } = &self.header;
+        let named_columns = targets
+            .iter()
+            .rposition(|target| *target != Target::Nameless)
+            .map_or(0, |last| last + 1);
+        // The csv crate drops a byte-order mark at the start of its input; here it would be data.
+        if text.starts_with('\u{FEFF}') {
+            return Err(Mistake {
+                at: 0,
+                column: Some(1),
+                field: None,
+                problem: "a byte-order mark stands in the middle of the file".into(),
+            });
+        }
+        loop {
+            let at = rows.position().byte() as usize;
+            let mistake = |column, problem| Mistake { at, column, field: None, problem };
+            if !rows.read_record(&mut row).map_err(|error| mistake(None, error.to_string()))? {
+                return Ok(text.len());
+            }
+            let end = rows.position().byte() as usize;
+            // In a row of the right width, a tab or a no-break space is a value.
+            let is_padding = |c: char| c == ' ' || row.len() < named_columns && c.is_whitespace();
+            if row.as_slice().chars().all(is_padding) && !is_blank_record(&text[at..end]) {
+                continue;
+            } else if row.get(0).map(|first| first.trim_start_matches('\u{FEFF}')) == names.get(0)
+                && row.iter().skip(1).eq(names.iter().skip(1))
+                && names.len() > 1
+            {
+                tally.repeated_headers += 1;
+                continue;
+            } else if row.len() < named_columns
+                || row.iter().skip(targets.len()).any(|text| !text.trim().is_empty())
+            {
+                let hint = if row.len() > targets.len() {
+                    "; a value with the delimiter in it needs quotes"
+                } else {
+                    ""
+                };
+                return Err(mistake(
+                    None,
+                    format!(
+                        "the row has {}, and the header {named_columns}{hint}",
+                        counted(row.len() as u64, "cell")
+                    ),
+                ));
+            }
+            values.clear(schema);
+            let mut extra = None;
+            for (column, ((text, target), guarded)) in
+                (1..).zip(row.iter().zip(targets).zip(&self.guarded))
+            {
+                match target {
+                    Target::Field(cell) => {
+                        values.set(cell.slot, if *guarded { unguard(text) } else { text }, column)
+                    }
+                    Target::Extra => extra = Some((text, column)),
+                    Target::Nameless if !text.trim().is_empty() => {
+                        return Err(mistake(
+                            Some(column),
+                            "this column has no name; --ignore-unknown passes over it".into(),
+                        ));
+                    }
+                    Target::Nameless | Target::Ignored => {}
+                }
+            }
+            if !add(at, &values, extra)? {
+                return Ok(end);
+            }
+        }
+    }
+}
+
+/// `decode` writes a record with no values as a row whose first cell alone is quoted.
+fn is_blank_record(row: &str) -> bool {
+    row.trim_start().strip_prefix("\"\"").is_some_and(|rest| !rest.contains('"'))
+}

@@ -1,0 +1,196 @@
+//! Finds a CSV file's header, its delimiter, and the field of each column.
+
+use std::collections::HashMap;
+
+use csv::StringRecord;
+
+use super::Options;
+use super::csv::reader;
+use super::text::TextInput;
+use crate::convert::formula::unguard;
+use crate::convert::schema::Cell;
+use crate::convert::{Schema, lossless};
+use crate::copybook::ItemId;
+use crate::error::{DataError, Result, counted, shortened};
+use crate::source::suggest;
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// How many rows a title above the header may take.
+const MAX_TITLE_ROWS: usize = 50;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    Field(Cell),
+    Extra,
+    Ignored,
+    /// The column has no name, so it must have no values.
+    Nameless,
+}
+
+pub struct Header {
+    pub delimiter: u8,
+    pub names: StringRecord,
+    pub targets: Vec<Target>,
+}
+
+/// A name as it is compared: without regard to case, or to `_` or a space for `-`.
+pub fn folded(name: &str) -> String {
+    let name =
+        name.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{FEFF}' | '\u{200B}'));
+    name.to_uppercase()
+        .replace(", ", ",")
+        .replace(" (", "(")
+        .replace(|c: char| c == '_' || c.is_whitespace(), "-")
+}
+
+struct Names<'a> {
+    schema: &'a Schema,
+    exact: HashMap<String, Cell>,
+    folded: HashMap<String, Cell>,
+}
+
+impl<'a> Names<'a> {
+    fn new(schema: &'a Schema) -> Self {
+        let named = schema.cells.iter().filter(|cell| schema.layout[cell.item].name.is_some());
+        let exact: HashMap<_, _> = named.clone().map(|&cell| (schema.name(cell), cell)).collect();
+        Self {
+            schema,
+            folded: named.rev().map(|&cell| (folded(&schema.name(cell)), cell)).collect(),
+            exact,
+        }
+    }
+
+    fn plain(&self, name: &str) -> Option<Target> {
+        let name = unguard(name);
+        let field = self
+            .exact
+            .get(name)
+            .or_else(|| self.folded.get(&folded(name)))
+            .map(|&cell| Target::Field(cell));
+        field.or((folded(name) == folded(lossless::NAME)).then_some(Target::Extra))
+    }
+
+    /// Also takes a name with more qualifiers than it needs.
+    fn target(&self, name: &str) -> Option<Target> {
+        self.plain(name).or_else(|| {
+            let (item, subscripts) = self.schema.layout.lookup(&name.replace('_', "-")).ok()?;
+            let list = subscripts.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
+            let column = &self.schema.nodes[item].column;
+            self.plain(&if list.is_empty() { column.clone() } else { format!("{column}({list})") })
+        })
+    }
+}
+
+/// Reads `text` up to the end of its header.
+pub fn find(
+    text: &mut TextInput,
+    schema: &Schema,
+    options: &Options,
+    optional: Option<ItemId>,
+    notes: &mut Vec<String>,
+) -> Result<Header> {
+    let names = Names::new(schema);
+    text.extend_start(2 * names.exact.keys().map(|name| name.len() + 3).sum::<usize>())?;
+    let mut best: Option<(usize, u8, StringRecord, [usize; 2])> = None;
+    for delimiter in options.delimiter.map_or(DELIMITERS.to_vec(), |given| vec![given]) {
+        let (mut rows, mut row) = (reader(text.start(), delimiter), StringRecord::new());
+        for _ in 0..MAX_TITLE_ROWS {
+            let start = rows.position().byte() as usize;
+            if !rows.read_record(&mut row).unwrap_or(false) {
+                break;
+            }
+            let known = |name: &&str| {
+                names.plain(name).is_some()
+                    || name.contains(['.', ' ']) && name.len() < 300 && names.target(name).is_some()
+            };
+            let score = row.iter().take(names.exact.len() + 1000).filter(known).count();
+            if score > best.as_ref().map_or(0, |best| best.0) {
+                best =
+                    Some((score, delimiter, row.clone(), [start, rows.position().byte() as usize]));
+            }
+        }
+    }
+    let Some((_, delimiter, row, [start, end])) = best else {
+        return Err(no_header(text, schema).into());
+    };
+    let start = text.start().len() - text.start()[start..].trim_start_matches(['\r', '\n']).len();
+    let line = text.line_at(start);
+    let fail = |column: Option<usize>, problem: String, help: String| {
+        DataError {
+            line: Some(line),
+            column: column.map(|column| column as u64 + 1),
+            ..DataError::new(text.name(), problem)
+        }
+        .help(help)
+    };
+
+    let (mut targets, mut taken) = (Vec::new(), vec![false; schema.slots + 1]);
+    for (column, name) in row.iter().enumerate() {
+        let target = match names.target(name) {
+            Some(target) => target,
+            None if options.ignore_unknown => Target::Ignored,
+            None if name.trim().is_empty() => Target::Nameless,
+            None => {
+                let nearest =
+                    suggest(name, schema.columns().into_iter().map(|cell| schema.name(cell)))
+                        .map(|nearest| nearest + " If not, ");
+                let help =
+                    nearest.unwrap_or_default() + "--ignore-unknown passes over such columns";
+                return Err(fail(
+                    Some(column),
+                    format!("the copybook has no field `{}`", shortened(name).escape_debug()),
+                    help,
+                )
+                .into());
+            }
+        };
+        let slot = match target {
+            Target::Field(cell) => Some(cell.slot),
+            Target::Extra => Some(schema.slots),
+            _ => None,
+        };
+        if slot.is_some_and(|slot| std::mem::replace(&mut taken[slot], true)) {
+            return Err(fail(
+                Some(column),
+                format!("`{name}` has a column already"),
+                "remove one of the two".into(),
+            )
+            .into());
+        }
+        targets.push(target);
+    }
+    let lacking = |cell: &&Cell| !taken[cell.slot] && schema.is_required(cell.item, optional);
+    let missing: Vec<_> = schema.cells.iter().filter(lacking).collect();
+    if !missing.is_empty() && !options.allow_missing {
+        let listed: Vec<_> = missing.iter().take(8).map(|&&cell| schema.name(cell)).collect();
+        let problem = format!(
+            "the header lacks {}: {}",
+            counted(missing.len() as u64, "field"),
+            listed.join(", ")
+        );
+        return Err(fail(None, problem, "--allow-missing leaves such fields blank".into()).into());
+    }
+    let titles = text.start()[..start]
+        .lines()
+        .filter(|title| title.contains(char::is_alphanumeric) && !title.starts_with("sep="))
+        .count();
+    if titles > 0 {
+        notes.push(format!("the header is on line {line}; the text above it was passed over"));
+    }
+    text.skip(end);
+    Ok(Header { delimiter, names: row, targets })
+}
+
+fn no_header(text: &TextInput, schema: &Schema) -> DataError {
+    let problem = match text.start() {
+        start if start.trim().is_empty() => "the file is empty, so it has no header",
+        start if start.starts_with("PK\u{3}\u{4}") => {
+            "this is a workbook or a zip file, not CSV; save it as CSV"
+        }
+        _ => "no row near the top is a header of the copybook's field names",
+    };
+    let names: Vec<_> =
+        schema.columns().into_iter().take(4).map(|cell| schema.name(cell)).collect();
+    DataError::new(text.name(), problem)
+        .detail("expected", format!("a row such as {}", names.join(",")))
+}

@@ -1,0 +1,255 @@
+//! Reads JSON Lines into their slots. Numbers stay text, so that no digit is lost.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::header::folded;
+use super::{AddRow, Mistake, Options, Tally, Values};
+use crate::convert::schema::Cell;
+use crate::convert::shape::{Member, Shape};
+use crate::convert::{Schema, lossless};
+use crate::copybook::ItemId;
+use crate::error::shortened;
+use crate::source::suggest;
+
+pub struct Json {
+    members: Vec<Member>,
+    /// An object may also be one of several records, without that record's name.
+    records: Vec<Vec<Member>>,
+    required: Vec<Cell>,
+    ignore_unknown: bool,
+}
+
+/// An object's entries in order, with any that repeat a key.
+struct Entries<'a>(Vec<(Text<'a>, &'a RawValue)>);
+
+#[derive(serde::Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a> Deserialize<'a> for Entries<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Entries(Vec::new()))
+    }
+}
+
+impl<'a> Visitor<'a> for Entries<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(entry) = map.next_entry()? {
+            self.0.push(entry);
+        }
+        Ok(self)
+    }
+}
+
+/// The member that `key` names. It is usually the one at the key's own position.
+fn member<'m>(members: &'m [Member], key: &str, position: usize) -> Option<(usize, &'m Member)> {
+    let at = members.get(position).filter(|member| member.name == key).map(|_| position);
+    let at = at.or_else(|| members.iter().position(|member| member.name == key));
+    at.or_else(|| members.iter().position(|member| folded(&member.name) == folded(key)))
+        .map(|at| (at, &members[at]))
+}
+
+impl Json {
+    pub fn new(schema: &Schema, options: &Options, optional: Option<ItemId>) -> Self {
+        let required = schema
+            .cells
+            .iter()
+            .filter(|cell| !options.allow_missing && schema.is_required(cell.item, optional));
+        Self {
+            members: schema.members(),
+            records: schema.records().into_iter().map(|(_, members)| members).collect(),
+            required: required.copied().collect(),
+            ignore_unknown: options.ignore_unknown,
+        }
+    }
+
+    /// Hands `add` each line of `text`, and returns how much of it was used.
+    pub fn read(
+        &self,
+        text: &str,
+        schema: &Schema,
+        tally: &mut Tally,
+        add: AddRow,
+    ) -> Result<usize, Mistake> {
+        let mut values = Values::default();
+        values.lists_entries = true;
+        let mut end = 0;
+        for line in text.split_inclusive(['\n', '\r']) {
+            let at = end;
+            end += line.len();
+            if line.trim().is_empty() {
+                continue;
+            }
+            values.clear(schema);
+            let mut reader =
+                Line { schema, line, at, values: &mut values, ignore_unknown: self.ignore_unknown };
+            let Entries(mut entries) = reader.parse(line).map_err(|mistake| match line.trim() {
+                "[" | "{" => Mistake {
+                    problem:
+                        "this is JSON, not JSON Lines, which has one whole object on each line"
+                            .into(),
+                    ..mistake
+                },
+                _ => mistake,
+            })?;
+            let extra = entries
+                .iter()
+                .position(|(key, _)| key.0 == lossless::NAME)
+                .map(|at| entries.remove(at).1.get());
+            let extra = extra
+                .filter(|raw| *raw != "null")
+                .map(|raw| Ok((reader.parse::<Text>(raw)?.0, reader.column(raw))))
+                .transpose()?;
+            self.fill(&entries, &mut reader)?;
+            if !entries.is_empty() || extra.is_none() {
+                tally.missing +=
+                    self.required.iter().filter(|cell| values.column(cell.slot).is_none()).count()
+                        as u64;
+            }
+            if !add(at, &values, extra.as_ref().map(|(text, column)| (&**text, *column)))? {
+                break;
+            }
+        }
+        Ok(end)
+    }
+
+    /// Of several records, those with exactly these keys are filled, or else all that have them.
+    fn fill(&self, entries: &[(Text, &RawValue)], reader: &mut Line) -> Result<(), Mistake> {
+        let known = |members: &[Member]| {
+            entries
+                .iter()
+                .enumerate()
+                .filter(|(at, (key, _))| member(members, &key.0, *at).is_some())
+                .count()
+        };
+        let fit = |members: &[Member]| (known(members), members.len() == entries.len());
+        let best = self.records.iter().map(|members| fit(members)).max();
+        match best.filter(|(count, _)| *count > known(&self.members)) {
+            None => reader.object(&self.members, entries, 0),
+            Some(best) => {
+                let mut fitting = self.records.iter().filter(|members| fit(members) == best);
+                let ruled = !reader.schema.rules.is_empty();
+                fitting
+                    .by_ref()
+                    .take(if ruled { usize::MAX } else { 1 })
+                    .try_for_each(|members| reader.object(members, entries, 0))
+            }
+        }
+    }
+}
+
+struct Line<'a> {
+    schema: &'a Schema,
+    line: &'a str,
+    at: usize,
+    values: &'a mut Values,
+    ignore_unknown: bool,
+}
+
+impl Line<'_> {
+    /// Where `part` of the line starts, in bytes from 1.
+    fn column(&self, part: &str) -> usize {
+        part.as_ptr().addr() - self.line.as_ptr().addr() + 1
+    }
+
+    fn mistake(&self, part: &str, problem: String) -> Mistake {
+        Mistake { at: self.at, column: Some(self.column(part)), field: None, problem }
+    }
+
+    fn parse<'t, T: Deserialize<'t>>(&self, part: &'t str) -> Result<T, Mistake> {
+        serde_json::from_str(part.trim_end()).map_err(|error| {
+            let message = error.to_string();
+            let problem = message
+                .split(" at line ")
+                .next()
+                .unwrap_or_default()
+                .replace("a sequence", "an array");
+            Mistake {
+                column: Some(self.column(part) + error.column().saturating_sub(1)),
+                ..self.mistake(part, problem)
+            }
+        })
+    }
+
+    fn object(
+        &mut self,
+        members: &[Member],
+        entries: &[(Text, &RawValue)],
+        shift: usize,
+    ) -> Result<(), Mistake> {
+        let mut seen = vec![false; members.len()];
+        for (position, (Text(key), raw)) in entries.iter().enumerate() {
+            match member(members, key, position) {
+                Some((at, _)) if std::mem::replace(&mut seen[at], true) => {
+                    return Err(self.mistake(raw.get(), format!("`{key}` is given twice")));
+                }
+                Some((_, member)) => {
+                    self.value(&member.shape, raw.get(), shift).map_err(|mistake| Mistake {
+                        field: mistake.field.or_else(|| Some(member.name.clone())),
+                        ..mistake
+                    })?
+                }
+                None if self.ignore_unknown => {}
+                None => {
+                    let nearest = suggest(key, members.iter().map(|member| &member.name));
+                    let help =
+                        nearest.unwrap_or_else(|| "--ignore-unknown passes over such keys".into());
+                    return Err(self.mistake(
+                        raw.get(),
+                        format!(
+                            "the copybook has no field `{}` here; {help}",
+                            shortened(key).escape_debug()
+                        ),
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn value(&mut self, shape: &Shape, raw: &str, shift: usize) -> Result<(), Mistake> {
+        let column = self.column(raw);
+        match (shape, raw.as_bytes()[0]) {
+            (Shape::Field(cell), b'n') => self.values.set(cell.slot + shift, "", column),
+            (Shape::Field(cell), b'"') => {
+                self.values.set(cell.slot + shift, &self.parse::<Text>(raw)?.0, column)
+            }
+            (Shape::Field(cell), b'-' | b'0'..=b'9') => {
+                self.values.set(cell.slot + shift, raw, column)
+            }
+            (Shape::Field(_), _) => {
+                return Err(self.mistake(raw, "expected a string, a number or null".into()));
+            }
+            (_, b'n') => {}
+            (Shape::Object { members, .. }, _) => {
+                self.object(members, &self.parse::<Entries>(raw)?.0, shift)?
+            }
+            (Shape::Array { table, element }, _) => {
+                let entries: Vec<&RawValue> = self.parse(raw)?;
+                let max = self.schema.layout[table.item].entries();
+                if entries.len() > max {
+                    return Err(self.mistake(
+                        raw,
+                        format!("the array has {} entries, and the table {max}", entries.len()),
+                    ));
+                }
+                for (entry, shift) in
+                    entries.iter().zip((shift..).step_by(self.schema.nodes[table.item].entry_slots))
+                {
+                    self.values.set(table.slot + shift, "", column);
+                    self.value(element, entry.get(), shift)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! Finds which items one record has, and where.
+
+use super::Schema;
+use super::schema::Cell;
+use crate::codec::Value;
+use crate::copybook::ItemId;
+
+const ABSENT: u32 = u32::MAX;
+/// After a table of unknown size. It is past the end of any record, so what lies there is null.
+const UNKNOWN: u32 = u32::MAX - 1;
+
+#[derive(Debug, Clone, Default)]
+pub struct Placement {
+    /// By slot.
+    offsets: Vec<u32>,
+    /// By item: the slot of its latest occurrence, which is the one that a later table depends on.
+    latest: Vec<usize>,
+    /// Where the last item ends.
+    pub len: usize,
+}
+
+impl Placement {
+    #[inline]
+    pub fn offset(&self, slot: usize) -> Option<usize> {
+        Some(self.offsets[slot]).filter(|&offset| offset != ABSENT).map(|offset| offset as usize)
+    }
+}
+
+/// Which of the items that describe the same bytes are present.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pick {
+    All,
+    One(ItemId),
+    None,
+}
+
+/// Answers what a layout leaves open: from a record's bytes, or from the values that will make one.
+pub trait Guide {
+    /// The size of `table`, whose first entry is given. Its counter, if present, is at `offset`.
+    /// `None` if that is invalid.
+    fn count(&mut self, table: Cell, counter: Cell, offset: Option<usize>) -> Option<usize>;
+    /// `shift` is how far the slots lie from those of the first occurrence.
+    fn pick(&mut self, branches: &[ItemId], shift: usize) -> Pick;
+}
+
+/// Why a record is invalid.
+#[derive(Debug, Clone, Copy)]
+pub enum Fault {
+    Invalid {
+        cell: Cell,
+        offset: usize,
+    },
+    /// No rule picks among the branches of this item.
+    Unmatched(ItemId),
+}
+
+impl Schema {
+    pub(super) fn place(&self, guide: &mut impl Guide, placement: &mut Placement) {
+        placement.offsets.clear();
+        placement.offsets.resize(self.slots, ABSENT);
+        placement.latest.clear();
+        placement.latest.extend(self.nodes.iter().map(|node| node.slot));
+        placement.len = 0;
+        Walk { schema: self, guide, placement, lost: false }.siblings(&self.layout.top, 0, 0, 0);
+    }
+
+    /// Places the items of `record`. A table whose size is invalid has no entries.
+    pub(super) fn place_record(&self, record: &[u8], placement: &mut Placement) -> Option<Fault> {
+        let mut guide = ByRecord { schema: self, record, fault: None };
+        self.place(&mut guide, placement);
+        guide.fault
+    }
+}
+
+struct Walk<'a, G> {
+    schema: &'a Schema,
+    guide: &'a mut G,
+    placement: &'a mut Placement,
+    /// A table of unknown size has been passed.
+    lost: bool,
+}
+
+impl<G: Guide> Walk<'_, G> {
+    /// Places `items`, whose group has offset `planned` in the layout and `start` in this record.
+    /// Returns by how much their tables fall short of their largest sizes.
+    fn siblings(&mut self, items: &[ItemId], shift: usize, planned: usize, start: usize) -> usize {
+        let layout = &self.schema.layout;
+        let mut short = 0;
+        for branches in items.chunk_by(|_, &next| layout[next].redefines.is_some()) {
+            let first = &layout[branches[0]];
+            let at = start + first.offset - planned - short;
+            if let [only] = *branches {
+                short += self.item(only, shift, at);
+                continue;
+            }
+            let pick = self.guide.pick(branches, shift);
+            let (mut end, lost) = (at, self.lost);
+            for &branch in
+                branches.iter().filter(|&&branch| pick == Pick::All || pick == Pick::One(branch))
+            {
+                end = end.max(at + layout[branch].len() - self.item(branch, shift, at));
+                self.lost = lost;
+            }
+            // Only a record, or a branch that a rule names, may make the whole record shorter.
+            let may_shorten = pick != Pick::None
+                && (first.is_record() || self.schema.rules_for(branches[0]).next().is_some());
+            self.placement.len =
+                self.placement.len.max(if may_shorten { end } else { at + first.len() });
+        }
+        short
+    }
+
+    fn item(&mut self, id: ItemId, shift: usize, start: usize) -> usize {
+        let (item, node) = (&self.schema.layout[id], &self.schema.nodes[id]);
+        let count = match item.occurs.as_ref().and_then(|occurs| occurs.depending_on) {
+            Some(counter) => {
+                let counter = Cell { item: counter, slot: self.placement.latest[counter] };
+                self.guide.count(
+                    Cell { item: id, slot: node.slot + shift },
+                    counter,
+                    self.placement.offset(counter.slot),
+                )
+            }
+            None => Some(item.entries()),
+        };
+        self.lost |= count.is_none() && !self.schema.layout.fixed_tables;
+        let mut at = start;
+        for shift in (shift..).step_by(node.entry_slots).take(count.unwrap_or(0)) {
+            self.placement.offsets[node.slot + shift] = if self.lost { UNKNOWN } else { at as u32 };
+            self.placement.latest[id] = node.slot + shift;
+            at += item.entry_len - self.siblings(&item.children, shift, item.offset, at);
+        }
+        if self.schema.layout.fixed_tables {
+            at = start + item.len();
+        }
+        if item.children.is_empty() || item.occurs.is_some() {
+            self.placement.len = self.placement.len.max(at);
+        }
+        start + item.len() - at
+    }
+}
+
+struct ByRecord<'a> {
+    schema: &'a Schema,
+    record: &'a [u8],
+    fault: Option<Fault>,
+}
+
+impl Guide for ByRecord<'_> {
+    fn count(&mut self, table: Cell, counter: Cell, offset: Option<usize>) -> Option<usize> {
+        let Some(offset) = offset else { return Some(0) };
+        match self.schema.read(counter.item, self.record, offset, &mut Vec::new()) {
+            Some(Value::Number(count)) => Some(count.units as usize),
+            Some(_) => Some(0),
+            None => {
+                if !self.schema.nodes[table.item].lenient {
+                    self.fault.get_or_insert(Fault::Invalid { cell: counter, offset });
+                }
+                None
+            }
+        }
+    }
+
+    fn pick(&mut self, branches: &[ItemId], _: usize) -> Pick {
+        let original = branches[0];
+        if self.schema.rules_for(original).next().is_none() {
+            return Pick::All;
+        }
+        let picked = self.schema.pick(original, |test| test.holds(self.schema, self.record));
+        if picked.is_none() && !self.schema.nodes[original].lenient {
+            self.fault.get_or_insert(Fault::Unmatched(original));
+        }
+        picked.map_or(Pick::None, Pick::One)
+    }
+}

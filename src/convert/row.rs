@@ -1,0 +1,106 @@
+//! One record being read.
+
+use super::Schema;
+use super::place::{Fault, Placement};
+use super::schema::Cell;
+use crate::codec::Value;
+use crate::error::{DataError, Hex};
+use crate::record::Frame;
+
+pub struct Row<'a> {
+    pub schema: &'a Schema,
+    pub record: &'a [u8],
+    pub placement: &'a Placement,
+    /// The first thing found to be invalid.
+    pub fault: Option<Fault>,
+    /// Numeric fields found blank.
+    pub blanks: u64,
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn new(schema: &'a Schema, record: &'a [u8], scratch: &'a mut Placement) -> Self {
+        let (fault, placement) = match &schema.constant {
+            Some(constant) => (None, constant),
+            None => (schema.place_record(record, scratch), &*scratch),
+        };
+        Self { schema, record, placement, fault, blanks: 0 }
+    }
+
+    #[inline]
+    pub fn has(&self, slot: usize) -> bool {
+        self.placement.offset(slot).is_some()
+    }
+
+    /// The shift of each entry that the table has.
+    pub fn entries(&self, table: Cell, shift: usize) -> impl Iterator<Item = usize> + use<'a> {
+        let (stride, placement) = (self.schema.nodes[table.item].entry_slots, self.placement);
+        let all = (shift..).step_by(stride).take(self.schema.layout[table.item].entries());
+        all.take_while(move |shift| placement.offset(table.slot + shift).is_some())
+    }
+
+    /// The cell's value; text is appended to `text`. What is absent or invalid is null.
+    #[inline(always)]
+    pub fn value(&mut self, cell: Cell, text: &mut Vec<u8>) -> Value {
+        let Some(offset) = self.placement.offset(cell.slot) else { return Value::Null };
+        match self.schema.read(cell.item, self.record, offset, text) {
+            Some(Value::Null) | None if self.schema.nodes[cell.item].lenient => {}
+            Some(Value::Null) => self.blanks += u64::from(offset < self.record.len()),
+            Some(value) => return value,
+            None => self.fault = self.fault.or(Some(Fault::Invalid { cell, offset })),
+        }
+        Value::Null
+    }
+
+    /// Reads `cells`, only to find a fault. Returns how many were blank.
+    pub fn check(&mut self, cells: &[Cell], scratch: &mut Vec<u8>) -> u64 {
+        for &cell in cells {
+            scratch.clear();
+            self.value(cell, scratch);
+        }
+        std::mem::take(&mut self.blanks)
+    }
+
+    /// As much of the cell's bytes as the record has.
+    pub fn bytes(&self, cell: Cell, offset: usize) -> &'a [u8] {
+        let end = (offset + self.schema.layout[cell.item].entry_len).min(self.record.len());
+        &self.record[offset.min(end)..end]
+    }
+
+    pub fn error(&self, fault: Fault, file: &str, frame: &Frame) -> DataError {
+        const MOST_SHOWN: usize = 64;
+        let schema = self.schema;
+        let (cell, offset, problem, expected) = match fault {
+            Fault::Invalid { cell, offset } => {
+                let is_whole = self.bytes(cell, offset).len() == schema.layout[cell.item].entry_len;
+                let problem = if is_whole {
+                    "the field is invalid"
+                } else {
+                    "the record ends within the field"
+                };
+                (cell, offset, problem, schema.expectation(cell.item))
+            }
+            Fault::Unmatched(original) => {
+                let (field, values) = schema.tested(original);
+                let cell = Cell { item: field.item, slot: schema.nodes[field.item].slot };
+                (
+                    cell,
+                    field.bytes.start,
+                    "no --when names this type of record",
+                    format!("one of {values}"),
+                )
+            }
+        };
+        let bytes = self.bytes(cell, offset);
+        let mut found = Hex(&bytes[..bytes.len().min(MOST_SHOWN)]).to_string();
+        if bytes.len() > MOST_SHOWN {
+            found += "...";
+        } else if let Some(text) =
+            schema.dialect.codepage.printable(bytes).filter(|text| text.is_ascii())
+        {
+            found += &format!(" ({text:?})");
+        }
+        let error = DataError::new(file, problem).at(frame.index, frame.offset + offset as u64);
+        error.field(&schema.name(cell)).detail("found", found).detail("expected", expected)
+    }
+}

@@ -1,0 +1,297 @@
+//! A layout, with every occurrence of every item numbered.
+
+use std::collections::HashMap;
+
+use super::branch::Rule;
+use super::place::Placement;
+use crate::codec::{Decimal, Dialect, Value};
+use crate::copybook::{Class, ItemId, Layout};
+use crate::error::{Error, Result, grouped};
+
+const MAX_SLOTS: usize = 500_000;
+
+/// One occurrence of an item.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Cell {
+    pub item: ItemId,
+    pub slot: usize,
+}
+
+/// What conversion needs to know of an item.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Node {
+    /// Of its first occurrence.
+    pub slot: usize,
+    /// How many slots one entry takes: its own, then those of the items in it.
+    pub entry_slots: usize,
+    /// Other items describe the same bytes.
+    pub is_branch: bool,
+    /// It lies in a branch that nothing picks, so its bytes may well be something else.
+    pub lenient: bool,
+    /// It is the size of a table, which has at most this many entries.
+    pub max_count: Option<usize>,
+    /// Its place in the output, unless it is left out.
+    pub rank: Option<usize>,
+    /// Its name, with as many groups before it as make it unique.
+    pub column: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Schema {
+    pub layout: Layout,
+    pub dialect: Dialect,
+    pub(super) nodes: Vec<Node>,
+    pub(super) slots: usize,
+    /// Every occurrence of every elementary item, in storage order.
+    pub(super) cells: Vec<Cell>,
+    pub(super) rules: Vec<Rule>,
+    /// Where everything is, if that is the same in every record.
+    pub(super) constant: Option<Placement>,
+}
+
+impl Schema {
+    /// `when` holds the rules that pick branches, as `FIELD=VALUE:GROUP`.
+    pub fn new(layout: Layout, dialect: Dialect, when: &[String]) -> Result<Self> {
+        let rules = when.iter().map(|text| Rule::parse(text, &layout)).collect::<Result<_>>()?;
+        let nodes = vec![Node::default(); layout.items.len()];
+        let mut schema =
+            Self { layout, dialect, nodes, slots: 0, cells: Vec::new(), rules, constant: None };
+        let top = schema.layout.top.clone();
+        schema.slots = schema.number(&top, 0);
+        if schema.slots > MAX_SLOTS {
+            let reason = format!(
+                "with its tables spelled out, the record has more than {} items, the limit",
+                grouped(MAX_SLOTS as u64)
+            );
+            return Err(Error::refused(reason, None));
+        }
+        schema.list_cells(&top, 0);
+        schema.annotate();
+        schema.name_columns();
+        if schema.rules.is_empty() && !schema.has_variable_tables() {
+            let mut placement = Placement::default();
+            schema.place_record(&[], &mut placement);
+            schema.constant = Some(placement);
+        }
+        Ok(schema)
+    }
+
+    pub fn has_variable_tables(&self) -> bool {
+        self.nodes.iter().any(|node| node.max_count.is_some())
+    }
+
+    /// Gives `items` their slots from `first`, and returns the next.
+    fn number(&mut self, items: &[ItemId], first: usize) -> usize {
+        items.iter().fold(first, |slot, &id| {
+            let entry_slots =
+                self.number(&self.layout[id].children.clone(), slot.saturating_add(1)) - slot;
+            (self.nodes[id].slot, self.nodes[id].entry_slots) = (slot, entry_slots);
+            slot.saturating_add(entry_slots.saturating_mul(self.layout[id].entries()))
+        })
+    }
+
+    fn list_cells(&mut self, items: &[ItemId], shift: usize) {
+        for &item in items {
+            let children = self.layout[item].children.clone();
+            for entry in 0..self.layout[item].entries() {
+                let shift = shift + entry * self.nodes[item].entry_slots;
+                if children.is_empty() {
+                    self.cells.push(Cell { item, slot: self.nodes[item].slot + shift });
+                }
+                self.list_cells(&children, shift);
+            }
+        }
+    }
+
+    fn annotate(&mut self) {
+        for (id, item) in self.layout.stored() {
+            if let Some(original) = item.redefines {
+                (self.nodes[id].is_branch, self.nodes[original].is_branch) = (true, true);
+            }
+            if let Some(counter) = item.occurs.as_ref().and_then(|occurs| occurs.depending_on) {
+                let max_count = &mut self.nodes[counter].max_count;
+                *max_count = Some(max_count.map_or(item.entries(), |max| max.min(item.entries())));
+            }
+        }
+        for (id, item) in self.layout.stored() {
+            let (lenient, shown) = item.parent.map_or((false, true), |parent| {
+                (self.nodes[parent].lenient, self.nodes[parent].rank.is_some())
+            });
+            let original = item.redefines.unwrap_or(id);
+            let ruled = self.rules.iter().any(|rule| rule.original == original);
+            let picked = self.rules.iter().any(|rule| rule.branch == id);
+            self.nodes[id].lenient = lenient || self.nodes[id].is_branch && !ruled;
+            self.nodes[id].rank = (shown && (picked || !ruled)).then_some(0);
+        }
+    }
+
+    /// Qualifies clashing names by one more group at a time, and numbers those that still clash.
+    fn name_columns(&mut self) {
+        let layout = &self.layout;
+        let mut clashing: Vec<_> = layout
+            .stored()
+            .filter(|(_, item)| item.children.is_empty() && item.name.is_some())
+            .map(|(id, _)| id)
+            .collect();
+        let mut taken: HashMap<String, usize> = HashMap::new();
+        for depth in 1.. {
+            let names = |id| layout.lineage(id).filter_map(|id| layout[id].name.as_deref());
+            let mut uses: HashMap<String, usize> = HashMap::new();
+            for &id in &clashing {
+                let mut path: Vec<_> = names(id).take(depth).collect();
+                path.reverse();
+                self.nodes[id].column = path.join(".");
+                *uses.entry(self.nodes[id].column.to_uppercase()).or_default() += 1;
+            }
+            clashing.retain(|&id| {
+                let name = self.nodes[id].column.to_uppercase();
+                let goes_on = uses[&name] > 1 && names(id).nth(depth).is_some();
+                if !goes_on {
+                    self.nodes[id].column = numbered(&self.nodes[id].column, &mut taken);
+                }
+                goes_on
+            });
+            if clashing.is_empty() {
+                break;
+            }
+        }
+    }
+
+    /// Keeps only the items that `fields` name, with all that is in them, in that order.
+    pub fn select(&mut self, fields: &[String]) -> Result<()> {
+        let named = |text: &String| match self.layout.lookup(text)? {
+            (id, _) if self.layout[id].is_alias() || self.nodes[id].rank.is_none() => {
+                Err(Error::refused(
+                    format!("`{text}` is not among the fields that would be written"),
+                    None,
+                ))
+            }
+            (id, subscripts) if subscripts.is_empty() => Ok(id),
+            _ => Err(Error::refused(
+                format!("`{text}` is one entry of a table"),
+                "name the field without subscripts".to_owned(),
+            )),
+        };
+        let wanted = fields.iter().map(named).collect::<Result<Vec<_>>>()?;
+        for (id, _) in self.layout.stored() {
+            let within = |item, group| self.layout.lineage(item).any(|ancestor| ancestor == group);
+            let rank = wanted.iter().position(|&field| within(id, field) || within(field, id));
+            self.nodes[id].rank = self.nodes[id].rank.and(rank);
+        }
+        Ok(())
+    }
+
+    /// The cells that are written, in order.
+    pub(super) fn columns(&self) -> Vec<Cell> {
+        let mut cells = self.cells.clone();
+        cells.retain(|cell| {
+            self.layout[cell.item].name.is_some() && self.nodes[cell.item].rank.is_some()
+        });
+        cells.sort_by_key(|cell| self.nodes[cell.item].rank);
+        cells
+    }
+
+    /// The cell's entry in each table around it, from 1, outermost first.
+    pub(super) fn subscripts(&self, cell: Cell) -> Vec<usize> {
+        let mut shift = cell.slot - self.nodes[cell.item].slot;
+        let subscript = |table: ItemId| {
+            let entry = shift / self.nodes[table].entry_slots;
+            shift %= self.nodes[table].entry_slots;
+            entry + 1
+        };
+        self.layout.tables(cell.item).into_iter().map(subscript).collect()
+    }
+
+    /// `NAME`, `GROUP.NAME` or `NAME(2,1)`.
+    pub(super) fn name(&self, cell: Cell) -> String {
+        let column = &self.nodes[cell.item].column;
+        let name = if column.is_empty() { self.layout[cell.item].label() } else { column };
+        let subscripts: Vec<_> = self.subscripts(cell).iter().map(usize::to_string).collect();
+        if subscripts.is_empty() {
+            name.to_owned()
+        } else {
+            format!("{name}({})", subscripts.join(","))
+        }
+    }
+
+    /// The value of `item` at `offset` in `record`, or `None` if it is invalid. What lies beyond a
+    /// short record is null, and text may stop short.
+    #[inline(always)]
+    pub(super) fn read(
+        &self,
+        item: ItemId,
+        record: &[u8],
+        offset: usize,
+        text: &mut Vec<u8>,
+    ) -> Option<Value> {
+        let class = &self.layout[item].class;
+        let Some(bytes) = record.get(offset..offset + self.layout[item].entry_len) else {
+            return self.read_cut_short(class, record.get(offset..).unwrap_or_default(), text);
+        };
+        let value = self.dialect.read(class, bytes, text)?;
+        match (self.nodes[item].max_count, value) {
+            (None, _) => Some(value),
+            (Some(max), Value::Number(Decimal { units, .. }))
+                if (0..=max as i128).contains(&units) =>
+            {
+                Some(value)
+            }
+            (Some(_), _) => None,
+        }
+    }
+
+    #[cold]
+    fn read_cut_short(&self, class: &Class, part: &[u8], text: &mut Vec<u8>) -> Option<Value> {
+        match part {
+            [] => Some(Value::Null),
+            _ => class.is_text().then(|| self.dialect.read(class, part, text)).flatten(),
+        }
+    }
+
+    /// A value as text; empty if it is null, and `None` if it is invalid.
+    pub(super) fn read_text(&self, item: ItemId, record: &[u8], offset: usize) -> Option<String> {
+        let mut text = Vec::new();
+        self.read(item, record, offset, &mut text)?.append_number(&mut text);
+        String::from_utf8(text).ok()
+    }
+
+    /// Whether an elementary item is named, and in every record: in no branch, in no varying
+    /// table, and not in `optional`.
+    pub(super) fn is_required(&self, item: ItemId, optional: Option<ItemId>) -> bool {
+        let is_constant = |id| {
+            Some(id) != optional
+                && !self.nodes[id].is_branch
+                && !self.layout[id].is_variable_table()
+        };
+        self.layout[item].name.is_some() && self.layout.lineage(item).all(is_constant)
+    }
+
+    /// Whether the item is, or holds, a field with a name.
+    pub(super) fn has_named(&self, id: ItemId) -> bool {
+        let item = &self.layout[id];
+        item.children.is_empty() && item.name.is_some()
+            || item.children.iter().any(|&child| self.has_named(child))
+    }
+
+    pub(super) fn expectation(&self, item: ItemId) -> String {
+        match self.nodes[item].max_count {
+            Some(max) => format!(
+                "a table's size, from 0 to {max}, as {}",
+                self.dialect.expectation(self.class(item))
+            ),
+            None => self.dialect.expectation(self.class(item)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn class(&self, item: ItemId) -> &Class {
+        &self.layout[item].class
+    }
+}
+
+/// `name`, or `name#2` and so on if it is among those `taken`.
+pub(super) fn numbered(name: &str, taken: &mut HashMap<String, usize>) -> String {
+    let uses = taken.entry(name.to_uppercase()).or_default();
+    *uses += 1;
+    if *uses == 1 { name.to_owned() } else { format!("{name}#{uses}") }
+}

@@ -1,0 +1,297 @@
+//! COPY statements, and their REPLACING phrases.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::lexer::{Kind, Token};
+use super::{Options, SourceFormat, Sources, format};
+use crate::source::{Diagnostic, Diagnostics, SourceFile, Span};
+
+const MAX_DEPTH: usize = 32;
+const MAX_STATEMENTS: usize = 2000;
+/// Bounds the work and memory of all copying and replacing: bytes of text, and steps of matching.
+const MAX_EFFORT: usize = 64 << 20;
+const TOKEN_EFFORT: usize = 64;
+const ENDINGS: [&str; 7] = ["", ".cpy", ".copy", ".cbl", ".cob", ".inc", ".txt"];
+
+struct Statement {
+    member: String,
+    library: Option<String>,
+    span: Span,
+    rules: Vec<Rule>,
+}
+
+struct Rule {
+    part: Part,
+    from: Vec<Token>,
+    to: Vec<Token>,
+}
+
+#[derive(PartialEq)]
+enum Part {
+    WholeWords,
+    Leading,
+    Trailing,
+}
+
+enum Piece<'a> {
+    Text(&'a Token),
+    Copy(Statement),
+}
+
+/// `tokens` without their COPY statements, for judging a source format.
+pub fn without_statements(tokens: &[Token], errors: &mut Diagnostics) -> Vec<Token> {
+    let text =
+        |piece| if let Piece::Text(token) = piece { Some(Token::clone(token)) } else { None };
+    pieces(tokens, errors).into_iter().filter_map(text).collect()
+}
+
+fn pieces<'a>(mut rest: &'a [Token], errors: &mut Diagnostics) -> Vec<Piece<'a>> {
+    let mut pieces = Vec::new();
+    while let Some(token) = rest.split_off_first() {
+        if !token.is("COPY")
+            || token.glued
+            || rest.first().is_some_and(|next| next.glued && next.kind == Kind::Word)
+        {
+            pieces.push(Piece::Text(token));
+        } else if let Some(statement) = errors.keep(statement(token, &mut rest)) {
+            pieces.push(Piece::Copy(statement));
+        } else {
+            rest = &rest
+                [rest.iter().position(|token| token.kind == Kind::Period).unwrap_or(rest.len())..];
+        }
+    }
+    pieces
+}
+
+fn eat(rest: &mut &[Token], keyword: &str) -> bool {
+    rest.first().is_some_and(|token| token.is(keyword)) && rest.split_off_first().is_some()
+}
+
+/// Pseudo-text, or one word or literal with whatever is glued to it.
+fn operand(rest: &mut &[Token]) -> Option<Vec<Token>> {
+    let (first, after) = rest.split_first().filter(|(first, _)| first.kind != Kind::Period)?;
+    if first.kind == Kind::Quote {
+        let len = after.iter().position(|token| token.kind == Kind::Quote)?;
+        *rest = &after[len + 1..];
+        return Some(after[..len].to_vec());
+    }
+    let len = 1 + after.iter().take_while(|token| token.glued && token.kind == Kind::Word).count();
+    rest.split_off(..len).map(<[Token]>::to_vec)
+}
+
+fn spelling(tokens: &[Token]) -> String {
+    tokens.iter().map(|token| &*token.text).collect()
+}
+
+fn statement(keyword: &Token, rest: &mut &[Token]) -> Result<Statement, Diagnostic> {
+    let expected = |rest: &[Token], what| {
+        rest.first().unwrap_or(keyword).span.error(format!("this COPY statement needs {what}"))
+    };
+    let name =
+        operand(rest).filter(|name| !name.is_empty()).ok_or_else(|| expected(rest, "a name"))?;
+    let library = (eat(rest, "OF") || eat(rest, "IN")).then(|| operand(rest)).flatten();
+    eat(rest, "SUPPRESS");
+    let mut rules = Vec::new();
+    let replacing = eat(rest, "REPLACING");
+    while replacing && rest.first().is_some_and(|token| token.kind != Kind::Period) {
+        let part = if eat(rest, "LEADING") {
+            Part::Leading
+        } else if eat(rest, "TRAILING") {
+            Part::Trailing
+        } else {
+            Part::WholeWords
+        };
+        let from = operand(rest)
+            .filter(|from| !from.is_empty())
+            .ok_or_else(|| expected(rest, "text to replace"))?;
+        let to = eat(rest, "BY").then(|| operand(rest)).flatten();
+        rules.push(Rule {
+            part,
+            from,
+            to: to.ok_or_else(|| expected(rest, "BY and the new text"))?,
+        });
+    }
+    if rest.first().is_some_and(|token| token.kind != Kind::Period) {
+        return Err(expected(rest, "REPLACING or a period"));
+    }
+    rest.split_off_first();
+    Ok(Statement {
+        member: spelling(&name),
+        library: library.as_deref().map(spelling),
+        span: name[0].span.clone(),
+        rules,
+    })
+}
+
+impl Rule {
+    /// What the start of `text` becomes, and how many of its tokens that uses up.
+    fn apply(&self, text: &[Token]) -> Option<(Vec<Token>, usize)> {
+        let first = &text[0];
+        if self.part == Part::WholeWords {
+            let same =
+                |(a, b): (&Token, &Token)| a.kind == b.kind && (a.text == b.text || a.is(&b.text));
+            text.get(..self.from.len())?.iter().zip(&self.from).all(same).then_some(())?;
+            let placed = |(at, token): (usize, &Token)| Token {
+                glued: if at == 0 { first.glued } else { token.glued },
+                span: first.span.clone(),
+                ..token.clone()
+            };
+            // Replaced by nothing, it still keeps its neighbours apart or together.
+            let nothing = [Token { kind: Kind::Word, text: String::new(), ..first.clone() }];
+            let to = if self.to.is_empty() { &nothing } else { &self.to[..] };
+            return Some((to.iter().enumerate().map(placed).collect(), self.from.len()));
+        }
+        let (from, to) = (spelling(&self.from), spelling(&self.to));
+        let cut = if self.part == Part::Leading {
+            from.len()
+        } else {
+            first.text.len().checked_sub(from.len())?
+        };
+        let (head, tail) = first.text.split_at_checked(cut).filter(|_| first.kind == Kind::Word)?;
+        let (old, text) = if self.part == Part::Leading {
+            (head, to + tail)
+        } else {
+            (tail, format!("{head}{to}"))
+        };
+        old.eq_ignore_ascii_case(&from).then(|| (vec![Token { text, ..first.clone() }], 1))
+    }
+}
+
+pub struct Expander<'a> {
+    options: &'a Options,
+    files: Sources,
+    /// The files being expanded, outermost first.
+    open: Vec<PathBuf>,
+    effort: usize,
+    errors: Diagnostics,
+}
+
+/// A limit was passed, which ends all expansion.
+type TooMuch = Diagnostic;
+
+impl<'a> Expander<'a> {
+    /// The tokens of `source` with every COPY expanded, and the files that were read.
+    pub fn run(
+        path: &Path,
+        source: &Arc<SourceFile>,
+        options: &'a Options,
+    ) -> (Vec<Token>, Sources, Diagnostics) {
+        let mut expander = Self {
+            options,
+            files: Vec::new(),
+            open: Vec::new(),
+            effort: 0,
+            errors: Diagnostics::default(),
+        };
+        let mut words = |text: &str| {
+            let file = SourceFile::new(
+                "the replacement",
+                text.trim().trim_start_matches("==").trim_end_matches("=="),
+            );
+            format::tokenize(&file, Some(SourceFormat::Free), &mut expander.errors)
+        };
+        let rule = |(from, to): &(String, String)| Rule {
+            part: Part::WholeWords,
+            from: words(from),
+            to: words(to),
+        };
+        let rules: Vec<_> =
+            options.replace.iter().map(rule).filter(|rule| !rule.from.is_empty()).collect();
+        let tokens =
+            expander.expand(path, source).and_then(|tokens| expander.replace(tokens, &rules));
+        (expander.errors.keep(tokens).unwrap_or_default(), expander.files, expander.errors)
+    }
+
+    fn spend(&mut self, effort: usize, place: &Span) -> Result<(), TooMuch> {
+        self.effort += effort;
+        if self.effort > MAX_EFFORT {
+            return Err(place.error("copying and replacing make this copybook too large"));
+        }
+        Ok(())
+    }
+
+    fn expand(&mut self, path: &Path, source: &Arc<SourceFile>) -> Result<Vec<Token>, TooMuch> {
+        self.files.push((path.to_owned(), Arc::clone(source)));
+        self.open.push(fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()));
+        let tokens = format::tokenize(source, self.options.format, &mut self.errors);
+        let mut expanded = Vec::new();
+        for piece in pieces(&tokens, &mut self.errors) {
+            match piece {
+                Piece::Text(token) => expanded.push(token.clone()),
+                Piece::Copy(statement) => expanded.extend(self.copy(path, &statement)?),
+            }
+        }
+        self.open.pop();
+        Ok(expanded)
+    }
+
+    fn copy(&mut self, from: &Path, statement: &Statement) -> Result<Vec<Token>, TooMuch> {
+        let Statement { member, span, .. } = statement;
+        if self.open.len() > MAX_DEPTH || self.files.len() + self.errors.len() > MAX_STATEMENTS {
+            return Err(span.error(format!(
+                "COPY may nest {MAX_DEPTH} deep, and be used {MAX_STATEMENTS} times"
+            )));
+        }
+        let Some(path) = self.locate(from, statement) else {
+            let help = "name its folder with -I, or under `include` in keyroll.toml".to_owned();
+            self.errors.push(span.error(format!("cannot find the copybook `{member}`")).help(help));
+            return Ok(Vec::new());
+        };
+        if fs::canonicalize(&path).is_ok_and(|path| self.open.contains(&path)) {
+            return Err(span.error(format!("`{member}` copies itself, directly or through others")));
+        }
+        let source = format::read(&path, &path.display().to_string(), self.options);
+        let source = source.map_err(|error| span.error(error.to_string()))?;
+        self.spend(source.text.len() * (TOKEN_EFFORT / 8), span)?;
+        let tokens = self.expand(&path, &source)?;
+        self.replace(tokens, &statement.rules)
+    }
+
+    /// Members come off a mainframe in any letter case, and with any of the usual endings.
+    fn locate(&self, from: &Path, statement: &Statement) -> Option<PathBuf> {
+        let folders =
+            from.parent().into_iter().chain(self.options.include.iter().map(PathBuf::as_path));
+        let libraries = || statement.library.as_deref().into_iter().chain([""]);
+        folders
+            .flat_map(|folder| {
+                libraries().map(move |library| folder.join(library).join(&statement.member))
+            })
+            .find_map(|wanted| {
+                let (folder, stem) = (wanted.parent()?, wanted.file_name()?.to_str()?);
+                let entries = fs::read_dir(Path::new(".").join(folder)).ok()?.flatten();
+                let mut names: Vec<_> =
+                    entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+                names.sort_by_key(|name| (!name.starts_with(stem), name.clone()));
+                let named = |ending| {
+                    names
+                        .iter()
+                        .filter(move |name| name.eq_ignore_ascii_case(&format!("{stem}{ending}")))
+                };
+                ENDINGS
+                    .iter()
+                    .flat_map(named)
+                    .map(|name| folder.join(name))
+                    .find(|path| path.is_file())
+            })
+    }
+
+    fn replace(&mut self, tokens: Vec<Token>, rules: &[Rule]) -> Result<Vec<Token>, TooMuch> {
+        if rules.is_empty() {
+            return Ok(tokens);
+        }
+        let matching_effort: usize = rules.iter().map(|rule| rule.from.len()).sum();
+        let (mut rest, mut replaced) = (&tokens[..], Vec::new());
+        while let Some(first) = rest.first() {
+            let found = rules.iter().find_map(|rule| rule.apply(rest));
+            let new_text =
+                found.iter().flat_map(|(new, _)| new).map(|token| TOKEN_EFFORT + token.text.len());
+            self.spend(matching_effort + new_text.sum::<usize>(), &first.span)?;
+            let (new, used) = found.unwrap_or_else(|| (vec![first.clone()], 1));
+            replaced.extend(new);
+            rest = &rest[used..];
+        }
+        Ok(replaced)
+    }
+}

@@ -1,0 +1,179 @@
+//! `sniff`: what a file seems to be, and whether a copybook fits it.
+
+use std::path::Path;
+
+use crate::codec::{CodePage, Family, likely_pages};
+use crate::convert::Description;
+use crate::convert::diagnose::{self, Scope};
+use crate::error::{Error, Result, counted, grouped};
+use crate::record::guess::Sample;
+use crate::record::{Framing, InputFile, Recfm};
+
+/// Labelled findings, in the order in which to read them.
+pub type Findings = Vec<(&'static str, String)>;
+
+pub fn sniff(path: &Path, description: Option<&Description>) -> Result<Findings> {
+    let mut file = InputFile::open(path)?;
+    let sample = file.sample().clone();
+    let size = sample.file_len.map_or_else(
+        || format!("more than {}", counted(sample.bytes.len() as u64, "byte")),
+        |len| counted(len, "byte"),
+    );
+    let mut findings =
+        vec![("size", size + if file.is_gzip() { ", once gzip is undone" } else { "" })];
+    if sample.bytes.is_empty() {
+        return Ok(findings);
+    }
+    let (family, mut flags) = (Family::of(&sample.bytes), Vec::new());
+    let codepage = match family {
+        Some(Family::Ebcdic) => {
+            let pages = likely_pages(&sample.bytes);
+            flags.extend(pages.first().map(|page| format!("--codepage {page}")));
+            findings.push((
+                "code page",
+                match &pages[..] {
+                    [] => "EBCDIC; nothing in it speaks against 037".to_owned(),
+                    pages => format!("EBCDIC, probably {}", pages.join(" or ")),
+                },
+            ));
+            CodePage::default()
+        }
+        Some(Family::Ascii) => {
+            let name = if sample.bytes.is_ascii() {
+                "ascii"
+            } else if sample.bytes.utf8_chunks().count() == 1 {
+                "utf-8"
+            } else {
+                "windows-1252"
+            };
+            flags.push(format!("--codepage {name}"));
+            findings.push((
+                "code page",
+                if name == "ascii" {
+                    "ASCII".to_owned()
+                } else {
+                    format!("ASCII, probably {name}")
+                },
+            ));
+            CodePage::usual(Family::Ascii)
+        }
+        None => {
+            findings.push(("code page", "unknown: there is too little text".to_owned()));
+            CodePage::default()
+        }
+    };
+    let framing = guess_framing(&sample, &codepage, &mut findings);
+    flags.extend(framing.as_ref().map(|framing| match framing.recfm {
+        Recfm::F => format!("--recfm f --lrecl {}", framing.record_len),
+        _ => framing.flags(),
+    }));
+    let given = description.map(|description| &description.framing);
+    if framing
+        .as_ref()
+        .or(given)
+        .is_some_and(|framing| diagnose::is_in_ascii_order(framing, &codepage, &sample))
+    {
+        findings.push((
+            "order",
+            "its records are sorted in ASCII order, which is not EBCDIC's".to_owned(),
+        ));
+    }
+    findings.extend((!flags.is_empty()).then(|| ("flags", flags.join(" "))));
+    if let Some(description) = description {
+        judge(description, &mut file, &sample, &mut findings)?;
+    }
+    Ok(findings)
+}
+
+fn guess_framing(sample: &Sample, codepage: &CodePage, findings: &mut Findings) -> Option<Framing> {
+    let lines = sample.is_text(codepage.family()).then(|| Framing::new(Recfm::Text, 0, codepage));
+    if let Some(framing) = sample.length_words().or(lines) {
+        let lengths: Vec<_> = sample
+            .records(&framing, None)
+            .0
+            .frames
+            .iter()
+            .map(|frame| frame.bytes.len() as u64)
+            .collect();
+        let [least, most] = [lengths.iter().min(), lengths.iter().max()]
+            .map(|len| grouped(len.copied().unwrap_or(0)));
+        findings.push((
+            "framing",
+            match framing.recfm {
+                Recfm::Text => "lines of text",
+                Recfm::V => "variable: each record has a length word",
+                Recfm::Vb => "variable and blocked: each record and block has a length word",
+                _ => "variable, blocked and spanned",
+            }
+            .to_owned(),
+        ));
+        findings.push((
+            "record length",
+            if least == most { most } else { format!("{least} to {most}") },
+        ));
+        return Some(framing);
+    }
+    let Some(len) = sample.record_len() else {
+        findings.push((
+            "framing",
+            "unknown: it has no length words, no lines, and no pattern that repeats".to_owned(),
+        ));
+        return None;
+    };
+    findings.push(("framing", "fixed".to_owned()));
+    findings.push(("record length", format!("probably {}", grouped(len as u64))));
+    if let Some(end) = [2, 1]
+        .into_iter()
+        .find(|&end| len > end && sample.line_end_after(len - end, 2) == Some(end))
+    {
+        findings.push((
+            "damage",
+            format!(
+                "a line end follows each {} bytes, as after a transfer in text mode",
+                len - end
+            ),
+        ));
+    }
+    if let Some(over @ 1..) = sample.file_len.map(|file_len| file_len % len as u64) {
+        findings.push((
+            "damage",
+            format!(
+                "{} are left over: the last record is cut off, or there is a header",
+                counted(over, "byte")
+            ),
+        ));
+    }
+    Some(Framing::new(Recfm::F, len, codepage))
+}
+
+/// Reads the whole file as described, up to the first thing that does not fit.
+fn judge(
+    description: &Description,
+    file: &mut InputFile,
+    sample: &Sample,
+    findings: &mut Findings,
+) -> Result<()> {
+    let cause = || diagnose::cause(description, sample, Scope::File);
+    match diagnose::scan(description, file) {
+        Ok(records) => {
+            let doubt = diagnose::doubt(description, sample);
+            findings.push((
+                "copybook",
+                match doubt {
+                    None => format!("fits all {}", counted(records, "record")),
+                    Some(_) => format!(
+                        "finds nothing invalid in {}, but may not fit",
+                        counted(records, "record")
+                    ),
+                },
+            ));
+            findings.extend(doubt.map(|doubt| ("likely cause", doubt)));
+        }
+        Err(Error::Data(error)) => {
+            findings.push(("copybook", format!("does not fit: {error}")));
+            findings.extend(cause().map(|cause| ("likely cause", cause)));
+        }
+        Err(other) => return Err(other),
+    }
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! Records of any length, held together.
+
+use std::ops::Range;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Part {
+    #[default]
+    Data,
+    /// A header or trailer record.
+    Skipped,
+    /// Bytes outside the records, such as a byte-order mark.
+    Loose,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Frame {
+    /// Where it is in its batch.
+    pub bytes: Range<usize>,
+    pub part: Part,
+    /// How many records of its file come before it.
+    pub index: u64,
+    /// Where its data starts in its file.
+    pub offset: u64,
+    /// How it was framed, where a [`Framer`](super::Framer) would not do the same unasked: words
+    /// such as `segments:b80,20`, `cut:36` and `line-end:0D0A`.
+    pub note: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Batch {
+    pub bytes: Vec<u8>,
+    pub frames: Vec<Frame>,
+}
+
+impl Batch {
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.frames.clear();
+    }
+
+    /// Adds `record`, described by `frame` in all but its place in the batch.
+    #[inline]
+    pub fn push(&mut self, record: &[u8], frame: Frame) {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(record);
+        self.frames.push(Frame { bytes: start..self.bytes.len(), ..frame });
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Frame, &[u8])> {
+        self.frames.iter().map(|frame| (frame, &self.bytes[frame.bytes.clone()]))
+    }
+
+    /// The memory that it fills.
+    pub fn weight(&self) -> usize {
+        self.bytes.len() + self.frames.len() * size_of::<Frame>()
+    }
+}
