@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Write the code page tables in src/codec from ICU. Needs `uconv` (Debian: icu-devtools)."""
+"""Write the code page tables in src/codec/codepage from ICU. Needs `uconv` (Debian: icu-devtools)."""
 
 import subprocess
 from pathlib import Path
 
-CODEC = Path(__file__).resolve().parent.parent / "src" / "codec"
+CODEC = Path(__file__).resolve().parent.parent / "src" / "codec" / "codepage"
 SINGLE_BYTE = [37, 273, 277, 278, 280, 284, 285, 297, 500, 871, 875, 1025, 1047, *range(1140, 1150)]
 SHIFTING = [930, 939]
 UNMAPPED = 0xFFFF

@@ -152,7 +152,7 @@ def plain_record(fields: list[Record], group: str, data: bytes, shift: int = 0) 
     record: Record = {}
     for field in fields:
         if field["path"] == f"{group}.{field['name']}" and field["name"] != "FILLER":
-            size, values = field.get("entry_length", field["length"]), []
+            size, values = field["length"] // field.get("occurs", 1), []
             for moved in range(shift, shift + field["length"], size):
                 if field["type"] == "group":
                     values.append(plain_record(fields, field["path"], data, moved))
@@ -201,7 +201,9 @@ def as_cobrix(value: Any) -> Any:
 
 def check_cobrix(keyroll: str, folder: Path) -> Iterator[Path]:
     for name, flags in COBRIX.items():
-        case = Case(keyroll, folder / name / "data.dat", folder / name / "layout.cpy", flags.split())
+        case = Case(
+            keyroll, folder / name / "data.dat", folder / name / "layout.cpy", flags.split()
+        )
         records = json_values((folder / name / "expected.json").read_text())
         expected = [record.get("RECORD", record) for record in records]
         compare(name, as_cobrix(case.check()[: len(expected)]), as_cobrix(expected))

@@ -15,7 +15,12 @@ import converting
 import rolling
 from harness import PROJECT, Bench
 
-PARTS = {"merge": rolling.merge, "year-end": rolling.year_end, "daily": rolling.daily, "convert": converting.convert}
+PARTS = {
+    "merge": rolling.merge,
+    "year-end": rolling.year_end,
+    "daily": rolling.daily,
+    "convert": converting.convert,
+}
 
 
 def main() -> None:

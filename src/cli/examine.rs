@@ -65,6 +65,7 @@ pub fn show(args: &args::Show) -> Result<Done> {
         }
         Ok(shown < limit)
     })?;
+    output.finish()?;
     if shown == 0 {
         tell("note: there is no record to show");
     }
@@ -97,8 +98,11 @@ pub fn diff(args: &args::Diff, settings: &Settings) -> Result<Done> {
     tell_notes(&notes);
     let done = if changed + added + removed == 0 { Done::Cleanly } else { Done::ButLook };
     let [changed, added, removed, same] = [changed, added, removed, same].map(grouped);
-    print(&format!("{changed} changed, {added} added, {removed} removed, {same} the same\n"))
-        .map(|_| done)
+    output
+        .finish_with(&format!(
+            "{changed} changed, {added} added, {removed} removed, {same} the same\n"
+        ))
+        .map(|()| done)
 }
 
 /// A line for each field whose bytes differ. They are shown in hex where the values do not tell.

@@ -214,6 +214,7 @@ pub fn get(folder: &Path, args: &args::Get, settings: Settings) -> Result<Done> 
         shown += 1;
         output.write(text.as_bytes())
     })?;
+    output.finish()?;
     if shown == 0 {
         tell("note: no records have this key");
     }

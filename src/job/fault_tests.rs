@@ -36,7 +36,7 @@ impl NewFile for (Failing, Box<dyn NewFile>) {
         self.0.call(|| self.1.append(bytes))
     }
     fn sync(&mut self) -> io::Result<()> {
-        self.0.call(|| Ok(()))
+        self.0.call(|| self.1.sync())
     }
 }
 
@@ -101,7 +101,7 @@ fn export(root: &Path) -> Option<String> {
 fn a_failure_anywhere_leaves_the_state_before_or_after_and_a_rerun_finishes() {
     for (broken_step, for_good) in (0..3).flat_map(|step| [(step, false), (step, true)]) {
         for fail_at in 0.. {
-            let folder = tempfile::tempdir().unwrap();
+            let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
             let root = folder.path();
             let definition = "repository = { codepage = 'ascii', keep = 0 }\nentity.e = { copybook = 'c', kind = 'event', key = ['K'] }";
             for (name, text) in

@@ -52,27 +52,11 @@ impl Source {
         text: Option<encode::Options>,
     ) -> Result<Self> {
         let mut source = Self { file, description, scope, text, count: 0, notes: Vec::new() };
-        let (framing, sample) = (&source.description.framing, source.file.sample());
-        let is_whole =
-            sample.file_len.is_none_or(|len| len.is_multiple_of(framing.record_len as u64));
-        if source.text.is_none()
-            && source.description.is_plain()
-            && is_whole
-            && let Some(cause) = diagnose::other_framing(framing, sample)
-        {
-            let problem =
-                format!("this is not a file of {}-byte records, back to back", framing.record_len);
+        let misframed = || diagnose::misframed(&source.description, source.file.sample());
+        if let Some((problem, cause)) = source.text.is_none().then(misframed).flatten() {
             return Err(DataError::new(source.file.name(), problem)
                 .help(scope.advise(cause))
                 .into());
-        }
-        if let Some(cause) = diagnose::hidden_blocks(framing, sample) {
-            return Err(DataError::new(
-                source.file.name(),
-                "read as unblocked, each block would pass for a record",
-            )
-            .help(scope.advise(cause))
-            .into());
         }
         source.notes.extend(
             source.other_family().map(|warning| format!("{}: {warning}", source.file.name())),

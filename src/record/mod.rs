@@ -7,6 +7,7 @@
 //! [`Output`], in the order that [`ordered`] keeps among threads.
 
 mod batch;
+mod blocks;
 mod deframe;
 mod descriptor;
 mod fixed;
@@ -20,12 +21,13 @@ mod scratch;
 mod system;
 
 pub use batch::{Batch, Frame, Part};
+pub use blocks::BlockWriter;
 pub use deframe::{Deframer, Measure};
 pub use descriptor::LengthWord;
 pub use fixed::{BatchedRecords, FixedRecords, LENGTH_BYTES, Origin, Records, split_length};
 pub use frame::Framer;
 pub use framing::{Framing, LineEnd, Recfm};
 pub use input::{ContentHash, InputFile, check_one_standard_input, is_standard_input};
-pub use output::{Output, WriteBehind, ending};
+pub use output::{Output, ending};
 pub use scratch::{Scratch, ScratchFile};
 pub use system::Mapping;

@@ -10,11 +10,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use tempfile::TempPath;
 
-use super::is_standard_input;
-use super::system::{create_nameless, link, reserve, start_write_back};
+use super::system::{create_nameless, link, reserve};
+use super::{BlockWriter, is_standard_input};
 use crate::error::{Error, IoContext, Result};
-
-const WRITE_BACK_BYTES: u64 = 8 << 20;
 
 /// The ending that says what `path` holds, in lower case: `csv` for `DAY.CSV.gz`.
 pub fn ending(path: &Path) -> String {
@@ -22,54 +20,27 @@ pub fn ending(path: &Path) -> String {
     name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, ending)| ending).to_owned()
 }
 
-/// A new file that will be synced, and so sends its bytes to the disk as they come.
-pub struct WriteBehind {
-    file: File,
-    len: u64,
-    started_len: u64,
-}
-
-impl WriteBehind {
-    pub fn new(file: File) -> Self {
-        Self { file, len: 0, started_len: 0 }
-    }
-
-    pub fn file(&self) -> &File {
-        &self.file
-    }
-
-    pub fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.file.write_all(bytes)?;
-        self.len += bytes.len() as u64;
-        let whole_steps = self.len / WRITE_BACK_BYTES * WRITE_BACK_BYTES;
-        if whole_steps > self.started_len {
-            start_write_back(&self.file, self.started_len..whole_steps);
-            self.started_len = whole_steps;
-        }
-        Ok(())
-    }
-}
-
 pub struct Output {
     name: PathBuf,
-    target: Target,
+    writer: BlockWriter,
+    /// `None` for standard output, a device or a named pipe.
+    pending: Option<Pending>,
     /// For a name that ends in `.gz`. It compresses into memory, which is passed on.
     gzip: Option<GzEncoder<Vec<u8>>>,
 }
 
-enum Target {
-    /// Standard output, a device or a named pipe.
-    Stream(File),
-    /// It takes `path` when it is finished. Until then it has no name, or else a temporary one
-    /// that is removed when it is dropped.
-    File { file: WriteBehind, temporary: Option<TempPath>, path: PathBuf },
+/// A file that takes `path` when it is finished. Until then it has no name, or else a temporary
+/// one that is removed when it is dropped.
+struct Pending {
+    path: PathBuf,
+    temporary: Option<TempPath>,
 }
 
 impl Output {
     pub fn standard() -> Result<Self> {
         let name = PathBuf::from("standard output");
         let file = io::stdout().as_fd().try_clone_to_owned().or_cannot("write", &name)?;
-        Ok(Self { name, target: Target::Stream(file.into()), gzip: None })
+        Ok(Self { name, writer: BlockWriter::new(file.into()), pending: None, gzip: None })
     }
 
     /// Opens `name`, or standard output for none or `-`. It refuses to replace any of `inputs`.
@@ -78,26 +49,27 @@ impl Output {
             return Self::standard();
         };
         let existing = fs::metadata(name).ok();
-        let target = match &existing {
+        let opened = match &existing {
             Some(existing) if !existing.is_file() || is_standard_stream(existing) => {
-                File::options().append(true).open(name).map(Target::Stream)
+                File::options().append(true).open(name).map(|file| (BlockWriter::new(file), None))
             }
             Some(existing) if inputs.iter().any(|input| is_same_file(input.as_ref(), existing)) => {
                 let reason = format!("the output {} is also an input", name.display());
                 return Err(Error::refused(reason, "write to another file".to_owned()));
             }
-            _ => Target::file(name, existing.map_or(0o666, |existing| existing.mode() & 0o777)),
+            _ => create_pending(name, existing.map_or(0o666, |existing| existing.mode() & 0o777)),
         };
         let gzip = name
             .extension()
             .is_some_and(|ending| ending == "gz")
             .then(|| GzEncoder::new(Vec::new(), Compression::fast()));
-        Ok(Self { name: name.into(), target: target.or_cannot("write", name)?, gzip })
+        let (writer, pending) = opened.or_cannot("write", name)?;
+        Ok(Self { name: name.into(), writer, pending, gzip })
     }
 
     /// Refuses a terminal, which binary data would garble.
     pub fn for_binary(self) -> Result<Self> {
-        if matches!(&self.target, Target::Stream(file) if file.is_terminal()) {
+        if self.writer.file().is_terminal() {
             let way_out = "redirect the output, or name a file with -o".to_owned();
             return Err(Error::refused("binary records are not written to a terminal", way_out));
         }
@@ -106,10 +78,8 @@ impl Output {
 
     /// Says that exactly `len` more bytes will be written.
     pub fn expect_len(&self, len: u64) {
-        match &self.target {
-            _ if self.gzip.is_some() => {}
-            Target::Stream(file) => reserve(file, len),
-            Target::File { file, .. } => reserve(file.file(), len),
+        if self.gzip.is_none() {
+            reserve(self.writer.file(), len);
         }
     }
 
@@ -117,8 +87,8 @@ impl Output {
         let written = match &mut self.gzip {
             Some(gzip) => gzip
                 .write_all(bytes)
-                .and_then(|()| self.target.write_all(&std::mem::take(gzip.get_mut()))),
-            None => self.target.write_all(bytes),
+                .and_then(|()| self.writer.write_all(&std::mem::take(gzip.get_mut()))),
+            None => self.writer.write_all(bytes),
         };
         written.or_cannot("write", &self.name)
     }
@@ -128,10 +98,14 @@ impl Output {
         if let Some(gzip) = self.gzip.take() {
             self.write(&gzip.finish().or_cannot("write", &self.name)?)?;
         }
-        let Target::File { file, temporary, path } = self.target else { return Ok(()) };
+        let Some(Pending { path, temporary }) = self.pending.take() else {
+            return self.writer.flush().or_cannot("write", &self.name);
+        };
         let rename = || {
-            file.file().sync_all()?;
-            temporary.map_or_else(|| name_temporarily(file.file(), &path), Ok)?.persist(&path)?;
+            self.writer.sync()?;
+            temporary
+                .map_or_else(|| name_temporarily(self.writer.file(), &path), Ok)?
+                .persist(&path)?;
             File::open(path.parent().unwrap_or(&path))?.sync_all()
         };
         rename().or_cannot("write", &self.name)
@@ -144,25 +118,22 @@ impl Output {
     }
 }
 
-impl Target {
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        match self {
-            Self::Stream(file) => file.write_all(bytes),
-            Self::File { file, .. } => file.write_all(bytes),
-        }
+impl Drop for Output {
+    /// After an error, a stream still gets the whole records that came before it.
+    fn drop(&mut self) {
+        let _ = self.writer.flush();
     }
+}
 
-    fn file(name: &Path, mode: u32) -> io::Result<Self> {
-        // A link is followed, so that the file it points at is replaced and not the link.
-        let path = fs::canonicalize(name).or_else(|_| std::path::absolute(name))?;
-        if let Some(file) = create_nameless(path.parent().unwrap_or(&path), mode) {
-            return Ok(Self::File { file: WriteBehind::new(file), temporary: None, path });
-        }
-        let create =
-            |name: &Path| File::options().write(true).create_new(true).mode(mode).open(name);
-        let (file, temporary) = beside(&path, create)?;
-        Ok(Self::File { file: WriteBehind::new(file), temporary: Some(temporary), path })
-    }
+fn create_pending(name: &Path, mode: u32) -> io::Result<(BlockWriter, Option<Pending>)> {
+    // A link is followed, so that the file it points at is replaced and not the link.
+    let path = fs::canonicalize(name).or_else(|_| std::path::absolute(name))?;
+    let create = |name: &Path| File::options().write(true).create_new(true).mode(mode).open(name);
+    let (file, temporary) = match create_nameless(path.parent().unwrap_or(&path), mode) {
+        Some(file) => (file, None),
+        None => beside(&path, create).map(|(file, temporary)| (file, Some(temporary)))?,
+    };
+    Ok((BlockWriter::durable(file), Some(Pending { path, temporary })))
 }
 
 /// Has `make` use a fresh hidden name in the folder of `path`.

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use crate::record::{Mapping, WriteBehind};
+use crate::record::{BlockWriter, Mapping};
 
 pub trait FileSystem: Send + Sync {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
@@ -56,7 +56,7 @@ impl FileSystem for Disk {
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn NewFile>> {
-        Ok(Box::new(WriteBehind::new(File::create_new(path)?)))
+        Ok(Box::new(BlockWriter::durable(File::create_new(path)?)))
     }
 
     fn create_folder(&self, folder: &Path) -> io::Result<()> {
@@ -82,12 +82,12 @@ impl FileSystem for Disk {
     }
 }
 
-impl NewFile for WriteBehind {
+impl NewFile for BlockWriter {
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.write_all(bytes)
     }
 
     fn sync(&mut self) -> io::Result<()> {
-        self.file().sync_all()
+        BlockWriter::sync(self)
     }
 }

@@ -26,6 +26,7 @@ fn every_ordinary_way_of_saving_one_table_gives_the_same_records() {
         plain.replace("ITEM-NO,NAME,NET-AMOUNT", " item_no ,\"Name\",Net Amount"),
         plain.replace("ITEM-NO", "R.ITEM-NO").replace("NAME", "NAME OF R"),
         plain.replace('\n', ",,\n"),
+        plain.replace(',', ", ").replace("a, ", "a,"),
         plain.replace("\n2", "\n\n,,\n  \nITEM-NO,NAME,NET-AMOUNT\n2"),
         format!("Items for March,,\nName\n\n{plain}"),
         plain.replace("1234.5", "\"1,234.50\"").replace("-0.5", "(0.50)"),
@@ -163,4 +164,10 @@ fn values_must_lie_in_the_branch_that_when_picks() {
     for row in ["B,xy,", "A,,7", "Z,,7"] {
         assert!(encode(row).exits(8).stderr.contains("--when does not pick"), "{row}");
     }
+}
+
+#[test]
+fn a_row_of_totals_is_pointed_out() {
+    let run = sandbox().convert("encode", "ITEM-NO,NAME,NET-AMOUNT\n1,a,2\n,TOTAL,2\n").exits(0);
+    assert!(run.stderr.contains("line 3 looks like a total"), "{}", run.stderr);
 }

@@ -137,3 +137,23 @@ fn broken_framing_is_named_with_its_place() {
     };
     assert_snapshot!(cases.map(refusal).concat());
 }
+
+#[test]
+fn small_binary_numbers_are_not_taken_for_length_words() {
+    let sandbox =
+        Sandbox::with_copybook("01 R. 05 A PIC 9(9) COMP. 05 B PIC 9(4) COMP. 05 C PIC 9(9) COMP.");
+    for seed in 0..300 {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let most = random.choice([5, 40, 60_000]).unwrap();
+        let record = |_| {
+            [
+                &random.u32(..most).to_be_bytes()[..],
+                &random.u16(..9).to_be_bytes(),
+                &random.u32(..most).to_be_bytes(),
+            ]
+            .concat()
+        };
+        let file: Vec<_> = (0..[3, 12, 20_000][seed as usize % 3]).flat_map(record).collect();
+        sandbox.convert("decode --limit 1", file).exits(0);
+    }
+}

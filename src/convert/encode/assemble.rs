@@ -1,12 +1,12 @@
 //! Makes a record from its values.
 
 use super::Values;
+use super::guide::ByValues;
 use crate::codec::Notation;
 use crate::convert::lossless::Extra;
-use crate::convert::place::{Guide, Pick, Placement};
+use crate::convert::place::Placement;
 use crate::convert::schema::Cell;
 use crate::convert::{Description, Schema};
-use crate::copybook::ItemId;
 use crate::error::counted;
 use crate::record::Recfm;
 
@@ -152,6 +152,17 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    /// Places the items to write, or those of every branch, whose flaws do not count.
+    fn place(&mut self, values: &Values, every_branch: bool) {
+        let Self { schema, notation, derived, flaws, written, all, .. } = self;
+        let (placement, flaws) =
+            if every_branch { (all, &mut Vec::new()) } else { (written, flaws) };
+        schema.place(
+            &mut ByValues { schema, values, notation: *notation, every_branch, derived, flaws },
+            placement,
+        );
+    }
+
     fn grow(&mut self, len: usize) {
         self.record.resize(self.record.len().max(len), self.schema.dialect.codepage.space());
     }
@@ -176,15 +187,7 @@ impl<'a> Assembler<'a> {
         self.flaws.clear();
         self.derived.clear();
         if self.constant.is_none() {
-            let mut guide = ByValues {
-                schema,
-                values,
-                notation: self.notation,
-                every_branch: false,
-                derived: &mut self.derived,
-                flaws: &mut self.flaws,
-            };
-            schema.place(&mut guide, &mut self.written);
+            self.place(values, false);
         }
         self.record.clear();
         self.grow(schema.layout.len);
@@ -239,15 +242,7 @@ impl<'a> Assembler<'a> {
     /// The cells whose values differ from what the first `len` bytes of the record hold.
     fn edited(&mut self, values: &Values, len: usize) -> Vec<(Cell, usize)> {
         let schema = self.schema;
-        let mut guide = ByValues {
-            schema,
-            values,
-            notation: self.notation,
-            every_branch: true,
-            derived: &mut self.derived,
-            flaws: &mut Vec::new(),
-        };
-        schema.place(&mut guide, &mut self.all);
+        self.place(values, true);
         let encoded = |cell: Cell, text: &str, notation| {
             let (item, mut bytes) =
                 (&schema.layout[cell.item], vec![0; schema.layout[cell.item].entry_len]);
@@ -290,88 +285,5 @@ impl<'a> Assembler<'a> {
             .filter_map(|&cell| Some((cell, self.all.offset(cell.slot)?)))
             .filter(differs)
             .collect()
-    }
-}
-
-struct ByValues<'a> {
-    schema: &'a Schema,
-    values: &'a Values,
-    notation: Notation,
-    every_branch: bool,
-    derived: &'a mut Vec<(Cell, usize)>,
-    flaws: &'a mut Vec<Flaw>,
-}
-
-impl Guide for ByValues<'_> {
-    fn count(&mut self, table: Cell, counter: Cell, _: Option<usize>) -> Option<usize> {
-        let (schema, values) = (self.schema, self.values);
-        let (stride, max) =
-            (schema.nodes[table.item].entry_slots, schema.layout[table.item].entries());
-        let is_given = |entry: &usize| {
-            let slot = table.slot + entry * stride;
-            values.lists_entries && values.column(slot).is_some()
-                || values.first_value(slot..slot + stride).is_some()
-        };
-        let given = (0..max).rfind(is_given).map_or(0, |last| last + 1);
-        let derived =
-            self.derived.iter().find(|(cell, _)| *cell == counter).map(|(_, count)| *count);
-        let stated = match (values.text(counter.slot), derived) {
-            ("", Some(count)) => Some(count as i128),
-            ("", None) => {
-                self.derived.push((counter, given));
-                return Some(given);
-            }
-            (text, _) => self.notation.decimal(text, 0).ok().and_then(|count| count.units_at(0)),
-        };
-        let name = schema.layout[table.item].label();
-        let lists = values.lists_entries && schema.has_named(table.item);
-        let problem = match stated
-            .and_then(|count| usize::try_from(count).ok())
-            .filter(|count| *count <= max)
-        {
-            Some(count) if count == given || count > given && !lists => return Some(count),
-            Some(count) => format!("it says {count}, but `{name}` has {given}"),
-            None => format!("it must be the number of entries in `{name}`, from 0 to {max}"),
-        };
-        self.flaws.push((Some(counter), problem));
-        Some(given)
-    }
-
-    fn pick(&mut self, branches: &[ItemId], shift: usize) -> Pick {
-        let (schema, values) = (self.schema, self.values);
-        if self.every_branch {
-            return Pick::All;
-        }
-        let has_values = |&&branch: &&ItemId| {
-            let node = &schema.nodes[branch];
-            values
-                .first_value(
-                    node.slot + shift
-                        ..node.slot + shift + node.entry_slots * schema.layout[branch].entries(),
-                )
-                .is_some()
-        };
-        let by_rule = schema.pick(branches[0], |test| {
-            let (item, bytes) = (&schema.layout[test.field.item], &test.field.bytes);
-            let mut record = vec![schema.dialect.codepage.space(); bytes.end];
-            let text = values.text(schema.nodes[test.field.item].slot);
-            let written = schema.dialect.write(
-                &item.class,
-                text,
-                self.notation,
-                &mut record[bytes.clone()],
-                &mut Vec::new(),
-            );
-            item.children.is_empty()
-                && schema.layout.tables(test.field.item).is_empty()
-                && written.is_ok()
-                && test.holds(schema, &record)
-        });
-        // A rule settles only what the values leave open: it never makes one be dropped.
-        let first = branches.iter().find(has_values).copied();
-        by_rule
-            .filter(|branch| first.is_none() || has_values(&branch))
-            .or(first)
-            .map_or(Pick::None, Pick::One)
     }
 }

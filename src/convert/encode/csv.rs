@@ -2,7 +2,9 @@
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
+use super::divider::Divider;
 use super::header::{Header, Target};
+use super::text::Chunk;
 use super::{AddRow, Mistake, Options, Tally, Values};
 use crate::codec::{Notation, Separator};
 use crate::convert::Schema;
@@ -32,13 +34,18 @@ impl Csv {
         Self { guarded: header.targets.iter().map(is_guarded).collect(), header }
     }
 
+    pub fn divider(&self) -> Divider {
+        self.header.divider
+    }
+
     pub fn delimiter(&self) -> u8 {
-        self.header.delimiter
+        self.header.divider.delimiter
     }
 
     /// How the file writes numbers, going by the first one in `start` that shows it.
     pub fn notation(&self, start: &str, schema: &Schema, options: &Options) -> Notation {
-        let whole_rows = &start[..start.rfind(['\n', '\r']).unwrap_or(start.len())];
+        let whole_rows =
+            &self.divider().tighten(&start[..start.rfind(['\n', '\r']).unwrap_or(start.len())]);
         let shown_by = |row: StringRecord| {
             let is_number = |target: &Target| matches!(target, Target::Field(cell) if !schema.class(cell.item).is_text());
             row.iter()
@@ -61,11 +68,12 @@ impl Csv {
     /// Hands `add` each row of `text`, and returns how much of it was used.
     pub fn read(
         &self,
-        text: &str,
+        chunk: &Chunk,
         schema: &Schema,
         tally: &mut Tally,
         add: AddRow,
     ) -> Result<usize, Mistake> {
+        let text = chunk.rest();
         let (mut rows, mut row, mut values) =
             (reader(text, self.delimiter()), StringRecord::new(), Values::default());
         let Header { names, targets, .. } = &self.header;
@@ -115,6 +123,9 @@ impl Csv {
                     ),
                 ));
             }
+            if row.iter().find(|text| !text.is_empty()).is_some_and(is_total) {
+                tally.first_total.get_or_insert_with(|| chunk.line_at(at));
+            }
             values.clear(schema);
             let mut extra = None;
             for (column, ((text, target), guarded)) in
@@ -139,6 +150,12 @@ impl Csv {
             }
         }
     }
+}
+
+/// A spreadsheet's sum looks like this, but so may a real trailer record.
+fn is_total(cell: &str) -> bool {
+    let labels = ["total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt"];
+    labels.iter().any(|label| cell.trim_end_matches([':', ' ']).eq_ignore_ascii_case(label))
 }
 
 /// `decode` writes a record with no values as a row whose first cell alone is quoted.

@@ -6,6 +6,7 @@ use csv::StringRecord;
 
 use super::Options;
 use super::csv::reader;
+use super::divider::Divider;
 use super::text::TextInput;
 use crate::convert::formula::unguard;
 use crate::convert::schema::Cell;
@@ -28,15 +29,15 @@ pub enum Target {
 }
 
 pub struct Header {
-    pub delimiter: u8,
+    pub divider: Divider,
     pub names: StringRecord,
     pub targets: Vec<Target>,
 }
 
 /// A name as it is compared: without regard to case, or to `_` or a space for `-`.
 pub fn folded(name: &str) -> String {
-    let name =
-        name.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{FEFF}' | '\u{200B}'));
+    let name = name
+        .trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\u{FEFF}' | '\u{200B}'));
     name.to_uppercase()
         .replace(", ", ",")
         .replace(" (", "(")
@@ -177,8 +178,9 @@ pub fn find(
     if titles > 0 {
         notes.push(format!("the header is on line {line}; the text above it was passed over"));
     }
+    let spaced = row.len() > 1 && row.iter().skip(1).all(|name| name.starts_with(' '));
     text.skip(end);
-    Ok(Header { delimiter, names: row, targets })
+    Ok(Header { divider: Divider { delimiter, spaced }, names: row, targets })
 }
 
 fn no_header(text: &TextInput, schema: &Schema) -> DataError {

@@ -173,6 +173,11 @@ impl Line<'_> {
                 .next()
                 .unwrap_or_default()
                 .replace("a sequence", "an array");
+            let problem = if error.is_data() {
+                problem
+            } else {
+                format!("this is not valid JSON: {problem}")
+            };
             Mistake {
                 column: Some(self.column(part) + error.column().saturating_sub(1)),
                 ..self.mistake(part, problem)

@@ -5,6 +5,8 @@
 
 mod assemble;
 mod csv;
+mod divider;
+mod guide;
 mod header;
 mod json;
 mod text;
@@ -21,6 +23,7 @@ use crate::codec::{Notation, Separator};
 use crate::copybook::ItemId;
 use crate::error::{DataError, Error, Result, counted};
 use crate::record::{Batch, Frame, Framer, InputFile, Output, Part, ordered};
+use divider::Divider;
 use text::{Chunk, TextInput};
 
 /// Threads are limited so that their chunks together stay within their memory.
@@ -51,6 +54,8 @@ pub struct Tally {
     /// Its line and field.
     first_overruled: Option<(u64, String)>,
     repeated_headers: u64,
+    /// The line of the first row that is labelled as a total.
+    first_total: Option<u64>,
 }
 
 impl Tally {
@@ -58,6 +63,7 @@ impl Tally {
         self.missing += other.missing;
         self.overruled += other.overruled;
         self.first_overruled = self.first_overruled.take().or(other.first_overruled);
+        self.first_total = self.first_total.or(other.first_total);
         self.repeated_headers += other.repeated_headers;
     }
 }
@@ -148,7 +154,7 @@ impl<'a> Encoder<'a> {
         let Self { text, converter, tally, .. } = self;
         let (mut framer, mut framed) = (Framer::new(&converter.description.framing), Vec::new());
         let take = |chunk: &mut Chunk| {
-            text.next_chunk(chunk, converter.delimiter()).inspect(|_| text.report(progress))
+            text.next_chunk(chunk, converter.divider()).inspect(|_| text.report(progress))
         };
         let work = |chunk: &mut Chunk, done: &mut (Batch, Tally), flush: ordered::Flush<_>| {
             while converter.convert(chunk, &mut done.0, &mut done.1)? {
@@ -172,7 +178,7 @@ impl<'a> Encoder<'a> {
     pub fn next_batch(&mut self, batch: &mut Batch) -> Result<bool> {
         batch.clear();
         if self.chunk.rest().is_empty()
-            && !self.text.next_chunk(&mut self.chunk, self.converter.delimiter())?
+            && !self.text.next_chunk(&mut self.chunk, self.converter.divider())?
         {
             return Ok(false);
         }
@@ -181,12 +187,15 @@ impl<'a> Encoder<'a> {
 
     /// What the user should know about how the file was read.
     pub fn take_notes(&mut self) -> Vec<String> {
-        let Tally { missing, overruled, first_overruled, repeated_headers } =
+        let Tally { missing, overruled, first_overruled, repeated_headers, first_total } =
             std::mem::take(&mut self.tally);
         let (line, field) = first_overruled.unwrap_or_default();
         let left_out = format!(
             "differed from the REDEFINES branch that was written, and gave way to it; the first is {field} on line {line}"
         );
+        self.notes.extend(first_total.map(|line| {
+            format!("line {line} looks like a total, and became a record like any other")
+        }));
         let counts = [
             (missing, "field", "missing from the objects, and left blank"),
             (overruled, "value", &left_out),
@@ -202,9 +211,9 @@ impl<'a> Encoder<'a> {
 }
 
 impl Converter<'_> {
-    fn delimiter(&self) -> Option<u8> {
+    fn divider(&self) -> Option<Divider> {
         match &self.syntax {
-            Syntax::Csv(csv) => Some(csv.delimiter()),
+            Syntax::Csv(csv) => Some(csv.divider()),
             Syntax::Json(_) => None,
         }
     }
@@ -251,7 +260,7 @@ impl Converter<'_> {
             Ok(batch.weight() < BATCH_BYTES)
         };
         let read = match &self.syntax {
-            Syntax::Csv(csv) => csv.read(chunk.rest(), schema, tally, &mut add),
+            Syntax::Csv(csv) => csv.read(chunk, schema, tally, &mut add),
             Syntax::Json(json) => json.read(chunk.rest(), schema, tally, &mut add),
         };
         let first_overruled =

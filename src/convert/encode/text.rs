@@ -2,6 +2,7 @@
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+use super::divider::{Divider, is_outside};
 use crate::error::{DataError, Error, Hex, Result};
 use crate::record::InputFile;
 use crate::source::legacy_encoding;
@@ -153,11 +154,11 @@ impl<'a> TextInput<'a> {
         Ok(())
     }
 
-    /// Replaces `chunk` with the next rows: of CSV if there is a `delimiter`, else lines.
-    pub fn next_chunk(&mut self, chunk: &mut Chunk, delimiter: Option<u8>) -> Result<bool> {
+    /// Replaces `chunk` with the next rows: of CSV if there is a `divider`, else lines.
+    pub fn next_chunk(&mut self, chunk: &mut Chunk, divider: Option<Divider>) -> Result<bool> {
         self.extend_start(READ_BYTES)?;
         let len = loop {
-            let (rows_end, open_quote) = last_row_end(self.pending.as_bytes(), delimiter);
+            let (rows_end, open_quote) = last_row_end(self.pending.as_bytes(), divider);
             match open_quote {
                 None if self.ended => break self.pending.trim_end_matches('\u{1A}').len(),
                 _ if rows_end > 0 => break rows_end,
@@ -171,6 +172,9 @@ impl<'a> TextInput<'a> {
         self.pending.clear();
         self.pending.push_str(&chunk.text[len..]);
         chunk.text.truncate(len);
+        if let Some(divider) = divider.filter(|divider| divider.spaced) {
+            chunk.text = divider.tighten(&chunk.text);
+        }
         (chunk.used, chunk.lines_before) = (0, self.lines_before);
         self.lines_before += line_ends(&chunk.text);
         Ok(len > 0)
@@ -187,33 +191,11 @@ impl<'a> TextInput<'a> {
 }
 
 /// Where the last whole row of `text` ends, and where a quote opens that `text` does not close.
-///
-/// As in the csv crate, a quote opens a value only at the start of a cell, or after another.
-fn last_row_end(text: &[u8], delimiter: Option<u8>) -> (usize, Option<usize>) {
-    let mut quoted = Vec::new();
-    if let Some(delimiter) = delimiter {
-        let (mut open, mut closed_at) = (None, None);
-        for at in memchr::memchr_iter(b'"', text) {
-            if let Some(start) = open.take() {
-                quoted.push(start..at);
-                closed_at = Some(at);
-            } else if at == 0
-                || closed_at == Some(at - 1)
-                || [delimiter, b'\n', b'\r'].contains(&text[at - 1])
-            {
-                open = Some(at);
-            }
-        }
-        quoted.extend(open.map(|start| start..usize::MAX));
-    }
+fn last_row_end(text: &[u8], divider: Option<Divider>) -> (usize, Option<usize>) {
+    let quoted = divider.map(|divider| divider.quoted(text)).unwrap_or_default();
     let open_quote = quoted.last().filter(|span| span.end == usize::MAX).map(|span| span.start);
     // A carriage return at the very end may be half of a line end.
     let mut line_ends =
         memchr::memrchr2_iter(b'\n', b'\r', text.strip_suffix(b"\r").unwrap_or(text));
-    let outside = |at: &usize| {
-        quoted
-            .get(quoted.partition_point(|span| span.end < *at))
-            .is_none_or(|span| !span.contains(at))
-    };
-    (line_ends.find(outside).map_or(0, |at| at + 1), open_quote)
+    (line_ends.find(|&at| is_outside(&quoted, at)).map_or(0, |at| at + 1), open_quote)
 }

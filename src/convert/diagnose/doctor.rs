@@ -1,18 +1,48 @@
-//! Explains why a file does not read as it was described, by trying the likely other readings.
+//! Finds the cause of an error by reading a sample again in the likely other ways.
 
-use super::place::{Fault, Placement};
-use super::row::Row;
-use super::schema::Cell;
-use super::{Description, LengthRule};
+use super::{Scope, hidden_blocks, other_family, other_framing};
 use crate::codec::{CodePage, Family, Value};
+use crate::convert::place::{Fault, Placement};
+use crate::convert::row::Row;
+use crate::convert::schema::Cell;
+use crate::convert::{Description, LengthRule};
 use crate::copybook::{Class, MAX_RECORD_BYTES, Number, Storage};
-use crate::error::{Result, counted};
+use crate::error::counted;
 use crate::record::guess::Sample;
-use crate::record::{Batch, Framing, InputFile, Part, Recfm};
+use crate::record::{Batch, Framing, Part, Recfm};
 
 /// How many bytes a field may lie from where the copybook has it, for that to be looked for.
 const MAX_SHIFT: isize = 16;
-const SCAN_BATCH_BYTES: usize = 256 << 10;
+
+/// The likely cause of an error in reading the file that `sample` starts, if there is a sign of one.
+pub fn cause(description: &Description, sample: &Sample, scope: Scope) -> Option<String> {
+    let doctor = Doctor { description, sample, trial: Trial::new(description, sample) };
+    // A feed has no way to say what these two would suggest.
+    let for_files =
+        || (scope == Scope::File).then(|| doctor.tables().or_else(|| doctor.ends())).flatten();
+    let cause = doctor
+        .code_page()
+        .or_else(|| doctor.framing())
+        .or_else(for_files)
+        .or_else(|| doctor.record_len());
+    cause.or_else(|| doctor.slip()).or_else(|| doctor.fields()).map(|cause| scope.advise(cause))
+}
+
+/// A reason to think that a file with nothing invalid in it is misread all the same. Text is
+/// always valid, so a copybook of text alone fits anything.
+pub fn doubt(description: &Description, sample: &Sample) -> Option<String> {
+    let doctor = Doctor { description, sample, trial: Trial::new(description, sample) };
+    let only_text = description
+        .schema
+        .columns()
+        .iter()
+        .all(|cell| description.schema.class(cell.item).is_text());
+    doctor
+        .code_page()
+        .or_else(|| doctor.framing())
+        .or_else(|| doctor.tables())
+        .or_else(|| only_text.then(|| doctor.record_len()).flatten())
+}
 
 /// The sample, read under one description.
 struct Trial {
@@ -51,124 +81,6 @@ impl Trial {
     fn is_clean(&self) -> bool {
         self.framed && self.records() > 0 && self.invalid() == 0
     }
-}
-
-/// Where the file's description came from, and so how to change it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    File,
-    Feed,
-}
-
-impl Scope {
-    pub fn advise(self, cause: String) -> String {
-        if self == Self::Feed && cause.contains(" --") {
-            cause + " (a repository takes these as keys in keyroll.toml)"
-        } else {
-            cause
-        }
-    }
-}
-
-/// Reads the whole file, and returns its number of records unless something in it is invalid.
-pub fn scan(description: &Description, file: &mut InputFile) -> Result<u64> {
-    let (name, schema) = (file.name().to_owned(), &description.schema);
-    let (columns, mut placement, mut scratch) =
-        (schema.columns(), Placement::default(), Vec::new());
-    let (mut deframer, mut batch, mut records) =
-        (description.deframer(file, false), Batch::default(), 0);
-    while deframer.next_batch(&mut batch, SCAN_BATCH_BYTES)? {
-        for (frame, record) in batch.iter().filter(|(frame, _)| frame.part == Part::Data) {
-            let mut row = Row::new(schema, record, &mut placement);
-            row.check(&columns, &mut scratch);
-            if let Some(fault) = row.fault {
-                return Err(row.error(fault, &name, frame).into());
-            }
-            records += 1;
-        }
-    }
-    Ok(records)
-}
-
-/// Whether an EBCDIC file's records are in the order that their first bytes would have in ASCII,
-/// and not in their own.
-pub fn is_in_ascii_order(framing: &Framing, codepage: &CodePage, sample: &Sample) -> bool {
-    let (batch, _) = sample.records(framing, None);
-    let keys = |len: usize| batch.iter().map(move |(_, record)| &record[..len.min(record.len())]);
-    let in_ascii =
-        |key: &[u8]| key.iter().map(|&byte| codepage.character(byte)).collect::<Vec<_>>();
-    let shows_it = |len| !keys(len).is_sorted() && keys(len).map(in_ascii).is_sorted();
-    codepage.family() == Family::Ebcdic && batch.frames.len() > 2 && (1..=16).any(shows_it)
-}
-
-/// A fixed-length file's signs of another framing, if they leave no doubt. Its length may be a
-/// multiple of the record's by chance, and then nothing else would stop it from being misread.
-pub fn other_framing(framing: &Framing, sample: &Sample) -> Option<String> {
-    let is_whole = sample.file_len.is_none_or(|len| len.is_multiple_of(framing.record_len as u64));
-    if let Some(len) = sample.line_end_after(framing.record_len, if is_whole { 3 } else { 1 }) {
-        return Some(format!(
-            "a line end follows each record, as after a transfer in text mode; transfer the file in binary, or read it with --recfm text or --lrecl {}",
-            framing.record_len + len
-        ));
-    }
-    let words = sample.length_words()?;
-    let (batch, _) = sample.records(&words, None);
-    // A copybook may describe the length word itself, as its first field.
-    let is_described = batch.frames.iter().all(|frame| {
-        (frame.offset as usize + frame.bytes.len()).is_multiple_of(framing.record_len)
-    });
-    let is_telling = !is_whole || batch.frames.len() >= 3 && words.length_word.names().len() < 3;
-    (is_telling && !(is_described && is_whole))
-        .then(|| format!("its records have length words; try {}", words.flags()))
-}
-
-/// Whether a file that is to be read as unblocked has blocks of several records. It would read
-/// without an error, with each block taken for one record.
-pub fn hidden_blocks(framing: &Framing, sample: &Sample) -> Option<String> {
-    let words = (framing.recfm == Recfm::V).then(|| sample.length_words()).flatten()?;
-    let records = |framing| sample.records(framing, None).0.frames.len();
-    let is_blocked = words.recfm != Recfm::V && words.length_word == framing.length_word;
-    (is_blocked && (words.recfm == Recfm::Vbs || records(&words) > records(framing)))
-        .then(|| format!("its records are in blocks; try {}", words.flags()))
-}
-
-/// A warning, if the sample is plainly not in the family of `codepage`.
-pub fn other_family(codepage: &CodePage, bytes: &[u8]) -> Option<String> {
-    let family = Family::of(bytes).filter(|family| *family != codepage.family())?;
-    let instead = if family == Family::Ascii { "ascii" } else { "037" };
-    Some(format!(
-        "the data seems to be {family}, but the code page is {codepage}; try --codepage {instead}"
-    ))
-}
-
-/// The likely cause of an error in reading the file that `sample` starts, if there is a sign of one.
-pub fn cause(description: &Description, sample: &Sample, scope: Scope) -> Option<String> {
-    let doctor = Doctor { description, sample, trial: Trial::new(description, sample) };
-    // A feed has no way to say what these two would suggest.
-    let for_files =
-        || (scope == Scope::File).then(|| doctor.tables().or_else(|| doctor.ends())).flatten();
-    let cause = doctor
-        .code_page()
-        .or_else(|| doctor.framing())
-        .or_else(for_files)
-        .or_else(|| doctor.record_len());
-    cause.or_else(|| doctor.slip()).or_else(|| doctor.fields()).map(|cause| scope.advise(cause))
-}
-
-/// A reason to think that a file with nothing invalid in it is misread all the same. Text is
-/// always valid, so a copybook of text alone fits anything.
-pub fn doubt(description: &Description, sample: &Sample) -> Option<String> {
-    let doctor = Doctor { description, sample, trial: Trial::new(description, sample) };
-    let only_text = description
-        .schema
-        .columns()
-        .iter()
-        .all(|cell| description.schema.class(cell.item).is_text());
-    doctor
-        .code_page()
-        .or_else(|| doctor.framing())
-        .or_else(|| doctor.tables())
-        .or_else(|| only_text.then(|| doctor.record_len()).flatten())
 }
 
 struct Doctor<'a> {

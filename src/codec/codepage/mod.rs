@@ -1,20 +1,22 @@
 //! Code pages: bytes to characters and back.
 
+mod double_byte;
+mod likely;
+mod names;
+mod tables;
+
 use std::collections::HashMap;
 use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use encoding_rs::{EncoderResult, Encoding, SHIFT_JIS, UTF_8};
+use encoding_rs::{EncoderResult, Encoding, SHIFT_JIS};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-use super::double_byte::{self, SHIFT_IN, SHIFT_OUT};
-use super::number::Digits;
-use super::tables::{EBCDIC, UNMAPPED};
+pub use likely::{Family, likely_pages};
 
-const SHIFTING_PAGES: [u16; 2] = [930, 939];
-const NEW_LINE: u8 = 0x15;
-const LINE_FEED: u8 = 0x25;
+use super::number::Digits;
+use tables::EBCDIC;
+
 /// In the tables for ASCII characters: this one needs the slow way.
 const NOT_ASCII: u16 = 0x100;
 /// This one may need quotes or an escape.
@@ -46,36 +48,6 @@ enum Longer {
     Never,
     Shifted,
     Open(&'static Encoding),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Family {
-    Ebcdic,
-    Ascii,
-}
-
-impl Family {
-    /// The family whose letters, digits and spaces make up much of `bytes`, if one clearly does.
-    pub fn of(bytes: &[u8]) -> Option<Self> {
-        let ascii =
-            bytes.iter().filter(|byte| byte.is_ascii_alphanumeric() || **byte == b' ').count();
-        let ebcdic = bytes
-            .iter()
-            .filter(|&&byte| byte == 0x40 || byte > 0x80 && byte & 0x0F <= 9 && byte >> 4 != 0xB)
-            .count();
-        let telling = bytes.iter().filter(|&&byte| byte != 0).count();
-        let clearly = |own: usize, other: usize| own >= 8 && own > 3 * other && 2 * own > telling;
-        [(Self::Ebcdic, clearly(ebcdic, ascii)), (Self::Ascii, clearly(ascii, ebcdic))]
-            .into_iter()
-            .find(|(_, is)| *is)
-            .map(|(family, _)| family)
-    }
-}
-
-impl fmt::Display for Family {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Ebcdic { "EBCDIC" } else { "ASCII" })
-    }
 }
 
 impl CodePage {
@@ -304,75 +276,6 @@ impl Default for CodePage {
     }
 }
 
-impl FromStr for CodePage {
-    type Err = String;
-
-    fn from_str(spelling: &str) -> Result<Self, String> {
-        let spelling = spelling.to_ascii_lowercase();
-        let (label, variant) = spelling.split_once(',').unwrap_or((&spelling, ""));
-        let plain = label.replace(['-', '_', ' '], "");
-        let prefixes = ["xibm", "ibm", "cp", "ccsid", "ebcdic"];
-        let bare = prefixes.iter().find_map(|prefix| plain.strip_prefix(prefix)).unwrap_or(&plain);
-        let ebcdic_page = EBCDIC.iter().find(|(known, _)| bare.parse() == Ok(*known));
-        match (ebcdic_page, variant.trim()) {
-            (Some((number, table)), "" | "swaplfnl") => Some(ebcdic(*number, table, !variant.is_empty())),
-            (None, "" | "microfocus") => open(label.trim(), bare, !variant.is_empty()),
-            _ => None,
-        }
-        .ok_or_else(|| {
-            let known = Self::ebcdic_names().collect::<Vec<_>>().join(", ");
-            format!("unknown code page; use {known} (perhaps with `,swaplfnl`), or ascii, latin1, windows-1252, shift_jis or utf-8 (perhaps with `,microfocus`)")
-        })
-    }
-}
-
-fn ebcdic(number: u16, table: &[u16; 256], swapped: bool) -> CodePage {
-    let shifts = SHIFTING_PAGES.contains(&number);
-    let character = |byte: u8| {
-        let code = match byte {
-            SHIFT_OUT | SHIFT_IN if shifts => UNMAPPED,
-            NEW_LINE | LINE_FEED if swapped => table[usize::from(NEW_LINE + LINE_FEED - byte)],
-            _ => table[usize::from(byte)],
-        };
-        char::from_u32(code.into()).filter(|_| code != UNMAPPED)
-    };
-    let name = format!("{number:03}{}", if swapped { ",swaplfnl" } else { "" });
-    CodePage::new(
-        name,
-        Digits::Ebcdic,
-        if shifts { Longer::Shifted } else { Longer::Never },
-        character,
-    )
-}
-
-/// `bare` is the label without punctuation or a prefix such as `cp`.
-fn open(label: &str, bare: &str, micro_focus: bool) -> Option<CodePage> {
-    let (digits, variant) =
-        if micro_focus { (Digits::MicroFocus, ",microfocus") } else { (Digits::Ascii, "") };
-    let page = |name: &str, longer, character: &dyn Fn(u8) -> Option<char>| {
-        CodePage::new(format!("{name}{variant}"), digits, longer, character)
-    };
-    let ascii = |byte: u8| byte.is_ascii().then_some(char::from(byte));
-    // The web's labels, which encoding_rs follows, take both of these for Windows-1252.
-    let encoding = match bare {
-        "ascii" | "usascii" => return Some(page("ascii", Longer::Never, &ascii)),
-        "latin1" | "iso88591" | "819" => {
-            return Some(page("latin1", Longer::Never, &|byte| Some(byte.into())));
-        }
-        "932" => SHIFT_JIS,
-        _ => Encoding::for_label(label.as_bytes())
-            .or_else(|| Encoding::for_label(format!("cp{bare}").as_bytes()))?,
-    };
-    let name = encoding.name().to_ascii_lowercase();
-    if encoding.is_single_byte() {
-        let character = |byte| {
-            encoding.decode_without_bom_handling_and_without_replacement(&[byte])?.chars().next()
-        };
-        return Some(page(&name, Longer::Never, &character));
-    }
-    [SHIFT_JIS, UTF_8].contains(&encoding).then(|| page(&name, Longer::Open(encoding), &ascii))
-}
-
 impl fmt::Display for CodePage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.name)
@@ -386,86 +289,4 @@ impl fmt::Debug for CodePage {
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    fn page(name: &str) -> CodePage {
-        name.parse().unwrap()
-    }
-
-    #[test]
-    fn pages_037_and_1047_differ_in_six_bytes() {
-        let (us, open) = (page("cp037"), page("IBM-1047"));
-        let differing: Vec<u8> =
-            (0..=255).filter(|&byte| us.character(byte) != open.character(byte)).collect();
-        assert_eq!(differing, [0x5F, 0xAD, 0xB0, 0xBA, 0xBB, 0xBD]);
-    }
-
-    #[test]
-    fn each_page_has_its_national_characters() {
-        let cases: &[(&str, &str, &[u8])] = &[
-            ("37", "[a1\u{85}\n", b"\xBA\x81\xF1\x15\x25"),
-            ("1047,swaplfnl", "[a1\u{85}\n", b"\xAD\x81\xF1\x25\x15"),
-            ("273", "ÄÖÜß", b"\x4A\xE0\x5A\xA1"),
-            ("277", "ÆØÅ", b"\x7B\x7C\x5B"),
-            ("278", "ÄÖÅ", b"\x7B\x7C\x5B"),
-            ("280", "é£", b"\x5A\x7B"),
-            ("284", "Ññ", b"\x7B\x6A"),
-            ("285", "£$", b"\x5B\x4A"),
-            ("297", "éè", b"\xC0\xD0"),
-            ("500", "[]", b"\x4A\x5A"),
-            ("871", "ÞÆ", b"\x4A\x5A"),
-            ("875", "ΑΒ", b"\x41\x42"),
-            ("1025", "ЮА", b"\xB8\xB9"),
-            ("IBM01140", "€", b"\x9F"),
-            ("1142", "€", b"\x5A"),
-            ("930", "A日本1", b"\xC1\x0E\x45\x62\x45\x66\x0F\xF1"),
-            ("939", "a日", b"\x81\x0E\x45\x62\x0F"),
-            ("cp1252", "€é", b"\x80\xE9"),
-            ("Shift_JIS", "a日", b"a\x93\xFA"),
-            ("utf-8", "é", b"\xC3\xA9"),
-        ];
-        for &(name, text, bytes) in cases {
-            let mut decoded = Vec::new();
-            assert!(page(name).decode(bytes, &mut decoded).is_some(), "{name}");
-            assert_eq!(str::from_utf8(&decoded).unwrap(), text, "{name}");
-            assert_eq!(page(name).encode_padded(text, bytes.len()).unwrap(), bytes, "{name}");
-        }
-    }
-
-    #[test]
-    fn every_single_byte_character_encodes_to_its_byte() {
-        for page in CodePage::ebcdic_names().map(|name| page(&name)) {
-            let mapped = (0..=255).filter_map(|byte| Some((byte, page.character(byte)?)));
-            for (byte, character) in mapped {
-                assert_eq!(
-                    page.encode_padded(&character.to_string(), 1).unwrap(),
-                    [byte],
-                    "{page}"
-                );
-            }
-        }
-    }
-
-    #[test]
-    fn text_that_does_not_fit_or_map_is_an_error() {
-        assert_eq!(
-            page("037").encode_padded("€", 1).unwrap_err(),
-            "code page 037 has no '€' (U+20AC)"
-        );
-        assert!(page("037").encode_padded("AB", 1).unwrap_err().contains("2 bytes"));
-        assert_eq!(page("037").encode_padded("e\u{301}", 1).unwrap(), [0x51]);
-        assert_eq!(page("ascii").decode(b"\xE9", &mut Vec::new()), None);
-        assert_eq!(page("930").decode(b"\x0E\x45", &mut Vec::new()), None);
-    }
-
-    proptest! {
-        #[test]
-        fn trimming_by_words_equals_trimming_by_bytes(bytes in prop::collection::vec(prop::sample::select(&[0x00_u8, 0x40, 0x40, 0x40, 0xC0][..]), 0..30)) {
-            let kept = bytes.iter().rposition(|&byte| byte == 0xC0).map_or(0, |last| last + 1);
-            prop_assert_eq!(page("037").trim(&bytes), &bytes[..kept]);
-        }
-    }
-}
+mod tests;
