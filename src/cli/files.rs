@@ -13,7 +13,7 @@ use crate::merge::Kind;
 use crate::record::{Output, ending, is_standard_input};
 
 pub fn merge(args: args::Merge, settings: &Settings) -> Result<Done> {
-    let (mut description, copybooks) = args.described.resolve(&args::SkipFlags::default())?;
+    let (mut description, copybooks) = args.described.resolve(&args.skip)?;
     args.write.apply(&mut description.framing);
     let mut output = create_raw(
         args.output.path.as_deref(),

@@ -141,6 +141,12 @@ pub fn export(folder: &Path, args: args::Export, settings: Settings) -> Result<D
     let path = args.output.path.as_deref();
     let format = args.format.or(path.and_then(Format::of)).unwrap_or(Format::Raw);
     if format != Format::Raw {
+        if args.recfm != Recfm::F {
+            return Err(Error::refused(
+                "--recfm frames raw records, and this export is not raw",
+                None,
+            ));
+        }
         let Schema { layout, dialect, .. } = description.schema;
         description.schema = Schema::new(layout, dialect, &args.when)?;
         let mut decoding = Decoding::new(&args.decode, format, path, &mut description, |path| {
@@ -177,13 +183,16 @@ fn export_raw(
     mut output: Output,
 ) -> Result<Done> {
     let framing = &description.framing;
-    let (mut framer, mut framed) = (Framer::new(framing), Vec::new());
+    let (mut framer, mut framed, mut number) = (Framer::new(framing), Vec::new(), 0_u64);
     repository.export(request, |records| {
         if framing.recfm == Recfm::F {
             return output.write(records);
         }
-        for record in records.chunks(framing.record_len) {
-            Framer::check(framing, record, "").map_err(|problem| Error::refused(problem, None))?;
+        for record in records.chunks(framing.record_len).map(|record| description.unpadded(record))
+        {
+            number += 1;
+            Framer::check(framing, record, "")
+                .map_err(|problem| Error::refused(format!("record {number}: {problem}"), None))?;
             framer.write(record, "", &mut framed);
         }
         output.write(&std::mem::take(&mut framed))

@@ -203,6 +203,9 @@ pub fn expectation(number: &Number, digits: Digits) -> String {
     let signs = if number.signed { "A to F" } else { "F, C, A or E" };
     let range = if digits == Digits::Ebcdic { "F0 to F9" } else { "30 to 39" };
     match number.storage {
+        Storage::Binary if number.byte_len() < 16 => {
+            format!("a binary number of {} bytes", number.byte_len())
+        }
         Storage::Binary => "a binary number of at most 38 digits".into(),
         Storage::Packed => format!("{} (0 to 9), then a sign ({signs})", count("packed digit")),
         Storage::Zoned(_) if !number.signed => format!("{} ({range})", count("zoned digit")),

@@ -1,16 +1,19 @@
 //! `_bytes`: whatever `encode` would not make again from a record's values.
 //!
 //! It is words between spaces. `12:F1C0` puts bytes at an offset, and `length:60` gives the
-//! record's length. `record:HEX` is a whole header or trailer, and `loose:HEX` is bytes outside any
+//! record's length. `sizes:2,0` gives the tables' sizes for which the offsets hold.
+//! `record:HEX` is a whole header or trailer, and `loose:HEX` is bytes outside any
 //! record. The remaining words are about framing, and belong to the `record` module.
 
 use std::fmt::Write;
 
-use super::Description;
 use super::encode::{Assembler, Values};
+use super::place::{Guide, Pick, Placement};
 use super::row::Row;
+use super::schema::Cell;
+use super::{Description, Schema};
 use crate::codec::Notation;
-use crate::copybook::MAX_RECORD_BYTES;
+use crate::copybook::{ItemId, MAX_RECORD_BYTES};
 use crate::error::{Hex, shortened, unhex};
 use crate::record::{Frame, Part};
 
@@ -22,6 +25,7 @@ const GAP_BYTES: usize = 3;
 pub struct Extra {
     pub patches: Vec<(usize, Vec<u8>)>,
     pub len: Option<usize>,
+    pub sizes: Option<Vec<usize>>,
     /// The row is not data, but these bytes.
     pub whole: Option<(Part, Vec<u8>)>,
     pub framing: String,
@@ -43,6 +47,9 @@ impl Extra {
             |text: &str| text.parse().ok().filter(|number| *number <= MAX_RECORD_BYTES);
         match word.split_once(':')? {
             ("length", len) => self.len = Some(within_limit(len)?),
+            ("sizes", list) => {
+                self.sizes = Some(list.split(',').map(within_limit).collect::<Option<_>>()?)
+            }
             ("record", hex) => self.whole = Some((Part::Skipped, unhex(hex)?)),
             ("loose", hex) => self.whole = Some((Part::Loose, unhex(hex)?)),
             (offset, hex) if offset.starts_with(|c: char| c.is_ascii_digit()) => {
@@ -51,6 +58,45 @@ impl Extra {
             _ => self.framing += &format!("{word} "),
         }
         Some(())
+    }
+}
+
+impl Extra {
+    /// The same patches for a record whose tables have been given other sizes, and which is now
+    /// placed as `new`. Each field takes its bytes along; those of no field are dropped.
+    pub fn moved(&self, schema: &Schema, old_sizes: &[usize], new: &Placement) -> Self {
+        let mut old = Placement::default();
+        schema.place(&mut Sizes(schema, old_sizes.iter()), &mut old);
+        let mut patches = Vec::new();
+        for cell in &schema.cells {
+            let (Some(from), Some(to)) = (old.offset(cell.slot), new.offset(cell.slot)) else {
+                continue;
+            };
+            for (offset, bytes) in &self.patches {
+                let (start, end) = (
+                    from.max(*offset),
+                    (from + schema.layout[cell.item].entry_len).min(offset + bytes.len()),
+                );
+                patches
+                    .extend((start < end).then(|| {
+                        (to + start - from, bytes[start - offset..end - offset].to_vec())
+                    }));
+            }
+        }
+        Self { patches, ..Self::default() }
+    }
+}
+
+/// Places every branch, with tables of known sizes.
+struct Sizes<'a>(&'a Schema, std::slice::Iter<'a, usize>);
+
+impl Guide for Sizes<'_> {
+    fn count(&mut self, table: Cell, _: Cell, _: Option<usize>) -> Option<usize> {
+        Some(self.1.next().map_or(0, |&size| size.min(self.0.layout[table.item].entries())))
+    }
+
+    fn pick(&mut self, _: &[ItemId], _: usize) -> Pick {
+        Pick::All
     }
 }
 
@@ -116,6 +162,11 @@ impl<'a> Trial<'a> {
                 |&at: &usize| self.differs[at..].iter().take(GAP_BYTES + 1).any(|&differs| differs);
             at = (start..record.len()).find(|at| !goes_on(at)).unwrap_or(record.len());
             let _ = write!(out, "{start}:{} ", Hex(&record[start..at]));
+        }
+        if !out.is_empty() && schema.has_variable_tables() {
+            let sizes: Vec<_> =
+                self.assembler.table_sizes(&self.values).iter().map(usize::to_string).collect();
+            let _ = write!(out, "sizes:{} ", sizes.join(","));
         }
         if made_len != Some(record.len()) {
             let _ = write!(out, "length:{} ", record.len());

@@ -25,7 +25,8 @@ pub use inspect::{Inspected, inspect};
 pub use length::LengthRule;
 pub use schema::Schema;
 
-use crate::record::{Deframer, Framing, InputFile, Measure, ending};
+use crate::error::Result;
+use crate::record::{Batch, Deframer, Framing, InputFile, Measure, ending};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -68,6 +69,44 @@ impl Description {
 
     pub fn deframer<'a>(&'a self, file: &'a mut InputFile, with_notes: bool) -> Deframer<'a> {
         Deframer::new(file, &self.framing, self.measure(), with_notes)
+    }
+
+    /// Refuses a short record that spaces cannot complete: they would change a number that it
+    /// ends within, and pass for one in a binary field that it lacks.
+    pub fn check_paddable(&self, batch: &Batch, file: &str) -> Result<()> {
+        let (schema, mut placement) = (&self.schema, place::Placement::default());
+        for (frame, record) in batch.iter().filter(|(_, record)| record.len() < schema.layout.len) {
+            let row = row::Row::new(schema, record, &mut placement);
+            let spoilt = |&cell: &schema::Cell| {
+                let (item, offset) = (&schema.layout[cell.item], row.placement.offset(cell.slot)?);
+                let (is_cut, is_begun) =
+                    (offset + item.entry_len > record.len(), offset < record.len());
+                let matters = item.name.is_some()
+                    && !schema.nodes[cell.item].lenient
+                    && !item.class.is_text();
+                (matters && is_cut && (is_begun || item.class.has_no_blank()))
+                    .then_some(place::Fault::Invalid { cell, offset })
+            };
+            if let Some(fault) = schema.cells.iter().find_map(spoilt) {
+                return Err(row.error(fault, file, frame).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// A stored record without the padding after a table that is not full.
+    pub fn unpadded<'r>(&self, record: &'r [u8]) -> &'r [u8] {
+        if self.schema.constant.is_some() {
+            return record;
+        }
+        let mut placement = place::Placement::default();
+        self.schema.place_record(record, &mut placement);
+        let (fields, rest) = record.split_at(placement.len);
+        if rest.iter().all(|&byte| byte == self.schema.dialect.codepage.space()) {
+            fields
+        } else {
+            record
+        }
     }
 
     fn measure(&self) -> Option<Measure<'_>> {

@@ -15,6 +15,8 @@ pub struct Placement {
     offsets: Vec<u32>,
     /// By item: the slot of its latest occurrence, which is the one that a later table depends on.
     latest: Vec<usize>,
+    /// The size of each DEPENDING ON table, in the order in which they were met.
+    pub sizes: Vec<usize>,
     /// Where the last item ends.
     pub len: usize,
 }
@@ -60,6 +62,7 @@ impl Schema {
         placement.offsets.resize(self.slots, ABSENT);
         placement.latest.clear();
         placement.latest.extend(self.nodes.iter().map(|node| node.slot));
+        placement.sizes.clear();
         placement.len = 0;
         Walk { schema: self, guide, placement, lost: false }.siblings(&self.layout.top, 0, 0, 0);
     }
@@ -123,6 +126,7 @@ impl<G: Guide> Walk<'_, G> {
             }
             None => Some(item.entries()),
         };
+        self.placement.sizes.extend(item.is_variable_table().then_some(count.unwrap_or(0)));
         self.lost |= count.is_none() && !self.schema.layout.fixed_tables;
         let mut at = start;
         for shift in (shift..).step_by(node.entry_slots).take(count.unwrap_or(0)) {

@@ -76,7 +76,7 @@ impl<'a> Row<'a> {
                 let problem = if is_whole {
                     "the field is invalid"
                 } else {
-                    "the record ends within the field"
+                    "the record ends before the field does"
                 };
                 (cell, offset, problem, schema.expectation(cell.item))
             }
@@ -93,7 +93,9 @@ impl<'a> Row<'a> {
         };
         let bytes = self.bytes(cell, offset);
         let mut found = Hex(&bytes[..bytes.len().min(MOST_SHOWN)]).to_string();
-        if bytes.len() > MOST_SHOWN {
+        if bytes.is_empty() {
+            found += "nothing";
+        } else if bytes.len() > MOST_SHOWN {
             found += "...";
         } else if let Some(text) =
             schema.dialect.codepage.printable(bytes).filter(|text| text.is_ascii())

@@ -151,6 +151,11 @@ impl Class {
         }
     }
 
+    /// Spaces in it are an ordinary number.
+    pub fn has_no_blank(&self) -> bool {
+        matches!(self, Self::Float | Self::Number(Number { storage: Storage::Binary, .. }))
+    }
+
     pub fn is_text(&self) -> bool {
         match self {
             Self::Group | Self::Text { .. } | Self::Graphic { .. } => true,

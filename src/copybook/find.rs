@@ -118,6 +118,15 @@ impl Layout {
             );
             return fail(problem, None);
         }
+        if let Some(table) = self.shares_bytes_by(item) {
+            let table = self[table].label();
+            return fail(
+                format!(
+                    "`{text}` has no bytes of its own: when `{table}` is short, later fields take them"
+                ),
+                None,
+            );
+        }
         let mut offsets = vec![self[item].offset];
         for (depth, &table) in tables.iter().enumerate() {
             let (entry_len, max) = (self[table].entry_len, self[table].entries());
@@ -145,6 +154,25 @@ impl Layout {
             bytes: offset..offset + self[item].entry_len,
         };
         Ok(offsets.into_iter().map(place).collect())
+    }
+
+    /// A DEPENDING ON table in or around the item, which lets other fields move into its bytes.
+    fn shares_bytes_by(&self, id: ItemId) -> Option<ItemId> {
+        let related = |table| {
+            self.lineage(id).any(|group| group == table)
+                || self.lineage(table).any(|group| group == id)
+        };
+        let is_followed = |table| {
+            let has_later_sibling = |item: ItemId| {
+                self.siblings(item)
+                    .iter()
+                    .any(|&next| next > item && self[next].redefines.is_none())
+            };
+            self.lineage(table).any(has_later_sibling)
+        };
+        let moving =
+            self.stored().filter(|(_, item)| !self.fixed_tables && item.is_variable_table());
+        moving.map(|(table, _)| table).find(|&table| related(table) && is_followed(table))
     }
 
     /// A DEPENDING ON table that changes where the item is.

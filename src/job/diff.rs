@@ -81,7 +81,7 @@ struct Side<'a> {
 impl<'a> Side<'a> {
     fn open(source: &'a mut Source, rules: Option<&Rules>, settings: &Settings) -> Result<Self> {
         let stride = source.description.framing.record_len + LENGTH_BYTES;
-        let mut records = source.records(true, None)?;
+        let mut records = source.records(true)?;
         let records: Box<dyn Records> = match rules {
             Some(rules) => Box::new(merge::sort(
                 &mut records,

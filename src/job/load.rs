@@ -78,7 +78,7 @@ impl Repository {
             let mut writer = transaction.writer(&entity.name, tier, &entity.rules);
             let mut copy = |source: &mut Source| {
                 let input = Input::Stream {
-                    records: &mut source.records(false, None)?,
+                    records: &mut source.records(false)?,
                     unique: entity.rules.kind != Kind::Event,
                 };
                 let lane = Lane {
@@ -92,9 +92,9 @@ impl Repository {
             };
             copy(&mut source).map_err(|error| source.explain(error))?;
             stored.tiers.extend(writer.finish()?.map(|entry| (tier, vec![entry])));
-            assert_eq!(stored.records_in(tier), source.count, "a load copies every record");
+            assert_eq!(stored.records_in(tier), source.count(), "a load copies every record");
         }
-        let (hash, records) = (source.file.finish_hash()?, stored.records_in(tier));
+        let (hash, records) = (source.hash()?, stored.records_in(tier));
         let earlier = stored.loaded.remove(&tier).filter(|earlier| earlier.hash == hash);
         if !was_empty && earlier.is_none() {
             let reason = format!(

@@ -71,10 +71,8 @@ pub fn merge(
         output.write(&bytes)
     };
     let run = |sources: &mut [Source]| {
-        let mut streams = sources
-            .iter_mut()
-            .map(|source| source.records(framed, None))
-            .collect::<Result<Vec<_>>>()?;
+        let mut streams =
+            sources.iter_mut().map(|source| source.records(framed)).collect::<Result<Vec<_>>>()?;
         let inputs = streams
             .iter_mut()
             .map(|records| (Role::Carried, Input::Stream { records, unique: false }))

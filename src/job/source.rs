@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
+use crc_fast::{CrcAlgorithm, Digest};
+
 use crate::convert::diagnose::{self, Scope};
 use crate::convert::encode::{self, Encoder};
 use crate::convert::{Description, Format};
 use crate::copybook::ItemId;
 use crate::error::{DataError, Error, Result};
-use crate::record::{
-    BatchedRecords, FixedRecords, InputFile, LENGTH_BYTES, Origin, Recfm, Records,
-};
+use crate::record::{Batch, BatchedRecords, FixedRecords, InputFile, Origin, Recfm, Records};
+use crate::store::ContentHash;
 
 const BATCH_BYTES: usize = 256 << 10;
 
@@ -19,8 +20,10 @@ pub struct Source {
     scope: Scope,
     /// How to read it, if it is CSV or JSON Lines.
     text: Option<encode::Options>,
-    /// The records delivered so far.
-    pub count: u64,
+    /// A field that CSV or JSON Lines need not have.
+    pub optional: Option<ItemId>,
+    /// Of the records delivered so far, if it is a feed and has been started.
+    digest: Option<Digest>,
     /// What the user should know about how it was read.
     pub notes: Vec<String>,
 }
@@ -31,7 +34,7 @@ impl Source {
         Self::new(InputFile::open(path)?, description, Scope::File, None)
     }
 
-    /// A file for a repository: hashed, and CSV or JSON Lines if `text` or its ending says so.
+    /// A file for a repository: CSV or JSON Lines if `text` or its ending says so.
     pub fn open_feed(
         path: &Path,
         mut description: Description,
@@ -41,8 +44,12 @@ impl Source {
         if format.is_some() {
             description.framing.recfm = Recfm::F;
         }
-        let text = format.map(|format| encode::Options { format: Some(format), ..text.clone() });
-        Self::new(InputFile::open(path)?.hashed(), description, Scope::Feed, text)
+        let text = format.map(|format| encode::Options {
+            format: Some(format),
+            is_feed: true,
+            ..text.clone()
+        });
+        Self::new(InputFile::open(path)?, description, Scope::Feed, text)
     }
 
     fn new(
@@ -51,7 +58,15 @@ impl Source {
         scope: Scope,
         text: Option<encode::Options>,
     ) -> Result<Self> {
-        let mut source = Self { file, description, scope, text, count: 0, notes: Vec::new() };
+        let mut source = Self {
+            file,
+            description,
+            scope,
+            text,
+            optional: None,
+            digest: None,
+            notes: Vec::new(),
+        };
         let misframed = || diagnose::misframed(&source.description, source.file.sample());
         if let Some((problem, cause)) = source.text.is_none().then(misframed).flatten() {
             return Err(DataError::new(source.file.name(), problem)
@@ -73,35 +88,62 @@ impl Source {
         warning.filter(|_| self.text.is_none()).map(|warning| self.scope.advise(warning))
     }
 
-    /// With `with_lengths`, each record is followed by its length before padding. `optional` is a
-    /// field that CSV need not have.
-    pub fn records(
-        &mut self,
-        with_lengths: bool,
-        optional: Option<ItemId>,
-    ) -> Result<impl Records + '_> {
-        let Self { file, description, text, notes, count, .. } = self;
-        let (name, framing) = (file.name().to_owned(), &description.framing);
+    /// With `with_lengths`, each record is followed by its length before padding.
+    pub fn records(&mut self, with_lengths: bool) -> Result<impl Records + '_> {
+        let Self { file, description, scope, text, optional, digest, notes } = self;
+        let (name, framing, is_feed) =
+            (file.name().to_owned(), &description.framing, *scope == Scope::Feed);
         let records: Box<dyn Records> = if let Some(options) = text {
-            let mut encoder = Encoder::open(file, description, options, optional)?;
-            Box::new(BatchedRecords::new(name, framing, with_lengths, move |batch: &mut _| {
-                encoder.next_batch(batch).inspect(|more| {
-                    notes.extend(if *more { Vec::new() } else { encoder.take_notes() })
-                })
-            }))
+            let mut encoder = Encoder::open(file, description, options, *optional)?;
+            let next_batch = move |batch: &mut Batch| {
+                let more = encoder.next_batch(batch)?;
+                if !more {
+                    notes.extend(encoder.take_notes());
+                }
+                Ok(more)
+            };
+            Box::new(BatchedRecords::new(name, framing, with_lengths, next_batch))
         } else if description.is_plain() && !with_lengths {
             Box::new(FixedRecords::new(file, framing.record_len)?)
         } else {
-            let mut deframer = description.deframer(file, false);
-            Box::new(BatchedRecords::new(name, framing, with_lengths, move |batch: &mut _| {
-                deframer.next_batch(batch, BATCH_BYTES)
-            }))
+            let (mut deframer, description, file_name) =
+                (description.deframer(file, false), &*description, name.clone());
+            let next_batch = move |batch: &mut Batch| {
+                let more = deframer.next_batch(batch, BATCH_BYTES)?;
+                if is_feed {
+                    description.check_paddable(batch, &file_name)?;
+                }
+                Ok(more)
+            };
+            Box::new(BatchedRecords::new(name, framing, with_lengths, next_batch))
         };
-        Ok(Counted {
+        Ok(Hashed {
             records,
-            stride: framing.record_len + if with_lengths { LENGTH_BYTES } else { 0 },
-            count,
+            digest: is_feed.then(|| digest.insert(Digest::new(CrcAlgorithm::Crc64Nvme))),
         })
+    }
+
+    /// Of a feed's records as they were delivered, so that the form they came in does not matter.
+    /// A feed that nothing has read is read now.
+    pub fn hash(&mut self) -> Result<ContentHash> {
+        if self.digest.is_none() {
+            let mut buffer =
+                vec![0; BATCH_BYTES.next_multiple_of(self.description.framing.record_len)];
+            let mut drain = |source: &mut Self| {
+                let mut records = source.records(false)?;
+                while records.read(&mut buffer)? == buffer.len() {}
+                Ok(())
+            };
+            drain(self).map_err(|error| self.explain(error))?;
+        }
+        let digest = self.digest.as_ref().expect("a feed is hashed");
+        Ok(ContentHash(format!("crc64nvme:{:016x}:{}", digest.finalize(), digest.get_amount())))
+    }
+
+    /// How many records a feed has delivered.
+    pub fn count(&self) -> u64 {
+        self.digest.as_ref().map_or(0, Digest::get_amount)
+            / self.description.framing.record_len as u64
     }
 
     /// Adds the likely cause to an error in this file that has no help yet.
@@ -117,13 +159,12 @@ impl Source {
     }
 }
 
-struct Counted<'a> {
+struct Hashed<'a> {
     records: Box<dyn Records + 'a>,
-    stride: usize,
-    count: &'a mut u64,
+    digest: Option<&'a mut Digest>,
 }
 
-impl Records for Counted<'_> {
+impl Records for Hashed<'_> {
     fn origin(&self) -> Origin {
         self.records.origin()
     }
@@ -133,6 +174,8 @@ impl Records for Counted<'_> {
     }
 
     fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
-        self.records.read(buffer).inspect(|len| *self.count += (len / self.stride) as u64)
+        let len = self.records.read(buffer)?;
+        self.digest.iter_mut().for_each(|digest| digest.update(&buffer[..len]));
+        Ok(len)
     }
 }

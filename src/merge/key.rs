@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use crate::codec::number::{self, Digits};
-use crate::codec::{CodePage, DateField, Decimal};
+use crate::codec::{CodePage, DateField, Decimal, Dialect, Floats, Notation};
 use crate::copybook::{Class, Layout, Number, Place};
 use crate::error::Hex;
 
@@ -19,6 +19,7 @@ pub struct KeyField {
     pub bytes: Range<usize>,
     /// `None` for a field that compares as bytes.
     pub number: Option<Number>,
+    class: Class,
 }
 
 impl KeyField {
@@ -33,7 +34,12 @@ impl KeyField {
             }
             _ => None,
         };
-        Ok(Self { name: place.name, bytes: place.bytes, number })
+        Ok(Self {
+            name: place.name,
+            bytes: place.bytes,
+            number,
+            class: layout[place.item].class.clone(),
+        })
     }
 
     pub fn form(&self) -> Form {
@@ -96,11 +102,15 @@ impl Form {
     }
 
     /// The words for a value that a user typed.
-    fn parse(self, text: &str, codepage: &CodePage) -> Result<Vec<u64>, String> {
+    fn parse(self, field: &KeyField, text: &str, codepage: &CodePage) -> Result<Vec<u64>, String> {
         let mut words = vec![0; self.words()];
         match self {
             Self::Text { len } => {
-                let mut bytes = codepage.encode_padded(text, len)?;
+                let is_plain =
+                    matches!(field.class, Class::Group | Class::Text { justified: false });
+                let mut bytes = vec![0; if is_plain { len } else { field.bytes.len() }];
+                let dialect = Dialect { codepage: codepage.clone(), floats: Floats::Hex };
+                dialect.write(&field.class, text, Notation::Plain, &mut bytes, &mut Vec::new())?;
                 bytes.resize(8 * words.len(), codepage.space());
                 words = bytes.as_chunks().0.iter().map(|word| u64::from_be_bytes(*word)).collect();
             }
@@ -268,7 +278,7 @@ impl Key {
             ));
         }
         let parse = |((field, form), value): ((&KeyField, &Form), &String)| {
-            form.parse(value, &self.codepage)
+            form.parse(field, value, &self.codepage)
                 .map_err(|problem| format!("{}: {problem}", field.name))
         };
         Ok(fields

@@ -6,9 +6,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crc_fast::{CrcAlgorithm, Digest};
 use flate2::read::MultiGzDecoder;
-use serde::{Deserialize, Serialize};
 
 use super::guess::Sample;
 use crate::error::{DataError, Error, Result};
@@ -27,10 +25,6 @@ pub fn check_one_standard_input(paths: impl IntoIterator<Item = impl AsRef<Path>
     Ok(())
 }
 
-/// Tells one file's contents from another's: `crc64nvme:CHECKSUM:LENGTH`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct ContentHash(pub String);
-
 pub struct InputFile {
     name: String,
     /// Its first bytes, which are read ahead and delivered from here.
@@ -39,7 +33,6 @@ pub struct InputFile {
     read_len: u64,
     ended: bool,
     is_gzip: bool,
-    digest: Option<Digest>,
 }
 
 /// A regular file that fails to read if it is changed meanwhile.
@@ -112,15 +105,7 @@ impl InputFile {
             Ok((sample, rest, is_gzip))
         };
         let (sample, rest, is_gzip) = start().map_err(|cause| failed(&name, cause))?;
-        Ok(Self {
-            name,
-            ended: sample.is_whole(),
-            sample,
-            rest,
-            is_gzip,
-            read_len: 0,
-            digest: None,
-        })
+        Ok(Self { name, ended: sample.is_whole(), sample, rest, is_gzip, read_len: 0 })
     }
 
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
@@ -132,13 +117,7 @@ impl InputFile {
             read_len: 0,
             ended: true,
             is_gzip: false,
-            digest: None,
         }
-    }
-
-    /// Hashes the bytes as they are read, so that the hash is of exactly what was used.
-    pub fn hashed(self) -> Self {
-        Self { digest: Some(Digest::new(CrcAlgorithm::Crc64Nvme)), ..self }
     }
 
     pub fn name(&self) -> &str {
@@ -176,18 +155,7 @@ impl InputFile {
             }
         }
         self.read_len += filled as u64;
-        if let Some(digest) = &mut self.digest {
-            digest.update(&buffer[..filled]);
-        }
         Ok(filled)
-    }
-
-    /// Reads whatever is left, and returns the hash of the whole file.
-    pub fn finish_hash(&mut self) -> Result<ContentHash> {
-        let mut buffer = vec![0; 1 << 16];
-        while self.fill(&mut buffer)? > 0 {}
-        let checksum = self.digest.as_ref().expect("the file is hashed").finalize();
-        Ok(ContentHash(format!("crc64nvme:{checksum:016x}:{}", self.read_len)))
     }
 }
 

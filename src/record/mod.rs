@@ -27,7 +27,7 @@ pub use descriptor::LengthWord;
 pub use fixed::{BatchedRecords, FixedRecords, LENGTH_BYTES, Origin, Records, split_length};
 pub use frame::Framer;
 pub use framing::{Framing, LineEnd, Recfm};
-pub use input::{ContentHash, InputFile, check_one_standard_input, is_standard_input};
+pub use input::{InputFile, check_one_standard_input, is_standard_input};
 pub use output::{Output, ending};
 pub use scratch::{Scratch, ScratchFile};
 pub use system::Mapping;

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{DataError, Error, Result};
 use crate::merge::Kind;
-use crate::record::ContentHash;
 
 /// The version of everything under `data/`.
 const FORMAT: u32 = 1;
@@ -48,6 +47,10 @@ impl FromStr for Tier {
         found.ok_or_else(|| "the tiers are history, annual, monthly and weekly".into())
     }
 }
+
+/// Tells one file's records from another's: `crc64nvme:CHECKSUM:LENGTH`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ContentHash(pub String);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {

@@ -20,7 +20,8 @@ pub use filesystem::{Disk, FileSystem};
 #[cfg(test)]
 pub use filesystem::{Lock, NewFile};
 pub use manifest::{
-    LoadEntry, Manifest, PartitionEntry, RollEntry, StoredDefinition, StoredEntity, Tier,
+    ContentHash, LoadEntry, Manifest, PartitionEntry, RollEntry, StoredDefinition, StoredEntity,
+    Tier,
 };
 pub use transaction::Transaction;
 pub use writer::PartitionWriter;

@@ -116,3 +116,16 @@ fn a_feed_in_another_framing_or_code_page_is_refused_although_its_length_fits() 
         refusal("posting", &lines, "--sort-feeds") + &refusal("posting", &variable, "") + &ascii
     );
 }
+
+#[test]
+fn a_feed_may_not_leave_a_field_to_chance() {
+    let ledger = ledger();
+    ledger
+        .write("short", unhex("00090000 C1C1 00001C"))
+        .write("cut", unhex("00070000 C1C1 00"))
+        .write("p.jsonl", r#"{"BOOK":"AA","ACCOUNT-NO":1}"#);
+    let refusal =
+        |file: &str| ledger.fails(8, &format!("load posting {file} --recfm v --tier history"));
+    assert_snapshot!(["short", "cut", "p.jsonl"].map(refusal).concat());
+    ledger.ok("load posting p.jsonl --tier history --allow-missing");
+}

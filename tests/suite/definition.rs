@@ -2,6 +2,7 @@
 
 use insta::assert_snapshot;
 
+use crate::bytes::unhex;
 use crate::ledger::{balances, ledger};
 use crate::sandbox::Sandbox;
 
@@ -106,4 +107,36 @@ fn comments_and_entities_without_records_may_change() {
     );
     let report = ledger.ok("roll --date 2026-03-02 --feed balance=b --report -").json();
     assert_eq!(report["entities"]["balance"]["unchanged"], 1);
+}
+
+fn with_entity(fields: &str, settings: &str) -> Sandbox {
+    let sandbox = Sandbox::with_copybook(&format!("01 R. 05 K PIC ZZ9. {fields}"));
+    sandbox.write(
+        "keyroll.toml",
+        format!("[entity.e]\ncopybook = 'c.cpy'\nkind = 'current'\nkey = ['K']\n{settings}"),
+    );
+    sandbox
+}
+
+const TABLE: &str = "05 N PIC 9. 05 T PIC X OCCURS 0 TO 3 DEPENDING N.";
+
+#[test]
+fn a_setting_may_not_name_bytes_that_hold_something_else() {
+    let followed = format!("{TABLE} 05 BAL PIC 99.");
+    assert_snapshot!(
+        with_entity(&followed, "ignore = ['T', 'BAL']").fails(12, "check")
+            + &with_entity("05 D. 10 Y PIC 9(8) COMP-3. 10 Z PIC XXX.", "effective = 'D'")
+                .fails(12, "check")
+    );
+    with_entity(TABLE, "ignore = ['T']").ok("check");
+    with_entity(&followed, "ignore = ['T', 'BAL']\ntables = 'fixed'").ok("check");
+}
+
+#[test]
+fn a_variable_record_with_an_edited_key_is_found_and_exported_as_it_came() {
+    let (sandbox, file) = (with_entity(TABLE, ""), unhex("00090000 4040F5 F1 81"));
+    sandbox.write("old", &file).ok("init");
+    sandbox.ok("load e old --recfm v --tier history");
+    assert!(sandbox.ok("get 5").text().contains("T(1)  a"));
+    assert_eq!(sandbox.ok("export e --recfm v").stdout, file);
 }

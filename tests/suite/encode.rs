@@ -171,3 +171,12 @@ fn a_row_of_totals_is_pointed_out() {
     let run = sandbox().convert("encode", "ITEM-NO,NAME,NET-AMOUNT\n1,a,2\n,TOTAL,2\n").exits(0);
     assert!(run.stderr.contains("line 3 looks like a total"), "{}", run.stderr);
 }
+
+#[test]
+fn a_null_in_a_binary_field_is_pointed_out() {
+    let run = Sandbox::with_copybook("01 R. 05 K PIC X. 05 B PIC 9(4) COMP.")
+        .convert("encode", "K,B\na,\n")
+        .exits(0);
+    assert_eq!(run.stdout, unhex("81 4040"));
+    assert!(run.stderr.contains("1 null in binary"), "{}", run.stderr);
+}

@@ -169,3 +169,21 @@ fn a_record_of_any_one_byte_and_padding_is_no_empty_row() {
         assert_eq!(sandbox.convert(&format!("encode {options}"), decoded).exits(0).stdout, file);
     }
 }
+
+#[test]
+fn kept_bytes_move_with_their_fields_when_a_table_is_resized() {
+    let sandbox = Sandbox::with_copybook(
+        "01 R. 05 N PIC 9. 05 T PIC S9 COMP-3 OCCURS 0 TO 3 DEPENDING N. 05 PIC XX. 05 Z PIC S9.",
+    );
+    let decoded = sandbox
+        .convert("decode --recfm v --lossless --format jsonl", unhex("000A0000 F2 1F2F 7B7B F5"))
+        .exits(0);
+    let edited = |table: &str| {
+        sandbox
+            .convert("encode --recfm v", decoded.text().replace(r#"2,"T":[1,2]"#, table))
+            .exits(0)
+            .stdout
+    };
+    assert_eq!(edited(r#"1,"T":[1]"#), unhex("00090000 F1 1F 7B7B F5"));
+    assert_eq!(edited(r#"3,"T":[1,2,3]"#), unhex("000B0000 F3 1F2F3C 7B7B F5"));
+}

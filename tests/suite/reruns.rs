@@ -146,3 +146,20 @@ fn a_pointer_from_a_backup_is_refused_and_the_help_repairs_it() {
         [ledger.read("p"), ledger.read("late")].concat()
     );
 }
+
+#[test]
+fn a_feed_is_known_by_its_records_and_not_by_its_form() {
+    let (ledger, report) = rolled();
+    ledger.write("p.csv", "BOOK;AMOUNT;ACCOUNT-NO\r\nAA;1.000;1\r\n");
+    assert_eq!(ledger.ok(&format!("{MONDAY} --feed posting=p.csv --decimal point")).stdout, report);
+    assert!(
+        ledger
+            .fails(12, &format!("{MONDAY} --feed posting=p.csv --decimal comma"))
+            .contains("other feeds")
+    );
+    assert!(
+        ledger
+            .fails(12, "roll --date 2026-03-03 --feed posting=p.csv --decimal point")
+            .contains("already applied")
+    );
+}

@@ -105,7 +105,7 @@ pub struct FileFlags {
 
 // What is not data. `encode` takes these so that one set of flags serves both ways; what it writes
 // of a header or trailer comes from `_bytes`.
-#[derive(Args, Default)]
+#[derive(Args)]
 #[command(next_help_heading = "Mainframe file")]
 pub struct SkipFlags {
     /// Pass over this many records at the start

@@ -9,14 +9,13 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::civil::Date;
 
-pub use file::SkipFlags;
 pub use open::DecodeFlags;
 
 use crate::codec::CodePage;
 use crate::convert::Format;
 use crate::record::Recfm;
 use crate::store::Tier;
-use file::{CopybookFlags, Described, FileFlags, WriteFlags};
+use file::{CopybookFlags, Described, FileFlags, SkipFlags, WriteFlags};
 use open::ReadFlags;
 
 /// Keeps mainframe master files up to date: merges sorted, copybook-described files by key in one
@@ -241,6 +240,8 @@ pub struct Merge {
     pub described: Described,
     #[command(flatten)]
     pub write: WriteFlags,
+    #[command(flatten)]
+    pub skip: SkipFlags,
 }
 
 #[derive(Args)]

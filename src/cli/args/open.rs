@@ -50,7 +50,7 @@ pub struct ReadFlags {
     /// The mark before CSV's decimals [default: worked out]
     #[arg(long, value_name = "MARK", value_enum)]
     decimal: Option<Separator>,
-    /// Leave a field blank if CSV has no column for it
+    /// Leave a field blank if CSV has no column for it, or a feed's object no key
     #[arg(long)]
     allow_missing: bool,
     /// Pass over columns and keys that are not fields
@@ -77,6 +77,7 @@ impl ReadFlags {
             exact,
             allow_missing,
             ignore_unknown,
+            is_feed: false,
         }
     }
 }

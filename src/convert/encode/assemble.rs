@@ -68,6 +68,12 @@ impl<'a> Assembler<'a> {
         (&self.record, len)
     }
 
+    /// The size of every table in every branch, for the values written last.
+    pub fn table_sizes(&mut self, values: &Values) -> &[usize] {
+        self.place(values, true);
+        &self.all.sizes
+    }
+
     /// `overruled` is given the cells of other branches whose values differ from what was written.
     #[inline]
     pub fn build(
@@ -77,6 +83,9 @@ impl<'a> Assembler<'a> {
         overruled: &mut Vec<Cell>,
     ) -> Result<&[u8], Flaw> {
         self.write_values(values);
+        let resized = extra.sizes.as_ref().filter(|sizes| self.table_sizes(values) != *sizes);
+        let moved = resized.map(|sizes| extra.moved(self.schema, sizes, &self.all));
+        let extra = moved.as_ref().unwrap_or(extra);
         let natural_len = extra.len.map_or_else(|| self.len(), Ok);
         let is_lossless = !extra.patches.is_empty() || extra.len.is_some();
         if is_lossless {

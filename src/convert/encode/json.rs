@@ -20,6 +20,7 @@ pub struct Json {
     /// An object may also be one of several records, without that record's name.
     records: Vec<Vec<Member>>,
     required: Vec<Cell>,
+    is_feed: bool,
     ignore_unknown: bool,
 }
 
@@ -68,6 +69,7 @@ impl Json {
             members: schema.members(),
             records: schema.records().into_iter().map(|(_, members)| members).collect(),
             required: required.copied().collect(),
+            is_feed: options.is_feed,
             ignore_unknown: options.ignore_unknown,
         }
     }
@@ -111,9 +113,22 @@ impl Json {
                 .transpose()?;
             self.fill(&entries, &mut reader)?;
             if !entries.is_empty() || extra.is_none() {
-                tally.missing +=
-                    self.required.iter().filter(|cell| values.column(cell.slot).is_none()).count()
-                        as u64;
+                let mut missing =
+                    self.required.iter().filter(|cell| values.column(cell.slot).is_none());
+                if self.is_feed
+                    && let Some(&cell) = missing.next()
+                {
+                    let problem =
+                        "the object lacks this field; --allow-missing leaves such fields blank"
+                            .into();
+                    return Err(Mistake {
+                        at,
+                        column: None,
+                        field: Some(schema.name(cell)),
+                        problem,
+                    });
+                }
+                tally.missing += missing.count() as u64;
             }
             if !add(at, &values, extra.as_ref().map(|(text, column)| (&**text, *column)))? {
                 break;

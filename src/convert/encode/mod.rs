@@ -18,6 +18,7 @@ pub(super) use assemble::Assembler;
 pub(super) use values::Values;
 
 use super::lossless::Extra;
+use super::schema::Cell;
 use super::{Description, Format};
 use crate::codec::{Notation, Separator};
 use crate::copybook::ItemId;
@@ -44,12 +45,15 @@ pub struct Options {
     pub allow_missing: bool,
     /// A column or key that is no field is passed over.
     pub ignore_unknown: bool,
+    /// The records will be committed, so a key that an object lacks is an error and not a note.
+    pub is_feed: bool,
 }
 
 /// What a conversion met on its way.
 #[derive(Debug, Default)]
 pub struct Tally {
     missing: u64,
+    blank_binaries: u64,
     overruled: u64,
     /// Its line and field.
     first_overruled: Option<(u64, String)>,
@@ -61,6 +65,7 @@ pub struct Tally {
 impl Tally {
     fn add(&mut self, other: Self) {
         self.missing += other.missing;
+        self.blank_binaries += other.blank_binaries;
         self.overruled += other.overruled;
         self.first_overruled = self.first_overruled.take().or(other.first_overruled);
         self.first_total = self.first_total.or(other.first_total);
@@ -187,8 +192,14 @@ impl<'a> Encoder<'a> {
 
     /// What the user should know about how the file was read.
     pub fn take_notes(&mut self) -> Vec<String> {
-        let Tally { missing, overruled, first_overruled, repeated_headers, first_total } =
-            std::mem::take(&mut self.tally);
+        let Tally {
+            missing,
+            blank_binaries,
+            overruled,
+            first_overruled,
+            repeated_headers,
+            first_total,
+        } = std::mem::take(&mut self.tally);
         let (line, field) = first_overruled.unwrap_or_default();
         let left_out = format!(
             "differed from the REDEFINES branch that was written, and gave way to it; the first is {field} on line {line}"
@@ -198,6 +209,11 @@ impl<'a> Encoder<'a> {
         }));
         let counts = [
             (missing, "field", "missing from the objects, and left blank"),
+            (
+                blank_binaries,
+                "null",
+                "in binary or floating-point fields became spaces, which read back as a number",
+            ),
             (overruled, "value", &left_out),
             (repeated_headers, "row", "repeated the header, and so held no record"),
         ];
@@ -224,6 +240,11 @@ impl Converter<'_> {
         let (mut assembler, mut overruled) =
             (Assembler::new(self.description, self.notation), Vec::new());
         let (mut overruled_count, mut first_overruled) = (0, None);
+        let is_binary = |cell: &&Cell| {
+            schema.class(cell.item).has_no_blank() && schema.is_required(cell.item, None)
+        };
+        let (binaries, mut blank_binaries): (Vec<_>, _) =
+            (schema.cells.iter().filter(is_binary).copied().collect(), 0);
         let mut add = |at: usize, values: &Values, extra: Option<(&str, usize)>| {
             let in_extra = |problem| Mistake {
                 at,
@@ -239,6 +260,12 @@ impl Converter<'_> {
             let (part, record) = match &extra.whole {
                 Some((part, bytes)) => (*part, &bytes[..]),
                 None => {
+                    let is_null = |cell: &&Cell| {
+                        values.column(cell.slot).is_some() && values.text(cell.slot).is_empty()
+                    };
+                    blank_binaries +=
+                        binaries.iter().filter(is_null).filter(|_| extra.len.is_none()).count()
+                            as u64;
                     let record = assembler.build(values, &extra, &mut overruled).map_err(
                         |(cell, problem)| Mistake {
                             at,
@@ -265,7 +292,12 @@ impl Converter<'_> {
         };
         let first_overruled =
             first_overruled.map(|(at, cell)| (chunk.line_at(at), schema.name(cell)));
-        tally.add(Tally { overruled: overruled_count, first_overruled, ..Tally::default() });
+        tally.add(Tally {
+            overruled: overruled_count,
+            blank_binaries,
+            first_overruled,
+            ..Tally::default()
+        });
         let used = read.map_err(|Mistake { at, column, field, problem }| DataError {
             line: Some(chunk.line_at(at)),
             column: column.map(|column| column as u64),

@@ -8,7 +8,7 @@ use super::Checker;
 use super::syntax::{Contents, EntityTable, MarkTable, Stamp, Text};
 use crate::codec::{CodePage, DateField, Decimal, Dialect, number};
 use crate::convert::{Description, Schema};
-use crate::copybook::{self, Class, Copybook, Layout, NameError, Place, Sources};
+use crate::copybook::{self, Class, Copybook, Layout, NameError, Number, Place, Sources, Storage};
 use crate::error::Error;
 use crate::merge::{Duplicates, Form, Key, KeyField, Kind, Mark, Rules};
 use crate::record::{Framing, Recfm};
@@ -290,6 +290,29 @@ impl Fields<'_> {
         let place = self
             .claim(name, "the effective date")
             .filter(|_| parsed.is_some() == format.is_some())?;
+        let is_characters = |class: &Class| {
+            matches!(
+                class,
+                Class::Group
+                    | Class::Text { .. }
+                    | Class::Number(Number { storage: Storage::Zoned(_), .. })
+            )
+        };
+        let mut parts = self
+            .layout
+            .stored()
+            .filter(|&(id, _)| self.layout.lineage(id).skip(1).any(|group| group == place.item));
+        if let Some((_, part)) = parts.find(|(_, part)| !is_characters(&part.class)) {
+            self.checker.reject(
+                name,
+                format!(
+                    "a group holds its date as characters, and `{}` is {}",
+                    part.label(),
+                    part.class.name()
+                ),
+            );
+            return None;
+        }
         let field = DateField::new(
             place.name,
             place.bytes,

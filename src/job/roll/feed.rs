@@ -12,7 +12,8 @@ use crate::job::definition::{Definition, Entity};
 use crate::job::repository::Partitions;
 use crate::job::source::Source;
 use crate::merge::{self, Feed, Pass};
-use crate::record::{ContentHash, Origin, Records, check_one_standard_input};
+use crate::record::{Origin, Records, check_one_standard_input};
+use crate::store::ContentHash;
 
 /// Each feed's content hash, by its entity's name.
 pub type Hashes = BTreeMap<String, ContentHash>;
@@ -46,8 +47,11 @@ impl<'a> Feeds<'a> {
             }
         }
         let open = |(name, (entity, path)): (&'a str, (&'a Entity, &PathBuf))| {
-            let source =
+            let mut source =
                 Source::open_feed(path, entity.description(entity.feed.recfm), &request.text)?;
+            // A date that is about to be overwritten needs no column.
+            let stamped = entity.rules.effective.as_ref().filter(|_| entity.feed.stamped);
+            source.optional = stamped.and_then(|date| entity.schema.layout.item_at(&date.bytes));
             Ok((name, OpenFeed { entity, source, sorted: request.sort_feeds || entity.feed.sort }))
         };
         paths.into_iter().map(open).collect::<Result<_>>().map(Self)
@@ -89,12 +93,9 @@ impl<'a> Feeds<'a> {
         self.0.values().flat_map(|feed| feed.source.notes.clone()).collect()
     }
 
-    /// Reads whatever is left of each feed.
+    /// Reads the feeds, if no pass has.
     pub fn hashes(&mut self) -> Result<Hashes> {
-        self.0
-            .iter_mut()
-            .map(|(name, feed)| Ok((name.to_string(), feed.source.file.finish_hash()?)))
-            .collect()
+        self.0.iter_mut().map(|(name, feed)| Ok((name.to_string(), feed.source.hash()?))).collect()
     }
 
     pub fn reports(&self, hashes: &Hashes) -> BTreeMap<String, FeedReport> {
@@ -103,7 +104,7 @@ impl<'a> Feeds<'a> {
             let file = source.file.name().to_owned();
             (
                 name.clone(),
-                FeedReport { file, records: source.count, hash: hash.0.clone(), sorted: *sorted },
+                FeedReport { file, records: source.count(), hash: hash.0.clone(), sorted: *sorted },
             )
         };
         hashes.iter().map(report).collect()
@@ -153,14 +154,8 @@ impl OpenFeed<'_> {
             duplicates: options.duplicates,
         };
         let stamp = options.stamped.then_some(stamp);
-        // The date that is about to be overwritten needs no column in CSV.
-        let date_field = rules.effective.as_ref().filter(|_| options.stamped);
-        let optional = date_field.and_then(|date| self.entity.schema.layout.item_at(&date.bytes));
-        let mut stamped = Stamped {
-            records: self.source.records(false, optional)?,
-            record_len: rules.record_len,
-            stamp,
-        };
+        let mut stamped =
+            Stamped { records: self.source.records(false)?, record_len: rules.record_len, stamp };
         let records: Box<dyn Records> = if self.sorted {
             Box::new(merge::sort(
                 &mut stamped,

@@ -84,7 +84,7 @@ pub fn record_events(
 ) -> Result<()> {
     for (name, stored) in &mut manifest.entities {
         let Some(feed) = feeds.0.get(&**name) else { continue };
-        if feed.entity.rules.kind != Kind::Event || feed.source.count == 0 {
+        if feed.entity.rules.kind != Kind::Event || feed.source.count() == 0 {
             continue;
         }
         if let Some(date) =
