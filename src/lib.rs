@@ -33,12 +33,15 @@ mod merge;
 mod record;
 mod source;
 mod store;
+mod view;
 
 pub use cli::main as run_command_line;
 pub use error::{DataError, Error, Result};
 pub use jiff::civil::Date;
 pub use job::{
-    Counts, Export, FeedReport, Load, Loaded, Report, Repository, Roll, Rolled, Settings,
+    Counts, Export, FeedReport, Load, Loaded, OutputReport, Ran, Report, Repository, Roll, Rolled,
+    Run, Settings,
 };
+pub use merge::Tier;
 pub use source::Diagnostics;
-pub use store::Tier;
+pub use view::{CarrierCounts, LookupCounts, ViewCounts};

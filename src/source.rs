@@ -1,4 +1,4 @@
-//! Text that users write (copybooks, `keyroll.toml`), and errors that mark a place in it.
+//! Text that users write (copybooks, views, `keyroll.toml`), and errors that mark a place in it.
 //!
 //! A [`Span`] is a place in a [`SourceFile`]. Parsers collect [`Diagnostics`] instead of stopping,
 //! so that one run reports every mistake.
@@ -90,6 +90,15 @@ impl Span {
         }
     }
 
+    pub fn text(&self) -> &str {
+        &self.file.text[self.range.clone()]
+    }
+
+    /// The line that it starts on, from 1.
+    pub fn line(&self) -> usize {
+        self.file.text[..self.range.start].matches('\n').count() + 1
+    }
+
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic { span: self.clone(), message: message.into(), help: None }
     }
@@ -141,6 +150,11 @@ impl Diagnostics {
 
     pub(crate) fn len(&self) -> usize {
         self.0.len()
+    }
+
+    /// The first mistake, as if it had been made at `span`.
+    pub(crate) fn first_at(&self, span: &Span) -> Option<Diagnostic> {
+        self.0.first().map(|first| Diagnostic { span: span.clone(), ..first.clone() })
     }
 
     /// Keeps the error, if `result` is one.

@@ -2,8 +2,10 @@
 
 mod args;
 mod examine;
+mod explain;
 mod files;
 mod layout;
+mod pass;
 mod progress;
 mod render;
 mod repository;
@@ -49,14 +51,16 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<Done> {
     let bar = Bar::new();
     let mut settings = Settings { progress: Some(bar.callback()), ..Settings::default() };
+    settings.trace = Some(bar.writer());
     settings.threads = cli.threads.map_or(settings.threads, usize::from);
     let folder = &cli.directory;
     match cli.command {
         Command::Demo(args) => repository::demo(&args, settings),
         Command::Init => repository::init(folder, settings),
-        Command::Check => repository::check(folder, settings),
+        Command::Check(args) => repository::check(folder, &args, settings),
         Command::Load(args) => repository::load(folder, args, settings),
-        Command::Roll(args) => repository::roll(folder, args, settings),
+        Command::Roll(args) => pass::roll(folder, args, settings),
+        Command::Run(args) => pass::run(folder, args, settings),
         Command::Export(args) => repository::export(folder, args, settings),
         Command::Get(args) => repository::get(folder, &args, settings),
         Command::Status(args) => repository::status(folder, &args, settings),

@@ -1,9 +1,11 @@
 //! The progress bar. It is drawn only when standard error is a terminal.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::job::TraceWriter;
 use crate::merge::Progress;
 
 /// Wipes itself off the terminal when a pass ends, and when it is dropped.
@@ -12,6 +14,12 @@ pub struct Bar(ProgressBar);
 impl Bar {
     pub fn new() -> Self {
         Self(ProgressBar::no_length())
+    }
+
+    /// Writes to standard error, above the bar.
+    pub fn writer(&self) -> Arc<TraceWriter> {
+        let bar = self.0.clone();
+        Arc::new(move |bytes| drop(bar.suspend(|| std::io::stderr().write_all(bytes))))
     }
 
     pub fn callback(&self) -> Arc<Progress> {

@@ -1,13 +1,15 @@
 //! Reports as text.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::table::table;
 use crate::error::{counted, grouped};
 use crate::job::demo::Demo;
 use crate::job::{Counts, Report, Status};
-use crate::store::Tier;
+use crate::merge::Tier;
+use crate::view::CarrierCounts;
 
 const TIER_HEADINGS: [&str; 4] = [">history", ">annual", ">monthly", ">weekly"];
 
@@ -33,7 +35,7 @@ const STORE_COLUMNS: [(&str, Count); 6] = [
     (">= closing", |counts| counts.closing),
 ];
 
-pub fn report(report: &Report) -> String {
+pub fn roll(report: &Report) -> String {
     let mut text = format!("Roll of {}", report.date);
     if report.supplement > 0 {
         text += &format!(", supplement {}", report.supplement);
@@ -45,25 +47,9 @@ pub fn report(report: &Report) -> String {
     if report.moved_into.is_some() {
         text += &format!("Moved {}.\n", moves(report));
     }
-    for (name, feed) in &report.feeds {
-        let sorted = if feed.sorted { ", sorted on the way in" } else { "" };
-        let (records, file) = (counted(feed.records, "record"), feed.file.escape_debug());
-        text +=
-            &format!("Feed {name} into {}: {records} from {file}{sorted}.\n", report.feeds_into);
-    }
-    // Counts that few rolls have are shown only when there are some.
-    let rare = ["+ inserted", "+ rejected"];
-    for columns in [&FEED_COLUMNS[..], &STORE_COLUMNS] {
-        let any = |count: Count| report.entities.values().any(|counts| count(counts) > 0);
-        let columns: Vec<_> = columns
-            .iter()
-            .filter(|(heading, count)| !rare.contains(&&heading[1..]) || any(*count))
-            .collect();
-        let headings: Vec<_> = columns.iter().map(|(heading, _)| *heading).collect();
-        text += &entity_table(report, &headings, |counts| {
-            columns.iter().map(|(_, count)| grouped(count(counts))).collect()
-        });
-    }
+    text += &inputs(report, &format!(" into {}", report.feeds_into));
+    text += &counts(report, &FEED_COLUMNS);
+    text += &counts(report, &STORE_COLUMNS);
     text += &entity_table(report, &[&TIER_HEADINGS[..], &["written"]].concat(), |counts| {
         counts
             .tiers
@@ -73,7 +59,83 @@ pub fn report(report: &Report) -> String {
             .chain([names(counts.written.iter().copied())])
             .collect()
     });
-    text + "\nThe counts balance.\n"
+    text + &views(report) + "\nThe counts balance.\n"
+}
+
+pub fn run(report: &Report) -> String {
+    let heading = format!("Run of {}: nothing is stored\n", report.date);
+    let entities =
+        if report.entities.is_empty() { String::new() } else { counts(report, &FEED_COLUMNS) };
+    heading + &inputs(report, "") + &entities + &views(report)
+}
+
+fn inputs(report: &Report, into: &str) -> String {
+    let feeds = report.feeds.iter().flat_map(|(name, files)| {
+        files.iter().map(move |file| (format!("Feed {name}{into}"), file))
+    });
+    let lines = feeds
+        .chain(report.files.iter().map(|(name, file)| (format!("File {name}"), file)))
+        .map(|(what, file)| {
+            let sorted = if file.sorted { ", sorted on the way in" } else { "" };
+            format!(
+                "{what}: {} from {}{sorted}.\n",
+                counted(file.records, "record"),
+                file.file.escape_debug()
+            )
+        });
+    lines.collect()
+}
+
+fn counts(report: &Report, columns: &[(&str, Count)]) -> String {
+    // Counts that few rolls have are shown only when there are some.
+    let rare = [">+ inserted", ">+ rejected"];
+    let any = |count: Count| report.entities.values().any(|counts| count(counts) > 0);
+    let columns: Vec<_> =
+        columns.iter().filter(|(heading, count)| !rare.contains(heading) || any(*count)).collect();
+    let headings: Vec<_> = columns.iter().map(|(heading, _)| *heading).collect();
+    entity_table(report, &headings, |counts| {
+        columns.iter().map(|(_, count)| grouped(count(counts))).collect()
+    })
+}
+
+fn views(report: &Report) -> String {
+    fn section(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+        let rows: Vec<_> = rows.collect();
+        if rows.is_empty() { String::new() } else { format!("\n{}", table(headings, rows)) }
+    }
+    let row = |names: &[&str], counts: &[u64]| {
+        names
+            .iter()
+            .map(|name| name.to_string())
+            .chain(counts.iter().copied().map(grouped))
+            .collect::<Vec<_>>()
+    };
+    let views = report
+        .views
+        .iter()
+        .map(|(name, view)| row(&[name], &[view.read, view.selected, view.written]));
+    let lookups = report.views.iter().flat_map(|(name, view)| {
+        view.lookups.iter().map(move |(alias, lookup)| {
+            row(&[name, alias, &lookup.source], &[lookup.found, lookup.missed])
+        })
+    });
+    let carriers = |heading, all: &BTreeMap<String, CarrierCounts>| {
+        section(
+            &[heading, ">written", ">read"],
+            all.iter().map(|(name, counts)| row(&[name], &[counts.written, counts.read])),
+        )
+    };
+    let outputs = report.outputs.iter().map(|(name, output)| {
+        [row(&[name], &[output.records]), vec![output.path.escape_debug().to_string()]].concat()
+    });
+    [
+        section(&["view", ">read", ">selected", ">written"], views),
+        section(&["view", "lookup", "in", ">found", ">missed"], lookups),
+        carriers("pipe", &report.pipes),
+        carriers("token", &report.tokens),
+        section(&["output", ">records", "file"], outputs),
+    ]
+    .concat()
 }
 
 fn entity_table(
@@ -119,7 +181,8 @@ pub fn status(status: &Status) -> String {
 pub fn demo(demo: &Demo, folder: &Path) -> String {
     let rows = demo.reports.iter().map(|report| {
         let total = |count: Count| grouped(report.entities.values().map(count).sum());
-        let counts = [total(|c| c.feed), total(|c| c.unchanged), total(Counts::accepted)];
+        let counts =
+            [total(|c| c.feed + c.inserted), total(|c| c.unchanged), total(Counts::accepted)];
         [&[report.date.to_string()], &counts[..], &[moves(report)]].concat()
     });
     let feeds = demo.next.feeds.iter().map(|(name, file)| {
@@ -132,13 +195,17 @@ pub fn demo(demo: &Demo, folder: &Path) -> String {
             counted(demo.loaded_records, "record"),
             counted(demo.reports.len() as u64, "date")
         ),
-        table(&["date", ">feed", ">unchanged", ">stored", "moved"], rows),
+        table(&["date", ">received", ">unchanged", ">stored", "moved"], rows),
         "Try next:\n".to_owned(),
         format!("{keyroll} status"),
         format!("{keyroll} get {}", demo.busy_policy),
         format!(
             "{keyroll} export policy --as-of 2025-12-31 -o {}",
             quoted(&folder.join("year-end.dat").to_string_lossy())
+        ),
+        format!(
+            "{keyroll} run --view premiums --out {}",
+            quoted(&folder.join("reports").to_string_lossy())
         ),
         format!("{keyroll} roll --date {}{}\n", demo.next.date, feeds.collect::<String>()),
     ]

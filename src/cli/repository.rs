@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use super::explain::explain;
 use super::files::Decoding;
 use super::table::table;
 use super::{Done, after_commit, args, json, print, render, tell, tell_notes};
 use crate::convert::{Description, Format, Schema, inspect};
 use crate::error::{Error, Result, counted};
-use crate::job::{self, Export, Load, Repository, Roll, Settings};
-use crate::record::{Framer, Output, Recfm, is_standard_input};
+use crate::job::{self, Export, Load, Reframer, Repository, Settings};
+use crate::record::{Output, Recfm};
 
 pub fn demo(args: &args::Demo, settings: Settings) -> Result<Done> {
     print(&render::demo(&job::demo::build(&args.folder, settings)?, &args.folder))
@@ -32,12 +33,20 @@ pub fn init(folder: &Path, settings: Settings) -> Result<Done> {
     Ok(after_commit([print(&text).err()]))
 }
 
-pub fn check(folder: &Path, settings: Settings) -> Result<Done> {
+pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Done> {
     let repository = Repository::open(folder, settings)?;
     let verdict =
         if repository.check()? { "and matches the store" } else { "and there is no store yet" };
-    let entities = &repository.definition.entities;
-    if entities.is_empty() {
+    let (entities, views) =
+        (&repository.definition.entities, repository.definition.views.views.len());
+    let plan = repository.plan(&args.views)?;
+    let explained = if args.explain { explain(&repository, &plan) } else { String::new() };
+    let with_views = if views > 0 {
+        format!(", with its {}", counted(views as u64, "view"))
+    } else {
+        String::new()
+    };
+    if entities.is_empty() && views == 0 {
         return print("The definition is sound, but has no entities yet.\n");
     }
     let rows = entities.iter().map(|entity| {
@@ -50,7 +59,7 @@ pub fn check(folder: &Path, settings: Settings) -> Result<Done> {
         ]
     });
     print(&format!(
-        "{}\nThe definition is sound, {verdict}.\n",
+        "{}\n{explained}The definition is sound{with_views}, {verdict}.\n",
         table(&["entity", "kind", ">length", "key"], rows)
     ))
 }
@@ -71,71 +80,10 @@ pub fn load(folder: &Path, args: args::Load, settings: Settings) -> Result<Done>
     Ok(after_commit([loaded.aftermath, print(&text).err()]))
 }
 
-pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done> {
-    let args::Roll {
-        date,
-        feeds,
-        into,
-        sort_feeds,
-        dry_run,
-        report,
-        supplement,
-        again,
-        allow_deletes,
-        read,
-    } = args;
-    let request = Roll {
-        date,
-        feeds,
-        into,
-        sort_feeds,
-        dry_run,
-        supplement,
-        again,
-        allow_deletes,
-        text: read.options(),
-    };
-    let repository = Repository::open(folder, settings)?;
-    if report
-        .as_ref()
-        .and_then(|path| path.extension())
-        .is_some_and(|ending| ending.eq_ignore_ascii_case("html"))
-    {
-        return Err(Error::refused(
-            "the report file is JSON, not HTML",
-            "give it another ending".to_owned(),
-        ));
-    }
-    // Opened first, so that a bad path stops the roll and does not follow its commit.
-    let feed_paths: Vec<_> = request.feeds.iter().map(|(_, path)| &**path).collect();
-    let report_file =
-        report.as_deref().map(|path| repository.output(Some(path), &feed_paths)).transpose()?;
-    let rolled = repository.roll(&request)?;
-    tell_notes(&rolled.notes);
-    if rolled.repeated {
-        tell(&format!(
-            "note: {date} has been rolled with these feeds, so nothing was done; this is that roll's report"
-        ));
-    }
-    if rolled.repeated && supplement && !again {
-        tell("note: to apply them once more, pass --again");
-    }
-    let written = report_file.map_or(Ok(()), |file| file.finish_with(&json(&rolled.report)));
-    let json_took_its_place = report.as_deref().is_some_and(is_standard_input);
-    let printed = if json_took_its_place {
-        Ok(Done::Cleanly)
-    } else {
-        print(&render::report(&rolled.report))
-    };
-    if dry_run {
-        return written.and(printed);
-    }
-    Ok(after_commit([rolled.aftermath, written.err(), printed.err()]))
-}
-
 pub fn export(folder: &Path, args: args::Export, settings: Settings) -> Result<Done> {
     let repository = Repository::open(folder, settings)?;
-    let mut description = repository.definition.entity(&args.entity)?.description(args.recfm);
+    let mut description =
+        repository.definition.stored_entity(&args.entity)?.description(args.recfm);
     args.write.apply(&mut description.framing);
     let request = Export { entity: args.entity, tier: args.tier, as_of: args.as_of };
     let path = args.output.path.as_deref();
@@ -182,23 +130,9 @@ fn export_raw(
     description: &Description,
     mut output: Output,
 ) -> Result<Done> {
-    let framing = &description.framing;
-    let (mut framer, mut framed, mut number) = (Framer::new(framing), Vec::new(), 0_u64);
-    repository.export(request, |records| {
-        if framing.recfm == Recfm::F {
-            return output.write(records);
-        }
-        for record in records.chunks(framing.record_len).map(|record| description.unpadded(record))
-        {
-            number += 1;
-            Framer::check(framing, record, "")
-                .map_err(|problem| Error::refused(format!("record {number}: {problem}"), None))?;
-            framer.write(record, "", &mut framed);
-        }
-        output.write(&std::mem::take(&mut framed))
-    })?;
-    framer.finish(&mut framed);
-    output.write(&framed).and_then(|()| output.finish()).map(|()| Done::Cleanly)
+    let mut reframer = Reframer::new(description, &request.entity);
+    repository.export(request, |records| reframer.write(records, &mut output))?;
+    reframer.finish(&mut output).and_then(|()| output.finish()).map(|()| Done::Cleanly)
 }
 
 pub fn get(folder: &Path, args: &args::Get, settings: Settings) -> Result<Done> {
@@ -206,7 +140,8 @@ pub fn get(folder: &Path, args: &args::Get, settings: Settings) -> Result<Done> 
     let mut shown = 0;
     Repository::open(folder, settings)?.get(&args.values, |entity, tier, record| {
         let key = &entity.rules.key;
-        let fields = inspect(&entity.schema, record).into_iter().filter(|field| !field.is_filler);
+        let fields =
+            inspect(&entity.shape.schema, record).into_iter().filter(|field| !field.is_filler);
         let fields: Vec<_> = fields.map(|field| (field.name.clone(), field.shown())).collect();
         let width = fields.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
         let mut text = format!(

@@ -39,6 +39,40 @@ pub enum DateFormat {
 impl DateFormat {
     const ALL: [Self; 4] = [Self::Plain, Self::Dashed, Self::Ordinal, Self::Century];
 
+    /// The date that `value` spells in this format's digits, if it is a real one.
+    #[inline]
+    pub fn date(self, value: u32) -> Option<Date> {
+        let year = |year: u32| i16::try_from(year).ok().filter(|year| *year > 0);
+        let calendar = |value: u32| {
+            Date::new(year(value / 10_000)?, (value / 100 % 100) as i8, (value % 100) as i8).ok()
+        };
+        match self {
+            Self::Plain | Self::Dashed => calendar(value),
+            Self::Century => {
+                calendar(value.checked_add(19_000_000).filter(|_| value < 10_000_000)?)
+            }
+            Self::Ordinal => Date::new(year(value / 1000)?, 1, 1)
+                .ok()?
+                .with()
+                .day_of_year((value % 1000) as i16)
+                .build()
+                .ok(),
+        }
+    }
+
+    /// The digits of a date that is held as characters.
+    #[inline]
+    pub fn read_text(self, bytes: &[u8], digits: Digits) -> Option<u32> {
+        let part = |range: Range<usize>| number::read_digits(&bytes[range], digits.zero());
+        let value = match self {
+            _ if bytes.len() != self.pattern().len() => return None,
+            Self::Dashed if [bytes[4], bytes[7]] != [digits.sign(true); 2] => return None,
+            Self::Dashed => part(0..4)? * 10_000 + part(5..7)? * 100 + part(8..10)?,
+            _ => part(0..bytes.len())?,
+        };
+        Some(value as u32)
+    }
+
     pub fn pattern(self) -> &'static str {
         match self {
             Self::Plain => "CCYYMMDD",
@@ -111,34 +145,23 @@ impl DateField {
     #[inline]
     pub fn read(&self, record: &[u8]) -> Option<DayNumber> {
         let bytes = &record[self.bytes.clone()];
-        let digits = |range: Range<usize>| number::read_digits(&bytes[range], self.digits.zero());
-        let value = match (&self.number, self.format) {
-            (Some(number), _) => u32::try_from(number::read(number, bytes, self.digits)?).ok()?,
-            (None, DateFormat::Dashed) if [bytes[4], bytes[7]] != [self.digits.sign(true); 2] => {
-                return None;
-            }
-            (None, DateFormat::Dashed) => {
-                (digits(0..4)? * 10_000 + digits(5..7)? * 100 + digits(8..10)?) as u32
-            }
-            (None, _) => digits(0..bytes.len())? as u32,
+        let value = match &self.number {
+            Some(number) => u32::try_from(number::read(number, bytes, self.digits)?).ok()?,
+            None => self.format.read_text(bytes, self.digits)?,
         };
-        let year = |year: u32| i16::try_from(year).ok().filter(|year| *year > 0);
-        let calendar = |value: u32| {
-            Date::new(year(value / 10_000)?, (value / 100 % 100) as i8, (value % 100) as i8).ok()
+        self.format.date(value).map(DayNumber::from)
+    }
+
+    /// Whether `record` has what programs write for "no end": blanks, zeros, nines or high-values.
+    pub fn is_open(&self, record: &[u8]) -> bool {
+        let bytes = &record[self.bytes.clone()];
+        let space = if self.digits == Digits::Ebcdic { 0x40 } else { b' ' };
+        let value = match &self.number {
+            Some(number) => number::read(number, bytes, self.digits),
+            None => self.format.read_text(bytes, self.digits).map(i128::from),
         };
-        let date = match self.format {
-            DateFormat::Plain | DateFormat::Dashed => calendar(value),
-            DateFormat::Century => {
-                calendar(value.checked_add(19_000_000).filter(|_| value < 10_000_000)?)
-            }
-            DateFormat::Ordinal => Date::new(year(value / 1000)?, 1, 1)
-                .ok()?
-                .with()
-                .day_of_year((value % 1000) as i16)
-                .build()
-                .ok(),
-        };
-        date.map(DayNumber::from)
+        [0, space, 0xFF].iter().any(|filler| bytes.iter().all(|byte| byte == filler))
+            || matches!(value, Some(0 | 9_999_999 | 99_999_999))
     }
 
     /// The field's bytes for `date`, if its format reaches that far.

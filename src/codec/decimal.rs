@@ -55,19 +55,23 @@ impl Decimal {
     }
 
     fn append_any_magnitude(self, out: &mut Vec<u8>) {
-        let (magnitude, places) = (self.units.unsigned_abs(), self.scale.unsigned_abs() as usize);
-        let digits = magnitude.to_string();
-        if self.scale <= 0 {
-            out.extend_from_slice(digits.as_bytes());
-            out.resize(out.len() + if magnitude == 0 { 0 } else { places }, b'0');
-            return;
-        }
-        let (whole, decimals) = digits.as_bytes().split_at(digits.len().saturating_sub(places));
-        out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
-        out.push(b'.');
-        out.resize(out.len() + places - decimals.len(), b'0');
-        out.extend_from_slice(decimals);
+        append_digits(&self.units.unsigned_abs().to_string(), self.scale, out);
     }
+}
+
+/// Appends `digits` with a point, or with more zeros, as `scale` asks.
+pub(super) fn append_digits(digits: &str, scale: i32, out: &mut Vec<u8>) {
+    let places = scale.unsigned_abs() as usize;
+    if scale <= 0 {
+        out.extend_from_slice(digits.as_bytes());
+        out.resize(out.len() + if digits == "0" { 0 } else { places }, b'0');
+        return;
+    }
+    let (whole, decimals) = digits.as_bytes().split_at(digits.len().saturating_sub(places));
+    out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+    out.push(b'.');
+    out.resize(out.len() + places - decimals.len(), b'0');
+    out.extend_from_slice(decimals);
 }
 
 impl FromStr for Decimal {

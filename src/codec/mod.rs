@@ -3,20 +3,23 @@
 //! A [`Dialect`] reads and writes a field of any class, through the modules here: a [`CodePage`]
 //! for text, [`number`] for zoned, packed and binary digits, `edited` for print formats and `float`
 //! for floating point. A [`Decimal`] is digits with their scale, [`Notation`] is how people write
-//! one, and a [`DateField`] holds a date.
+//! one, [`Exact`] calculates with them, and a [`DateField`] holds a date.
 
 mod codepage;
 mod date;
 mod decimal;
 mod digits;
 mod edited;
+mod exact;
 mod field;
 mod float;
 mod notation;
 pub mod number;
 
 pub use codepage::{CodePage, Family, encode_open, is_plain, likely_pages};
-pub use date::{DateField, DayNumber};
+pub use date::{DateField, DateFormat, DayNumber};
 pub use decimal::Decimal;
+pub use digits::load as load_word;
+pub use exact::{Exact, Rounding, Wide};
 pub use field::{Dialect, Floats, Value};
 pub use notation::{Notation, Separator};

@@ -28,7 +28,8 @@ pub use schema::Schema;
 use crate::error::Result;
 use crate::record::{Batch, Deframer, Framing, InputFile, Measure, ending};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
 pub enum Format {
     /// The records themselves
     Raw,
@@ -41,6 +42,15 @@ pub enum Format {
 }
 
 impl Format {
+    pub fn ending(self) -> &'static str {
+        match self {
+            Self::Raw => "dat",
+            Self::Csv => "csv",
+            Self::Jsonl => "jsonl",
+            Self::Parquet => "parquet",
+        }
+    }
+
     /// The open format that the ending of `path` names.
     pub fn of(path: &Path) -> Option<Self> {
         match &*ending(path) {

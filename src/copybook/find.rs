@@ -34,9 +34,18 @@ fn fail<T>(problem: String, help: impl Into<Option<String>>) -> Result<T, NameEr
     Err(NameError { problem, help: help.into() })
 }
 
+/// The names in `A OF B` or `B.A`, innermost first.
+pub fn qualified_names(path: &str) -> Vec<&str> {
+    let joins = |(index, word): &(usize, &str)| {
+        index % 2 == 1 && ["OF", "IN"].contains(&&*word.to_uppercase())
+    };
+    let words = path.split_whitespace().enumerate();
+    words.filter(|word| !joins(word)).flat_map(|(_, word)| word.rsplit('.')).collect()
+}
+
 impl Layout {
     /// The items that `names` could mean: the first is the item's, the rest are of groups around it.
-    pub(super) fn matching(&self, names: &[impl AsRef<str>]) -> Vec<ItemId> {
+    pub fn matching(&self, names: &[impl AsRef<str>]) -> Vec<ItemId> {
         let named = |id: ItemId, name: &str| {
             self[id].name.as_deref().is_some_and(|own| own.eq_ignore_ascii_case(name))
         };
@@ -64,12 +73,7 @@ impl Layout {
             }
             None => (text, Vec::new()),
         };
-        let words = path.split_whitespace().enumerate();
-        let joins = |(index, word): &(usize, &str)| {
-            index % 2 == 1 && ["OF", "IN"].contains(&&*word.to_uppercase())
-        };
-        let names: Vec<_> =
-            words.filter(|word| !joins(word)).flat_map(|(_, word)| word.rsplit('.')).collect();
+        let names = qualified_names(path);
         match self.matching(&names)[..] {
             [only] => Ok((only, subscripts)),
             [] => {
@@ -111,7 +115,7 @@ impl Layout {
                 None,
             );
         }
-        if let Some(table) = self.moved_by(item) {
+        if let Some(&table) = self.moved_by(item).first() {
             let problem = format!(
                 "`{text}` has no fixed place: it moves with the size of `{}`",
                 self[table].label()
@@ -157,7 +161,7 @@ impl Layout {
     }
 
     /// A DEPENDING ON table in or around the item, which lets other fields move into its bytes.
-    fn shares_bytes_by(&self, id: ItemId) -> Option<ItemId> {
+    pub fn shares_bytes_by(&self, id: ItemId) -> Option<ItemId> {
         let related = |table| {
             self.lineage(id).any(|group| group == table)
                 || self.lineage(table).any(|group| group == id)
@@ -175,8 +179,8 @@ impl Layout {
         moving.map(|(table, _)| table).find(|&table| related(table) && is_followed(table))
     }
 
-    /// A DEPENDING ON table that changes where the item is.
-    fn moved_by(&self, id: ItemId) -> Option<ItemId> {
+    /// The DEPENDING ON tables that change where the item is.
+    pub fn moved_by(&self, id: ItemId) -> Vec<ItemId> {
         let record = |id| self.lineage(id).last().filter(|&top| self[top].is_record());
         let moves = |&(table, item): &(ItemId, &super::Item)| {
             let before = item.offset + item.len() <= self[id].offset;
@@ -186,6 +190,6 @@ impl Layout {
                 .any(|&outer| outer != table && self.lineage(table).any(|group| group == outer));
             item.is_variable_table() && record(table) == record(id) && (before || in_same_entry)
         };
-        self.stored().filter(|_| !self.fixed_tables).find(moves).map(|(table, _)| table)
+        self.stored().filter(|_| !self.fixed_tables).filter(moves).map(|(table, _)| table).collect()
     }
 }

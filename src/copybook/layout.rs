@@ -3,6 +3,7 @@
 use std::ops::{Index, Range};
 
 use super::class::Class;
+use super::condition::Condition;
 use crate::source::Span;
 
 pub const MAX_RECORD_BYTES: usize = 1 << 20;
@@ -34,6 +35,10 @@ pub struct Item {
     pub occurs: Option<Occurs>,
     /// The first item that describes the same bytes. Every 01 after the first redefines it.
     pub redefines: Option<ItemId>,
+    /// Its level 88s.
+    pub conditions: Vec<Condition>,
+    /// The words of its clauses, but for VALUE.
+    pub(super) clauses: Vec<String>,
     pub(super) alignment: usize,
     pub(super) span: Span,
 }

@@ -6,12 +6,14 @@
 //! and `place` gives each its offset. Every pass reports all the mistakes it can see.
 
 mod class;
+mod condition;
 mod copy;
 mod find;
 mod format;
 mod layout;
 mod lexer;
 mod lines;
+mod listing;
 mod parser;
 mod picture;
 mod place;
@@ -20,8 +22,9 @@ mod tree;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use class::{Class, Number, Sign, Storage};
-pub use find::{NameError, Place};
+pub use class::{Class, Number, Sign, Storage, Usage};
+pub use condition::{Condition, Literal};
+pub use find::{NameError, Place, qualified_names};
 pub use format::SourceFormat;
 pub use layout::{Item, ItemId, Layout, MAX_RECORD_BYTES};
 pub use picture::{Edited, Scientific, Symbol};

@@ -1,6 +1,7 @@
 //! Reads each sentence as one data description entry: a level, a name and clauses.
 
 use super::class::{Sign, Usage};
+use super::condition::{Literal, ValueRange};
 use super::lexer::{Kind, Token};
 use crate::error::shortened;
 use crate::source::{Diagnostic, Diagnostics, Span, suggest};
@@ -14,12 +15,6 @@ const CLAUSE_WORDS: &[&str] = &[
     "LEADING", "TRAILING", "SYNC", "SYNCHRONIZED", "SYNCHRONISED", "JUST", "JUSTIFIED", "BLANK",
     "EXTERNAL", "GLOBAL", "VOLATILE", "GROUP-USAGE", "IS", "INDEXED", "ASCENDING", "DESCENDING",
     "DEPENDING",
-];
-
-#[rustfmt::skip]
-const FIGURATIVE_CONSTANTS: &[&str] = &[
-    "ZERO", "ZEROS", "ZEROES", "SPACE", "SPACES", "HIGH-VALUE", "HIGH-VALUES", "LOW-VALUE",
-    "LOW-VALUES", "QUOTE", "QUOTES", "NULL", "NULLS",
 ];
 
 pub fn is_clause_word(word: &str) -> bool {
@@ -52,7 +47,9 @@ pub struct Clauses {
     pub synchronized: bool,
     pub justified: bool,
     pub blank_when_zero: bool,
-    pub has_value: bool,
+    pub values: Vec<ValueRange>,
+    /// The clauses as they were written, without VALUE.
+    pub words: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -217,6 +214,7 @@ impl<'a> Parser<'a> {
 
     fn clauses(&mut self, clauses: &mut Clauses) -> Parsed<()> {
         while let Some(token) = self.peek().filter(|token| token.kind != Kind::Period) {
+            let start = self.at;
             let repeated = if self.eat(&["PIC", "PICTURE"]) {
                 clauses.picture.replace(self.picture()?).is_some()
             } else if self.eat(&["USAGE", "GROUP-USAGE"]) || Usage::named(&token.text).is_some() {
@@ -232,14 +230,17 @@ impl<'a> Parser<'a> {
             } else if self.eat(&["SIGN"]) || token.is("LEADING") || token.is("TRAILING") {
                 clauses.sign.replace(self.sign()?).is_some()
             } else if self.eat(&["VALUE", "VALUES"]) {
-                self.values()?;
-                std::mem::replace(&mut clauses.has_value, true)
+                !std::mem::replace(&mut clauses.values, self.values()?).is_empty()
             } else {
                 self.flag(clauses, token)?;
                 false
             };
             if repeated {
                 return Err(token.span.error("the entry already has this clause"));
+            } else if !token.is("VALUE") && !token.is("VALUES") {
+                clauses
+                    .words
+                    .extend(self.tokens[start..self.at].iter().map(|word| word.text.clone()));
             }
         }
         Ok(())
@@ -371,31 +372,33 @@ impl<'a> Parser<'a> {
         Ok(reference)
     }
 
-    /// Values take no storage, so they are checked and dropped.
-    fn values(&mut self) -> Parsed<()> {
+    fn values(&mut self) -> Parsed<Vec<ValueRange>> {
         self.eat(&["IS", "ARE"]);
-        let start = self.at;
+        let (start, mut values) = (self.at, Vec::<ValueRange>::new());
         loop {
-            let joined = self.eat(&["THRU", "THROUGH"]) | self.eat(&["ALL"]);
-            if self.eat(&["WHEN", "FALSE"]) {
-                while self.eat(&["SET", "TO", "FALSE", "IS"]) {}
-            }
+            let (through, all) = (self.eat(&["THRU", "THROUGH"]), self.eat(&["ALL"]));
+            let when_false = self.eat(&["WHEN", "FALSE"]);
+            while when_false && self.eat(&["SET", "TO", "FALSE", "IS"]) {}
             // Without this, an entry after a missing period would pass for more values.
             let named_next = self
                 .tokens
                 .get(self.at + 1)
-                .is_some_and(|next| next.kind == Kind::Word && !is_value(next));
+                .is_some_and(|next| next.kind == Kind::Word && Literal::of(next, false).is_none());
             let next_entry = self.at > start
-                && !joined
+                && !(through || all)
                 && named_next
                 && self.at_entry()
                 && !self.range_follows();
-            if next_entry || self.take_if(is_value).is_none() {
-                return if joined || self.at == start {
-                    Err(self.expected("a value"))
-                } else {
-                    Ok(())
-                };
+            let literal = self.peek().and_then(|token| Literal::of(token, all));
+            let Some(literal) = literal.filter(|_| !next_entry) else {
+                let is_lacking = through || all || values.is_empty();
+                return if is_lacking { Err(self.expected("a value")) } else { Ok(values) };
+            };
+            self.at += 1;
+            match values.last_mut() {
+                _ if when_false => {}
+                Some(range) if through => range.last = Some(literal),
+                _ => values.push(ValueRange { first: literal, last: None }),
             }
         }
     }
@@ -414,16 +417,4 @@ fn is_name(word: &str) -> bool {
     word.chars().count() <= MAX_NAME_CHARS
         && word.chars().any(char::is_alphabetic)
         && word.chars().all(|c| c.is_alphanumeric() || "-_:#@$".contains(c))
-}
-
-fn is_value(token: &Token) -> bool {
-    match token.kind {
-        Kind::Literal | Kind::HexLiteral => true,
-        Kind::Word => {
-            let number = token.text.bytes().all(|b| b.is_ascii_digit() || b"+-.,Ee".contains(&b));
-            number && token.text.bytes().any(|b| b.is_ascii_digit())
-                || FIGURATIVE_CONSTANTS.iter().any(|constant| token.is(constant))
-        }
-        Kind::Period | Kind::Quote => false,
-    }
 }

@@ -1,6 +1,7 @@
 //! Nests entries by their level numbers, and resolves the names that they refer to.
 
 use super::class::{Class, Inherited, Number, classify};
+use super::condition::Condition;
 use super::layout::{Item, ItemId, Layout, Occurs};
 use super::parser::{Entry, Reference};
 use super::place::place;
@@ -12,9 +13,12 @@ const MAX_TABLE_DEPTH: usize = 16;
 /// The layout that `entries` describe. It is only sound if no error was added.
 pub fn build(mut entries: Vec<Entry>, options: &Options, errors: &mut Diagnostics) -> Layout {
     check_conditions(&entries, errors);
-    entries.retain(|entry| entry.level != 88);
+    let conditions = take_conditions(&mut entries);
     let mut layout =
         Layout { fixed_tables: options.tables == Tables::Fixed, ..nest(&entries, errors) };
+    for (id, condition) in conditions {
+        layout.items[id].conditions.push(condition);
+    }
     let point = if options.decimal_point_is_comma { ',' } else { '.' };
     let mut in_force: Vec<Inherited> = Vec::with_capacity(entries.len());
     for (id, entry) in entries.iter().enumerate() {
@@ -45,10 +49,24 @@ fn check_conditions(entries: &[Entry], errors: &mut Diagnostics) {
         if index == 0 {
             errors
                 .push(entry.span.error("a level-88 condition must follow the item that it tests"));
-        } else if !entry.clauses.has_value || entry.clauses.picture.is_some() {
+        } else if entry.clauses.values.is_empty() || entry.clauses.picture.is_some() {
             errors.push(entry.span.error("a level-88 condition takes a VALUE clause and no other"));
         }
     }
+}
+
+/// Takes the level 88s out, each with the position of the entry that it tests.
+fn take_conditions(entries: &mut Vec<Entry>) -> Vec<(ItemId, Condition)> {
+    let (mut conditions, mut kept) = (Vec::new(), 0_usize);
+    entries.retain_mut(|entry| {
+        if let (88, Some(item), Some(name)) = (entry.level, kept.checked_sub(1), &entry.name) {
+            let values = std::mem::take(&mut entry.clauses.values);
+            conditions.push((item, Condition { name: name.clone(), values }));
+        }
+        kept += usize::from(entry.level != 88);
+        entry.level != 88
+    });
+    conditions
 }
 
 fn nest(entries: &[Entry], errors: &mut Diagnostics) -> Layout {
@@ -82,6 +100,8 @@ fn nest(entries: &[Entry], errors: &mut Diagnostics) -> Layout {
             entry_len: 0,
             occurs: None,
             redefines: None,
+            conditions: Vec::new(),
+            clauses: entry.clauses.words.clone(),
             alignment: 1,
             span: entry.span.clone(),
         });

@@ -2,7 +2,7 @@
 
 use jiff::civil::{Date, Weekday};
 
-use crate::store::Tier;
+use crate::merge::Tier;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Calendar {

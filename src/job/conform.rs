@@ -80,7 +80,7 @@ fn compare(old: &StoredDefinition, new: &StoredDefinition) -> Result<(), String>
 
 /// These words are stored and compared, so they must stay the same from release to release.
 fn describe(entity: &Entity) -> StoredDefinition {
-    let (rules, layout) = (&entity.rules, &entity.schema.layout);
+    let (rules, layout) = (&entity.rules, &entity.shape.schema.layout);
     let at = |name: &str, bytes: &Range<usize>| format!("{name} at {}", bytes.start);
     StoredDefinition {
         kind: rules.kind,
@@ -96,7 +96,10 @@ fn describe(entity: &Entity) -> StoredDefinition {
             .as_ref()
             .map(|mark| format!("{} is X'{}'", at(&mark.name, &mark.bytes), Hex(&mark.value))),
         ignore: entity.ignore.clone(),
-        fields: layout.stored().map(|(_, item)| describe_item(&entity.schema, item)).collect(),
+        fields: layout
+            .stored()
+            .map(|(_, item)| describe_item(&entity.shape.schema, item))
+            .collect(),
     }
 }
 

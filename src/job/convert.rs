@@ -10,7 +10,7 @@ use crate::convert::decode::{self, Decoder, Tally};
 use crate::convert::diagnose::{self, Scope};
 use crate::convert::encode::{self, Encoder};
 use crate::error::{Error, Result};
-use crate::record::{Batch, Frame, InputFile, Output, Part};
+use crate::record::{Batch, Frame, Framer, InputFile, Output, Part, Recfm, Sink};
 
 const SHOW_BATCH_BYTES: usize = 64 << 10;
 
@@ -84,6 +84,64 @@ pub fn each_record(
     Ok(source.notes)
 }
 
+/// A decoder's input, from a source of records of one length that gives none at its end.
+pub(super) fn batches(
+    record_len: usize,
+    mut next_records: impl FnMut(usize) -> Result<Vec<u8>> + Send,
+) -> impl FnMut(&mut Batch, usize) -> Result<bool> + Send {
+    let mut indexes = 0..;
+    move |batch, weight| {
+        batch.clear();
+        batch.bytes = next_records(weight)?;
+        let starts = (0..batch.bytes.len()).step_by(record_len);
+        batch.frames.extend(starts.zip(&mut indexes).map(|(start, index)| Frame {
+            bytes: start..start + record_len,
+            index,
+            offset: index * record_len as u64,
+            ..Frame::default()
+        }));
+        Ok(!batch.frames.is_empty())
+    }
+}
+
+/// Writes records of one length in a file's framing.
+pub struct Reframer<'a> {
+    description: &'a Description,
+    framer: Framer<'a>,
+    /// What errors call the records, and how many have been written.
+    name: &'a str,
+    count: u64,
+}
+
+impl<'a> Reframer<'a> {
+    pub fn new(description: &'a Description, name: &'a str) -> Self {
+        Self { description, framer: Framer::new(&description.framing), name, count: 0 }
+    }
+
+    pub fn write(&mut self, records: &[u8], output: &mut dyn Sink) -> Result<()> {
+        let (framing, mut framed) = (&self.description.framing, Vec::new());
+        if framing.recfm == Recfm::F {
+            return output.write(records);
+        }
+        for record in
+            records.chunks(framing.record_len).map(|record| self.description.unpadded(record))
+        {
+            self.count += 1;
+            Framer::check(framing, record, "").map_err(|problem| {
+                Error::refused(format!("{}, record {}: {problem}", self.name, self.count), None)
+            })?;
+            self.framer.write(record, "", &mut framed);
+        }
+        output.write(&framed)
+    }
+
+    pub fn finish(mut self, output: &mut dyn Sink) -> Result<()> {
+        let mut framed = Vec::new();
+        self.framer.finish(&mut framed);
+        output.write(&framed)
+    }
+}
+
 impl Repository {
     /// An export pushes records and a decoder pulls them, so the export gets a thread of its own.
     pub(crate) fn export_decoded(
@@ -95,22 +153,16 @@ impl Repository {
         rejects: Option<&mut Output>,
     ) -> Result<Tally> {
         let (sender, receiver) = mpsc::sync_channel::<Result<Vec<u8>>>(2);
-        let (record_len, mut index) = (description.framing.record_len, 0);
-        let next_batch = move |batch: &mut Batch, weight| {
-            batch.clear();
-            while batch.weight() < weight
-                && let Ok(records) = receiver.recv()
+        let next_records = move |weight| {
+            let mut records = Vec::new();
+            while records.len() < weight
+                && let Ok(more) = receiver.recv()
             {
-                for record in records?.chunks(record_len) {
-                    batch.push(
-                        record,
-                        Frame { index, offset: index * record_len as u64, ..Frame::default() },
-                    );
-                    index += 1;
-                }
+                records.append(&mut more?);
             }
-            Ok(!batch.frames.is_empty())
+            Ok(records)
         };
+        let next_batch = batches(description.framing.record_len, next_records);
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 // If the decoder has stopped, nobody is left to tell.

@@ -9,8 +9,9 @@ use jiff::civil::date;
 
 use super::{Export, Load, Repository, Roll, Settings};
 use crate::error::Result;
+use crate::merge::Tier;
 use crate::record::Mapping;
-use crate::store::{Disk, FileSystem, Lock, NewFile, Tier};
+use crate::store::{Disk, FileSystem, Lock, NewFile};
 
 #[derive(Clone)]
 struct Failing {

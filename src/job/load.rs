@@ -9,9 +9,9 @@ use super::conform::conform;
 use super::source::Source;
 use crate::convert::encode;
 use crate::error::{Error, Result, counted};
-use crate::merge::{Input, Keep, Kind, Lane, Role};
+use crate::merge::{Input, Lane, Tier};
 use crate::record::Recfm;
-use crate::store::{LoadEntry, Tier};
+use crate::store::LoadEntry;
 
 /// A request to fill an empty tier, before the first roll.
 #[derive(Debug, Clone)]
@@ -60,7 +60,7 @@ pub struct Loaded {
 impl Repository {
     /// Copies a sorted file into an empty tier, checking its keys and their order.
     pub fn load(&self, request: &Load) -> Result<Loaded> {
-        let (entity, tier) = (self.definition.entity(&request.entity)?, request.tier);
+        let (entity, tier) = (self.definition.stored_entity(&request.entity)?, request.tier);
         let transaction = self.store.begin()?;
         let mut next = conform(&self.definition, &transaction.base)?;
         if !next.rolls.is_empty() {
@@ -79,16 +79,10 @@ impl Repository {
             let mut copy = |source: &mut Source| {
                 let input = Input::Stream {
                     records: &mut source.records(false)?,
-                    unique: entity.rules.kind != Kind::Event,
+                    unique: entity.rules.kind.has_versions(),
                 };
-                let lane = Lane {
-                    rules: &entity.rules,
-                    inputs: vec![(Role::Carried, input)],
-                    feed: None,
-                    keep: Keep::All,
-                };
-                self.pass(self.store.scratch())
-                    .run(vec![lane], |_, _, records| writer.write(records))
+                let lane = Lane::new(&entity.rules, vec![input]);
+                self.pass(self.store.scratch()).run(lane, |records| writer.write(records))
             };
             copy(&mut source).map_err(|error| source.explain(error))?;
             stored.tiers.extend(writer.finish()?.map(|entry| (tier, vec![entry])));

@@ -21,13 +21,13 @@ mod settings;
 mod sniff;
 mod source;
 
-pub use convert::{decode, each_record, encode};
+pub use convert::{Reframer, decode, each_record, encode};
 pub use diff::diff;
 pub use load::{Load, Loaded};
 pub use plain::merge;
 pub use query::{Export, Status};
-pub use report::{Counts, FeedReport, Report};
+pub use report::{Counts, FeedReport, OutputReport, Report};
 pub use repository::Repository;
-pub use roll::{Roll, Rolled};
-pub use settings::Settings;
+pub use roll::{Ran, Roll, Rolled, Run};
+pub use settings::{Settings, TraceWriter};
 pub use sniff::sniff;

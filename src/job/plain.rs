@@ -6,7 +6,7 @@ use super::Settings;
 use super::source::Source;
 use crate::convert::Description;
 use crate::error::{Error, Result, counted};
-use crate::merge::{Input, Keep, Key, KeyField, Kind, Lane, Role, Rules};
+use crate::merge::{Input, Key, KeyField, Kind, Lane, Rules};
 use crate::record::{
     Framer, LENGTH_BYTES, Output, Scratch, check_one_standard_input, split_length,
 };
@@ -58,7 +58,7 @@ pub fn merge(
         output.expect_len(len);
     }
     let (mut framer, mut bytes) = (Framer::new(&description.framing), Vec::new());
-    let write = |_, _, records: &[u8]| {
+    let write = |records: &[u8]| {
         if !framed {
             return output.write(records);
         }
@@ -73,16 +73,12 @@ pub fn merge(
     let run = |sources: &mut [Source]| {
         let mut streams =
             sources.iter_mut().map(|source| source.records(framed)).collect::<Result<Vec<_>>>()?;
-        let inputs = streams
-            .iter_mut()
-            .map(|records| (Role::Carried, Input::Stream { records, unique: false }))
-            .collect();
-        settings
-            .pass(Scratch::system(), usize::MAX)
-            .run(vec![Lane { rules: &rules, inputs, feed: None, keep: Keep::All }], write)
+        let inputs =
+            streams.iter_mut().map(|records| Input::Stream { records, unique: false }).collect();
+        settings.pass(Scratch::system(), usize::MAX).run(Lane::new(&rules, inputs), write)
     };
     let superseded = run(&mut sources)
-        .map_err(|error| sources.iter().fold(error, |error, source| source.explain(error)))?[0]
+        .map_err(|error| sources.iter().fold(error, |error, source| source.explain(error)))?
         .superseded;
     bytes.clear();
     framer.finish(&mut bytes);

@@ -8,9 +8,8 @@ use serde::Serialize;
 use super::Repository;
 use super::definition::Entity;
 use crate::error::{Error, Result};
-use crate::merge::{Input, Keep, Kind, Lane, Role, records_of};
+use crate::merge::{Input, Keep, Kind, Lane, Tier, records_of};
 use crate::record::Scratch;
-use crate::store::Tier;
 
 /// A request for an entity's records, in key order.
 #[derive(Debug, Clone)]
@@ -59,9 +58,9 @@ impl Repository {
     pub fn export(
         &self,
         request: &Export,
-        mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+        write: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
-        let entity = self.definition.entity(&request.entity)?;
+        let entity = self.definition.stored_entity(&request.entity)?;
         let rules = &entity.rules;
         let keep = match (request.as_of, request.tier) {
             (Some(date), _) if rules.kind == Kind::Snapshot => Keep::AsOf(date.into()),
@@ -80,13 +79,13 @@ impl Repository {
             let wanted =
                 entries.filter(|(tier, _)| request.tier.is_none_or(|wanted| wanted == *tier));
             wanted
-                .map(|(_, entry)| self.store.open_partition(entry, rules))
+                .map(|(tier, entry)| Ok((tier, self.store.open_partition(entry, rules)?)))
                 .collect::<Result<Vec<_>>>()
         })?;
         let inputs =
-            partitions.iter().map(|partition| (Role::Carried, Input::Stored(partition))).collect();
-        let lane = Lane { rules, inputs, feed: None, keep };
-        self.pass(Scratch::system()).run(vec![lane], |_, _, records| write(records)).map(drop)
+            partitions.iter().map(|(tier, partition)| Input::Carried(*tier, partition)).collect();
+        let lane = Lane { keep, ..Lane::new(rules, inputs) };
+        self.pass(Scratch::system()).run(lane, write).map(drop)
     }
 
     /// Hands `visit` each record of the common key that `values` spell, entity by entity.

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::store::Tier;
+use crate::merge::Tier;
+use crate::view::{CarrierCounts, ViewCounts};
 
 /// What one roll did. It holds nothing that depends on time or threads.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,13 +22,33 @@ pub struct Report {
     pub moved_into: Option<Tier>,
     /// The tier that took the feeds.
     pub feeds_into: Tier,
-    /// Each feed, by its entity's name.
-    pub feeds: BTreeMap<String, FeedReport>,
+    /// The files of each feed, by its entity's name.
+    pub feeds: BTreeMap<String, Vec<FeedReport>>,
     /// Each entity's counts, by its name.
     pub entities: BTreeMap<String, Counts>,
+    /// Each plain file that views read or searched, by its name.
+    pub files: BTreeMap<String, FeedReport>,
+    /// Each view that ran.
+    pub views: BTreeMap<String, ViewCounts>,
+    /// Each pipe that they wrote.
+    pub pipes: BTreeMap<String, CarrierCounts>,
+    /// Each token that they wrote.
+    pub tokens: BTreeMap<String, CarrierCounts>,
+    /// Each output that they wrote.
+    pub outputs: BTreeMap<String, OutputReport>,
 }
 
-/// One feed of a roll.
+/// One output of a roll's views.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct OutputReport {
+    /// Its file. A roll's is relative to the repository.
+    pub path: String,
+    /// Its records.
+    pub records: u64,
+}
+
+/// One file that a roll read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FeedReport {
@@ -68,7 +89,7 @@ pub struct Counts {
     pub implied_deletes: u64,
     /// Dropped because a later arrival replaced them.
     pub superseded: u64,
-    /// Deletions dropped on reaching `history`.
+    /// Deletions dropped on reaching `history`, and all records of a virtual entity.
     pub purged: u64,
     /// Stored in all tiers after the roll.
     pub closing: u64,

@@ -2,20 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::Settings;
 use super::conform::conform;
 use super::definition::{self, Definition, Entity};
 use crate::error::{Error, IoContext, Result};
+use crate::merge::Tier;
 use crate::merge::{Partition, Pass};
 use crate::record::{Output, Scratch};
-use crate::store::{Disk, FileSystem, Manifest, Store, Tier};
+use crate::store::{Disk, FileSystem, Manifest, Store};
+use crate::view::{Plan, Wanted};
 
 /// A folder with a `keyroll.toml`, and the store under its `data/`.
 pub struct Repository {
-    pub(super) root: PathBuf,
     pub(crate) definition: Definition,
     pub(super) store: Store,
     pub(super) settings: Settings,
@@ -35,12 +36,7 @@ impl Repository {
         settings: Settings,
         files: Arc<dyn FileSystem>,
     ) -> Result<Self> {
-        Ok(Self {
-            root: root.to_owned(),
-            definition: Definition::read(root)?,
-            store: Store::new(root, files),
-            settings,
-        })
+        Ok(Self { definition: Definition::read(root)?, store: Store::new(root, files), settings })
     }
 
     /// Writes a commented `keyroll.toml` in `folder`, unless it has one. True if it wrote it.
@@ -61,6 +57,13 @@ impl Repository {
     /// Checks that the definition matches the store. False if there is no store.
     pub(crate) fn check(&self) -> Result<bool> {
         Ok(self.store.exists()? && self.read(|_| Ok(true))?.1)
+    }
+
+    /// The plan of a roll that is given every file, and also runs the views in `named`.
+    pub(crate) fn plan(&self, named: &[String]) -> Result<Plan> {
+        let all = vec![true; self.definition.files.len()];
+        let wanted = Wanted { usual: true, named, readable: all.clone(), searchable: all };
+        Plan::new(&self.definition.views, &wanted)
     }
 
     /// The current generation under today's definition, with whatever `open` opens of it.
@@ -108,28 +111,26 @@ impl Repository {
 
     /// Opens an output that cannot replace one of `inputs`, or any of the repository's own files.
     pub(crate) fn output(&self, path: Option<&Path>, inputs: &[&Path]) -> Result<Output> {
-        if let (Some(path), Ok(store)) = (path, fs::canonicalize(self.store.folder())) {
-            let absolute = std::path::absolute(path).or_cannot("write", path)?;
-            let resolved =
-                absolute.ancestors().find_map(|ancestor| fs::canonicalize(ancestor).ok());
-            if resolved.is_some_and(|resolved| resolved.starts_with(store)) {
-                let way_out = "only keyroll may write there; name a file outside it".to_owned();
-                return Err(Error::refused(
-                    format!("{} is inside the store", path.display()),
-                    way_out,
-                ));
-            }
-        }
-        let definition = self.root.join(definition::FILE_NAME);
-        let copybooks = self
+        path.map_or(Ok(()), |path| self.refuse_inside_store(path))?;
+        let own = self
             .definition
-            .entities
+            .sources
             .iter()
-            .flat_map(|entity| &entity.sources)
-            .map(|(path, _)| &**path);
+            .chain(self.definition.files.iter().flat_map(|file| &file.path));
         Output::create(
             path,
-            &copybooks.chain([&*definition]).chain(inputs.iter().copied()).collect::<Vec<_>>(),
+            &own.map(|path| &**path).chain(inputs.iter().copied()).collect::<Vec<_>>(),
         )
+    }
+
+    pub(super) fn refuse_inside_store(&self, path: &Path) -> Result<()> {
+        let Ok(store) = fs::canonicalize(self.store.folder()) else { return Ok(()) };
+        let absolute = std::path::absolute(path).or_cannot("write", path)?;
+        let resolved = absolute.ancestors().find_map(|ancestor| fs::canonicalize(ancestor).ok());
+        if resolved.is_some_and(|resolved| resolved.starts_with(store)) {
+            let way_out = "only keyroll may write there; name a file outside it".to_owned();
+            return Err(Error::refused(format!("{} is inside the store", path.display()), way_out));
+        }
+        Ok(())
     }
 }

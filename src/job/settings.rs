@@ -19,7 +19,11 @@ pub struct Settings {
     pub sort_memory_bytes: usize,
     /// Called during a pass, with the bytes done and the bytes in all if that is known.
     pub progress: Option<Arc<Progress>>,
+    /// Takes the lines of a trace.
+    pub(crate) trace: Option<Arc<TraceWriter>>,
 }
+
+pub type TraceWriter = dyn Fn(&[u8]) + Send + Sync;
 
 impl Settings {
     pub(super) fn report(&self, done: u64, total: Option<u64>) {
@@ -45,6 +49,7 @@ impl Default for Settings {
             range_bytes: 512 << 10,
             sort_memory_bytes: 256 << 20,
             progress: None,
+            trace: None,
         }
     }
 }

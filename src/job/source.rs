@@ -9,7 +9,9 @@ use crate::convert::encode::{self, Encoder};
 use crate::convert::{Description, Format};
 use crate::copybook::ItemId;
 use crate::error::{DataError, Error, Result};
-use crate::record::{Batch, BatchedRecords, FixedRecords, InputFile, Origin, Recfm, Records};
+use crate::record::{
+    Batch, BatchedRecords, FixedRecords, InputFile, Origin, Recfm, Records, Spool, each_block,
+};
 use crate::store::ContentHash;
 
 const BATCH_BYTES: usize = 256 << 10;
@@ -50,6 +52,12 @@ impl Source {
             ..text.clone()
         });
         Self::new(InputFile::open(path)?, description, Scope::Feed, text)
+    }
+
+    /// Records that keyroll has put aside itself.
+    pub fn of_spool(spool: Spool, description: Description) -> Result<Self> {
+        let (file, scope, text) = (InputFile::of_spool(spool)?, Scope::Feed, None);
+        Ok(Self { file, description, scope, text, optional: None, digest: None, notes: Vec::new() })
     }
 
     fn new(
@@ -127,13 +135,9 @@ impl Source {
     /// A feed that nothing has read is read now.
     pub fn hash(&mut self) -> Result<ContentHash> {
         if self.digest.is_none() {
-            let mut buffer =
-                vec![0; BATCH_BYTES.next_multiple_of(self.description.framing.record_len)];
-            let mut drain = |source: &mut Self| {
-                let mut records = source.records(false)?;
-                while records.read(&mut buffer)? == buffer.len() {}
-                Ok(())
-            };
+            let record_len = self.description.framing.record_len;
+            let drain =
+                |source: &mut Self| each_block(&mut source.records(false)?, record_len, |_| Ok(()));
             drain(self).map_err(|error| self.explain(error))?;
         }
         let digest = self.digest.as_ref().expect("a feed is hashed");
@@ -151,6 +155,7 @@ impl Source {
         if let Error::Data(data) = &mut error
             && data.file == self.file.name()
             && data.help.is_none()
+            && data.details.iter().all(|(label, _)| *label != "view")
             && self.text.is_none()
         {
             data.help = diagnose::cause(&self.description, self.file.sample(), self.scope);

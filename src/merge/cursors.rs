@@ -55,6 +55,13 @@ impl<'a> Cursors<'a> {
         self.queue.last().map(|&Head { input, .. }| (input, &*self.cursors[input].key))
     }
 
+    /// The input of the next record, if that has the common key `common`.
+    #[inline]
+    pub fn next_within(&self, common: &[u64]) -> Option<usize> {
+        let (input, key) = self.peek()?;
+        common.iter().zip(key).all(|(a, b)| a == b).then_some(input)
+    }
+
     /// The key of the next record of `input`.
     pub fn key_of(&self, input: usize) -> Option<&[u64]> {
         let cursor = &self.cursors[input];

@@ -7,8 +7,8 @@
 use std::ops::Range;
 
 use crate::codec::number::{self, Digits};
-use crate::codec::{CodePage, DateField, Decimal, Dialect, Floats, Notation};
-use crate::copybook::{Class, Layout, Number, Place};
+use crate::codec::{CodePage, DateField, DayNumber, Decimal, Dialect, Floats, Notation, load_word};
+use crate::copybook::{Class, ItemId, Layout, Number, Place};
 use crate::error::Hex;
 
 const MAX_KEY_BYTES: usize = 4096;
@@ -16,6 +16,7 @@ const MAX_KEY_BYTES: usize = 4096;
 #[derive(Debug, Clone)]
 pub struct KeyField {
     pub name: String,
+    pub item: ItemId,
     pub bytes: Range<usize>,
     /// `None` for a field that compares as bytes.
     pub number: Option<Number>,
@@ -36,6 +37,7 @@ impl KeyField {
         };
         Ok(Self {
             name: place.name,
+            item: place.item,
             bytes: place.bytes,
             number,
             class: layout[place.item].class.clone(),
@@ -167,7 +169,7 @@ pub struct Key {
     pub date: Option<DateField>,
     pub codepage: CodePage,
     forms: Vec<Form>,
-    common_fields: usize,
+    pub common_fields: usize,
     digits: Digits,
     texts: Vec<TextStep>,
     numbers: Vec<NumberStep>,
@@ -220,13 +222,13 @@ impl Key {
         Self::new(fields, &forms, None, codepage)
     }
 
-    pub(super) fn blank_words(&self) -> Vec<u64> {
+    pub fn blank_words(&self) -> Vec<u64> {
         vec![0; self.field_words + usize::from(self.date.is_some())]
     }
 
     /// Fills `words` from `record`. False if a field is invalid; its words are then zero.
     #[inline(always)]
-    pub(super) fn extract(&self, record: &[u8], words: &mut [u64]) -> bool {
+    pub fn extract(&self, record: &[u8], words: &mut [u64]) -> bool {
         for step in &self.texts {
             words[step.word] = load(record, &step.bytes) & step.keep | step.padding;
         }
@@ -248,6 +250,39 @@ impl Key {
             words[self.field_words] = day.unwrap_or_default().0.into();
         }
         valid
+    }
+
+    /// The date among extracted `words`, if the key has one.
+    #[inline]
+    pub(super) fn date_of(&self, words: &[u64]) -> DayNumber {
+        DayNumber(words.get(self.field_words).map_or(0, |&day| day as u32))
+    }
+
+    /// How many words the first `fields` fields take.
+    pub fn words_of(&self, fields: usize) -> usize {
+        self.forms[..fields].iter().map(|form| form.words()).sum()
+    }
+
+    /// Appends the words of numeric field number `field`, had it the value `units` at its own
+    /// scale. The field must not be part of a shared common key.
+    #[inline]
+    pub fn push_number(&self, field: usize, units: i128, words: &mut Vec<u64>) {
+        let start = words.len();
+        words.resize(start + self.forms[field].words(), 0);
+        number_words(units, &mut words[start..]);
+    }
+
+    /// Likewise for a field of `len` bytes that compares as bytes: `bytes`, then spaces.
+    #[inline]
+    pub fn push_bytes(&self, bytes: &[u8], len: usize, words: &mut Vec<u64>) {
+        let spaces = u64::from_be_bytes([self.codepage.space(); 8]);
+        let end = words.len() + len.div_ceil(8);
+        let word = |part: &[u8]| {
+            let unused_bits = 64 - 8 * part.len() as u32;
+            load_word(part) << unused_bits | spaces & !(u64::MAX << unused_bits)
+        };
+        words.extend(bytes.chunks(8).map(word));
+        words.resize(end, spaces);
     }
 
     /// Extracts into `words` and returns the common key among them.
@@ -318,7 +353,7 @@ impl Key {
         parts.join(", ")
     }
 
-    pub(super) fn show_common(&self, record: &[u8]) -> String {
+    pub fn show_common(&self, record: &[u8]) -> String {
         self.show_fields(record, &self.fields[..self.common_fields]).join(", ")
     }
 

@@ -19,6 +19,8 @@ pub struct Inspector<'a> {
 }
 
 impl Inspector<'_> {
+    pub(super) const DUPLICATES_HELP: &'static str = "if the feed may repeat a key, set `duplicates` to \"first\" or \"last\" in its table in keyroll.toml";
+
     /// Checks `records`, which `first` others precede. True if two of them have one key.
     pub fn check(&self, records: &[u8], first: u64) -> Result<bool> {
         let Rules { key, record_len, .. } = self.rules;
@@ -80,7 +82,7 @@ impl Inspector<'_> {
     #[cold]
     pub fn duplicate(&self, earlier: (&[u8], u64), later: (&[u8], u64)) -> DataError {
         let help = if self.is_feed {
-            "if the feed may repeat a key, set `duplicates` to \"first\" or \"last\" in its table in keyroll.toml"
+            Self::DUPLICATES_HELP
         } else {
             "check that the entity's key has all the fields that tell its records apart"
         };

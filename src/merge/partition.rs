@@ -9,7 +9,7 @@ use super::index::{self, CHECKSUM_BYTES, SEAL_BYTES};
 use super::search::{bisect, gallop};
 use super::{Key, Rules};
 use crate::error::{DataError, Error, Result, counted};
-use crate::record::Mapping;
+use crate::record::{Mapping, Origin};
 
 /// A partition's two files, and what the manifest says of them.
 pub struct PartitionFiles {
@@ -52,6 +52,10 @@ impl<'a> Partition<'a> {
         self.records().div_ceil(self.files.block_records)
     }
 
+    pub(super) fn origin(&self) -> Origin {
+        Origin { name: self.files.data_name.clone(), stride: Some(self.rules.record_len as u64) }
+    }
+
     pub(super) fn expect_searches(&self) {
         self.files.data.expect_searches();
     }
@@ -71,7 +75,7 @@ impl<'a> Partition<'a> {
         Ok(self.unchecked(records))
     }
 
-    fn unchecked(&self, records: Range<usize>) -> &[u8] {
+    pub(super) fn unchecked(&self, records: Range<usize>) -> &[u8] {
         &self.files.data[records.start * self.rules.record_len..records.end * self.rules.record_len]
     }
 

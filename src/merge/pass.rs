@@ -1,15 +1,17 @@
 //! Runs lanes through one pass: cuts ranges, merges them in parallel, writes them in order.
 
-use super::Rules;
-use super::buffer::Tally;
+use std::sync::Mutex;
+
+use super::buffer::Fate;
 use super::cutter::{Cutter, Reader, Share};
-use super::lane::{Feed, FeedInput, FeedPart, Input, Keep, Lane, Merge, Part, Role, Sink, Slot};
 use super::order::Inspector;
 use super::partition::{Partition, Seeker};
+use super::range::{Merge, Part};
 use super::stream::Stream;
-use crate::error::{Error, Result, grouped};
-use crate::record::ordered::{self, Flush};
-use crate::record::{Origin, Records, Scratch};
+use super::{Feed, FeedInput, Input, Keep, Lane, Rules, Slot, Tally, Tier, Visitor, Walk};
+use crate::error::Result;
+use crate::record::ordered::{self, Flush, lock};
+use crate::record::{Gather, Origin, Records, Scratch, Streams};
 
 /// Threads are limited so that their ranges together stay within this much memory.
 const RANGE_MEMORY_BYTES: usize = 64 << 20;
@@ -30,232 +32,193 @@ pub struct Pass<'a> {
     pub progress: Option<&'a Progress>,
 }
 
+/// Whose records a pass writes.
+#[derive(Debug, Clone, Copy)]
+pub enum Outlet {
+    /// By its position.
+    Lane(usize, Slot),
+    /// One of the visitor's streams.
+    Channel(usize),
+}
+
 /// What ranges need to know of a lane, once the cutter has its readers.
 struct Route<'a> {
     rules: &'a Rules,
     keep: Keep,
     feed: Option<(Feed, Slot)>,
-    inputs: Vec<(Role, Access<'a>)>,
+    inputs: Vec<Routed<'a>>,
+}
+
+struct Routed<'a> {
+    fate: Fate,
+    stops: bool,
+    origin: Origin,
+    access: Access<'a>,
 }
 
 enum Access<'a> {
     Searched(&'a Partition<'a>),
     Scanned { partition: &'a Partition<'a>, share: usize },
-    Streamed { origin: Origin, unique: bool, share: usize },
+    Streamed { unique: bool, share: usize },
 }
 
-/// What one range wrote and counted in one lane.
 #[derive(Default)]
-struct Written {
-    slots: [Vec<u8>; 2],
-    tally: Tally,
+struct Range {
+    number: u64,
+    shares: Vec<Share>,
 }
 
 impl Pass<'_> {
-    /// Merges `lanes`, handing `write` each lane's position, a slot and the next records for it.
+    /// Merges one lane without a feed, handing `write` the next records.
     pub fn run(
         &self,
+        lane: Lane,
+        mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<Tally> {
+        Ok(self.visit(vec![lane], &(), |_, records| write(records))?[0])
+    }
+
+    /// Merges `lanes`, with `visitor` at each stop, handing `write` the next records of each outlet.
+    pub fn visit(
+        &self,
         lanes: Vec<Lane>,
-        mut write: impl FnMut(usize, Slot, &[u8]) -> Result<()> + Send,
+        visitor: &impl Visitor,
+        mut write: impl FnMut(Outlet, &[u8]) -> Result<()> + Send,
     ) -> Result<Vec<Tally>> {
         let mut cutter = Cutter::new(self);
-        let routes: Vec<_> = lanes.into_iter().map(|lane| self.route(lane, &mut cutter)).collect();
+        let all_stops = lanes.iter().map(expected_stops).sum();
+        let routes: Vec<_> = (lanes.into_iter())
+            .map(|lane| {
+                let stops = if lane.looked_into { all_stops } else { expected_stops(&lane) };
+                self.route(lane, stops, &mut cutter)
+            })
+            .collect();
         cutter.pace(self.range_bytes);
-        let mut tallies = vec![Tally::default(); routes.len()];
+        let tallies = Mutex::new(vec![Tally::default(); routes.len()]);
         let widest = routes.iter().map(|route| route.rules.record_len * route.inputs.len()).sum();
-        let threads = self
-            .threads
-            .min(RANGE_MEMORY_BYTES / RANGES_PER_THREAD / self.range_bytes.max(widest).max(1));
-        ordered::run(
-            threads,
-            |shares: &mut Vec<Share>| cutter.next(shares),
-            |shares, out: &mut Vec<Written>, flush| self.merge_range(&routes, shares, out, flush),
-            |out| {
-                for (lane, written) in out.iter_mut().enumerate() {
-                    for slot in [Slot::Merged, Slot::FeedOnly] {
-                        let records = &mut written.slots[slot as usize];
-                        if !records.is_empty() {
-                            write(lane, slot, records)?;
-                        }
-                        // Memory that a lane has stopped needing is not kept for it.
-                        records.shrink_to(4 * records.len());
-                        records.clear();
-                    }
-                    tallies[lane] += std::mem::take(&mut written.tally);
-                }
-                Ok(())
-            },
-        )?;
-        Ok(tallies)
+        let slots = Slot::ALL.len();
+        let lane_streams = slots * routes.len();
+        let mut numbers = 0..;
+        let take = |range: &mut Range| {
+            range.number = numbers.next().unwrap_or_default();
+            cutter.next(&mut range.shares)
+        };
+        let work = |range: &mut Range, out: &mut Streams, flush: Flush<Streams>| {
+            let merges = (routes.iter().enumerate())
+                .map(|(lane, route)| route.open(&range.shares, slots * lane))
+                .collect::<Result<_>>()?;
+            let out =
+                Gather::new(out, flush, lane_streams + visitor.channels(), 2 * self.range_bytes);
+            let mut walk = Walk::new(range.number, merges, out, self.max_buffer_records);
+            visitor.visit(&mut walk)?;
+            let counted = walk.finish()?;
+            lock(&tallies).iter_mut().zip(counted).for_each(|(total, tally)| *total += tally);
+            Ok(())
+        };
+        ordered::run(self.threads_for(widest), take, work, |out| {
+            out.drain(|stream, records| match stream.checked_sub(lane_streams) {
+                Some(channel) => write(Outlet::Channel(channel), records),
+                None => write(Outlet::Lane(stream / slots, Slot::ALL[stream % slots]), records),
+            })
+        })?;
+        Ok(std::mem::take(&mut lock(&tallies)))
     }
 
-    fn route<'a: 'c, 'c>(&self, lane: Lane<'a>, cutter: &mut Cutter<'c>) -> Route<'a> {
-        let Lane { rules, inputs, feed, keep } = lane;
-        let record_len = rules.record_len;
-        // Once a feed touches about every block of a partition, scanning it is cheaper.
-        let is_dense = |partition: &Partition| {
-            feed.as_ref().is_some_and(|FeedInput { rules, records, .. }| {
-                rules.full
-                    || records
-                        .expected_len()
-                        .is_some_and(|len| len as usize / record_len > partition.blocks())
-            })
+    /// How many threads may work on ranges that hold at least `least_bytes`.
+    pub fn threads_for(&self, least_bytes: usize) -> usize {
+        let range_bytes = self.range_bytes.max(least_bytes).max(1);
+        self.threads.min(RANGE_MEMORY_BYTES / RANGES_PER_THREAD / range_bytes)
+    }
+
+    /// `stops` is about how often the lane's buffer will be filled.
+    fn route<'a: 'c, 'c>(&self, lane: Lane<'a>, stops: u64, cutter: &mut Cutter<'c>) -> Route<'a> {
+        let Lane { rules, inputs, feed, keep, stops: stopping_tiers, .. } = lane;
+        let always_stops =
+            matches!(keep, Keep::AsOf(_)) || feed.as_ref().is_some_and(|feed| feed.rules.full);
+        let stored = |cutter: &mut Cutter<'c>, fate, tier, partition: &'a Partition<'a>| {
+            let is_stop = always_stops || stopping_tiers.contains(tier);
+            // Once the stops touch about every block of a partition, scanning it is cheaper.
+            let is_sparse = !is_stop && stops <= partition.blocks() as u64;
+            let access = if is_sparse && matches!(fate, Fate::Consulted(_)) {
+                partition.expect_searches();
+                Access::Searched(partition)
+            } else {
+                let reader =
+                    Reader::Stored { seeker: Seeker::new(partition), records: partition.records() };
+                Access::Scanned {
+                    partition,
+                    share: cutter.add(reader, rules.record_len, usize::MAX),
+                }
+            };
+            Routed { fate, stops: is_stop, origin: partition.origin(), access }
         };
-        let stream =
-            |cutter: &mut Cutter<'c>, records: &'a mut dyn Records, unique, max_key_records| {
-                let origin = records.origin();
-                let share = cutter.add(
-                    Reader::Stream(Stream::new(records, rules)),
-                    record_len,
-                    max_key_records,
-                );
-                Access::Streamed { origin, unique, share }
-            };
-        let mut accesses = Vec::new();
-        for (role, input) in inputs {
-            let access = match input {
-                Input::Stream { records, unique } => stream(cutter, records, unique, usize::MAX),
-                Input::Stored(partition) if role == Role::Consulted && !is_dense(partition) => {
-                    partition.expect_searches();
-                    Access::Searched(partition)
-                }
-                Input::Stored(partition) => {
-                    let reader = Reader::Stored {
-                        seeker: Seeker::new(partition),
-                        records: partition.records(),
-                    };
-                    Access::Scanned { partition, share: cutter.add(reader, record_len, usize::MAX) }
-                }
-            };
-            accesses.push((role, access));
-        }
-        let feed = feed.map(|FeedInput { rules: feed, records, slot }| {
+        let stream = |cutter: &mut Cutter<'c>, fate, records: &'a mut dyn Records, unique| {
+            let (origin, stops) = (records.origin(), fate == Fate::New);
+            let max_key_records = if stops { self.max_buffer_records } else { usize::MAX };
+            let reader = Reader::Stream(Stream::new(records, rules));
+            let share = cutter.add(reader, rules.record_len, max_key_records);
+            Routed { fate, stops, origin, access: Access::Streamed { unique, share } }
+        };
+        let route = |input| match input {
+            Input::Carried(tier, partition) => stored(cutter, Fate::Carried(tier), tier, partition),
+            Input::Consulted(tier, partition) => {
+                stored(cutter, Fate::Consulted(tier), tier, partition)
+            }
+            Input::Stream { records, unique } => {
+                stream(cutter, Fate::Carried(Tier::Weekly), records, unique)
+            }
+        };
+        let mut inputs: Vec<_> = inputs.into_iter().map(route).collect();
+        let feed = feed.map(|FeedInput { rules: feed, files, slot }| {
             let unique = feed.is_unique(rules);
-            accesses.push((Role::Feed, stream(cutter, records, unique, self.max_buffer_records)));
+            inputs.extend(files.into_iter().map(|file| stream(cutter, Fate::New, file, unique)));
             (feed, slot)
         });
-        Route { rules, keep, feed, inputs: accesses }
+        Route { rules, keep, feed, inputs }
     }
+}
 
-    fn merge_range(
-        &self,
-        routes: &[Route],
-        shares: &[Share],
-        out: &mut Vec<Written>,
-        flush: Flush<Vec<Written>>,
-    ) -> Result<()> {
-        let mut merges =
-            routes.iter().map(|route| route.open(shares)).collect::<Result<Vec<_>>>()?;
-        out.resize_with(routes.len(), Written::default);
-        let mut sink = RangeSink {
-            routes,
-            out,
-            flush,
-            lane: 0,
-            held_bytes: 0,
-            limit_bytes: 2 * self.range_bytes,
-        };
-        let (mut stop, mut stopping) = (Vec::new(), Vec::new());
-        while let Some(next) = merges.iter().filter_map(Merge::next_stop).min() {
-            stop.clear();
-            stop.extend_from_slice(next);
-            stopping
-                .extend((0..merges.len()).filter(|&lane| merges[lane].next_stop() == Some(&stop)));
-            let mut room = self.max_buffer_records;
-            for &lane in &stopping {
-                sink.lane = lane;
-                merges[lane].carry(Some(&stop), &mut sink)?;
-                if let Some(record) = merges[lane].fill(&stop, &mut room)? {
-                    return Err(self.overflow(routes[lane].rules, record));
-                }
-            }
-            for lane in stopping.drain(..) {
-                sink.lane = lane;
-                merges[lane].flush(&mut sink)?;
-            }
+/// At most how many keys a lane stops the pass at, not counting feeds of unknown length.
+fn expected_stops(lane: &Lane) -> u64 {
+    let stored = lane.inputs.iter().map(|input| match input {
+        Input::Carried(tier, partition) | Input::Consulted(tier, partition)
+            if lane.stops.contains(*tier) =>
+        {
+            partition.records() as u64
         }
-        for (lane, merge) in merges.iter_mut().enumerate() {
-            sink.lane = lane;
-            merge.carry(None, &mut sink)?;
-            sink.out[lane].tally = merge.tally;
-        }
-        Ok(())
-    }
-
-    fn overflow(&self, rules: &Rules, record: &[u8]) -> Error {
-        let (key, limit) = (rules.key.show_common(record), grouped(self.max_buffer_records as u64));
-        let way_out = "check that the common key is right, or raise `max_buffer_records` under [repository] in keyroll.toml";
-        Error::refused(
-            format!(
-                "the common key {key} has more than {limit} records, the limit of one key's buffer"
-            ),
-            way_out.to_owned(),
-        )
-    }
+        _ => 0,
+    });
+    let files = lane.feed.iter().flat_map(|feed| &feed.files);
+    let fed: u64 = files.filter_map(|file| file.expected_len()).sum();
+    stored.sum::<u64>() + fed / lane.rules.record_len as u64
 }
 
 impl Route<'_> {
     /// Checks the lane's share of a range, and sets its merge up.
-    fn open<'r>(&'r self, shares: &'r [Share]) -> Result<Merge<'r>> {
-        let mut feed = None;
-        let mut parts = Vec::with_capacity(self.inputs.len());
-        for &(role, ref access) in &self.inputs {
-            let mut part = Part { role, records: &[], searched: None, ties: false };
-            match access {
-                Access::Searched(partition) => part.searched = Some(Seeker::new(partition)),
-                Access::Scanned { partition, share } => {
-                    part.records = partition.read(shares[*share].records.clone())?
+    fn open<'r>(&'r self, shares: &'r [Share], stream: usize) -> Result<Merge<'r>> {
+        let part = |&Routed { fate, stops, ref origin, ref access }: &'r Routed| {
+            let mut part =
+                Part { fate, stops, origin, records: &[], searched: None, ties: false, first: 0 };
+            match *access {
+                Access::Searched(partition) => {
+                    part.records = partition.unchecked(0..partition.records());
+                    part.searched = Some(Seeker::new(partition));
                 }
-                Access::Streamed { origin, unique, share } => {
-                    let (slice, is_feed) = (&shares[*share].slice, role == Role::Feed);
-                    part.records = slice.bytes();
-                    part.ties = Inspector { rules: self.rules, origin, unique: *unique, is_feed }
+                Access::Scanned { partition, share } => {
+                    part.first = shares[share].records.start as u64;
+                    part.records = partition.read(shares[share].records.clone())?;
+                }
+                Access::Streamed { unique, share } => {
+                    let (slice, is_feed) = (&shares[share].slice, fate == Fate::New);
+                    (part.records, part.first) = (slice.bytes(), slice.first);
+                    part.ties = Inspector { rules: self.rules, origin, unique, is_feed }
                         .check(part.records, slice.first)?;
-                    feed = self.feed.as_ref().map(|(rules, slot)| FeedPart {
-                        rules,
-                        slot: *slot,
-                        origin,
-                        first: slice.first,
-                    });
                 }
             }
-            parts.push(part);
-        }
-        Ok(Merge::new(self.rules, self.keep, feed, parts))
-    }
-}
-
-/// Gathers a range's output, and writes it early if one key makes it outgrow its memory.
-struct RangeSink<'a> {
-    routes: &'a [Route<'a>],
-    out: &'a mut Vec<Written>,
-    flush: Flush<'a, Vec<Written>>,
-    lane: usize,
-    held_bytes: usize,
-    limit_bytes: usize,
-}
-
-impl Sink for RangeSink<'_> {
-    #[inline(always)]
-    fn write(&mut self, slot: Slot, records: &[u8]) -> Result<()> {
-        if self.held_bytes + records.len() > self.limit_bytes {
-            return self.write_in_pieces(slot, records);
-        }
-        self.held_bytes += records.len();
-        self.out[self.lane].slots[slot as usize].extend_from_slice(records);
-        Ok(())
-    }
-}
-
-impl RangeSink<'_> {
-    #[cold]
-    fn write_in_pieces(&mut self, slot: Slot, records: &[u8]) -> Result<()> {
-        let record_len = self.routes[self.lane].rules.record_len;
-        for piece in records.chunks(self.limit_bytes.max(1).next_multiple_of(record_len)) {
-            (self.flush)(self.out)?;
-            self.held_bytes = piece.len();
-            self.out[self.lane].slots[slot as usize].extend_from_slice(piece);
-        }
-        Ok(())
+            Ok(part)
+        };
+        let parts = self.inputs.iter().map(part).collect::<Result<_>>()?;
+        let feed = self.feed.as_ref().map(|(feed, slot)| (feed, *slot));
+        Ok(Merge::new(self.rules, self.keep, feed, parts, stream))
     }
 }

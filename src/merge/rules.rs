@@ -21,6 +21,16 @@ pub enum Kind {
     Current,
     /// Every record.
     Event,
+    /// None: its records live only in the buffer.
+    Virtual,
+}
+
+impl Kind {
+    /// Whether a record replaces, or follows on from, another with its key.
+    #[inline]
+    pub(crate) fn has_versions(self) -> bool {
+        matches!(self, Self::Snapshot | Self::Current)
+    }
 }
 
 impl fmt::Display for Kind {

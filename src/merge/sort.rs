@@ -3,14 +3,12 @@
 //! Runs that fit in memory are sorted and written to a scratch file, then merged by an ordinary
 //! pass. Each record carries its original number along, so that an error can still name it.
 
-use std::borrow::Borrow;
 use std::ops::Range;
 
-use super::lane::{Input, Keep, Lane, Role};
 use super::order::Inspector;
-use super::{Kind, Pass, Rules};
+use super::{Input, Kind, Lane, Pass, Rules};
 use crate::error::Result;
-use crate::record::{Origin, Records, ScratchFile};
+use crate::record::{Origin, Records, ScratchFile, Section};
 
 const NUMBER_BYTES: usize = size_of::<u64>();
 const WRITE_BYTES: usize = 256 << 10;
@@ -34,14 +32,10 @@ pub fn sort(
         .into_iter()
         .map(|bytes| Section { file: &runs_file, bytes, origin: origin.clone() })
         .collect();
-    let inputs = runs
-        .iter_mut()
-        .map(|records| (Role::Carried, Input::Stream { records, unique: false }))
-        .collect();
+    let inputs = runs.iter_mut().map(|records| Input::Stream { records, unique: false }).collect();
     let mut sorted =
         Sorted { file: pass.scratch.create()?, inspector, previous: Vec::new(), plain: Vec::new() };
-    let lane = Lane { rules: &numbered, inputs, feed: None, keep: Keep::All };
-    pass.run(vec![lane], |_, _, records| sorted.append(records))?;
+    pass.run(Lane::new(&numbered, inputs), |records| sorted.append(records))?;
 
     let origin = Origin { name: format!("{} (after sorting)", origin.name), stride: None };
     Ok(Section { bytes: 0..sorted.file.len(), file: sorted.file, origin })
@@ -124,29 +118,5 @@ impl Sorted<'_> {
         }
         self.previous = numbered[numbered.len() - record_len - NUMBER_BYTES..].to_vec();
         self.file.append(&self.plain)
-    }
-}
-
-/// A stretch of a scratch file, read as a stream.
-struct Section<File> {
-    file: File,
-    bytes: Range<u64>,
-    origin: Origin,
-}
-
-impl<File: Borrow<ScratchFile> + Send> Records for Section<File> {
-    fn origin(&self) -> Origin {
-        self.origin.clone()
-    }
-
-    fn expected_len(&self) -> Option<u64> {
-        Some(self.bytes.end - self.bytes.start)
-    }
-
-    fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
-        let len = (self.bytes.end - self.bytes.start).min(buffer.len() as u64);
-        self.file.borrow().read_at(&mut buffer[..len as usize], self.bytes.start)?;
-        self.bytes.start += len;
-        Ok(len as usize)
     }
 }

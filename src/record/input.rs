@@ -8,6 +8,7 @@ use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
 
+use super::Spool;
 use super::guess::Sample;
 use crate::error::{DataError, Error, Result};
 
@@ -108,6 +109,14 @@ impl InputFile {
         Ok(Self { name, ended: sample.is_whole(), sample, rest, is_gzip, read_len: 0 })
     }
 
+    /// Records that keyroll has put aside itself, which are never taken for gzip.
+    pub fn of_spool(spool: Spool) -> Result<Self> {
+        let (name, len) = (spool.origin.name, spool.file.len());
+        let mut rest = Box::new(spool.file.into_file()?);
+        let sample = take_sample(&mut rest, Some(len)).map_err(|cause| failed(&name, cause))?;
+        Ok(Self { name, ended: sample.is_whole(), sample, rest, is_gzip: false, read_len: 0 })
+    }
+
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
         let sample = Sample { file_len: Some(bytes.len() as u64), bytes };
         Self {
@@ -122,6 +131,10 @@ impl InputFile {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn rename(&mut self, name: String) {
+        self.name = name;
     }
 
     /// The length of its contents, unless it is a long pipe or a long gzip file.

@@ -20,6 +20,17 @@ pub fn ending(path: &Path) -> String {
     name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, ending)| ending).to_owned()
 }
 
+/// Takes a file's bytes, in order.
+pub trait Sink: Send {
+    fn write(&mut self, bytes: &[u8]) -> Result<()>;
+}
+
+impl Sink for Output {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.write(bytes)
+    }
+}
+
 pub struct Output {
     name: PathBuf,
     writer: BlockWriter,

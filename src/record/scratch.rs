@@ -2,7 +2,7 @@
 //! however the process ends.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
@@ -43,6 +43,11 @@ impl ScratchFile {
 
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
         self.file.read_exact_at(buffer, offset).or_cannot("read a scratch file in", &self.folder)
+    }
+
+    /// The file, to be read from its start.
+    pub fn into_file(mut self) -> Result<File> {
+        self.file.rewind().map(|()| self.file).or_cannot("read a scratch file in", &self.folder)
     }
 
     pub fn into_mapping(self) -> Result<Mapping> {

@@ -41,7 +41,7 @@ impl Store {
             .try_for_each(|(path, _)| self.remove(path))
     }
 
-    fn remove(&self, name: &str) -> Result<()> {
+    pub(super) fn remove(&self, name: &str) -> Result<()> {
         let path = self.path(name);
         unless_missing(self.files.remove(&path)).map(drop).or_cannot("remove", &path)
     }

@@ -1,52 +1,16 @@
 //! A generation's manifest: what it holds, and how it came to be.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::num::NonZeroUsize;
-use std::str::FromStr;
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{DataError, Error, Result};
-use crate::merge::Kind;
+use crate::merge::{Kind, Tier};
 
 /// The version of everything under `data/`.
 const FORMAT: u32 = 1;
-
-/// An age band. They order oldest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Tier {
-    /// Earlier years.
-    History,
-    /// Earlier months of this year.
-    Annual,
-    /// Earlier weeks of this month.
-    Monthly,
-    /// This week.
-    Weekly,
-}
-
-impl Tier {
-    /// Every tier, oldest first.
-    pub const ALL: [Self; 4] = [Self::History, Self::Annual, Self::Monthly, Self::Weekly];
-}
-
-impl fmt::Display for Tier {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl FromStr for Tier {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|tier| tier.to_string().eq_ignore_ascii_case(name));
-        found.ok_or_else(|| "the tiers are history, annual, monthly and weekly".into())
-    }
-}
 
 /// Tells one file's records from another's: `crc64nvme:CHECKSUM:LENGTH`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -66,10 +30,20 @@ pub struct Manifest {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RollEntry {
-    pub feeds: BTreeMap<String, ContentHash>,
+    pub feeds: BTreeMap<String, Vec<ContentHash>>,
     pub into: Option<Tier>,
     pub again: bool,
     pub report: serde_json::Value,
+    pub outputs: Vec<OutputEntry>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct OutputEntry {
+    /// Where it is published, and where it waits until then.
+    pub path: String,
+    pub staged: String,
+    pub bytes: u64,
+    pub checksum: Checksum,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -188,11 +162,17 @@ impl Manifest {
         Ok((serde_json::from_slice(bytes).map_err(unreadable)?, checksum))
     }
 
-    /// Every partition and checksum file that the generation needs.
+    /// Of the last date's roll and supplements.
+    pub fn outputs(&self) -> impl Iterator<Item = &OutputEntry> {
+        self.rolls.iter().flat_map(|roll| &roll.outputs)
+    }
+
+    /// Every file of the store that the generation needs, or may need.
     pub(super) fn files(&self) -> impl Iterator<Item = &String> {
         self.entities
             .values()
             .flat_map(StoredEntity::partitions)
             .flat_map(|(_, entry)| [&entry.path, &entry.checksums])
+            .chain(self.outputs().map(|entry| &entry.staged))
     }
 }

@@ -8,6 +8,7 @@ mod cleanup;
 mod filesystem;
 mod manifest;
 mod names;
+mod outputs;
 mod transaction;
 mod writer;
 
@@ -20,14 +21,15 @@ pub use filesystem::{Disk, FileSystem};
 #[cfg(test)]
 pub use filesystem::{Lock, NewFile};
 pub use manifest::{
-    ContentHash, LoadEntry, Manifest, PartitionEntry, RollEntry, StoredDefinition, StoredEntity,
-    Tier,
+    ContentHash, LoadEntry, Manifest, OutputEntry, PartitionEntry, RollEntry, StoredDefinition,
+    StoredEntity,
 };
+pub use outputs::OutputWriter;
 pub use transaction::Transaction;
 pub use writer::PartitionWriter;
 
 use crate::error::{DataError, Error, IoContext, Result};
-use crate::merge::{Partition, PartitionFiles, Rules};
+use crate::merge::{Partition, PartitionFiles, Rules, Tier};
 use crate::record::Scratch;
 
 /// How often a reader starts again because rolls keep overtaking it.
@@ -132,7 +134,7 @@ impl Store {
     /// Every file that keyroll made for some generation, with that generation.
     fn listing(&self) -> Result<Vec<(String, u64)>> {
         let mut found = Vec::new();
-        for folder in [names::PARTITIONS, names::GENERATIONS] {
+        for folder in [names::PARTITIONS, names::OUTPUTS, names::GENERATIONS] {
             let path = self.path(folder);
             let names = unless_missing(self.files.list(&path))
                 .or_cannot("list", &path)?

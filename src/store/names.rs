@@ -5,6 +5,9 @@ use super::Tier;
 pub const DATA: &str = "data";
 pub const GENERATIONS: &str = "data/generations";
 pub const PARTITIONS: &str = "data/partitions";
+pub const OUTPUTS: &str = "data/outputs";
+/// In a folder of `out/`, while a file is copied there.
+pub const PARTIAL_OUTPUT: &str = ".keyroll-partial";
 pub const LOCK: &str = "data/LOCK";
 pub const POINTER: &str = "data/CURRENT";
 pub const NEXT_POINTER: &str = "data/CURRENT.next";
@@ -18,11 +21,18 @@ pub fn partition(entity: &str, tier: Tier, generation: u64) -> [String; 2] {
     ["dat", "sum"].map(|ending| format!("{PARTITIONS}/{entity}.{tier}.{generation:06}.{ending}"))
 }
 
+/// Where the output `NAME.ENDING` waits to be published.
+pub fn output(file: &str, generation: u64) -> String {
+    let (name, ending) = file.rsplit_once('.').unwrap_or((file, ""));
+    format!("{OUTPUTS}/{name}.{generation:06}.{ending}")
+}
+
 /// The generation that wrote `path`, if keyroll gives files exactly that name.
 pub fn generation_of(path: &str) -> Option<u64> {
     let parts: Vec<_> = path.rsplit('/').next()?.split('.').collect();
     let generation = parts.iter().rev().nth(1)?.parse().ok()?;
     let ours = match parts[..] {
+        [.., digits, _] if path.starts_with(OUTPUTS) => digits == format!("{generation:06}"),
         [entity, tier, _, _] => {
             partition(entity, tier.parse().ok()?, generation).iter().any(|name| name == path)
         }

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use super::filesystem::Lock;
 use super::writer::write_file;
-use super::{Manifest, PartitionWriter, Store, Tier, names};
+use super::{Manifest, OutputWriter, PartitionWriter, Store, Tier, names};
 use crate::error::{Error, IoContext, Result};
 use crate::merge::Rules;
 
@@ -23,9 +23,8 @@ impl Store {
         if self.exists()? || self.has_history()? {
             return self.read(|_| Ok(())).map(|_| false);
         }
-        for folder in [names::GENERATIONS, names::PARTITIONS].map(|name| self.path(name)) {
-            self.files.create_folder(&folder).or_cannot("create", &folder)?;
-        }
+        self.create_folder(names::GENERATIONS)?;
+        self.create_folder(names::PARTITIONS)?;
         let _lock = self.lock()?;
         if self.exists()? {
             return Ok(false);
@@ -46,6 +45,7 @@ impl Store {
         // may be removed or built on until that switch is durable.
         self.sync_folder(names::DATA)?;
         self.remove_uncommitted(Some(base.generation))?;
+        self.publish(&base, true)?;
         Ok(Transaction { store: self, base, committed: false, _lock: lock })
     }
 
@@ -62,6 +62,11 @@ impl Store {
         }
     }
 
+    pub(super) fn create_folder(&self, name: &str) -> Result<()> {
+        let folder = self.path(name);
+        self.files.create_folder(&folder).or_cannot("create", &folder)
+    }
+
     pub(super) fn sync_folder(&self, name: &str) -> Result<()> {
         let folder = self.path(name);
         self.files.sync_folder(&folder).or_cannot("sync", &folder)
@@ -74,6 +79,9 @@ impl Store {
         self.sync_folder(names::DATA)?;
         write_file(self, &names::manifest(manifest.generation), &text)?;
         self.sync_folder(names::PARTITIONS)?;
+        if manifest.rolls.last().is_some_and(|roll| !roll.outputs.is_empty()) {
+            self.sync_folder(names::OUTPUTS)?;
+        }
         self.sync_folder(names::GENERATIONS)?;
         let pointer = self.path(names::POINTER);
         self.files.rename(&self.path(names::NEXT_POINTER), &pointer).or_cannot("replace", &pointer)
@@ -90,13 +98,20 @@ impl<'a> Transaction<'a> {
         PartitionWriter::new(self.store, names::partition(entity, tier, self.generation()), rules)
     }
 
-    /// Makes `next` the current generation, and removes what is no longer kept. An error in `Ok`
-    /// came after the commit.
+    /// A file that is published as `path` once the generation is committed.
+    pub fn output(&self, path: String) -> Result<OutputWriter> {
+        OutputWriter::new(self.store, path, self.generation())
+    }
+
+    /// Makes `next` the current generation, publishes its outputs, and removes what is no longer
+    /// kept. An error in `Ok` came after the commit.
     pub fn commit(mut self, mut next: Manifest) -> Result<Option<Error>> {
         next.generation = self.generation();
         self.store.switch_to(&next)?;
         self.committed = true;
-        Ok(self.store.sync_folder(names::DATA).and_then(|()| self.store.remove_unkept(&next)).err())
+        let published =
+            self.store.sync_folder(names::DATA).and_then(|()| self.store.publish(&next, false));
+        Ok(published.and_then(|()| self.store.remove_unkept(&next)).err())
     }
 
     /// Ends without a new generation, finishing any clean-up that the last writer left.

@@ -25,22 +25,22 @@ pub struct PartitionWriter<'a> {
     last_key: Vec<u8>,
 }
 
-struct OpenFile {
+pub(super) struct OpenFile {
     path: PathBuf,
     file: Box<dyn NewFile>,
 }
 
 impl OpenFile {
-    fn create(store: &Store, name: &str) -> Result<Self> {
+    pub fn create(store: &Store, name: &str) -> Result<Self> {
         let path = store.path(name);
         Ok(Self { file: store.files.create(&path).or_cannot("create", &path)?, path })
     }
 
-    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
         self.file.append(bytes).or_cannot("write", &self.path)
     }
 
-    fn sync(mut self) -> Result<()> {
+    pub fn sync(mut self) -> Result<()> {
         self.file.sync().or_cannot("sync", &self.path)
     }
 }

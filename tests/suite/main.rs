@@ -17,3 +17,4 @@ mod model;
 mod reruns;
 mod rolls;
 mod sandbox;
+mod views;

@@ -41,10 +41,19 @@ impl Sandbox {
 
     pub fn with_fixture(name: &str) -> Self {
         let sandbox = Self::new();
-        for entry in fs::read_dir(fixture(name)).unwrap().map(Result::unwrap) {
-            fs::copy(entry.path(), sandbox.0.path().join(entry.file_name())).unwrap();
-        }
+        sandbox.copy_in(&fixture(name), ".");
         sandbox
+    }
+
+    pub fn copy_in(&self, folder: &Path, to: &str) {
+        for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            let name = format!("{to}/{}", entry.file_name().to_str().unwrap());
+            if entry.path().is_dir() {
+                self.copy_in(&entry.path(), &name);
+            } else {
+                self.write(&name, fs::read(entry.path()).unwrap());
+            }
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -61,9 +70,13 @@ impl Sandbox {
         fs::read(self.path(name)).unwrap()
     }
 
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
     /// Replaces `old`, which must be there, in a text file.
     pub fn edit(&self, name: &str, old: &str, new: &str) -> &Self {
-        let text = String::from_utf8(self.read(name)).unwrap();
+        let text = self.text(name);
         assert!(text.contains(old), "{name} has no {old:?}");
         self.write(name, text.replacen(old, new, 1))
     }

@@ -13,8 +13,8 @@ pub use open::DecodeFlags;
 
 use crate::codec::CodePage;
 use crate::convert::Format;
+use crate::merge::Tier;
 use crate::record::Recfm;
-use crate::store::Tier;
 use file::{CopybookFlags, Described, FileFlags, SkipFlags, WriteFlags};
 use open::ReadFlags;
 
@@ -56,9 +56,9 @@ pub enum Command {
     /// Create the store, and a commented keyroll.toml if there is none
     #[command(after_help = "Example: keyroll -C books init")]
     Init,
-    /// Check the definition and its copybooks, without reading data
-    #[command(after_help = "Example: keyroll -C books check")]
-    Check,
+    /// Check the definition, its copybooks and its views, without reading data
+    #[command(after_help = "Example: keyroll -C books check --explain")]
+    Check(Check),
     /// Adopt a copy of a sorted file as one tier, before the first roll
     #[command(
         after_help = "Example: keyroll load policy POLICY.HIST --tier history --date 2025-12-31"
@@ -67,6 +67,9 @@ pub enum Command {
     /// Merge a day's feeds into the store, and print the control report
     #[command(after_help = "Example: keyroll roll --date 2026-01-02 --feed policy=POLICY.DAILY")]
     Roll(Roll),
+    /// Run views, write their outputs into a folder, and store nothing
+    #[command(after_help = "Example: keyroll run --view premiums --out reports")]
+    Run(Run),
     /// Write an entity's records in key order
     #[command(after_help = "Example: keyroll export policy --as-of 2025-12-31 -o year-end.dat")]
     Export(Export),
@@ -140,21 +143,12 @@ pub struct Roll {
     /// The business date
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub date: Date,
-    /// An entity's feed, in key order: records, .csv or .jsonl; - is standard input. Repeat it for each entity
-    #[arg(long = "feed", value_name = "NAME=FILE", value_parser = feed)]
-    pub feeds: Vec<(String, PathBuf)>,
     /// Move the feeds and all younger tiers into this tier now
     #[arg(long, value_name = "TIER")]
     pub into: Option<Tier>,
-    /// Sort the feeds first, stably. Stored files are never sorted
-    #[arg(long)]
-    pub sort_feeds: bool,
     /// Print the report, and store nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Also write the report to this file, as JSON
-    #[arg(long, value_name = "FILE")]
-    pub report: Option<PathBuf>,
     /// Add late feeds to the last date rolled
     #[arg(long)]
     pub supplement: bool,
@@ -165,7 +159,53 @@ pub struct Roll {
     #[arg(long)]
     pub allow_deletes: bool,
     #[command(flatten)]
+    pub pass: PassFlags,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// The folder for the outputs
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// The run's date [default: the date that the store stands at, or else today]
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
+    pub date: Option<Date>,
+    #[command(flatten)]
+    pub pass: PassFlags,
+}
+
+#[derive(Args)]
+pub struct PassFlags {
+    /// An entity's feed, in key order, or a [file]'s path: records, .csv or .jsonl; - is standard input
+    #[arg(long = "feed", value_name = "NAME=FILE", value_parser = feed)]
+    pub feeds: Vec<(String, PathBuf)>,
+    /// Sort the feeds first, stably. Stored files are never sorted
+    #[arg(long)]
+    pub sort_feeds: bool,
+    /// Run this view and the writers that it needs: on a roll as well as the usual ones, on a run instead
+    #[arg(long = "view", value_name = "NAME")]
+    pub views: Vec<String>,
+    /// Give PARAM("NAME") a value
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
+    pub parameters: Vec<(String, String)>,
+    /// Show each statement with its values, on standard error: of one view, of one common key, or of all
+    #[arg(long, value_name = "VIEW|KEY", num_args = 0..=1, default_missing_value = "")]
+    pub trace: Vec<String>,
+    /// Also write the report to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    #[command(flatten)]
     pub read: ReadFlags,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Show the phases of a roll, the views' order, and which tiers are scanned or only searched
+    #[arg(long)]
+    pub explain: bool,
+    /// Explain a roll that also runs this view
+    #[arg(long = "view", value_name = "NAME", requires = "explain")]
+    pub views: Vec<String>,
 }
 
 #[derive(Args)]
@@ -349,6 +389,13 @@ fn feed(text: &str) -> Result<(String, PathBuf), String> {
     parts
         .map(|(name, file)| (name.into(), file.into()))
         .ok_or_else(|| "expected NAME=FILE, such as policy=daily.dat".into())
+}
+
+fn parameter(text: &str) -> Result<(String, String), String> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    parts
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or_else(|| "expected NAME=VALUE".into())
 }
 
 /// Splits lists of field names at their commas, but not at those between subscripts.

@@ -21,7 +21,7 @@ pub enum Floats {
 }
 
 /// What a copybook does not say about its data.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Dialect {
     pub codepage: CodePage,
     pub floats: Floats,

@@ -2,14 +2,14 @@
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-use super::{Options, Problem, Sink, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES};
+use super::{Options, Problem, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, Writer};
 use crate::codec::{Value, encode_open, is_plain};
 use crate::convert::formula::needs_guard;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
 use crate::convert::{Schema, lossless};
 use crate::error::{Error, Result};
-use crate::record::Output;
+use crate::record::Sink;
 
 pub struct Csv<'a> {
     schema: &'a Schema,
@@ -75,14 +75,14 @@ fn transcode(text: &str, encoding: &'static Encoding) -> Result<Vec<u8>, String>
     })
 }
 
-impl Sink for Csv<'_> {
+impl Writer for Csv<'_> {
     type Piece = Vec<u8>;
 
     fn batch_bytes(&self) -> (usize, usize) {
         (TEXT_BATCH_BYTES, 4 * TEXT_PIECE_BYTES)
     }
 
-    fn begin(&self, output: &mut Output) -> Result<()> {
+    fn begin(&self, output: &mut dyn Sink) -> Result<()> {
         let names = self
             .columns
             .iter()
@@ -144,7 +144,7 @@ impl Sink for Csv<'_> {
         piece.len() > TEXT_PIECE_BYTES
     }
 
-    fn write(&self, piece: &mut Vec<u8>, output: &mut Output) -> Result<()> {
+    fn write(&self, piece: &mut Vec<u8>, output: &mut dyn Sink) -> Result<()> {
         output.write(piece).map(|()| piece.clear())
     }
 }

@@ -1,13 +1,13 @@
 //! Writes JSON Lines.
 
-use super::{Problem, Sink, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES};
+use super::{Problem, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, Writer};
 use crate::codec::Value;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
 use crate::convert::shape::{Member, Shape};
 use crate::convert::{Schema, lossless};
 use crate::error::Result;
-use crate::record::Output;
+use crate::record::Sink;
 
 pub struct Json {
     members: Vec<Member>,
@@ -94,14 +94,14 @@ fn close(bracket: u8, out: &mut Vec<u8>) {
     out.push(bracket);
 }
 
-impl Sink for Json {
+impl Writer for Json {
     type Piece = Vec<u8>;
 
     fn batch_bytes(&self) -> (usize, usize) {
         (TEXT_BATCH_BYTES, 4 * TEXT_PIECE_BYTES)
     }
 
-    fn begin(&self, _: &mut Output) -> Result<()> {
+    fn begin(&self, _: &mut dyn Sink) -> Result<()> {
         Ok(())
     }
 
@@ -129,7 +129,7 @@ impl Sink for Json {
         piece.len() > TEXT_PIECE_BYTES
     }
 
-    fn write(&self, piece: &mut Vec<u8>, output: &mut Output) -> Result<()> {
+    fn write(&self, piece: &mut Vec<u8>, output: &mut dyn Sink) -> Result<()> {
         output.write(piece).map(|()| piece.clear())
     }
 }

@@ -12,7 +12,7 @@ use super::place::Placement;
 use super::row::Row;
 use super::{Description, Format};
 use crate::error::{DataError, Error, Result};
-use crate::record::{Batch, Frame, Framer, Output, Part, ordered};
+use crate::record::{Batch, Frame, Framer, Output, Part, Sink, ordered};
 
 /// Threads are limited so that their batches together stay within this much memory.
 const MEMORY_BYTES: usize = 160 << 20;
@@ -68,12 +68,12 @@ impl Tally {
 }
 
 /// One open format. Its piece is what one batch becomes.
-trait Sink: Sync {
+trait Writer: Sync {
     type Piece: Default + Send;
 
     /// How much input makes a piece, and the memory that a thread then needs.
     fn batch_bytes(&self) -> (usize, usize);
-    fn begin(&self, output: &mut Output) -> Result<()>;
+    fn begin(&self, output: &mut dyn Sink) -> Result<()>;
     /// Adds a row: a record, or only `_bytes`. Returns how many cells were guarded.
     fn push(
         &self,
@@ -90,8 +90,8 @@ trait Sink: Sync {
         false
     }
     /// Writes a piece, and empties it.
-    fn write(&self, piece: &mut Self::Piece, output: &mut Output) -> Result<()>;
-    fn end(&self, _: &mut Output) -> Result<()> {
+    fn write(&self, piece: &mut Self::Piece, output: &mut dyn Sink) -> Result<()>;
+    fn end(&self, _: &mut dyn Sink) -> Result<()> {
         Ok(())
     }
 }
@@ -128,7 +128,7 @@ impl Decoder<'_> {
     pub fn run(
         &self,
         next_batch: impl FnMut(&mut Batch, usize) -> Result<bool> + Send,
-        output: &mut Output,
+        output: &mut dyn Sink,
         rejects: Option<&mut Output>,
     ) -> Result<Tally> {
         let (schema, options) = (&self.description.schema, self.options);
@@ -158,14 +158,14 @@ impl Decoder<'_> {
         }
     }
 
-    fn convert<S: Sink>(
+    fn convert<S: Writer>(
         &self,
-        sink: &S,
+        writer: &S,
         mut next_batch: impl FnMut(&mut Batch, usize) -> Result<bool> + Send,
-        output: &mut Output,
+        output: &mut dyn Sink,
         mut rejects: Option<&mut Output>,
     ) -> Result<Tally> {
-        let (batch_bytes, thread_bytes) = sink.batch_bytes();
+        let (batch_bytes, thread_bytes) = writer.batch_bytes();
         let mut left = self.options.limit.unwrap_or(u64::MAX);
         let take = |batch: &mut Batch| {
             if left == 0 || !next_batch(batch, batch_bytes)? {
@@ -187,29 +187,29 @@ impl Decoder<'_> {
         let mut begun = false;
         let write = |done: &mut Done<S::Piece>| {
             if !std::mem::replace(&mut begun, true) {
-                sink.begin(output)?;
+                writer.begin(output)?;
             }
-            sink.write(&mut done.piece, output)?;
+            writer.write(&mut done.piece, output)?;
             tally.add(std::mem::take(&mut done.tally));
             framer.write_batch(&done.rejects, &mut framed);
             done.rejects.clear();
             rejects.as_mut().map_or(Ok(()), |rejects| rejects.write(&std::mem::take(&mut framed)))
         };
         let work = |batch: &mut Batch, done: &mut Done<S::Piece>, flush: ordered::Flush<_>| {
-            self.convert_batch(sink, batch, keeps_rejects, done, flush)
+            self.convert_batch(writer, batch, keeps_rejects, done, flush)
         };
         ordered::run(self.threads.min(MEMORY_BYTES / thread_bytes), take, work, write)?;
         if !begun {
-            sink.begin(output)?;
+            writer.begin(output)?;
         }
         framer.finish(&mut framed);
         rejects.map_or(Ok(()), |rejects| rejects.write(&framed))?;
-        sink.end(output).map(|()| tally)
+        writer.end(output).map(|()| tally)
     }
 
-    fn convert_batch<S: Sink>(
+    fn convert_batch<S: Writer>(
         &self,
-        sink: &S,
+        writer: &S,
         batch: &Batch,
         keeps_rejects: bool,
         done: &mut Done<S::Piece>,
@@ -222,13 +222,14 @@ impl Decoder<'_> {
         let (mut placement, mut scratch, mut extra) =
             (Placement::default(), Vec::new(), String::new());
         for (frame, record) in batch.iter() {
-            if sink.is_full(&done.piece) {
+            if writer.is_full(&done.piece) {
                 flush(done)?;
             }
             if frame.part != Part::Data {
                 if options.lossless {
                     lossless::of_other(frame, record, &mut extra);
-                    sink.push(None, Some(&extra), &mut done.piece)
+                    writer
+                        .push(None, Some(&extra), &mut done.piece)
                         .map_err(|problem| self.failed(problem, frame))?;
                 }
                 continue;
@@ -240,7 +241,7 @@ impl Decoder<'_> {
                     .as_mut()
                     .map(|trial| trial.run(&row, frame, &mut extra))
                     .map(|()| &*extra);
-                let pushed = sink.push(Some(&mut row), extra, &mut done.piece);
+                let pushed = writer.push(Some(&mut row), extra, &mut done.piece);
                 done.tally.guarded += pushed.map_err(|problem| self.failed(problem, frame))?;
                 self.count(&row, &mut done.tally);
             }
@@ -255,7 +256,7 @@ impl Decoder<'_> {
                 }
             }
         }
-        sink.seal(&mut done.piece)
+        writer.seal(&mut done.piece)
     }
 
     #[inline]

@@ -3,23 +3,23 @@
 use std::ops::Range;
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use super::Checker;
-use super::syntax::{Contents, EntityTable, MarkTable, Stamp, Text};
-use crate::codec::{CodePage, DateField, Decimal, Dialect, number};
-use crate::convert::{Description, Schema};
-use crate::copybook::{self, Class, Copybook, Layout, NameError, Number, Place, Sources, Storage};
-use crate::error::Error;
+use super::fields::Fields;
+use super::syntax::{Contents, EntityTable, Stamp, Text};
+use crate::codec::{CodePage, DateField, Decimal};
+use crate::convert::Description;
+use crate::copybook::Sources;
 use crate::merge::{Duplicates, Form, Key, KeyField, Kind, Mark, Rules};
-use crate::record::{Framing, Recfm};
-
-const MAX_NAME_BYTES: usize = 64;
+use crate::record::Recfm;
+use crate::view::Shape;
 
 #[derive(Debug)]
 pub struct Entity {
     pub name: String,
     pub sources: Sources,
-    pub schema: Schema,
+    pub shape: Arc<Shape>,
     pub rules: Rules,
     pub ignore: Vec<String>,
     pub feed: FeedOptions,
@@ -28,8 +28,7 @@ pub struct Entity {
 impl Entity {
     /// A file of its records, framed as `recfm`.
     pub fn description(&self, recfm: Recfm) -> Description {
-        let framing = Framing::new(recfm, self.rules.record_len, &self.schema.dialect.codepage);
-        Description { schema: self.schema.clone(), framing, length_rule: None }
+        super::describe(&self.shape, recfm)
     }
 }
 
@@ -88,8 +87,7 @@ pub struct Draft<'a> {
     pub table: &'a EntityTable,
     pub key: Vec<KeyField>,
     sources: Sources,
-    schema: Schema,
-    record_len: usize,
+    shape: Arc<Shape>,
     effective: Option<DateField>,
     ignored: Vec<Range<usize>>,
     deleted: Option<Mark>,
@@ -106,39 +104,20 @@ impl<'a> Draft<'a> {
         checker: &mut Checker,
     ) -> Option<Self> {
         let mistakes = checker.errors.len();
-        check_shape(name, table, checker);
+        check_kind(table, checker);
         let feed = feed_options(table, checker);
-        let (sources, schema) = read_copybook(root, table, codepage)
-            .map_err(|error| match error {
-                Error::Source(errors) => checker.errors.append(errors),
-                other => checker.reject(&table.copybook, other.to_string()),
-            })
-            .ok()?;
-        let mut fields = Fields { layout: &schema.layout, codepage, checker, taken: Vec::new() };
+        let copied = checker.sources.len();
+        let shape = checker.shape(root, &table.copybook, &table.reading(), codepage)?;
+        let sources = checker.sources[copied..].to_vec();
+        let mut fields = Fields::new(&shape.schema.layout, codepage, checker);
         let key = table.key.get_ref().iter().filter_map(|name| fields.key(name)).collect();
-        let effective = table
-            .effective
-            .as_ref()
-            .and_then(|name| fields.effective(name, table.effective_format.as_ref()));
+        let effective = table.effective.as_ref().and_then(|name| {
+            fields.date(name, table.effective_format.as_ref(), "the effective date")
+        });
         let ignored = table.ignore.iter().flat_map(|name| fields.ignored(name)).collect();
         let deleted = table.deleted.as_ref().and_then(|mark| fields.mark(mark));
-        let lrecl = table.lrecl.as_ref();
-        let record_len = schema.layout.record_len(lrecl.map(|lrecl| *lrecl.get_ref()));
-        let record_len =
-            record_len.map_err(|problem| lrecl.map(|lrecl| checker.reject(lrecl, problem))).ok()?;
         let name = name.get_ref().clone();
-        let draft = Self {
-            name,
-            table,
-            key,
-            sources,
-            schema,
-            record_len,
-            effective,
-            ignored,
-            deleted,
-            feed,
-        };
+        let draft = Self { name, table, key, sources, shape, effective, ignored, deleted, feed };
         (checker.errors.len() == mistakes).then_some(draft)
     }
 
@@ -147,8 +126,8 @@ impl<'a> Draft<'a> {
         let order_date = self.effective.clone().filter(|_| kind == Kind::Snapshot);
         let mut rules = Rules::new(
             kind,
-            self.record_len,
-            Key::new(self.key, common, order_date, self.schema.dialect.codepage.clone()),
+            self.shape.len(),
+            Key::new(self.key, common, order_date, self.shape.codepage().clone()),
         );
         rules.ignore(
             self.ignored.into_iter().chain(self.effective.iter().map(|date| date.bytes.clone())),
@@ -158,7 +137,7 @@ impl<'a> Draft<'a> {
         Entity {
             name: self.name,
             sources: self.sources,
-            schema: self.schema,
+            shape: self.shape,
             rules,
             ignore,
             feed: self.feed,
@@ -166,39 +145,8 @@ impl<'a> Draft<'a> {
     }
 }
 
-fn read_copybook(
-    root: &Path,
-    table: &EntityTable,
-    codepage: &CodePage,
-) -> Result<(Sources, Schema), Error> {
-    let options = copybook::Options {
-        include: table.include.iter().map(|folder| root.join(folder)).collect(),
-        replace: table.replace.clone().into_iter().collect(),
-        record: table.record.clone(),
-        format: table.source_format,
-        decimal_point_is_comma: table.decimal_point_is_comma,
-        tables: table.tables,
-        ebcdic: codepage.for_source_text(),
-    };
-    let name = table.copybook.get_ref();
-    let Copybook { files, layout } = Copybook::read(&root.join(name), name, &options)?;
-    Ok((
-        files,
-        Schema::new(layout, Dialect { codepage: codepage.clone(), floats: table.floats }, &[])?,
-    ))
-}
-
 /// The checks that need no copybook.
-fn check_shape(name: &Text, table: &EntityTable, checker: &mut Checker) {
-    let text = name.get_ref();
-    let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-    if !plain
-        || text.len() > MAX_NAME_BYTES
-        || !text.starts_with(|c: char| c.is_ascii_alphanumeric())
-    {
-        let rule = "a letter or digit, then letters, digits, `-` and `_`";
-        checker.reject(name, format!("an entity's name goes into file names, so it must be {rule}, {MAX_NAME_BYTES} at most"));
-    }
+fn check_kind(table: &EntityTable, checker: &mut Checker) {
     if table.key.get_ref().is_empty() {
         checker.reject(&table.key, "a key needs at least one field");
     }
@@ -214,7 +162,7 @@ fn check_shape(name: &Text, table: &EntityTable, checker: &mut Checker) {
         }
         _ => {}
     }
-    if *table.kind.get_ref() == Kind::Event {
+    if !table.kind.get_ref().has_versions() {
         let versioned = table
             .effective
             .iter()
@@ -223,7 +171,10 @@ fn check_shape(name: &Text, table: &EntityTable, checker: &mut Checker) {
         for setting in versioned {
             checker.reject(
                 setting,
-                "an event entity keeps every record as it came, so this does not apply",
+                format!(
+                    "an entity of kind {} takes every record as it comes, so this does not apply",
+                    table.kind.get_ref()
+                ),
             );
         }
     }
@@ -246,112 +197,5 @@ fn feed_options(table: &EntityTable, checker: &mut Checker) -> FeedOptions {
         required: feed.required,
         sort: feed.sort,
         recfm: feed.recfm,
-    }
-}
-
-/// Finds the fields that a table names.
-struct Fields<'a> {
-    layout: &'a Layout,
-    codepage: &'a CodePage,
-    checker: &'a mut Checker,
-    /// Bytes that already have a part to play, and which. keyroll must not write in them.
-    taken: Vec<(Range<usize>, &'static str)>,
-}
-
-impl Fields<'_> {
-    fn found<T>(&mut self, name: &Text, result: Result<T, NameError>) -> Option<T> {
-        let result = result
-            .map_err(|NameError { problem, help }| self.checker.error(name, problem).help(help));
-        self.checker.errors.keep(result)
-    }
-
-    /// Finds a field for `part`, which must not overlap the bytes of another.
-    fn claim(&mut self, name: &Text, part: &'static str) -> Option<Place> {
-        let place = self.found(name, self.layout.find(name.get_ref()))?;
-        let overlaps =
-            |bytes: &Range<usize>| bytes.start < place.bytes.end && place.bytes.start < bytes.end;
-        if let Some((_, other)) =
-            self.taken.iter().find(|(bytes, other)| *other != part && overlaps(bytes))
-        {
-            self.checker.reject(name, format!("{part} cannot share bytes with {other}"));
-            return None;
-        }
-        self.taken.push((place.bytes.clone(), part));
-        Some(place)
-    }
-
-    fn key(&mut self, name: &Text) -> Option<KeyField> {
-        let place = self.claim(name, "the key")?;
-        KeyField::new(self.layout, place).map_err(|problem| self.checker.reject(name, problem)).ok()
-    }
-
-    fn effective(&mut self, name: &Text, format: Option<&Text>) -> Option<DateField> {
-        let parsed = self.checker.parse(format);
-        let place = self
-            .claim(name, "the effective date")
-            .filter(|_| parsed.is_some() == format.is_some())?;
-        let is_characters = |class: &Class| {
-            matches!(
-                class,
-                Class::Group
-                    | Class::Text { .. }
-                    | Class::Number(Number { storage: Storage::Zoned(_), .. })
-            )
-        };
-        let mut parts = self
-            .layout
-            .stored()
-            .filter(|&(id, _)| self.layout.lineage(id).skip(1).any(|group| group == place.item));
-        if let Some((_, part)) = parts.find(|(_, part)| !is_characters(&part.class)) {
-            self.checker.reject(
-                name,
-                format!(
-                    "a group holds its date as characters, and `{}` is {}",
-                    part.label(),
-                    part.class.name()
-                ),
-            );
-            return None;
-        }
-        let field = DateField::new(
-            place.name,
-            place.bytes,
-            &self.layout[place.item].class,
-            parsed,
-            self.codepage,
-        );
-        field.map_err(|problem| self.checker.reject(name, problem)).ok()
-    }
-
-    fn ignored(&mut self, name: &Text) -> Vec<Range<usize>> {
-        let places = self.found(name, self.layout.find_all(name.get_ref())).unwrap_or_default();
-        self.taken.extend(places.iter().map(|place| (place.bytes.clone(), "an ignored field")));
-        places.into_iter().map(|place| place.bytes).collect()
-    }
-
-    fn mark(&mut self, table: &MarkTable) -> Option<Mark> {
-        let Place { item, name, bytes } = self.claim(&table.field, "the deletion mark")?;
-        let (text, digits) = (table.value.get_ref().to_string(), self.codepage.digits());
-        let (value, number) = match self.layout[item].class {
-            Class::Number(kind) => {
-                let encode = |decimal: Decimal| {
-                    let units = decimal
-                        .units_at(kind.scale.into())
-                        .filter(|&units| number::fits(&kind, units));
-                    let mut value = vec![0; bytes.len()];
-                    number::write(
-                        &kind,
-                        units.ok_or(format!("{text} does not fit `{name}`"))?,
-                        digits,
-                        &mut value,
-                    );
-                    Ok(value)
-                };
-                (text.parse().and_then(encode), Some((kind, digits)))
-            }
-            _ => (self.codepage.encode_padded(&text, bytes.len()), None),
-        };
-        let value = value.map_err(|problem| self.checker.reject(&table.value, problem)).ok()?;
-        Some(Mark { name, bytes, value, number })
     }
 }

@@ -1,13 +1,15 @@
 //! `keyroll.toml`, checked against its copybooks.
 //!
-//! `syntax` is the file as written. `entity` resolves one entity's names to bytes. This module
-//! checks what the entities must agree on.
+//! `syntax` is the file as written. `entity` and `file` resolve one table's names to bytes, through
+//! `fields`. This module checks what the tables must agree on, and has the views compiled.
 
 mod entity;
+mod fields;
+mod file;
 mod syntax;
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -15,18 +17,25 @@ use jiff::civil::Weekday;
 use toml::Spanned;
 
 pub use entity::Entity;
+pub use file::{OutputOptions, PlainFile, describe};
 
 use super::calendar::Calendar;
+use crate::codec::{CodePage, Dialect};
+use crate::convert::Schema;
+use crate::copybook::{Copybook, Sources};
 use crate::error::{Error, Result};
-use crate::merge::Form;
+use crate::merge::{Form, Kind};
 use crate::source::{self, Diagnostic, Diagnostics, SourceFile, Span, suggest};
+use crate::view::{self, Catalog, Dataset, EntityFacts, Program, Shape};
 use entity::Draft;
-use syntax::CalendarMode;
+use syntax::{CalendarMode, Reading, Text};
 
 pub const FILE_NAME: &str = "keyroll.toml";
 pub const TEMPLATE: &str = include_str!("template.toml");
 const DEFAULT_KEEP: usize = 7;
 const DEFAULT_MAX_BUFFER_RECORDS: usize = 4_000_000;
+const DEFAULT_MAX_SUMMARY_BYTES: usize = 64 << 20;
+const DEFAULT_MAX_LOOKUP_BYTES: usize = 2 << 30;
 
 #[derive(Debug)]
 pub struct Definition {
@@ -34,14 +43,23 @@ pub struct Definition {
     /// How many roll dates can be rolled back.
     pub keep: usize,
     pub max_buffer_records: usize,
-    /// In the order of their names.
+    pub max_summary_bytes: usize,
+    pub max_lookup_bytes: usize,
+    /// These three are in the order of their names, as in the views' catalog.
     pub entities: Vec<Entity>,
+    pub files: Vec<PlainFile>,
+    pub outputs: Vec<OutputOptions>,
+    pub views: Program,
+    root: PathBuf,
+    /// Every file that it was read from.
+    pub sources: Vec<PathBuf>,
 }
 
 /// The definition's text, and the mistakes found in it so far.
 struct Checker {
     file: Arc<SourceFile>,
     errors: Diagnostics,
+    sources: Sources,
 }
 
 impl Checker {
@@ -55,6 +73,68 @@ impl Checker {
 
     fn reject<T>(&mut self, value: &Spanned<T>, message: impl Into<String>) {
         self.errors.push(self.error(value, message));
+    }
+
+    /// Reads a copybook, for records in `codepage`.
+    fn shape(
+        &mut self,
+        root: &Path,
+        name: &Text,
+        reading: &Reading,
+        codepage: &CodePage,
+    ) -> Option<Arc<Shape>> {
+        let mut options = reading.options.clone();
+        options.include.iter_mut().for_each(|folder| *folder = root.join(&folder));
+        options.ebcdic = codepage.for_source_text();
+        let read = Copybook::read(&root.join(name.get_ref()), name.get_ref(), &options).and_then(
+            |copybook| {
+                self.sources.extend(copybook.files);
+                Schema::new(
+                    copybook.layout,
+                    Dialect { codepage: codepage.clone(), floats: reading.floats },
+                    &[],
+                )
+            },
+        );
+        let schema = self.keep(name, read)?;
+        match schema.layout.record_len(reading.lrecl.map(|lrecl| *lrecl.get_ref())) {
+            Ok(len) => return Some(Shape::new(schema, len)),
+            Err(problem) => {
+                reading.lrecl.into_iter().for_each(|lrecl| self.reject(lrecl, &problem))
+            }
+        }
+        None
+    }
+
+    /// What came of reading the file that `name` names.
+    fn keep<T>(&mut self, name: &Text, read: Result<T>) -> Option<T> {
+        let kept = read.map_err(|error| match error {
+            Error::Source(errors) => self.errors.append(errors),
+            other => self.reject(name, other.to_string()),
+        });
+        kept.ok()
+    }
+
+    /// Some file systems would give two names that differ only in case the same files.
+    fn check_names<'n>(&mut self, names: impl Iterator<Item = &'n Text>, kind: &str) {
+        let mut seen = HashSet::new();
+        for name in names {
+            view::check_name(name.get_ref()).unwrap_or_else(|problem| self.reject(name, problem));
+            if !seen.insert(name.get_ref().to_ascii_lowercase()) {
+                self.reject(
+                    name,
+                    format!("another {kind} has this name, perhaps in another letter case"),
+                );
+            }
+        }
+    }
+
+    fn view_file(&mut self, root: &Path, name: &Text) -> Option<Arc<SourceFile>> {
+        let path = root.join(name.get_ref());
+        let text = source::decode(&self.keep(name, source::read_bytes(&path))?);
+        let file = SourceFile::new(name.get_ref(), text.replace("\r\n", "\n").replace('\r', "\n"));
+        self.sources.push((path, Arc::clone(&file)));
+        Some(file)
     }
 
     /// Parses an optional setting.
@@ -82,24 +162,47 @@ impl Definition {
             ));
         }
         let file = SourceFile::new(FILE_NAME, source::decode(&source::read_bytes(&path)?));
-        let syntax::File { repository, entity } = syntax::parse(&file)?;
-        let mut checker = Checker { file, errors: Diagnostics::default() };
+        let syntax::File { repository, entity, file: plain, output } = syntax::parse(&file)?;
+        let mut checker = Checker { file, errors: Diagnostics::default(), sources: Vec::new() };
         let codepage = checker.parse(repository.codepage.as_ref()).unwrap_or_default();
         let week_starts =
             checker.parse(repository.week_starts.as_ref()).map_or(Weekday::Monday, |Day(day)| day);
 
-        let mut seen = HashSet::new();
-        let mut drafts = Vec::new();
-        for (name, table) in &entity {
-            // Some file systems would give the two entities the same files.
-            if !seen.insert(name.get_ref().to_ascii_lowercase()) {
-                checker.reject(name, "another entity has this name, but for its letter case");
-            }
-            drafts.extend(Draft::new(root, name, table, &codepage, &mut checker));
-        }
+        checker.check_names(entity.keys().chain(plain.keys()), "entity or file");
+        checker.check_names(output.keys(), "output");
+        let drafts: Vec<_> = entity
+            .iter()
+            .filter_map(|(name, table)| Draft::new(root, name, table, &codepage, &mut checker))
+            .collect();
         let common =
             common_forms(&drafts, repository.common_key.map_or(1, usize::from), &mut checker);
-        checker.errors.or(())?;
+        let (files, file_facts) = plain
+            .iter()
+            .filter_map(|(name, table)| checker.plain_file(root, name, table, &codepage))
+            .unzip();
+        let (outputs, destinations) =
+            output.iter().map(|(name, table)| checker.output(root, name, table, &codepage)).unzip();
+        let view_files: Vec<_> =
+            repository.views.iter().filter_map(|name| checker.view_file(root, name)).collect();
+        // The views could not be checked against tables that have mistakes.
+        let Checker { errors, sources, .. } = checker;
+        errors.or(())?;
+
+        let entities: Vec<_> = drafts.into_iter().map(|draft| draft.finish(&common)).collect();
+        let facts = |Entity { name, shape, rules, .. }: &Entity| EntityFacts {
+            name: name.clone(),
+            shape: shape.clone(),
+            rules: rules.clone(),
+        };
+        let catalog = Catalog {
+            codepage,
+            entities: entities.iter().map(facts).collect(),
+            files: file_facts,
+            destinations,
+        };
+        let mut errors = Diagnostics::default();
+        let views = view::compile(&view_files, catalog, &mut errors);
+        errors.or(())?;
         Ok(Self {
             calendar: Calendar {
                 automatic: repository.calendar == CalendarMode::Auto,
@@ -109,23 +212,61 @@ impl Definition {
             max_buffer_records: repository
                 .max_buffer_records
                 .map_or(DEFAULT_MAX_BUFFER_RECORDS, usize::from),
-            entities: drafts.into_iter().map(|draft| draft.finish(&common)).collect(),
+            max_summary_bytes: repository.max_summary_bytes.unwrap_or(DEFAULT_MAX_SUMMARY_BYTES),
+            max_lookup_bytes: repository.max_lookup_bytes.unwrap_or(DEFAULT_MAX_LOOKUP_BYTES),
+            entities,
+            files,
+            outputs,
+            views,
+            root: root.to_owned(),
+            sources: sources.into_iter().map(|(path, _)| path).chain([path]).collect(),
         })
     }
 
-    pub fn entity(&self, name: &str) -> Result<&Entity> {
-        self.entities.iter().find(|entity| entity.name.eq_ignore_ascii_case(name)).ok_or_else(
-            || {
-                let names: Vec<_> = self.entities.iter().map(|entity| &*entity.name).collect();
-                let listed =
-                    (!names.is_empty()).then(|| format!("the entities are {}", names.join(", ")));
-                Error::refused(
-                    format!("{FILE_NAME} has no entity `{name}`"),
-                    suggest(name, &names).or(listed),
-                )
-            },
-        )
+    /// A path of the definition, as it was written there.
+    pub fn shown_path(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
     }
+
+    /// The entity or file that `--feed` means by `name`.
+    pub fn fed(&self, name: &str) -> Result<Dataset> {
+        let catalog = &self.views.catalog;
+        let fed =
+            || catalog.datasets().filter(|dataset| !matches!(dataset, Dataset::Destination(_)));
+        fed().find(|&dataset| catalog.name(dataset).eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let what = if self.files.is_empty() { "entity" } else { "entity or file" };
+            unknown(what, name, &fed().map(|dataset| catalog.name(dataset)).collect::<Vec<_>>())
+        })
+    }
+
+    pub fn stored_entity(&self, name: &str) -> Result<&Entity> {
+        let entity = self.entity(name)?;
+        if entity.rules.kind == Kind::Virtual {
+            let way_out =
+                "give its records to a roll with --feed, and read them with a view".to_owned();
+            return Err(Error::refused(
+                format!("`{}` is virtual, so nothing of it is stored", entity.name),
+                way_out,
+            ));
+        }
+        Ok(entity)
+    }
+
+    pub fn entity(&self, name: &str) -> Result<&Entity> {
+        let found = self.entities.iter().find(|entity| entity.name.eq_ignore_ascii_case(name));
+        found.ok_or_else(|| {
+            unknown(
+                "entity",
+                name,
+                &self.entities.iter().map(|entity| &*entity.name).collect::<Vec<_>>(),
+            )
+        })
+    }
+}
+
+fn unknown(what: &str, name: &str, names: &[&str]) -> Error {
+    let listed = (!names.is_empty()).then(|| format!("it has {}", names.join(", ")));
+    Error::refused(format!("{FILE_NAME} has no {what} `{name}`"), suggest(name, names).or(listed))
 }
 
 /// The form in which all entities compare each of the common key's `count` fields.

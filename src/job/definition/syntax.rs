@@ -10,7 +10,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::codec::Floats;
-use crate::copybook::{SourceFormat, Tables};
+use crate::convert::Format;
+use crate::copybook::{self, SourceFormat, Tables};
 use crate::merge::{Duplicates, Kind};
 use crate::record::Recfm;
 use crate::source::{Diagnostic, SourceFile, suggest};
@@ -24,6 +25,10 @@ pub struct File {
     pub repository: RepositoryTable,
     #[serde(default)]
     pub entity: BTreeMap<Text, EntityTable>,
+    #[serde(default)]
+    pub file: BTreeMap<Text, FileTable>,
+    #[serde(default)]
+    pub output: BTreeMap<Text, OutputTable>,
 }
 
 #[derive(Default, Deserialize)]
@@ -34,7 +39,10 @@ pub struct RepositoryTable {
     pub calendar: CalendarMode,
     pub week_starts: Option<Text>,
     pub keep: Option<usize>,
+    pub views: Vec<Text>,
     pub max_buffer_records: Option<NonZeroUsize>,
+    pub max_summary_bytes: Option<usize>,
+    pub max_lookup_bytes: Option<usize>,
 }
 
 #[derive(Default, PartialEq, Eq, Deserialize)]
@@ -45,25 +53,58 @@ pub enum CalendarMode {
     Manual,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an [entity.NAME] table")]
-pub struct EntityTable {
+/// How a copybook is read.
+pub struct Reading<'a> {
+    pub lrecl: Option<&'a Spanned<usize>>,
+    pub floats: Floats,
+    /// Its folders are still relative to the repository.
+    pub options: copybook::Options,
+}
+
+/// Declares a table that also has the keys of a [`Reading`]. serde's `flatten` would lose their
+/// places in the file, and could not refuse unknown keys.
+macro_rules! table_with_copybook {
+    ($name:ident, $expecting:literal, { $($fields:tt)* }) => {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields, expecting = $expecting)]
+        pub struct $name {
+            $($fields)*
+            lrecl: Option<Spanned<usize>>,
+            record: Option<String>,
+            #[serde(default)]
+            include: Vec<PathBuf>,
+            #[serde(default)]
+            replace: BTreeMap<String, String>,
+            source_format: Option<SourceFormat>,
+            #[serde(default)]
+            decimal_point_is_comma: bool,
+            #[serde(default)]
+            tables: Tables,
+            #[serde(default)]
+            floats: Floats,
+        }
+
+        impl $name {
+            pub fn reading(&self) -> Reading<'_> {
+                let options = copybook::Options {
+                    include: self.include.clone(),
+                    replace: self.replace.clone().into_iter().collect(),
+                    record: self.record.clone(),
+                    format: self.source_format,
+                    decimal_point_is_comma: self.decimal_point_is_comma,
+                    tables: self.tables,
+                    ebcdic: Vec::new(),
+                };
+                Reading { lrecl: self.lrecl.as_ref(), floats: self.floats, options }
+            }
+        }
+    };
+}
+
+table_with_copybook!(EntityTable, "an [entity.NAME] table", {
     pub copybook: Text,
     pub kind: Spanned<Kind>,
     pub key: Spanned<Vec<Text>>,
-    pub lrecl: Option<Spanned<usize>>,
-    pub record: Option<String>,
-    #[serde(default)]
-    pub include: Vec<PathBuf>,
-    #[serde(default)]
-    pub replace: BTreeMap<String, String>,
-    pub source_format: Option<SourceFormat>,
-    #[serde(default)]
-    pub decimal_point_is_comma: bool,
-    #[serde(default)]
-    pub tables: Tables,
-    #[serde(default)]
-    pub floats: Floats,
     pub effective: Option<Text>,
     pub effective_format: Option<Text>,
     #[serde(default)]
@@ -71,7 +112,32 @@ pub struct EntityTable {
     pub deleted: Option<MarkTable>,
     #[serde(default)]
     pub feed: FeedTable,
-}
+});
+
+table_with_copybook!(FileTable, "a [file.NAME] table", {
+    pub path: Option<PathBuf>,
+    pub copybook: Text,
+    #[serde(default)]
+    pub key: Vec<Text>,
+    pub effective: Option<Text>,
+    pub until: Option<Text>,
+    pub effective_format: Option<Text>,
+    #[serde(default)]
+    pub recfm: Recfm,
+    pub codepage: Option<Spanned<Scalar>>,
+});
+
+table_with_copybook!(OutputTable, "an [output.NAME] table", {
+    pub format: Option<Spanned<Format>>,
+    pub copybook: Option<Text>,
+    #[serde(default)]
+    pub key: Vec<Text>,
+    #[serde(default)]
+    pub recfm: Recfm,
+    pub codepage: Option<Spanned<Scalar>>,
+    #[serde(default)]
+    pub exact: bool,
+});
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { field = \"STATUS\", value = \"D\" }")]

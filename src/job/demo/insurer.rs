@@ -67,7 +67,10 @@ impl<'a> Insurer<'a> {
     }
 
     pub fn trade(&mut self, date: Date) -> Files {
-        self.day(date, NEW_POLICIES_A_DAY)
+        let mut files = self.day(date, NEW_POLICIES_A_DAY);
+        // From the opening balances on, a view keeps them.
+        files.remove("balance");
+        files
     }
 
     pub fn busiest_policy(&self) -> String {
@@ -177,7 +180,7 @@ impl<'a> Insurer<'a> {
     /// Appends one record to `entity`'s file. The copybooks are built in, so nothing here can fail.
     fn send(&mut self, entity: &'static str, policy: &Policy, fields: &[(&str, Value)]) {
         let found = self.definition.entity(entity).expect("the demo defines it");
-        let (layout, codepage) = (&found.schema.layout, &found.rules.key.codepage);
+        let (layout, codepage) = (&found.shape.schema.layout, &found.rules.key.codepage);
         let mut record = vec![codepage.space(); layout.len];
         for (name, value) in [("POLICY-NO", Text(&policy.number))].iter().chain(fields) {
             let place = layout.find(name).expect("the demo's copybook has it");

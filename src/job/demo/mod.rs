@@ -10,15 +10,19 @@ use jiff::civil::{Date, date};
 use super::definition::FILE_NAME;
 use super::{Load, Report, Repository, Roll, Settings};
 use crate::error::{Error, IoContext, Result};
-use crate::store::Tier;
+use crate::merge::Tier;
 use insurer::{Files, Insurer};
 
-const SOURCES: [(&str, &str); 5] = [
+const SOURCES: [(&str, &str); 9] = [
     (FILE_NAME, include_str!("keyroll.toml")),
     ("copybooks/POLICY.cpy", include_str!("../../../copybooks/POLICY.cpy")),
     ("copybooks/TERM.cpy", include_str!("../../../copybooks/TERM.cpy")),
     ("copybooks/TXN.cpy", include_str!("../../../copybooks/TXN.cpy")),
     ("copybooks/BALANCE.cpy", include_str!("../../../copybooks/BALANCE.cpy")),
+    ("copybooks/STATE.cpy", include_str!("../../../copybooks/STATE.cpy")),
+    ("reference/state.csv", include_str!("state.csv")),
+    ("views/post.view", include_str!("post.view")),
+    ("views/premiums.view", include_str!("premiums.view")),
 ];
 
 const OPENING_DATE: Date = date(2025, 12, 29);

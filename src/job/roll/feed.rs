@@ -1,8 +1,9 @@
-//! A roll's feeds: opened, hashed as they are read, stamped, and sorted on request.
+//! A roll's inputs: entities' feeds and views' files. They are hashed as they are read; feeds are
+//! also stamped, and sorted on request.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Roll;
 use crate::codec::Family;
@@ -12,72 +13,181 @@ use crate::job::definition::{Definition, Entity};
 use crate::job::repository::Partitions;
 use crate::job::source::Source;
 use crate::merge::{self, Feed, Pass};
-use crate::record::{Origin, Records, check_one_standard_input};
+use crate::record::{Origin, Records, Spool, check_one_standard_input};
 use crate::store::ContentHash;
+use crate::view::{Dataset, Plan, Root, Wanted};
 
-/// Each feed's content hash, by its entity's name.
-pub type Hashes = BTreeMap<String, ContentHash>;
+/// The content hashes of each entity's or file's inputs, by its name.
+pub type Hashes = BTreeMap<String, Vec<ContentHash>>;
 
-/// A feed as the pass takes it.
-pub struct Prepared<'a> {
-    pub rules: Feed,
-    pub records: Box<dyn Records + 'a>,
-}
-
-pub struct OpenFeed<'a> {
-    pub entity: &'a Entity,
+pub struct Input {
+    pub dataset: Dataset,
     pub source: Source,
+    role: Role,
     sorted: bool,
+    /// Its records, ready for use, if they are needed more than once.
+    kept: Option<Spool>,
 }
 
-pub struct Feeds<'a>(pub BTreeMap<&'a str, OpenFeed<'a>>);
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// The roll is known by it.
+    Feed,
+    /// A file that is only searched, at its usual path. A rerun may find it changed.
+    Reference,
+    /// A feed that views made of other inputs.
+    Built,
+}
 
-impl<'a> Feeds<'a> {
-    pub fn open(definition: &'a Definition, request: &Roll) -> Result<Self> {
-        check_one_standard_input(request.feeds.iter().map(|(_, path)| path))?;
-        let mut paths = BTreeMap::new();
-        for (name, path) in &request.feeds {
-            let entity = definition.entity(name)?;
-            if paths.insert(&*entity.name, (entity, path)).is_some() {
-                let way_out = "join its files with `keyroll merge` first".to_owned();
-                return Err(Error::refused(
-                    format!("`{}` is given more than one feed", entity.name),
-                    way_out,
-                ));
-            }
-        }
-        let open = |(name, (entity, path)): (&'a str, (&'a Entity, &PathBuf))| {
+pub struct Inputs<'a> {
+    definition: &'a Definition,
+    pub all: Vec<Input>,
+}
+
+/// What `--feed` names, with each path.
+fn given<'r>(definition: &Definition, request: &'r Roll) -> Result<Vec<(Dataset, &'r Path)>> {
+    check_one_standard_input(request.feeds.iter().map(|(_, path)| path))?;
+    request.feeds.iter().map(|(name, path)| Ok((definition.fed(name)?, &**path))).collect()
+}
+
+/// The views that `request` runs. A supplement reads only the files that it names.
+pub fn plan(definition: &Definition, request: &Roll, usual: bool) -> Result<Plan> {
+    let given = given(definition, request)?;
+    let there = |by_path: bool| {
+        let is_given = |file| given.iter().any(|(dataset, _)| *dataset == Dataset::File(file));
+        definition
+            .files
+            .iter()
+            .enumerate()
+            .map(|(at, file)| is_given(at) || by_path && file.path.is_some())
+            .collect()
+    };
+    let wanted = Wanted {
+        usual,
+        named: &request.views,
+        readable: there(!request.supplement),
+        searchable: there(true),
+    };
+    Plan::new(&definition.views, &wanted)
+}
+
+impl<'a> Inputs<'a> {
+    pub fn open(definition: &'a Definition, request: &Roll, plan: &Plan) -> Result<Self> {
+        let (program, given) = (&definition.views, given(definition, request)?);
+        let mut inputs = Self { definition, all: Vec::new() };
+        for &(dataset, path) in &given {
+            let Dataset::Entity(at) = dataset else { continue };
+            let entity = &definition.entities[at];
             let mut source =
                 Source::open_feed(path, entity.description(entity.feed.recfm), &request.text)?;
             // A date that is about to be overwritten needs no column.
             let stamped = entity.rules.effective.as_ref().filter(|_| entity.feed.stamped);
-            source.optional = stamped.and_then(|date| entity.schema.layout.item_at(&date.bytes));
-            Ok((name, OpenFeed { entity, source, sorted: request.sort_feeds || entity.feed.sort }))
-        };
-        paths.into_iter().map(open).collect::<Result<_>>().map(Self)
+            source.optional =
+                stamped.and_then(|date| entity.shape.schema.layout.item_at(&date.bytes));
+            inputs.add(dataset, source, Role::Feed, request);
+        }
+        for (dataset, file) in (0..).map(Dataset::File).zip(&definition.files) {
+            let paths: Vec<_> = given
+                .iter()
+                .filter(|(named, _)| *named == dataset)
+                .map(|(_, path)| *path)
+                .collect();
+            let path = match (&paths[..], plan.readings(program, dataset)) {
+                ([_, _, ..], _) => {
+                    let way_out = "only an entity takes several; join them first".to_owned();
+                    return Err(Error::refused(
+                        format!("the file `{}` is given more than once", file.name),
+                        way_out,
+                    ));
+                }
+                ([_], 0)
+                    if !program.views.iter().any(|view| view.uses.searches.contains(&dataset)) =>
+                {
+                    let reader = program.views.iter().find(|view| view.uses.reads == dataset);
+                    let way_out = reader.map(|view| format!("pass --view {}", view.name));
+                    return Err(Error::refused(
+                        format!("no view that runs reads the file `{}`", file.name),
+                        way_out,
+                    ));
+                }
+                (_, 0) => continue,
+                _ => paths
+                    .first()
+                    .copied()
+                    .or(file.path.as_deref())
+                    .expect("the plan needs only what is there"),
+            };
+            let is_read = plan.steps.iter().any(|step| step.root == Root::Scan(dataset));
+            let role = if is_read || !paths.is_empty() { Role::Feed } else { Role::Reference };
+            // The flags that describe CSV are for the files on the command line.
+            let text = if paths.is_empty() { Default::default() } else { request.text.clone() };
+            let mut source = Source::open_feed(path, file.description.clone(), &text)?;
+            if paths.is_empty() {
+                source.file.rename(definition.shown_path(path));
+            }
+            inputs.add(dataset, source, role, request);
+        }
+        Ok(inputs)
     }
 
-    pub fn check_required(&self, definition: &Definition) -> Result<()> {
-        let lacking =
-            |entity: &&Entity| entity.feed.required && !self.0.contains_key(&*entity.name);
-        definition.entities.iter().find(lacking).map_or(Ok(()), |Entity { name, .. }| {
-            Err(Error::refused(
-                format!("the feed of `{name}` is required"),
-                format!("pass --feed {name}=FILE"),
-            ))
-        })
+    fn add(&mut self, dataset: Dataset, source: Source, role: Role, request: &Roll) {
+        let sorted =
+            self.entity(dataset).is_some_and(|entity| request.sort_feeds || entity.feed.sort);
+        self.all.push(Input { dataset, source, role, sorted, kept: None });
+    }
+
+    /// Adds what views wrote to an entity as one more file of its feed.
+    pub fn add_built(&mut self, dataset: Dataset, spool: Spool, request: &Roll) -> Result<()> {
+        let entity = self.entity(dataset).expect("only an entity has a feed");
+        self.add(
+            dataset,
+            Source::of_spool(spool, entity.description(Default::default()))?,
+            Role::Built,
+            request,
+        );
+        Ok(())
+    }
+
+    pub fn entity(&self, dataset: Dataset) -> Option<&'a Entity> {
+        let Dataset::Entity(at) = dataset else { return None };
+        Some(&self.definition.entities[at])
+    }
+
+    /// The paths that an output must not replace.
+    pub fn paths(definition: &Definition, request: &Roll) -> Vec<PathBuf> {
+        let usual = definition.files.iter().flat_map(|file| &file.path);
+        request.feeds.iter().map(|(_, path)| path).chain(usual).cloned().collect()
+    }
+
+    pub fn check_required(&self, plan: &Plan) -> Result<()> {
+        let built: Vec<_> =
+            plan.steps.iter().flat_map(|step| step.written(&self.definition.views)).collect();
+        let is_fed = |dataset| {
+            self.all.iter().any(|input| input.dataset == dataset) || built.contains(&dataset)
+        };
+        let mut entities = (0..).map(Dataset::Entity).zip(&self.definition.entities);
+        entities.find(|(dataset, entity)| entity.feed.required && !is_fed(*dataset)).map_or(
+            Ok(()),
+            |(_, Entity { name, .. })| {
+                Err(Error::refused(
+                    format!("the feed of `{name}` is required"),
+                    format!("pass --feed {name}=FILE"),
+                ))
+            },
+        )
     }
 
     /// Refuses a feed that is plainly in another family of code pages than the stored records.
     pub fn check_code_pages(&self, partitions: &BTreeMap<&str, Partitions>) -> Result<()> {
-        for (name, feed) in &self.0 {
-            if let (Some(warning), Some((_, stored))) =
-                (feed.source.other_family(), partitions[name].first())
-                && Family::of(stored.start()?) == Some(feed.entity.rules.key.codepage.family())
+        for Input { dataset, source, .. } in &self.all {
+            if let Some(Entity { name, rules, .. }) = self.entity(*dataset)
+                && let (Some(warning), Some((_, stored))) =
+                    (source.other_family(), partitions[&**name].first())
+                && Family::of(stored.start()?) == Some(rules.key.codepage.family())
             {
                 let problem = format!("the feed is not in the code page of `{name}`");
                 let (found, _) = warning.split_once(';').unwrap_or((&warning, ""));
-                return Err(DataError::new(feed.source.file.name(), problem)
+                return Err(DataError::new(source.file.name(), problem)
                     .help(format!("{found}; transfer it again, in binary"))
                     .into());
             }
@@ -86,100 +196,129 @@ impl<'a> Feeds<'a> {
     }
 
     pub fn explain(&self, error: Error) -> Error {
-        self.0.values().fold(error, |error, feed| feed.source.explain(error))
+        self.all.iter().fold(error, |error, input| input.source.explain(error))
     }
 
     pub fn notes(&self) -> Vec<String> {
-        self.0.values().flat_map(|feed| feed.source.notes.clone()).collect()
+        self.all.iter().flat_map(|input| input.source.notes.clone()).collect()
     }
 
-    /// Reads the feeds, if no pass has.
+    /// Of the inputs that the roll is known by. They are read, if no step has read them.
     pub fn hashes(&mut self) -> Result<Hashes> {
-        self.0.iter_mut().map(|(name, feed)| Ok((name.to_string(), feed.source.hash()?))).collect()
+        let mut hashes = Hashes::new();
+        for input in self.all.iter_mut().filter(|input| input.role == Role::Feed) {
+            let name = self.definition.views.catalog.name(input.dataset);
+            hashes.entry(name.to_owned()).or_default().push(input.source.hash()?);
+        }
+        Ok(hashes)
     }
 
-    pub fn reports(&self, hashes: &Hashes) -> BTreeMap<String, FeedReport> {
-        let report = |(name, hash): (&String, &ContentHash)| {
-            let OpenFeed { source, sorted, .. } = &self.0[&**name];
-            let file = source.file.name().to_owned();
-            (
-                name.clone(),
-                FeedReport { file, records: source.count(), hash: hash.0.clone(), sorted: *sorted },
-            )
-        };
-        hashes.iter().map(report).collect()
-    }
-
-    pub fn prepare(
+    /// The entities' feeds and the files, each by its name.
+    pub fn reports(
         &mut self,
-        request: &Roll,
-        pass: &Pass,
-        sort_memory_bytes: usize,
-    ) -> Result<Vec<(&'a str, Prepared<'_>)>> {
-        self.0
-            .iter_mut()
-            .map(|(&name, feed)| Ok((name, feed.prepare(request, pass, sort_memory_bytes)?)))
-            .collect()
+    ) -> Result<(BTreeMap<String, Vec<FeedReport>>, BTreeMap<String, FeedReport>)> {
+        let (mut feeds, mut files) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
+        for Input { dataset, source, sorted, .. } in &mut self.all {
+            let (name, file) = (
+                self.definition.views.catalog.name(*dataset).to_owned(),
+                source.file.name().to_owned(),
+            );
+            let report = FeedReport {
+                file,
+                hash: source.hash()?.0,
+                records: source.count(),
+                sorted: *sorted,
+            };
+            match dataset {
+                Dataset::Entity(_) => feeds.entry(name).or_default().push(report),
+                _ => drop(files.insert(name, report)),
+            }
+        }
+        Ok((feeds, files))
     }
 }
 
-impl OpenFeed<'_> {
-    fn prepare(
+/// How `entity` takes what the roll brings. `has_files` is false if that is only inserts.
+pub fn rules(entity: &Entity, request: &Roll, has_files: bool) -> Result<Feed> {
+    let Entity { name, rules, feed, .. } = entity;
+    let encoded = rules.effective.as_ref().map(|field| {
+        field.encode(request.date).ok_or_else(|| {
+            let (date, pattern) = (request.date, field.format.pattern());
+            Error::refused(
+                format!("{date} cannot be written as {pattern} in `{}` of `{name}`", field.name),
+                None,
+            )
+        })
+    });
+    Ok(Feed {
+        date: request.date.into(),
+        date_bytes: encoded.transpose()?.unwrap_or_default(),
+        stamped: feed.stamped,
+        full: feed.full && has_files,
+        duplicates: feed.duplicates,
+    })
+}
+
+/// What it takes to make an input ready.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub pass: &'a Pass<'a>,
+    pub sort_memory_bytes: usize,
+    /// It will be needed again.
+    pub keep: bool,
+}
+
+impl Input {
+    /// `feed` is there for an entity's.
+    pub fn records(
         &mut self,
-        request: &Roll,
-        pass: &Pass,
-        sort_memory_bytes: usize,
-    ) -> Result<Prepared<'_>> {
-        let Entity { name, rules, feed: options, .. } = self.entity;
-        let mut stamp = (0..0, Vec::new());
-        if let Some(field) = &rules.effective {
-            let too_far = || {
-                format!(
-                    "{} cannot be written as {} in `{}` of `{name}`",
-                    request.date,
-                    field.format.pattern(),
-                    field.name
-                )
-            };
-            stamp = (
-                field.bytes.clone(),
-                field.encode(request.date).ok_or_else(|| Error::refused(too_far(), None))?,
-            );
+        feed: Option<(&Entity, &Feed)>,
+        reading: Reading,
+    ) -> Result<Box<dyn Records + '_>> {
+        let Self { source, sorted, kept, .. } = self;
+        let record_len = source.description.framing.record_len;
+        if let Some(spool) = kept {
+            return Ok(Box::new(spool.records()));
         }
-        let feed = Feed {
-            date: request.date.into(),
-            date_bytes: stamp.1.clone(),
-            stamped: options.stamped,
-            full: options.full,
-            duplicates: options.duplicates,
-        };
-        let stamp = options.stamped.then_some(stamp);
-        let mut stamped =
-            Stamped { records: self.source.records(false)?, record_len: rules.record_len, stamp };
-        let records: Box<dyn Records> = if self.sorted {
-            Box::new(merge::sort(
-                &mut stamped,
-                rules,
-                feed.is_unique(rules),
-                sort_memory_bytes,
-                pass,
-            )?)
-        } else {
-            Box::new(stamped)
-        };
-        Ok(Prepared { rules: feed, records })
+        let mut records: Box<dyn Records> = Box::new(source.records(false)?);
+        if let Some((Entity { rules, .. }, feed)) = feed {
+            if let Some(effective) = rules.effective.as_ref().filter(|_| feed.stamped) {
+                records = Box::new(Stamped {
+                    records,
+                    record_len,
+                    field: effective.bytes.clone(),
+                    date: feed.date_bytes.clone(),
+                });
+            }
+            if *sorted {
+                records = Box::new(merge::sort(
+                    &mut *records,
+                    rules,
+                    feed.is_unique(rules),
+                    reading.sort_memory_bytes,
+                    reading.pass,
+                )?);
+            }
+        }
+        if !reading.keep {
+            return Ok(records);
+        }
+        Ok(Box::new(
+            kept.insert(Spool::copy(&mut *records, record_len, &reading.pass.scratch)?).records(),
+        ))
     }
 }
 
 /// Writes the roll's date into every record as it is read. The date plays no part in finding a
 /// change, so this is the same as stamping only the changed ones, and spares copying them.
-struct Stamped<R> {
-    records: R,
+struct Stamped<'a> {
+    records: Box<dyn Records + 'a>,
     record_len: usize,
-    stamp: Option<(Range<usize>, Vec<u8>)>,
+    field: Range<usize>,
+    date: Vec<u8>,
 }
 
-impl<R: Records> Records for Stamped<R> {
+impl Records for Stamped<'_> {
     fn origin(&self) -> Origin {
         self.records.origin()
     }
@@ -190,11 +329,8 @@ impl<R: Records> Records for Stamped<R> {
 
     fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
         let len = self.records.read(buffer)?;
-        if let Some((field, date)) = &self.stamp {
-            buffer[..len]
-                .chunks_exact_mut(self.record_len)
-                .for_each(|record| record[field.clone()].copy_from_slice(date));
-        }
+        let records = buffer[..len].chunks_exact_mut(self.record_len);
+        records.for_each(|record| record[self.field.clone()].copy_from_slice(&self.date));
         Ok(len)
     }
 }

@@ -1,10 +1,15 @@
 //! `roll`: one pass over every entity, committed as one generation.
 //!
-//! `repeat` decides whether the roll may run at all, `feed` opens its inputs, and `update` holds
-//! one entity's lane, outputs and counts.
+//! `repeat` decides whether the roll may run at all, and `feed` opens its inputs. `steps` goes
+//! through the views' plan, whose merge gives each entity an `update`: its lane, new partitions and
+//! counts. `outputs` takes what the views write. `run` does the same work and stores nothing.
 
 mod feed;
+mod job;
+mod outputs;
 mod repeat;
+mod run;
+mod steps;
 mod update;
 
 use std::collections::BTreeMap;
@@ -12,16 +17,18 @@ use std::path::PathBuf;
 
 use jiff::civil::Date;
 
+pub use run::{Ran, Run};
+
 use super::conform::conform;
 use super::repository::Partitions;
 use super::{Report, Repository};
 use crate::convert::encode;
 use crate::error::{Error, Result};
-use crate::merge::{Pass, Tally};
-use crate::record::Scratch;
-use crate::store::{Manifest, RollEntry, Tier, Transaction};
-use feed::Feeds;
-use update::Update;
+use crate::merge::Tier;
+use crate::store::{Manifest, RollEntry, Transaction};
+use feed::Inputs;
+use job::Job;
+use outputs::Folder;
 
 /// A request to roll one date's feeds into the store.
 #[derive(Debug, Clone)]
@@ -29,7 +36,7 @@ use update::Update;
 pub struct Roll {
     /// The business date.
     pub date: Date,
-    /// Each feed's entity and file: records, or CSV or JSON Lines by its ending; `-` is standard input.
+    /// Each feed's entity or `[file]`, and its path: records, or CSV or JSON Lines by its ending; `-` is standard input.
     pub feeds: Vec<(String, PathBuf)>,
     /// Move the feeds and all younger tiers into this tier now.
     pub into: Option<Tier>,
@@ -43,6 +50,11 @@ pub struct Roll {
     pub again: bool,
     /// Let a full feed delete more keys than `max_deletes`.
     pub allow_deletes: bool,
+    /// ONDEMAND views to run as well as the usual ones.
+    pub views: Vec<String>,
+    /// The name and value of each `PARAM`.
+    pub parameters: Vec<(String, String)>,
+    pub(crate) trace: Vec<String>,
     pub(crate) text: encode::Options,
 }
 
@@ -58,11 +70,14 @@ impl Roll {
             supplement: false,
             again: false,
             allow_deletes: false,
+            views: Vec::new(),
+            parameters: Vec::new(),
+            trace: Vec::new(),
             text: encode::Options::default(),
         }
     }
 
-    /// Adds `file` as the feed of `entity`.
+    /// Adds `file` to the feed of `entity`, or makes it the path of a `[file]`.
     #[must_use]
     pub fn feed(mut self, entity: impl Into<String>, file: impl Into<PathBuf>) -> Self {
         self.feeds.push((entity.into(), file.into()));
@@ -78,7 +93,7 @@ pub struct Rolled {
     pub report: Report,
     /// This roll had been done before. Nothing was done now, and the report is that roll's.
     pub repeated: bool,
-    /// What the user should know about how the feeds were read.
+    /// What the user should know about how files were read and written.
     pub notes: Vec<String>,
     /// A failure after the commit.
     pub aftermath: Option<Error>,
@@ -114,9 +129,10 @@ impl Repository {
             })
         };
         let rolled_before = repeat::check_date(request, &manifest)?;
-        let mut feeds = Feeds::open(&self.definition, request)?;
+        let plan = feed::plan(&self.definition, request, true)?;
+        let mut inputs = Inputs::open(&self.definition, request, &plan)?;
         if rolled_before && !request.supplement {
-            let hashes = feeds.hashes()?;
+            let hashes = inputs.hashes()?;
             let earlier = repeat::find(request, &hashes, &manifest)?;
             return repeated(
                 earlier.ok_or_else(|| repeat::other_feeds(request, &hashes, &manifest))?,
@@ -124,82 +140,46 @@ impl Repository {
             );
         }
         if !rolled_before {
-            feeds.check_required(&self.definition)?;
+            inputs.check_required(&plan)?;
             manifest.rolls.clear();
         }
 
-        feeds.check_code_pages(&partitions)?;
-
-        let moves = self.definition.calendar.moves(manifest.date, request.date, request.into);
-        let pass =
-            self.pass(if request.dry_run { Scratch::system() } else { self.store.scratch() });
-        let mut updates: Vec<_> = (self.definition.entities.iter())
-            .map(|entity| {
-                Update::new(entity, &partitions[&*entity.name], moves, transaction.as_ref())
-            })
-            .collect();
-        let tallies = self
-            .run_pass(request, &pass, &mut feeds, &mut updates)
-            .map_err(|error| feeds.explain(error))?;
-
-        // A feed may be a pipe, so what it holds is known only now.
-        let hashes = feeds.hashes()?;
-        if let Some(earlier) = repeat::find(request, &hashes, &manifest)? {
-            return repeated(earlier, transaction);
-        }
-        repeat::record_events(request, &feeds, &hashes, &mut manifest)?;
-        let mut report = Report {
-            date: request.date,
-            supplement: manifest.rolls.len(),
-            generation: transaction.as_ref().map(Transaction::generation),
-            moved_into: Some(moves.target).filter(|&target| target != Tier::Weekly),
-            feeds_into: moves.feeds,
-            feeds: feeds.reports(&hashes),
-            entities: BTreeMap::new(),
+        let supplement = manifest.rolls.len();
+        let job = Job {
+            repository: self,
+            request,
+            plan: &plan,
+            moves: self.definition.calendar.moves(manifest.date, request.date, request.into),
+            transaction: transaction.as_ref(),
+            folder: Folder::Published(
+                output_folder(request.date, supplement),
+                transaction.as_ref(),
+            ),
         };
-        for (update, tally) in updates.into_iter().zip(tallies) {
-            let name = update.name();
-            let stored = manifest.entities.get_mut(name).expect("the manifest conforms");
-            let fed = report.feeds.get(name).map_or(0, |feed| feed.records);
-            report
-                .entities
-                .insert(name.to_owned(), update.finish(tally, fed, request.allow_deletes, stored)?);
-        }
+        let (report, written) = job.execute(&mut inputs, &partitions, &mut manifest)?;
+        let (report, notes) =
+            (Report { supplement, ..report }, [inputs.notes(), written.notes.clone()].concat());
         // Clean-up cannot give back the space of a file that is still mapped.
         drop(partitions);
 
+        // A feed may be a pipe, so what it holds is known only now.
+        let hashes = inputs.hashes()?;
+        if let Some(earlier) = repeat::find(request, &hashes, &manifest)? {
+            return repeated(earlier, transaction);
+        }
+        repeat::record_events(request, &mut inputs, &mut manifest)?;
         let Some(transaction) = transaction else {
-            return Ok(Rolled { report, repeated: false, notes: feeds.notes(), aftermath: None });
+            return Ok(Rolled { report, repeated: false, notes, aftermath: None });
         };
-        let stored_report = serde_json::to_value(&report).expect("a report has only text keys");
         manifest.rolls.push(RollEntry {
             feeds: hashes,
             into: request.into,
             again: request.again,
-            report: stored_report,
+            report: serde_json::to_value(&report).expect("a report has only text keys"),
+            outputs: written.finish()?,
         });
         self.advance(&mut manifest, request.date, rolled_before);
-        Ok(Rolled {
-            report,
-            repeated: false,
-            notes: feeds.notes(),
-            aftermath: transaction.commit(manifest)?,
-        })
-    }
-
-    fn run_pass(
-        &self,
-        request: &Roll,
-        pass: &Pass,
-        feeds: &mut Feeds,
-        updates: &mut [Update],
-    ) -> Result<Vec<Tally>> {
-        let mut prepared = feeds.prepare(request, pass, self.settings.sort_memory_bytes)?;
-        let mut unclaimed: BTreeMap<_, _> =
-            prepared.iter_mut().map(|(name, feed)| (*name, feed)).collect();
-        let lanes =
-            updates.iter().map(|update| update.lane(unclaimed.remove(update.name()))).collect();
-        pass.run(lanes, |lane, slot, records| updates[lane].write(slot, records))
+        Ok(Rolled { report, repeated: false, notes, aftermath: transaction.commit(manifest)? })
     }
 
     /// Moves the manifest on to `date`, keeping the way back from the latest dates.
@@ -211,5 +191,12 @@ impl Repository {
         while manifest.restore_points.len() > self.definition.keep {
             manifest.restore_points.pop_first();
         }
+    }
+}
+
+fn output_folder(date: Date, supplement: usize) -> String {
+    match supplement {
+        0 => format!("out/{date}"),
+        number => format!("out/{date}/supplement-{number}"),
     }
 }

@@ -1,10 +1,9 @@
 //! The rules that make a roll safe to run twice, and stop a feed from being applied twice.
 
 use super::Roll;
-use super::feed::{Feeds, Hashes};
+use super::feed::{Hashes, Inputs};
 use crate::error::{DataError, Error, Result};
 use crate::job::Report;
-use crate::merge::Kind;
 use crate::store::{Manifest, RollEntry};
 
 /// How many of an entity's event feeds are remembered: more than five years of nights.
@@ -76,23 +75,22 @@ pub fn other_feeds(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Erro
 
 /// Remembers the event feeds, refusing one that was applied before: events have no key by which
 /// a second copy could be recognised later.
-pub fn record_events(
-    request: &Roll,
-    feeds: &Feeds,
-    hashes: &Hashes,
-    manifest: &mut Manifest,
-) -> Result<()> {
-    for (name, stored) in &mut manifest.entities {
-        let Some(feed) = feeds.0.get(&**name) else { continue };
-        if feed.entity.rules.kind != Kind::Event || feed.source.count() == 0 {
+pub fn record_events(request: &Roll, inputs: &mut Inputs, manifest: &mut Manifest) -> Result<()> {
+    for at in 0..inputs.all.len() {
+        let (entity, source) = (inputs.entity(inputs.all[at].dataset), &mut inputs.all[at].source);
+        let Some(entity) =
+            entity.filter(|entity| !entity.rules.kind.has_versions() && source.count() > 0)
+        else {
             continue;
-        }
+        };
+        let (name, stored) =
+            (&entity.name, manifest.entities.get_mut(&entity.name).expect("the manifest conforms"));
         if let Some(date) =
-            stored.applied.insert(hashes[name].clone(), request.date).filter(|_| !request.again)
+            stored.applied.insert(source.hash()?, request.date).filter(|_| !request.again)
         {
             let reason = format!(
                 "the feed of `{name}`, {}, was already applied on {date}",
-                feed.source.file.name()
+                source.file.name()
             );
             return Err(Error::refused(
                 reason,

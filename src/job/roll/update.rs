@@ -1,13 +1,16 @@
 //! One entity's part in a roll: its lane, the partitions that it writes, and its counts.
 
-use super::feed::Prepared;
+use super::{Roll, feed};
 use crate::error::{Error, Result, grouped};
 use crate::job::Counts;
 use crate::job::calendar::Moves;
 use crate::job::definition::Entity;
 use crate::job::repository::Partitions;
-use crate::merge::{FeedInput, Input, Keep, Kind, Lane, Role, Slot, Tally};
-use crate::store::{PartitionWriter, StoredEntity, Tier, Transaction};
+use crate::merge::Tier;
+use crate::merge::{FeedInput, Input, Keep, Kind, Lane, Slot, Tally};
+use crate::record::Records;
+use crate::store::{PartitionWriter, StoredEntity, Transaction};
+use crate::view::Demand;
 
 pub struct Update<'a> {
     entity: &'a Entity,
@@ -47,29 +50,41 @@ impl<'a> Update<'a> {
         self.partitions.iter().any(|(tier, _)| *tier > self.moves.target)
     }
 
-    pub fn lane<'l>(&self, source: Option<&'l mut Prepared>) -> Lane<'l>
+    /// Unless the merge `stores`, nothing is carried.
+    pub fn lane<'l>(
+        &self,
+        request: &Roll,
+        files: &'l mut [Box<dyn Records + '_>],
+        demand: Demand,
+        stores: bool,
+    ) -> Result<Lane<'l>>
     where
         'a: 'l,
     {
         let (rules, Moves { target, feeds }) = (&self.entity.rules, self.moves);
-        let source =
-            source.filter(|source| source.rules.full || source.records.expected_len() != Some(0));
-        let rewrites = self.has_records_to_move() || source.is_some() && feeds == target;
-        let compares = source.is_some() && rules.kind != Kind::Event;
-        let input = |(tier, partition): &'a (Tier, _)| match rewrites && *tier >= target {
-            true => Some((Role::Carried, Input::Stored(partition))),
-            false => compares.then_some((Role::Consulted, Input::Stored(partition))),
+        let has_files =
+            files.iter().any(|file| self.entity.feed.full || file.expected_len() != Some(0));
+        let receives = has_files || demand.takes_inserts;
+        let rewrites = stores && (self.has_records_to_move() || receives && feeds == target);
+        let needs_all = demand.is_searched || receives && rules.kind.has_versions();
+        let input = |&(tier, ref partition): &'a (Tier, _)| match rewrites && tier >= target {
+            true => Some(Input::Carried(tier, partition)),
+            false => (needs_all || demand.scanned.contains(tier))
+                .then_some(Input::Consulted(tier, partition)),
         };
-        Lane {
+        let feed = receives.then(|| feed::rules(self.entity, request, has_files)).transpose()?;
+        Ok(Lane {
             rules,
             inputs: self.partitions.iter().filter_map(input).collect(),
-            feed: source.map(|source| FeedInput {
-                rules: source.rules.clone(),
-                records: &mut *source.records,
+            feed: feed.map(|rules| FeedInput {
+                rules,
+                files: files.iter_mut().map(|file| &mut **file as _).collect(),
                 slot: if feeds == target { Slot::Merged } else { Slot::FeedOnly },
             }),
             keep: if target == Tier::History { Keep::Live } else { Keep::All },
-        }
+            stops: demand.scanned,
+            looked_into: demand.is_searched || demand.takes_inserts,
+        })
     }
 
     pub fn write(&mut self, slot: Slot, records: &[u8]) -> Result<()> {
@@ -90,16 +105,19 @@ impl<'a> Update<'a> {
             self.check_deletes(&tally)?;
         }
         let Moves { target, feeds } = self.moves;
-        let accepted = tally.new + tally.changed + tally.deleted + tally.implied_deletes > 0;
+        let is_stored = self.entity.rules.kind != Kind::Virtual;
+        let accepted =
+            is_stored && tally.new + tally.changed + tally.deleted + tally.implied_deletes > 0;
         let received = [
             self.has_records_to_move() || accepted && feeds == target,
             accepted && feeds != target,
         ];
-        if !received[Slot::Merged as usize] {
+        if is_stored && !received[Slot::Merged as usize] {
             // The copy made in case the feed changed something is dropped, with what it left out.
             (tally.superseded, tally.purged) = (0, 0);
         }
         let Tally {
+            inserted,
             new,
             changed,
             deleted,
@@ -113,6 +131,7 @@ impl<'a> Update<'a> {
         let mut counts = Counts {
             opening: stored.records(),
             feed: fed,
+            inserted,
             new,
             changed,
             deleted,

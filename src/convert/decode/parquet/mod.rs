@@ -14,12 +14,12 @@ use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
-use super::{Problem, Sink};
+use super::{Problem, Writer};
 use crate::convert::row::Row;
 use crate::convert::shape::Member;
 use crate::convert::{Schema, lossless};
 use crate::error::{Error, Result, grouped};
-use crate::record::Output;
+use crate::record::Sink;
 use column::Column;
 
 const ROW_GROUP_INPUT_BYTES: usize = 16 << 20;
@@ -100,14 +100,14 @@ impl<'a> Parquet<'a> {
     }
 }
 
-impl Sink for Parquet<'_> {
+impl Writer for Parquet<'_> {
     type Piece = RowGroup;
 
     fn batch_bytes(&self) -> (usize, usize) {
         (ROW_GROUP_INPUT_BYTES, 3 * ROW_GROUP_INPUT_BYTES + self.columns * COLUMN_MEMORY_BYTES)
     }
 
-    fn begin(&self, _: &mut Output) -> Result<()> {
+    fn begin(&self, _: &mut dyn Sink) -> Result<()> {
         Ok(())
     }
 
@@ -149,7 +149,7 @@ impl Sink for Parquet<'_> {
         Ok(())
     }
 
-    fn write(&self, group: &mut RowGroup, output: &mut Output) -> Result<()> {
+    fn write(&self, group: &mut RowGroup, output: &mut dyn Sink) -> Result<()> {
         let mut file = self.file();
         if !group.chunks.is_empty() {
             let mut writer = file.next_row_group().map_err(failed)?;
@@ -163,7 +163,7 @@ impl Sink for Parquet<'_> {
         output.write(file.inner()).map(|()| file.inner_mut().clear())
     }
 
-    fn end(&self, output: &mut Output) -> Result<()> {
+    fn end(&self, output: &mut dyn Sink) -> Result<()> {
         let mut file = self.file();
         file.finish().map_err(failed)?;
         output.write(file.inner())

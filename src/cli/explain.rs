@@ -1,0 +1,86 @@
+//! `check --explain`: the steps of a pass, the views in each, and what is read for them.
+
+use crate::job::Repository;
+use crate::merge::{Kind, Tier};
+use crate::view::{Dataset, Demand, Plan, Program, Root, Step};
+
+pub fn explain(repository: &Repository, plan: &Plan) -> String {
+    let program = &repository.definition.views;
+    let mut text = String::new();
+    for (number, step) in plan.steps.iter().enumerate() {
+        let stores = number == plan.last_merge();
+        let heading = match step.root {
+            Root::Merge if stores => "merge the entities, key by key, and store them".to_owned(),
+            Root::Merge => "merge the entities, key by key, for these views alone".to_owned(),
+            Root::Scan(dataset) => format!("read {}", program.catalog.describe(dataset)),
+        };
+        text += &format!("Phase {}: {heading}\n", number + 1);
+        if step.root == Root::Merge {
+            for (at, entity) in program.catalog.entities.iter().enumerate() {
+                let demand = step.demand(program, at);
+                if stores || demand.is_used {
+                    text += &format!(
+                        "  entity {}: {}\n",
+                        entity.name,
+                        reading(entity.rules.kind, demand)
+                    );
+                }
+            }
+        }
+        text += &views(program, step);
+        text.push('\n');
+    }
+    let idle = program.views.iter().zip(&plan.runs).filter(|(_, runs)| !**runs);
+    let idle: Vec<_> = idle.map(|(view, _)| &*view.name).collect();
+    if !idle.is_empty() {
+        text += &format!("Only with --view: {}.\n", idle.join(", "));
+    }
+    text + "A tier that moves or receives records is always scanned. So is one whose searches would\n\
+            touch most of its blocks.\n\n"
+}
+
+/// How the views and a feed read an entity's tiers.
+fn reading(kind: Kind, demand: Demand) -> String {
+    if kind == Kind::Virtual {
+        return "in the buffer only".into();
+    }
+    let how = |tier| match kind.has_versions() {
+        _ if demand.scanned.contains(tier) => "scanned",
+        _ if demand.is_searched => "searched",
+        true if demand.takes_inserts => "searched for the keys that are fed or inserted",
+        true => "searched for the keys that are fed",
+        false => "not read",
+    };
+    let runs = Tier::ALL.chunk_by(|&a, &b| how(a) == how(b)).map(|tiers| {
+        let names: Vec<_> = tiers.iter().map(Tier::to_string).collect();
+        let names =
+            if tiers.len() == Tier::ALL.len() { "all tiers".to_owned() } else { names.join(", ") };
+        format!("{names} {}", how(tiers[0]))
+    });
+    runs.collect::<Vec<_>>().join("; ")
+}
+
+fn views(program: &Program, step: &Step) -> String {
+    let listed = |verb: &str, datasets: &[Dataset]| {
+        let mut names = Vec::new();
+        for name in datasets.iter().map(|&dataset| program.catalog.describe(dataset)) {
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        if names.is_empty() { String::new() } else { format!("    {verb} {}\n", names.join(", ")) }
+    };
+    let mut text = String::new();
+    for team in &step.teams {
+        for (at, view) in team.views.iter().map(|&view| &program.views[view]).enumerate() {
+            let manner = match at {
+                _ if team.is_replay => ", again, only for what it inserts".to_owned(),
+                0 => String::new(),
+                _ => format!(", record by record with {}", program.views[team.views[0]].name),
+            };
+            text += &format!("  view {}{manner}\n", view.name);
+            text += &listed("reads", &[view.uses.reads]);
+            text +=
+                &(listed("looks into", &view.uses.searches) + &listed("writes", &view.uses.writes));
+        }
+    }
+    text
+}

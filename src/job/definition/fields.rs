@@ -1,0 +1,126 @@
+//! Finds the fields that a table of `keyroll.toml` names.
+
+use std::ops::Range;
+
+use super::Checker;
+use super::syntax::{MarkTable, Text};
+use crate::codec::{CodePage, DateField, Decimal, number};
+use crate::copybook::{Class, Layout, NameError, Number, Place, Storage};
+use crate::merge::{KeyField, Mark};
+
+pub struct Fields<'a> {
+    layout: &'a Layout,
+    codepage: &'a CodePage,
+    checker: &'a mut Checker,
+    /// Bytes that already have a part to play, and which. keyroll must not write in them.
+    taken: Vec<(Range<usize>, &'static str)>,
+}
+
+impl<'a> Fields<'a> {
+    pub(super) fn new(
+        layout: &'a Layout,
+        codepage: &'a CodePage,
+        checker: &'a mut Checker,
+    ) -> Self {
+        Self { layout, codepage, checker, taken: Vec::new() }
+    }
+
+    fn found<T>(&mut self, name: &Text, result: Result<T, NameError>) -> Option<T> {
+        let result = result
+            .map_err(|NameError { problem, help }| self.checker.error(name, problem).help(help));
+        self.checker.errors.keep(result)
+    }
+
+    /// Finds a field for `part`, which must not overlap the bytes of another.
+    fn claim(&mut self, name: &Text, part: &'static str) -> Option<Place> {
+        let place = self.found(name, self.layout.find(name.get_ref()))?;
+        let overlaps =
+            |bytes: &Range<usize>| bytes.start < place.bytes.end && place.bytes.start < bytes.end;
+        if let Some((_, other)) =
+            self.taken.iter().find(|(bytes, other)| *other != part && overlaps(bytes))
+        {
+            self.checker.reject(name, format!("{part} cannot share bytes with {other}"));
+            return None;
+        }
+        self.taken.push((place.bytes.clone(), part));
+        Some(place)
+    }
+
+    pub fn key(&mut self, name: &Text) -> Option<KeyField> {
+        let place = self.claim(name, "the key")?;
+        KeyField::new(self.layout, place).map_err(|problem| self.checker.reject(name, problem)).ok()
+    }
+
+    pub fn date(
+        &mut self,
+        name: &Text,
+        format: Option<&Text>,
+        part: &'static str,
+    ) -> Option<DateField> {
+        let parsed = self.checker.parse(format);
+        let place = self.claim(name, part).filter(|_| parsed.is_some() == format.is_some())?;
+        let is_characters = |class: &Class| {
+            matches!(
+                class,
+                Class::Group
+                    | Class::Text { .. }
+                    | Class::Number(Number { storage: Storage::Zoned(_), .. })
+            )
+        };
+        let mut parts = self
+            .layout
+            .stored()
+            .filter(|&(id, _)| self.layout.lineage(id).skip(1).any(|group| group == place.item));
+        if let Some((_, part)) = parts.find(|(_, part)| !is_characters(&part.class)) {
+            self.checker.reject(
+                name,
+                format!(
+                    "a group holds its date as characters, and `{}` is {}",
+                    part.label(),
+                    part.class.name()
+                ),
+            );
+            return None;
+        }
+        let field = DateField::new(
+            place.name,
+            place.bytes,
+            &self.layout[place.item].class,
+            parsed,
+            self.codepage,
+        );
+        field.map_err(|problem| self.checker.reject(name, problem)).ok()
+    }
+
+    pub fn ignored(&mut self, name: &Text) -> Vec<Range<usize>> {
+        let places = self.found(name, self.layout.find_all(name.get_ref())).unwrap_or_default();
+        self.taken.extend(places.iter().map(|place| (place.bytes.clone(), "an ignored field")));
+        places.into_iter().map(|place| place.bytes).collect()
+    }
+
+    pub fn mark(&mut self, table: &MarkTable) -> Option<Mark> {
+        let Place { item, name, bytes } = self.claim(&table.field, "the deletion mark")?;
+        let (text, digits) = (table.value.get_ref().to_string(), self.codepage.digits());
+        let (value, number) = match self.layout[item].class {
+            Class::Number(kind) => {
+                let encode = |decimal: Decimal| {
+                    let units = decimal
+                        .units_at(kind.scale.into())
+                        .filter(|&units| number::fits(&kind, units));
+                    let mut value = vec![0; bytes.len()];
+                    number::write(
+                        &kind,
+                        units.ok_or(format!("{text} does not fit `{name}`"))?,
+                        digits,
+                        &mut value,
+                    );
+                    Ok(value)
+                };
+                (text.parse().and_then(encode), Some((kind, digits)))
+            }
+            _ => (self.codepage.encode_padded(&text, bytes.len()), None),
+        };
+        let value = value.map_err(|problem| self.checker.reject(&table.value, problem)).ok()?;
+        Some(Mark { name, bytes, value, number })
+    }
+}

@@ -1,0 +1,118 @@
+//! `run`: a roll's pass, for the sake of its views' outputs alone.
+
+use std::path::PathBuf;
+
+use jiff::civil::Date;
+
+use super::Roll;
+use super::feed::{self, Inputs};
+use super::job::Job;
+use super::outputs::Folder;
+use crate::convert::encode;
+use crate::error::{Error, Result};
+use crate::job::calendar::Moves;
+use crate::job::conform::conform;
+use crate::job::{Report, Repository};
+use crate::merge::{Kind, Tier};
+use crate::store::Manifest;
+use crate::view::Dataset;
+
+/// A request to run views, and store nothing.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Run {
+    /// The folder for the outputs.
+    pub out: PathBuf,
+    /// The run's date. The default is the date that the store stands at, or else today.
+    pub date: Option<Date>,
+    /// The views to run, with the writers that they need. The default is all but the ONDEMAND ones.
+    pub views: Vec<String>,
+    /// As for a [`Roll`]. The views see what the feeds would change.
+    pub feeds: Vec<(String, PathBuf)>,
+    /// The name and value of each `PARAM`.
+    pub parameters: Vec<(String, String)>,
+    /// Sort the feeds, stably, instead of requiring them in order.
+    pub sort_feeds: bool,
+    pub(crate) trace: Vec<String>,
+    pub(crate) text: encode::Options,
+}
+
+impl Run {
+    /// A run of the usual views, with no feeds.
+    pub fn new(out: impl Into<PathBuf>) -> Self {
+        Self {
+            out: out.into(),
+            date: None,
+            views: Vec::new(),
+            feeds: Vec::new(),
+            parameters: Vec::new(),
+            sort_feeds: false,
+            trace: Vec::new(),
+            text: encode::Options::default(),
+        }
+    }
+}
+
+/// What a run did.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Ran {
+    /// The control report. Its entities are those that took a feed or inserts.
+    pub report: Report,
+    /// What the user should know about how files were read and written.
+    pub notes: Vec<String>,
+}
+
+impl Repository {
+    /// Runs views over the store and any feeds, and writes their outputs into a folder.
+    pub fn run(&self, request: &Run) -> Result<Ran> {
+        let (definition, Run { out, date, views, feeds, parameters, sort_feeds, trace, text }) =
+            (&self.definition, request.clone());
+        let mut roll = Roll {
+            feeds,
+            views,
+            parameters,
+            sort_feeds,
+            trace,
+            text,
+            dry_run: true,
+            allow_deletes: true,
+            ..Roll::new(Date::default())
+        };
+        let plan = feed::plan(definition, &roll, roll.views.is_empty())?;
+        if !plan.runs.contains(&true) {
+            let way_out = match definition.views.views.first() {
+                Some(view) => format!(
+                    "name one, as in --view {}; a file's reader also needs its file",
+                    view.name
+                ),
+                None => "list view files as `views` under [repository] in keyroll.toml".to_owned(),
+            };
+            return Err(Error::refused("there is no view to run", way_out));
+        }
+        let is_stored = |dataset| matches!(dataset, Dataset::Entity(at) if definition.entities[at].rules.kind != Kind::Virtual);
+        let mut running = definition.views.views.iter().zip(&plan.runs).filter(|(_, runs)| **runs);
+        let needs_store = running.any(|(view, _)| {
+            view.uses.needs().chain(view.uses.writes.iter().copied()).any(is_stored)
+        });
+        let (mut manifest, partitions) = if needs_store || self.store.exists()? {
+            self.read(|manifest| self.all_partitions(manifest))?
+        } else {
+            let manifest = conform(definition, &Manifest::default())?;
+            let partitions = self.all_partitions(&manifest)?;
+            (manifest, partitions)
+        };
+        roll.date = date.or(manifest.date).unwrap_or_else(|| jiff::ZonedDateTime::now().date());
+        let mut inputs = Inputs::open(definition, &roll, &plan)?;
+        let folder = Folder::Plain(&out, Inputs::paths(definition, &roll));
+        let moves = Moves { target: Tier::Weekly, feeds: Tier::Weekly };
+        let job =
+            Job { repository: self, request: &roll, plan: &plan, moves, transaction: None, folder };
+        let (mut report, written) = job.execute(&mut inputs, &partitions, &mut manifest)?;
+        report
+            .entities
+            .retain(|name, counts| counts.inserted > 0 || report.feeds.contains_key(name));
+        let notes = [inputs.notes(), written.notes.clone()].concat();
+        written.finish().map(|_| Ran { report, notes })
+    }
+}

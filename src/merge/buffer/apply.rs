@@ -1,0 +1,211 @@
+//! The rules that decide what a fed or inserted record changes.
+
+use std::ops::Range;
+
+use super::{Buffer, Entry, Fate, Held};
+use crate::codec::DayNumber;
+use crate::merge::{Duplicates, Feed, Kind};
+
+/// Why a record cannot be applied.
+pub enum Conflict<'a> {
+    /// Two of the feed's files have its key.
+    Duplicate([Held<'a>; 2]),
+    /// It cannot be stamped with the roll's date, because its key has a later version. There is
+    /// no `change` for a deletion that a full feed implies.
+    LaterVersion { change: Option<Held<'a>>, version: Entry<'a> },
+    /// An insert has no valid key.
+    InvalidKey(Held<'a>),
+    /// An insert has another common key than the buffer.
+    OtherKey(Held<'a>),
+}
+
+impl<'a> Buffer<'a> {
+    /// Applies the feed to the last key, whose entries begin at `start`.
+    pub(in crate::merge) fn settle(
+        &mut self,
+        start: usize,
+        feed: &Feed,
+    ) -> Result<(), Conflict<'a>> {
+        let fed = self.entries[start..].iter().filter(|entry| entry.fate.is_fed()).count();
+        if feed.full {
+            let newest = self.newest_stored(start..self.entries.len());
+            self.tally.live_keys += u64::from(newest.is_some_and(|entry| !self.is_deletion(entry)));
+        }
+        match fed {
+            0 if feed.full => return self.imply_deletion(start, feed),
+            0 => return Ok(()),
+            1 => {}
+            _ => self.drop_duplicates(start, feed)?,
+        }
+        self.judge(start..self.entries.len(), feed)
+    }
+
+    #[inline]
+    pub(super) fn is_deletion(&self, entry: Entry<'a>) -> bool {
+        self.rules.deleted.is_some() && self.rules.is_deletion(self.record(entry.held))
+    }
+
+    fn newest_stored(&self, key: Range<usize>) -> Option<Entry<'a>> {
+        self.entries[key].iter().rfind(|entry| !entry.fate.is_fed()).copied()
+    }
+
+    fn drop_duplicates(&mut self, start: usize, feed: &Feed) -> Result<(), Conflict<'a>> {
+        let mut kept = start;
+        for at in start + 1..self.entries.len() {
+            let (earlier, entry) = (self.entries[kept], self.entries[at]);
+            if !earlier.fate.is_fed() || earlier.date != entry.date {
+                kept += 1;
+                self.entries[kept] = entry;
+                continue;
+            }
+            self.tally.duplicates += 1;
+            match feed.duplicates {
+                Duplicates::Error => return Err(Conflict::Duplicate([earlier.held, entry.held])),
+                Duplicates::First => {}
+                Duplicates::Last => self.entries[kept].held = entry.held,
+            }
+        }
+        self.entries.truncate(kept + 1);
+        Ok(())
+    }
+
+    /// Compares each fed entry of one key with the version that it would follow.
+    fn judge(&mut self, key: Range<usize>, feed: &Feed) -> Result<(), Conflict<'a>> {
+        let (newest, mut previous) = (self.newest_stored(key.clone()), None);
+        for at in key {
+            let entry = self.entries[at];
+            if entry.fate.is_fed() && entry.fate != Fate::Implied {
+                let in_force = if feed.stamped { newest } else { previous };
+                let equal = |version: Entry<'a>| {
+                    self.rules.equal(self.record(version.held), self.record(entry.held))
+                };
+                self.entries[at].fate = match in_force {
+                    Some(version) if equal(version) => Fate::Unchanged,
+                    Some(version) if version.date > entry.date => {
+                        return Err(Conflict::LaterVersion { change: Some(entry.held), version });
+                    }
+                    _ if self.is_deletion(entry) => Fate::Deleted,
+                    Some(version) if !self.is_deletion(version) => Fate::Changed,
+                    _ => Fate::New,
+                };
+            }
+            if self.entries[at].fate != Fate::Unchanged {
+                previous = Some(entry);
+            }
+        }
+        Ok(())
+    }
+
+    fn imply_deletion(&mut self, start: usize, feed: &Feed) -> Result<(), Conflict<'a>> {
+        let date = if self.rules.kind == Kind::Snapshot { feed.date } else { DayNumber::default() };
+        let versions = &self.entries[start..];
+        let by_then = versions.partition_point(|version| version.date <= date);
+        let in_force = if feed.stamped { versions.last() } else { versions[..by_then].last() };
+        let Some(&version) = in_force.filter(|&&version| !self.is_deletion(version)) else {
+            return Ok(());
+        };
+        if version.date > date {
+            return Err(Conflict::LaterVersion { change: None, version });
+        }
+        let Held::Lent(record) = version.held else { unreachable!("a stored record is lent") };
+        let offset = self.keep(record, Some(feed));
+        if let Some(mark) = &self.rules.deleted {
+            self.own[offset..][mark.bytes.clone()].copy_from_slice(&mark.value);
+        }
+        let held = Held::Own(offset);
+        self.entries
+            .insert(start + by_then, Entry { held, date, fate: Fate::Implied, starts_key: false });
+        Ok(())
+    }
+
+    /// Copies `record`, with the date of `stamp`, and returns its offset.
+    fn keep(&mut self, record: &[u8], stamp: Option<&Feed>) -> usize {
+        let offset = self.own.len();
+        self.own.extend_from_slice(record);
+        if let Some((effective, feed)) = self.rules.effective.as_ref().zip(stamp) {
+            self.own[offset..][effective.bytes.clone()].copy_from_slice(&feed.date_bytes);
+        }
+        offset
+    }
+
+    /// Adds `record` as if the feed had brought it last. `common` is the buffer's key.
+    pub(in crate::merge) fn insert(
+        &mut self,
+        record: &[u8],
+        common: &[u64],
+        feed: &Feed,
+    ) -> Result<(), Conflict<'a>> {
+        let offset = self.keep(record, feed.stamped.then_some(feed));
+        let (key, held) = (&self.rules.key, Held::Own(offset));
+        let [words, other] = &mut self.words;
+        if !key.extract(&self.own[offset..], words) {
+            return Err(Conflict::InvalidKey(held));
+        } else if !words.starts_with(common) {
+            return Err(Conflict::OtherKey(held));
+        }
+        self.tally.inserted += 1;
+        let date = key.date_of(words);
+        let mut entry = Entry { held, date, fate: Fate::New, starts_key: true };
+        let mut compare = |entry: &Entry<'a>, len: usize| {
+            key.extract(entry.held.within(&self.own, record.len()), other);
+            other[..len].cmp(&words[..len])
+        };
+        if !self.rules.kind.has_versions() {
+            self.unordered |=
+                self.entries.last().is_some_and(|last| compare(last, key.field_words).is_gt());
+            self.entries.push(entry);
+            return Ok(());
+        }
+        let at = self.entries.partition_point(|entry| compare(entry, words.len()).is_le());
+        let mut neighbour = |at: usize| {
+            self.entries.get(at).copied().filter(|entry| compare(entry, key.field_words).is_eq())
+        };
+        let (before, after) = (neighbour(at.wrapping_sub(1)), neighbour(at));
+        let at = match before {
+            Some(before) if before.fate.is_fed() && before.date == date => {
+                self.overwrite(at - 1, entry);
+                at - 1
+            }
+            _ => {
+                entry.starts_key = before.is_none();
+                self.entries.insert(at, entry);
+                if after.is_some() {
+                    self.entries[at + 1].starts_key = false;
+                }
+                at
+            }
+        };
+        let start = self.entries[..=at].iter().rposition(|entry| entry.starts_key).unwrap_or(0);
+        let later = self.entries[at + 1..].iter().take_while(|entry| !entry.starts_key).count();
+        self.judge(start..at + 1 + later, feed)
+    }
+
+    /// Puts `entry`, the last record kept, in the place of an earlier arrival.
+    fn overwrite(&mut self, at: usize, entry: Entry<'a>) {
+        let earlier = &mut self.entries[at];
+        self.tally.duplicates += u64::from(earlier.fate != Fate::Implied);
+        earlier.fate = entry.fate;
+        match (earlier.held, entry.held) {
+            // Its memory is used again, so that a million postings to one balance take none.
+            (Held::Own(old), Held::Own(new)) => {
+                self.own.copy_within(new.., old);
+                self.own.truncate(new);
+            }
+            _ => earlier.held = entry.held,
+        }
+    }
+
+    /// Puts inserted events in their places: after all others of their key.
+    #[inline]
+    pub(in crate::merge) fn order(&mut self) {
+        if !std::mem::take(&mut self.unordered) {
+            return;
+        }
+        let Self { rules, entries, own, words: [a, b], .. } = self;
+        entries.sort_by(|first, second| {
+            rules.key.extract(first.held.within(own, rules.record_len), a);
+            rules.key.extract(second.held.within(own, rules.record_len), b);
+            (*a).cmp(b)
+        });
+    }
+}

@@ -1,0 +1,122 @@
+//! What a reader sees of a buffer: no unchanged record, and no version that a later one replaced.
+
+use super::{Buffer, Entry, Fate, Held, keys};
+use crate::codec::DayNumber;
+use crate::merge::{Kind, Tiers};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Selection {
+    /// What an export would give after this pass.
+    All,
+    /// These tiers as they are stored, and perhaps what this pass accepted. Deletions are among
+    /// them.
+    From { tiers: Tiers, feed: bool },
+    /// The version of each live key that is in force on a date.
+    AsOf(DayNumber),
+}
+
+/// Records taken from a buffer, which later inserts leave as they are.
+#[derive(Default)]
+pub struct List<'a> {
+    pub items: Vec<Held<'a>>,
+    own: Vec<u8>,
+    record_len: usize,
+}
+
+impl<'a> List<'a> {
+    #[inline]
+    pub fn record(&self, held: Held<'a>) -> &[u8] {
+        held.within(&self.own, self.record_len)
+    }
+
+    #[inline]
+    fn push(&mut self, buffer: &Buffer<'a>, entry: &Entry<'a>) {
+        self.items.push(match entry.held {
+            Held::Own(_) => {
+                self.own.extend_from_slice(buffer.record(entry.held));
+                Held::Own(self.own.len() - self.record_len)
+            }
+            lent => lent,
+        });
+    }
+}
+
+impl<'a> Buffer<'a> {
+    /// The entries whose key goes on with `prefix` after the common key.
+    #[inline]
+    fn matching(&mut self, prefix: &[u64]) -> std::ops::Range<usize> {
+        self.order();
+        if prefix.is_empty() {
+            return 0..self.entries.len();
+        }
+        let Self { rules, entries, own, words: [words, _], .. } = self;
+        let mut compare = |entry: &Entry<'a>| {
+            rules.key.extract(entry.held.within(own, rules.record_len), words);
+            words[rules.key.common_words..][..prefix.len()].cmp(prefix)
+        };
+        let start = entries.partition_point(|entry| compare(entry).is_lt());
+        start..start + entries[start..].partition_point(|entry| compare(entry).is_eq())
+    }
+
+    /// Fills `list` with the selected records whose key goes on with `prefix`.
+    pub fn list(&mut self, selection: Selection, prefix: &[u64], list: &mut List<'a>) {
+        list.items.clear();
+        list.own.clear();
+        list.record_len = self.rules.record_len;
+        let matching = self.matching(prefix);
+        let entries = &self.entries[matching];
+        let (tiers, feed) = match selection {
+            Selection::AsOf(date) => {
+                let in_force = keys(entries).filter_map(|versions| self.in_force(versions, date));
+                return in_force.for_each(|entry| list.push(self, entry));
+            }
+            Selection::All => (Tiers::ALL, true),
+            Selection::From { tiers, feed } => (tiers, feed),
+        };
+        let is_selected = |entry: &&Entry| match entry.fate.tier() {
+            Some(tier) => tiers.contains(tier),
+            None => feed && entry.fate != Fate::Unchanged,
+        };
+        if !self.rules.kind.has_versions() {
+            return entries.iter().filter(is_selected).for_each(|entry| list.push(self, entry));
+        }
+        let hides_deletions = selection == Selection::All && self.rules.kind == Kind::Current;
+        for versions in keys(entries) {
+            let mut selected = versions.iter().filter(is_selected).peekable();
+            while let Some(entry) = selected.next() {
+                let replaced = selected.peek().is_some_and(|next| next.date == entry.date);
+                if !(replaced || hides_deletions && self.is_deletion(*entry)) {
+                    list.push(self, entry);
+                }
+            }
+        }
+    }
+
+    /// Of the live records whose key goes on with `prefix`, the one that took effect last, by
+    /// `date`. Of several, it is the last in key order.
+    #[inline]
+    pub fn latest(&mut self, prefix: &[u64], date: DayNumber) -> Option<Held<'a>> {
+        let matching = self.matching(prefix);
+        let (entries, key) = (&self.entries[matching], &self.rules.key);
+        let found = if !self.rules.kind.has_versions() {
+            entries.last()
+        } else if key.common_words + prefix.len() == key.field_words {
+            self.in_force(entries, date)
+        } else {
+            let in_force = keys(entries).filter_map(|versions| self.in_force(versions, date));
+            in_force.max_by_key(|entry| entry.date)
+        };
+        found.map(|entry| entry.held)
+    }
+
+    #[inline]
+    pub(in crate::merge) fn in_force<'e>(
+        &self,
+        versions: &'e [Entry<'a>],
+        date: DayNumber,
+    ) -> Option<&'e Entry<'a>> {
+        let by_then = &versions[..versions.partition_point(|version| version.date <= date)];
+        let latest = by_then.iter().rfind(|version| version.fate != Fate::Unchanged);
+        latest.filter(|&&version| !self.is_deletion(version))
+    }
+}

@@ -1,0 +1,257 @@
+//! One lane's merge within one range: it carries records up to a key, fills its buffer there, and
+//! flushes it.
+
+use super::buffer::{Buffer, Conflict, Entry, Fate, Held};
+use super::cursors::Cursors;
+use super::order::Inspector;
+use super::partition::Seeker;
+use super::{Feed, Keep, Kind, Rules, Slot, Tally};
+use crate::error::{DataError, Result};
+use crate::record::{Gather, Origin};
+
+/// After this many records in a row from one input, it pays to search for the end of the run.
+const RUN_THRESHOLD: usize = 8;
+
+/// One input, within one range.
+pub struct Part<'a> {
+    /// What its records start with. The feed's are new until they are compared.
+    pub fate: Fate,
+    /// Its records in the range; all of them, unchecked, if it is searched.
+    pub records: &'a [u8],
+    pub searched: Option<Seeker<'a>>,
+    /// Two of its records may have one key.
+    pub ties: bool,
+    /// The pass stops at each of its keys.
+    pub stops: bool,
+    pub origin: &'a Origin,
+    /// How many of its records come before `records`.
+    pub first: u64,
+}
+
+pub struct Merge<'a> {
+    pub rules: &'a Rules,
+    keep: Keep,
+    feed: Option<(&'a Feed, Slot)>,
+    parts: Vec<Part<'a>>,
+    /// The parts that the pass stops for.
+    stopping: Vec<usize>,
+    /// The number of its first output stream.
+    stream: usize,
+    cursors: Cursors<'a>,
+    pub buffer: Buffer<'a>,
+}
+
+impl<'a> Merge<'a> {
+    pub fn new(
+        rules: &'a Rules,
+        keep: Keep,
+        feed: Option<(&'a Feed, Slot)>,
+        parts: Vec<Part<'a>>,
+        stream: usize,
+    ) -> Self {
+        let mut cursors = Cursors::new(rules, parts.len());
+        for (input, part) in parts.iter().enumerate().filter(|(_, part)| part.searched.is_none()) {
+            cursors.refill(input, part.records);
+        }
+        let stopping = (0..parts.len()).filter(|&input| parts[input].stops).collect();
+        Self { rules, keep, feed, parts, stopping, stream, cursors, buffer: Buffer::new(rules) }
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.buffer.tally
+    }
+
+    /// The next common key at which this lane needs its buffer.
+    #[inline]
+    pub fn next_stop(&self) -> Option<&[u64]> {
+        let key = if self.stopping.len() == self.parts.len() {
+            self.cursors.peek()?.1
+        } else {
+            self.stopping.iter().filter_map(|&input| self.cursors.key_of(input)).min()?
+        };
+        Some(&key[..self.rules.key.common_words])
+    }
+
+    fn purges(&self) -> bool {
+        self.keep == Keep::Live && self.rules.kind == Kind::Current && self.rules.deleted.is_some()
+    }
+
+    /// Moves the records whose common keys are below `bound` to the output, without the buffer.
+    pub fn carry(&mut self, bound: Option<&[u64]>, out: &mut Gather) -> Result<()> {
+        let (supersedes, purges) = (self.rules.kind.has_versions(), self.purges());
+        let (mut streak, mut last_input) = (0, usize::MAX);
+        while let Some((input, key)) = self.cursors.peek() {
+            if bound.is_some_and(|bound| &key[..bound.len()] >= bound) {
+                break;
+            }
+            let Part { fate, ties, .. } = self.parts[input];
+            let stays = matches!(fate, Fate::Consulted(_));
+            streak = if input == last_input { streak + 1 } else { 0 };
+            last_input = input;
+            if streak == RUN_THRESHOLD && (stays || !(purges || supersedes && ties)) {
+                streak = 0;
+                let run = self.cursors.take_run(input, bound);
+                if !stays {
+                    out.write(self.stream, run, self.rules.record_len)?;
+                }
+                continue;
+            }
+            let record = self.cursors.take(input);
+            if stays {
+                continue;
+            } else if supersedes && self.cursors.next_matches(usize::MAX) {
+                self.buffer.tally.superseded += 1;
+            } else if purges && self.rules.is_deletion(record) {
+                self.buffer.tally.purged += 1;
+            } else {
+                out.write(self.stream, record, record.len())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills the buffer for common key `stop`, and applies the feed to it. `room` is how many more
+    /// records the key may have; false if it has too many.
+    pub fn fill(&mut self, stop: &[u64], room: &mut usize) -> Result<bool> {
+        for (input, part) in self.parts.iter_mut().enumerate() {
+            if let Some(seeker) = &mut part.searched {
+                self.cursors.refill(input, seeker.find(stop)?);
+            }
+        }
+        let (key, has_versions) = (&self.rules.key, self.rules.kind.has_versions());
+        let mut start = 0;
+        while let Some(input) = self.cursors.next_within(stop) {
+            let held = Held::Lent(self.cursors.take(input));
+            let Some(left) = room.checked_sub(1) else { return Ok(false) };
+            *room = left;
+            let (date, fate) = (key.date_of(self.cursors.taken_key()), self.parts[input].fate);
+            let starts_key = self.buffer.entries.len() == start;
+            self.buffer.entries.push(Entry { held, date, fate, starts_key });
+            if has_versions && !self.cursors.next_matches(key.field_words) {
+                if let Some((feed, _)) = self.feed {
+                    self.buffer.settle(start, feed).map_err(|conflict| self.explain(conflict))?;
+                }
+                start = self.buffer.entries.len();
+            }
+        }
+        Ok(true)
+    }
+
+    /// Adds a record to the filled buffer of `stop`. An error does not say where it came from.
+    pub fn insert(&mut self, record: &[u8], stop: &[u64]) -> Result<()> {
+        let (feed, _) = self.feed.expect("a lane that takes inserts has a feed's rules");
+        Ok(self.buffer.insert(record, stop, feed).map_err(|conflict| self.explain(conflict))?)
+    }
+
+    /// Writes the buffer out, and empties it.
+    pub fn flush(&mut self, out: &mut Gather) -> Result<()> {
+        self.buffer.order();
+        let (rules, purges, buffer) = (self.rules, self.purges(), &self.buffer);
+        let mut write = |slot: Slot, entry: &Entry<'a>| {
+            out.write(self.stream + slot as usize, buffer.record(entry.held), rules.record_len)
+        };
+        if let Keep::AsOf(date) = self.keep {
+            for version in buffer.keys().filter_map(|versions| buffer.in_force(versions, date)) {
+                write(Slot::Merged, version)?;
+            }
+            self.buffer.clear();
+            return Ok(());
+        }
+        let slot_of = |entry: &Entry| match entry.fate {
+            Fate::Consulted(_) | Fate::Unchanged => None,
+            Fate::Carried(_) => Some(Slot::Merged),
+            _ => self.feed.map(|(_, slot)| slot),
+        };
+        let mut tally = Tally::default();
+        for (at, entry) in buffer.entries.iter().enumerate() {
+            match entry.fate {
+                Fate::Consulted(_) => continue,
+                Fate::Carried(_) => {}
+                Fate::New => tally.new += 1,
+                Fate::Changed => tally.changed += 1,
+                Fate::Deleted => tally.deleted += 1,
+                Fate::Implied => tally.implied_deletes += 1,
+                Fate::Unchanged => tally.unchanged += 1,
+            }
+            let Some(slot) = slot_of(entry) else { continue };
+            let replaces = |next: &Entry| {
+                !next.starts_key && next.date == entry.date && slot_of(next) == Some(slot)
+            };
+            if rules.kind.has_versions() && buffer.entries.get(at + 1).is_some_and(replaces) {
+                tally.superseded += 1;
+            } else if rules.kind == Kind::Virtual
+                || purges && slot == Slot::Merged && rules.is_deletion(buffer.record(entry.held))
+            {
+                tally.purged += 1;
+            } else {
+                write(slot, entry)?;
+            }
+        }
+        self.buffer.tally += tally;
+        self.buffer.clear();
+        Ok(())
+    }
+
+    /// The input that a lent record lies in, and how many records come before it there.
+    pub fn locate(&self, held: Held) -> Option<(&'a Origin, u64)> {
+        let Held::Lent(record) = held else { return None };
+        let part = self
+            .parts
+            .iter()
+            .find(|part| part.records.as_ptr_range().contains(&record.as_ptr()))?;
+        let offset = record.as_ptr().addr() - part.records.as_ptr().addr();
+        Some((part.origin, part.first + (offset / self.rules.record_len) as u64))
+    }
+
+    #[cold]
+    fn explain(&self, conflict: Conflict<'a>) -> DataError {
+        let key = &self.rules.key;
+        let at = |held: Option<Held<'a>>, problem: String| match held
+            .and_then(|held| self.locate(held))
+        {
+            Some((origin, index)) => origin.error(index, 0, problem),
+            None => DataError::new("", problem),
+        };
+        let shown = |held| key.show(self.buffer.record(held), false);
+        match conflict {
+            Conflict::Duplicate([earlier, later]) => {
+                let (origin, index) = self.locate(earlier).expect("a feed's record is lent");
+                let problem =
+                    format!("duplicate key: record {} of {} has it too", index + 1, origin.name);
+                at(Some(later), problem)
+                    .detail("key", shown(later))
+                    .help(Inspector::DUPLICATES_HELP.to_owned())
+            }
+            Conflict::LaterVersion { change, version } => {
+                let (feed, _) = self.feed.expect("only a feed changes keys");
+                let reason = format!(
+                    "it has a version dated {}, after the roll's date {}",
+                    version.date, feed.date
+                );
+                let error = match change {
+                    Some(_) => at(change, format!("this key cannot be changed: {reason}")),
+                    None => DataError::new(
+                        &self.parts[self.parts.len() - 1].origin.name,
+                        format!("a key missing from this full feed cannot be deleted: {reason}"),
+                    ),
+                };
+                let help = "roll with a later date, or set `stamp = \"feed\"` to use the records' own dates";
+                error.detail("key", shown(version.held)).help(help.to_owned())
+            }
+            Conflict::InvalidKey(held) => {
+                let origin = &Origin { name: String::new(), stride: None };
+                let inspector =
+                    Inspector { rules: self.rules, origin, unique: false, is_feed: true };
+                let error = inspector.invalid(self.buffer.record(held), 0);
+                let problem = format!("in the inserted record, {}", error.problem);
+                DataError { record: None, problem, ..error }
+            }
+            Conflict::OtherKey(held) => {
+                let help = "set its key fields from the input record; only a file's reader can write other keys";
+                DataError::new("", "an inserted record must carry the current common key")
+                    .detail("inserted", shown(held))
+                    .help(help.to_owned())
+            }
+        }
+    }
+}

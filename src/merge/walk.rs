@@ -1,0 +1,148 @@
+//! The walk through one range: from stop to stop, with every lane's buffer at hand.
+
+use super::buffer::{Buffer, Held};
+use super::range::Merge;
+use super::{Slot, Tally};
+use crate::error::{Error, Result, grouped};
+use crate::record::{Gather, Origin};
+
+/// Works on the buffers at each stop of a pass.
+pub trait Visitor: Sync {
+    /// How many streams of its own it writes.
+    fn channels(&self) -> usize;
+
+    /// Calls [`Walk::next_key`] until that is false.
+    fn visit<'a>(&'a self, walk: &mut Walk<'a, '_>) -> Result<()>;
+}
+
+/// A pass that only merges.
+impl Visitor for () {
+    fn channels(&self) -> usize {
+        0
+    }
+
+    fn visit(&self, walk: &mut Walk) -> Result<()> {
+        while walk.next_key()? {}
+        Ok(())
+    }
+}
+
+pub struct Walk<'a, 'g> {
+    /// How many ranges come before this one.
+    pub number: u64,
+    merges: Vec<Merge<'a>>,
+    out: Gather<'g>,
+    stop: Vec<u64>,
+    /// By lane: its buffer holds the current key. Other lanes are filled only when they are asked for.
+    filled: Vec<bool>,
+    max_records: usize,
+    /// How many more records the current key may have.
+    room: usize,
+}
+
+impl<'a, 'g> Walk<'a, 'g> {
+    pub(super) fn new(
+        number: u64,
+        merges: Vec<Merge<'a>>,
+        out: Gather<'g>,
+        max_records: usize,
+    ) -> Self {
+        let filled = vec![false; merges.len()];
+        Self { number, merges, out, stop: Vec::new(), filled, max_records, room: 0 }
+    }
+
+    /// Writes the buffers out, and moves to the next common key at which some lane stops.
+    pub fn next_key(&mut self) -> Result<bool> {
+        for (merge, filled) in self.merges.iter_mut().zip(&mut self.filled) {
+            if std::mem::take(filled) {
+                merge.flush(&mut self.out)?;
+            }
+        }
+        let Some(next) = self.merges.iter().filter_map(Merge::next_stop).min() else {
+            return Ok(false);
+        };
+        self.stop.clear();
+        self.stop.extend(next.iter().copied());
+        self.room = self.max_records;
+        for lane in 0..self.merges.len() {
+            if self.merges[lane].next_stop().is_some_and(|next| next.iter().eq(&self.stop)) {
+                self.fill(lane)?;
+            }
+        }
+        Ok(true)
+    }
+
+    fn fill(&mut self, lane: usize) -> Result<()> {
+        self.filled[lane] = true;
+        let merge = &mut self.merges[lane];
+        merge.carry(Some(&self.stop), &mut self.out)?;
+        if merge.fill(&self.stop, &mut self.room)? { Ok(()) } else { Err(self.overflow()) }
+    }
+
+    /// Carries what lies after the last stop, and returns each lane's counts.
+    pub(super) fn finish(mut self) -> Result<Vec<Tally>> {
+        let finish = |merge: &mut Merge| merge.carry(None, &mut self.out).map(|()| merge.tally());
+        self.merges.iter_mut().map(finish).collect()
+    }
+
+    /// The current common key.
+    pub fn key(&self) -> &[u64] {
+        &self.stop
+    }
+
+    /// False if the lane has nothing here that the pass stops for, and nothing inserted.
+    #[inline]
+    pub fn is_filled(&self, lane: usize) -> bool {
+        self.filled[lane]
+    }
+
+    #[inline]
+    pub fn buffer(&mut self, lane: usize) -> Result<&mut Buffer<'a>> {
+        if !self.filled[lane] {
+            self.fill(lane)?;
+        }
+        Ok(&mut self.merges[lane].buffer)
+    }
+
+    /// Adds a record to a lane's buffer. An error in the record itself names no file.
+    pub fn insert(&mut self, lane: usize, record: &[u8]) -> Result<()> {
+        let before = self.buffer(lane)?.entries.len();
+        self.merges[lane].insert(record, &self.stop)?;
+        let added = self.merges[lane].buffer.entries.len() - before;
+        self.room = self.room.checked_sub(added).ok_or_else(|| self.overflow())?;
+        Ok(())
+    }
+
+    /// The file that a record of a lane came from, and how many come before it there.
+    pub fn locate(&self, lane: usize, held: Held) -> Option<(&'a Origin, u64)> {
+        self.merges[lane].locate(held)
+    }
+
+    /// Writes to one of the visitor's own streams.
+    #[inline]
+    pub fn emit(&mut self, channel: usize, record: &[u8]) -> Result<()> {
+        self.out.write(Slot::ALL.len() * self.merges.len() + channel, record, record.len())
+    }
+
+    /// Writes out what has been emitted, once the earlier ranges have.
+    pub fn flush(&mut self) -> Result<()> {
+        self.out.flush()
+    }
+
+    #[cold]
+    fn overflow(&self) -> Error {
+        let shown = |merge: &Merge| {
+            let record = merge.buffer.record(merge.buffer.entries.first()?.held);
+            Some(merge.rules.key.show_common(record))
+        };
+        let key = self.merges.iter().find_map(shown).unwrap_or_default();
+        let limit = grouped(self.max_records as u64);
+        let way_out = "check that the common key is right, or raise `max_buffer_records` under [repository] in keyroll.toml";
+        Error::refused(
+            format!(
+                "the common key {key} has more than {limit} records, the limit of one key's buffer"
+            ),
+            way_out.to_owned(),
+        )
+    }
+}

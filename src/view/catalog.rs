@@ -1,0 +1,157 @@
+//! What views can name: the definition's entities, files and outputs, and what views write.
+
+use std::sync::Arc;
+
+use super::Shape;
+use super::syntax::{Medium, Name};
+use crate::codec::{CodePage, DateField};
+use crate::merge::{Key, Rules};
+use crate::source::{Diagnostic, suggest};
+
+const MAX_NAME_BYTES: usize = 64;
+
+/// Something that holds records, by its position in the [`Catalog`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dataset {
+    Entity(usize),
+    File(usize),
+    Destination(usize),
+}
+
+#[derive(Debug, Default)]
+pub struct Catalog {
+    /// The repository's: all text is compared and joined in it.
+    pub codepage: CodePage,
+    pub entities: Vec<EntityFacts>,
+    pub files: Vec<FileFacts>,
+    /// The declared outputs, then what else the views write.
+    pub destinations: Vec<Destination>,
+}
+
+#[derive(Debug)]
+pub struct EntityFacts {
+    pub name: String,
+    pub shape: Arc<Shape>,
+    pub rules: Rules,
+}
+
+#[derive(Debug)]
+pub struct FileFacts {
+    pub name: String,
+    pub shape: Arc<Shape>,
+    pub keying: Keying,
+}
+
+/// How the rows of a file or an output are found.
+#[derive(Debug, Clone)]
+pub struct Keying {
+    /// It may have no fields.
+    pub key: Key,
+    pub effective: Option<DateField>,
+    /// The last day on which a row is in force.
+    pub until: Option<DateField>,
+}
+
+/// An output, a pipe or a token.
+#[derive(Debug)]
+pub struct Destination {
+    pub name: Name,
+    pub medium: Medium,
+    /// Its own copybook's, or else that of the first record written to it.
+    pub shape: Option<Arc<Shape>>,
+    /// It has a copybook of its own, into which other layouts move by name.
+    pub has_copybook: bool,
+    pub codepage: Option<CodePage>,
+    /// The fields by which it is looked up: those declared, or a summary's GROUP columns.
+    pub key: Vec<Name>,
+}
+
+impl Destination {
+    pub fn new(name: Name, medium: Medium) -> Self {
+        Self { name, medium, shape: None, has_copybook: false, codepage: None, key: Vec::new() }
+    }
+}
+
+impl Catalog {
+    /// Entities first, so they win where an output has the same name.
+    pub fn datasets(&self) -> impl Iterator<Item = Dataset> + use<> {
+        let entities = (0..self.entities.len()).map(Dataset::Entity);
+        let files = (0..self.files.len()).map(Dataset::File);
+        entities.chain(files).chain((0..self.destinations.len()).map(Dataset::Destination))
+    }
+
+    /// The position of `dataset` among all.
+    pub fn number(&self, dataset: Dataset) -> usize {
+        match dataset {
+            Dataset::Entity(entity) => entity,
+            Dataset::File(file) => self.entities.len() + file,
+            Dataset::Destination(at) => self.entities.len() + self.files.len() + at,
+        }
+    }
+
+    pub fn name(&self, dataset: Dataset) -> &str {
+        match dataset {
+            Dataset::Entity(entity) => &self.entities[entity].name,
+            Dataset::File(file) => &self.files[file].name,
+            Dataset::Destination(at) => &self.destinations[at].name.text,
+        }
+    }
+
+    /// `None` for a file, which no view writes.
+    pub fn medium(&self, dataset: Dataset) -> Option<Medium> {
+        match dataset {
+            Dataset::Entity(_) => Some(Medium::Entity),
+            Dataset::File(_) => None,
+            Dataset::Destination(at) => Some(self.destinations[at].medium),
+        }
+    }
+
+    /// "the pipe `shares`".
+    pub fn describe(&self, dataset: Dataset) -> String {
+        format!(
+            "the {} `{}`",
+            self.medium(dataset).map_or("file", Medium::name),
+            self.name(dataset)
+        )
+    }
+
+    pub fn shape(&self, dataset: Dataset) -> Option<&Arc<Shape>> {
+        match dataset {
+            Dataset::Entity(entity) => Some(&self.entities[entity].shape),
+            Dataset::File(file) => Some(&self.files[file].shape),
+            Dataset::Destination(at) => self.destinations[at].shape.as_ref(),
+        }
+    }
+
+    pub fn find(&self, name: &Name) -> Option<Dataset> {
+        self.datasets().find(|&dataset| name.is(self.name(dataset)))
+    }
+
+    /// What a WRITE to `medium` means by `name`.
+    pub fn find_in(&self, medium: Medium, name: &Name) -> Option<Dataset> {
+        self.datasets()
+            .find(|&found| self.medium(found) == Some(medium) && name.is(self.name(found)))
+    }
+
+    pub fn unknown(&self, name: &Name) -> Diagnostic {
+        let names = self.datasets().map(|dataset| self.name(dataset));
+        let help = suggest(&name.text, names).unwrap_or_else(|| {
+            "keyroll.toml declares entities and files; a WRITE makes an output, pipe or token"
+                .into()
+        });
+        name.span.error(format!("nothing is named `{}`", name.text)).help(help)
+    }
+}
+
+/// Names of entities, views and outputs become the names of files.
+pub fn check_name(name: &str) -> Result<(), String> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if is_plain
+        && name.len() <= MAX_NAME_BYTES
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+    {
+        return Ok(());
+    }
+    let rule = "a letter or digit, then letters, digits, `-` and `_`";
+    Err(format!("this name goes into file names, so it must be {rule}, {MAX_NAME_BYTES} at most"))
+}

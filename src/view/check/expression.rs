@@ -1,0 +1,124 @@
+//! Gives each expression its type: a number, text or a condition.
+
+use super::{Checker, check_all};
+use crate::codec::Exact;
+use crate::source::Span;
+use crate::view::program::{Number, Test, Text, Value};
+use crate::view::syntax::{Comparison, Expression, ExpressionKind};
+
+impl Checker<'_> {
+    pub(super) fn value(&mut self, expression: &Expression) -> Option<Value> {
+        let span = &expression.span;
+        Some(match &expression.kind {
+            ExpressionKind::Number(number) => Value::Number(Number::Constant(Exact::from(*number))),
+            ExpressionKind::Text(text) => Value::Text(Text::Constant(self.encoded(text, span)?)),
+            ExpressionKind::Hex(bytes) => Value::Text(Text::Constant(bytes.clone())),
+            ExpressionKind::Reference(text) => self.reference(text, span)?,
+            ExpressionKind::Call(name, arguments) => self.call(name, arguments)?,
+            ExpressionKind::Negative(operand) => Value::Number(match self.number(operand)? {
+                Number::Constant(constant) => Number::Constant(constant.negated()),
+                other => Number::Negative(other.into()),
+            }),
+            ExpressionKind::Arithmetic(first, rest) => {
+                let first = self.number(first);
+                let rest = check_all(
+                    rest.iter().map(|(operator, next)| Some((*operator, self.number(next)?))),
+                );
+                Value::Number(Number::Arithmetic(first?.into(), rest?))
+            }
+            ExpressionKind::Join(parts) => Value::Text(Text::Join(self.each(parts, Self::text)?)),
+            ExpressionKind::Compare(left, comparison, right) => {
+                Value::Test(self.comparison(left, *comparison, right)?)
+            }
+            ExpressionKind::Not(test) => Value::Test(Test::Not(self.test(test)?.into())),
+            ExpressionKind::All(tests) => Value::Test(Test::All(self.each(tests, Self::test)?)),
+            ExpressionKind::Any(tests) => Value::Test(Test::Any(self.each(tests, Self::test)?)),
+            ExpressionKind::Broken => return None,
+        })
+    }
+
+    pub(super) fn encoded(&mut self, text: &str, span: &Span) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        match self.program.catalog.codepage.encode(text, &mut bytes) {
+            Ok(()) => Some(bytes),
+            Err(problem) => self.fail(span, problem),
+        }
+    }
+
+    fn each<T>(
+        &mut self,
+        all: &[Expression],
+        check: fn(&mut Self, &Expression) -> Option<T>,
+    ) -> Option<Vec<T>> {
+        check_all(all.iter().map(|expression| check(self, expression)))
+    }
+
+    fn comparison(
+        &mut self,
+        left: &Expression,
+        comparison: Comparison,
+        right: &[Expression],
+    ) -> Option<Test> {
+        let order = match comparison {
+            Comparison::Order(order) => order,
+            Comparison::Pattern(pattern) => {
+                let (text, wanted) = (self.text(left), self.text(&right[0]));
+                return Some(Test::Matches(text?, pattern, wanted?));
+            }
+        };
+        match self.value(left) {
+            Some(Value::Number(left)) => {
+                Some(Test::Numbers(left, order, self.each(right, Self::number)?))
+            }
+            Some(Value::Text(left)) => {
+                Some(Test::Texts(left, order, self.each(right, Self::text)?))
+            }
+            Some(test) => self.mismatch(&left.span, "a number or text", &test),
+            None => self.each(right, Self::value).and(None),
+        }
+    }
+
+    pub(super) fn number(&mut self, expression: &Expression) -> Option<Number> {
+        match self.value(expression)? {
+            Value::Number(number) => Some(number),
+            other => self.mismatch(&expression.span, "a number", &other),
+        }
+    }
+
+    pub(super) fn date(&mut self, expression: &Expression) -> Option<Number> {
+        match self.value(expression)? {
+            Value::Number(number) => Some(number),
+            Value::Text(_) => self.fail_with(
+                &expression.span,
+                "a date is a number, CCYYMMDD, and this is text",
+                "DATE(…) converts it",
+            ),
+            other => self.mismatch(&expression.span, "a date", &other),
+        }
+    }
+
+    pub(super) fn text(&mut self, expression: &Expression) -> Option<Text> {
+        match self.value(expression)? {
+            Value::Text(text) => Some(text),
+            other => self.mismatch(&expression.span, "text", &other),
+        }
+    }
+
+    pub(super) fn test(&mut self, expression: &Expression) -> Option<Test> {
+        match self.value(expression)? {
+            Value::Test(test) => Some(test),
+            other => self.mismatch(&expression.span, "a condition", &other),
+        }
+    }
+
+    pub(super) fn mismatch<T>(&mut self, span: &Span, expected: &str, found: &Value) -> Option<T> {
+        let (found, help) = match (found, expected) {
+            (Value::Number(_), "text") => ("a number", "TEXT(…) converts it"),
+            (Value::Text(_), "a number") => ("text", "NUMBER(…) converts it"),
+            (Value::Number(_), _) => ("a number", "compare it with something"),
+            (Value::Text(_), _) => ("text", "compare it with something"),
+            (Value::Test(_), _) => ("a condition", "use it in IF, SELECTIF or SKIPIF"),
+        };
+        self.fail_with(span, format!("expected {expected}, and this is {found}"), help)
+    }
+}

@@ -1,0 +1,259 @@
+//! Turns views as written into a [`Program`], reporting every mistake on the way.
+//!
+//! A [`Checker`] works on one view, in running order, so that the layout of each pipe, token and
+//! output is known before its readers are checked. A method that returns `None` has reported why,
+//! or rests on something that has; its callers go on with what else they can check.
+
+mod column;
+mod condition;
+mod expression;
+mod field;
+mod function;
+mod moves;
+mod name;
+mod search;
+mod statement;
+mod write;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::catalog::{Catalog, Dataset};
+use super::graph::{self, Uses};
+use super::program::{
+    Action, LookupCounters, Outcome, Program, Scope, Site, Statement, Value, View,
+};
+use super::{Shape, parser, syntax};
+use crate::merge::Kind;
+use crate::source::{Diagnostics, SourceFile, Span};
+use column::Columns;
+use field::Binding;
+
+/// The program is sound only if no error was added.
+pub fn compile(
+    files: &[Arc<SourceFile>],
+    mut catalog: Catalog,
+    errors: &mut Diagnostics,
+) -> Program {
+    let views = files.iter().flat_map(|file| parser::parse(file, errors)).collect();
+    let views = graph::order(views, &mut catalog, errors);
+    let mut program = Program { catalog, ..Program::default() };
+    let unknown = Shape::parse("01 X PIC X.", &program.catalog.codepage).expect("it is sound");
+    program.slots = vec![unknown; 2 * program.trace_channel()];
+    for (syntax, uses) in views.iter().filter(|(syntax, _)| !syntax.broken) {
+        let checked = Checker::new(syntax, uses, &views, &mut program, errors).view();
+        program.views.extend(checked);
+    }
+    assert!(errors.len() > 0 || program.views.len() == views.len(), "a view was dropped unsaid");
+    for dataset in program.catalog.datasets() {
+        for slot in [program.catalog.number(dataset), program.prior_slot(dataset)] {
+            program
+                .catalog
+                .shape(dataset)
+                .into_iter()
+                .for_each(|shape| program.slots[slot] = shape.clone());
+        }
+    }
+    program
+}
+
+struct Checker<'a> {
+    program: &'a mut Program,
+    errors: &'a mut Diagnostics,
+    syntax: &'a syntax::View,
+    uses: &'a Uses,
+    all: &'a [(syntax::View, Uses)],
+
+    /// What `{…}` can name. A name whose declaration failed has `None`.
+    input: Option<Binding>,
+    aliases: Vec<(String, Option<Binding>)>,
+    variables: Vec<(String, Option<Value>)>,
+    columns: Option<Columns>,
+    /// A summary's finished row is in hand, not an input record.
+    is_finishing: bool,
+
+    /// What RECORD statements have started, by layout. `records[0]` stands for the columns.
+    records: Vec<(String, Option<Binding>)>,
+    /// Which of them SET and SOURCE=DATA may mean at this point.
+    data: BTreeSet<usize>,
+    /// The variable that says which of them they do mean.
+    latest: usize,
+
+    /// How many blocks lie around the statement in hand.
+    depth: usize,
+    /// That statement, and the scale of the field that it stores in.
+    site: usize,
+    receiving_scale: Option<i32>,
+    /// What must start afresh for each input record.
+    resets: Vec<Action>,
+    uses_prior: bool,
+    writes_columns: bool,
+    /// By destination.
+    summaries: Vec<(Dataset, usize)>,
+    lookups: Vec<LookupCounters>,
+    writes: Vec<(Dataset, usize)>,
+    parameters: Vec<usize>,
+    indexes: Vec<usize>,
+}
+
+/// Hands out the next of a program's numbered things.
+fn next(count: &mut usize) -> usize {
+    *count += 1;
+    *count - 1
+}
+
+impl<'a> Checker<'a> {
+    fn new(
+        syntax: &'a syntax::View,
+        uses: &'a Uses,
+        all: &'a [(syntax::View, Uses)],
+        program: &'a mut Program,
+        errors: &'a mut Diagnostics,
+    ) -> Self {
+        Self {
+            latest: next(&mut program.numbers),
+            program,
+            errors,
+            syntax,
+            uses,
+            all,
+            input: None,
+            aliases: Vec::new(),
+            variables: Vec::new(),
+            columns: None,
+            is_finishing: false,
+            records: vec![(String::new(), None)],
+            data: BTreeSet::from([0]),
+            depth: 0,
+            site: 0,
+            receiving_scale: None,
+            resets: Vec::new(),
+            uses_prior: false,
+            writes_columns: false,
+            summaries: Vec::new(),
+            lookups: Vec::new(),
+            writes: Vec::new(),
+            parameters: Vec::new(),
+            indexes: Vec::new(),
+        }
+    }
+
+    fn view(mut self) -> Option<View> {
+        let (syntax, reads) = (self.syntax, self.uses.reads);
+        let first_counter = self.program.counters;
+        self.program.counters += 2;
+        let head = self.enter(&syntax.source.span);
+        let scope = self.scope();
+        let catalog = &self.program.catalog;
+        self.input = Some(Binding::new(
+            catalog.number(reads),
+            catalog.shape(reads)?,
+            catalog.describe(reads),
+        ));
+        self.declare_columns();
+        let statements = self.block(&syntax.body);
+        self.check_columns_are_written();
+        self.site = head;
+        let mut body: Vec<_> =
+            std::mem::take(&mut self.resets).into_iter().map(|reset| self.step(reset)).collect();
+        body.extend(statements);
+        Some(View {
+            name: syntax.name.text.clone(),
+            on_demand: syntax.on_demand,
+            uses: self.uses.clone(),
+            scope: scope?,
+            body,
+            uses_prior: self.uses_prior,
+            counters: first_counter..self.program.counters,
+            lookups: self.lookups,
+            writes: self.writes,
+            parameters: self.parameters,
+            indexes: self.indexes,
+        })
+    }
+
+    fn scope(&mut self) -> Option<Scope> {
+        let (source, scope) = (&self.syntax.source, &self.syntax.scope);
+        let described = self.program.catalog.describe(self.uses.reads);
+        match (self.kind(self.uses.reads), scope) {
+            (None | Some(Kind::Virtual), None) | (Some(_), Some((syntax::Scope::All, _))) => Some(Scope::All),
+            (None, Some((_, span))) => self.fail(span, format!("only an entity is read in part, and this is {described}")),
+            (Some(_), None) => self.fail_with(
+                &source.span,
+                format!("say which records of {described} to read"),
+                "add FROM FEED for what this pass accepts, FROM ALL, FROM and a list of tiers, or ASOF and a date",
+            ),
+            (Some(_), Some((syntax::Scope::From { tiers, feed }, _))) => Some(Scope::From { tiers: *tiers, feed: *feed }),
+            (Some(Kind::Snapshot), Some((syntax::Scope::AsOf(date), _))) => Some(Scope::AsOf(self.date(date)?, self.site)),
+            (Some(_), Some((_, span))) => self.fail(span, format!("{described} is not a snapshot, so it has no dated versions")),
+        }
+    }
+
+    fn kind(&self, dataset: Dataset) -> Option<Kind> {
+        let Dataset::Entity(entity) = dataset else { return None };
+        Some(self.program.catalog.entities[entity].rules.kind)
+    }
+
+    fn fail<T>(&mut self, span: &Span, message: impl Into<String>) -> Option<T> {
+        self.errors.push(span.error(message));
+        None
+    }
+
+    fn fail_with<T>(
+        &mut self,
+        span: &Span,
+        message: impl Into<String>,
+        help: impl Help,
+    ) -> Option<T> {
+        self.errors.push(span.error(message).help(help.text()));
+        None
+    }
+
+    /// Starts on the statement at `span`.
+    fn enter(&mut self, span: &Span) -> usize {
+        let (view, span) = (self.syntax.name.text.clone(), span.clone());
+        self.program.sites.push(Site { view, span, reads: Vec::new(), outcome: Outcome::None });
+        self.site = self.program.sites.len() - 1;
+        self.site
+    }
+
+    fn show(&mut self, outcome: Outcome) {
+        self.program.sites[self.site].outcome = outcome;
+    }
+
+    /// A part of the statement in hand.
+    fn step(&self, action: Action) -> Statement {
+        Statement { site: self.site, is_traced: false, action }
+    }
+
+    fn steps(&self, actions: impl IntoIterator<Item = Action>) -> Vec<Statement> {
+        actions.into_iter().map(|action| self.step(action)).collect()
+    }
+
+    fn new_slot(&mut self, shape: &Arc<Shape>, label: String) -> Binding {
+        self.program.slots.push(Arc::clone(shape));
+        Binding::new(self.program.slots.len() - 1, shape, label)
+    }
+}
+
+/// A way out that may be fixed, worked out, or absent.
+trait Help {
+    fn text(self) -> Option<String>;
+}
+
+impl Help for &str {
+    fn text(self) -> Option<String> {
+        Some(self.to_owned())
+    }
+}
+
+impl Help for Option<String> {
+    fn text(self) -> Option<String> {
+        self
+    }
+}
+
+/// Like collecting into an `Option`, but it goes on after a `None`, so that every item is checked.
+fn check_all<T>(items: impl Iterator<Item = Option<T>>) -> Option<Vec<T>> {
+    items.collect::<Vec<_>>().into_iter().collect()
+}

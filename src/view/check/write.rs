@@ -1,0 +1,142 @@
+//! WRITE: which record goes where, and in which layout.
+
+use super::field::Binding;
+use super::{Checker, next};
+use crate::source::Span;
+use crate::view::catalog::Dataset;
+use crate::view::program::{Action, Route};
+use crate::view::syntax::{Medium, Role, Write, WriteSource};
+
+impl Checker<'_> {
+    pub(super) fn write(&mut self, write: &Write, span: &Span) -> Option<Action> {
+        let to = self.program.catalog.find_in(write.to, &write.name);
+        let each = |checker: &mut Self, record: Option<Binding>| match record {
+            Some(record) => checker.write_record(&record, to?, span),
+            None => checker.write_columns(to?, span),
+        };
+        match write.source {
+            WriteSource::Input => each(self, self.input.clone()),
+            WriteSource::Columns => each(self, None),
+            WriteSource::Data => self.with_data(span, each),
+        }
+    }
+
+    fn write_columns(&mut self, to: Dataset, span: &Span) -> Option<Action> {
+        self.writes_columns = true;
+        let columns = self.columns.clone()?;
+        let Some(row) = columns.row else { return self.write_record(&columns.record, to, span) };
+        let (Dataset::Destination(output), Some(Medium::Output)) =
+            (to, self.program.catalog.medium(to))
+        else {
+            let help = "write it to an output, and have another view read that";
+            return self.fail_with(
+                span,
+                "a summary is finished only when its input ends, so it can go only to an output",
+                help,
+            );
+        };
+        if !self.summaries.iter().any(|(known, _)| *known == to) {
+            let key = &mut self.program.catalog.destinations[output].key;
+            if key.is_empty() {
+                let groups =
+                    self.syntax.columns.iter().filter(|column| column.role == Some(Role::Group));
+                key.extend(groups.map(|column| column.name.clone()));
+            }
+            self.is_finishing = true;
+            let write =
+                self.write_record(&columns.record, to, span).map(|action| self.step(action));
+            let summary = self.summary(write);
+            self.is_finishing = false;
+            self.program.summaries.push(summary?);
+            self.summaries.push((to, self.program.summaries.len() - 1));
+        }
+        let (_, summary) = *self.summaries.iter().find(|(known, _)| *known == to)?;
+        Some(Action::Write {
+            slot: row.slot,
+            to: Route::Summary(summary),
+            counter: next(&mut self.program.counters),
+        })
+    }
+
+    fn write_record(&mut self, record: &Binding, to: Dataset, span: &Span) -> Option<Action> {
+        self.settle_layout(record, to, span)?;
+        let (route, counter) = (self.route(to), next(&mut self.program.counters));
+        self.writes.push((to, counter));
+        let shape = self.program.catalog.shape(to)?.clone();
+        if shape.is_same(&record.shape) {
+            return Some(Action::Write { slot: record.slot, to: route, counter });
+        }
+        let converted = self.new_slot(&shape, self.program.catalog.describe(to));
+        let mut moves = self.copy(record, &converted, span)?;
+        if let Dataset::Entity(entity) = to {
+            let mut key = self.program.catalog.entities[entity].rules.key.fields.iter();
+            let lacking = key.find(|field| {
+                !moves
+                    .filled
+                    .iter()
+                    .any(|bytes| bytes.start < field.bytes.end && field.bytes.start < bytes.end)
+            });
+            if let Some(field) = lacking {
+                let message = format!(
+                    "{} has no `{}`, which is part of the key of {}",
+                    record.label, field.name, converted.label
+                );
+                return self.fail_with(
+                    span,
+                    message,
+                    "between layouts, fields move by name; start a RECORD, and SET its fields",
+                );
+            }
+        }
+        moves.actions.push(Action::Write { slot: converted.slot, to: route, counter });
+        Some(Action::Block(self.steps(moves.actions)))
+    }
+
+    /// A destination without a copybook takes the layout of the first record written to it.
+    fn settle_layout(&mut self, record: &Binding, to: Dataset, span: &Span) -> Option<()> {
+        let Dataset::Destination(at) = to else { return Some(()) };
+        let destination = &mut self.program.catalog.destinations[at];
+        let shape = destination.shape.get_or_insert_with(|| match &destination.codepage {
+            Some(codepage) => record.shape.in_page(codepage),
+            None => record.shape.clone(),
+        });
+        if destination.has_copybook || shape.has_layout_of(&record.shape) {
+            return Some(());
+        }
+        let help = match destination.medium {
+            Medium::Output => format!(
+                "write to another output, or give it a copybook under [output.{}], into which fields move by name",
+                destination.name.text
+            ),
+            _ => "give its writers the same columns, or the same RECORD".to_owned(),
+        };
+        let message = format!(
+            "{} is written elsewhere in another layout than that of {}",
+            self.program.catalog.describe(to),
+            record.label
+        );
+        self.fail_with(span, message, &*help)
+    }
+
+    fn route(&self, to: Dataset) -> Route {
+        let channel = self.program.channel(to);
+        match (to, self.program.catalog.medium(to)) {
+            (Dataset::Entity(entity), _) if self.uses.has_buffer() => Route::Buffer(entity),
+            (_, Some(Medium::Pipe)) => Route::Pipe(to),
+            (_, Some(Medium::Token)) => Route::Token(self.program.catalog.number(to)),
+            _ => {
+                let mut earlier = self
+                    .all
+                    .iter()
+                    .map(|(_, uses)| uses)
+                    .take_while(|uses| !std::ptr::eq(*uses, self.uses));
+                let is_shared =
+                    earlier.any(|uses| uses.team == self.uses.team && uses.writes.contains(&to));
+                if is_shared && self.uses.has_buffer() && !self.is_finishing {
+                    return Route::Deferred { channel, view: self.program.views.len() };
+                }
+                Route::Channel(channel)
+            }
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! Which views need which, and so the order in which they run.
+//!
+//! Whatever writes something goes before what only reads it or looks it up. Views that a token
+//! joins form a *team*, which runs record by record and takes one place in the order.
+
+use std::collections::BTreeMap;
+
+use super::catalog::{Catalog, Dataset, Destination, check_name};
+use super::syntax::{self, Medium, Name};
+use crate::source::{Diagnostics, suggest};
+
+const MAX_VIEWS: usize = 1000;
+
+/// What one view names.
+#[derive(Debug, Clone)]
+pub struct Uses {
+    pub reads: Dataset,
+    pub searches: Vec<Dataset>,
+    pub writes: Vec<Dataset>,
+    /// What it runs on: what it reads, or for a token's reader what the token's writers run on.
+    pub input: Dataset,
+    /// Views of one team share this number.
+    pub team: usize,
+}
+
+impl Uses {
+    pub fn needs(&self) -> impl Iterator<Item = Dataset> + '_ {
+        std::iter::once(self.reads).chain(self.searches.iter().copied())
+    }
+
+    /// It runs inside the merge.
+    pub fn has_buffer(&self) -> bool {
+        matches!(self.input, Dataset::Entity(_))
+    }
+
+    /// What makes this view wait for `writer`.
+    pub fn waits_for(&self, writer: &Self, catalog: &Catalog) -> impl Iterator<Item = Dataset> {
+        writer.writes.iter().copied().filter(move |&written| {
+            let (needs, writes) =
+                (self.needs().any(|need| need == written), self.writes.contains(&written));
+            match catalog.medium(written) {
+                // Among an entity's writers the written order holds, once its feed is built.
+                Some(Medium::Entity) if writes => self.has_buffer() && !writer.has_buffer(),
+                Some(Medium::Token) if writes => self.reads == written,
+                _ => needs,
+            }
+        })
+    }
+}
+
+struct Node {
+    view: syntax::View,
+    uses: Uses,
+}
+
+/// The views in running order. It adds their destinations to `catalog`. Views with a mistake in
+/// what they read are left out.
+pub fn order(
+    mut views: Vec<syntax::View>,
+    catalog: &mut Catalog,
+    errors: &mut Diagnostics,
+) -> Vec<(syntax::View, Uses)> {
+    if let Some(extra) = views.get(MAX_VIEWS) {
+        errors.push(extra.name.span.error(format!("there may be at most {MAX_VIEWS} views")));
+        views.clear();
+    }
+    for (at, view) in views.iter().enumerate() {
+        errors
+            .extend(check_name(&view.name.text).err().map(|problem| view.name.span.error(problem)));
+        if views[..at].iter().any(|earlier| earlier.name.is(&view.name.text)) {
+            errors.push(view.name.span.error("another view has this name"));
+        }
+        view.writes().into_iter().for_each(|write| declare(write.to, &write.name, catalog, errors));
+    }
+    // A name that nothing declares may stand in a WRITE that could not be read.
+    let broken: Vec<_> = views
+        .iter()
+        .filter(|view| view.broken)
+        .map(|view| view.span.text().to_ascii_lowercase())
+        .collect();
+    let is_excused =
+        |name: &Name| broken.iter().any(|text| text.contains(&name.text.to_ascii_lowercase()));
+    let mut nodes: Vec<_> = (views.into_iter().enumerate())
+        .filter_map(|(team, view)| {
+            let uses = resolve(&view, team, catalog, is_excused, errors)?;
+            Some(Node { view, uses })
+        })
+        .collect();
+    if errors.len() == 0 {
+        check_written(&nodes, catalog, errors);
+    }
+    join_teams(&mut nodes, catalog, errors);
+    let team_of = |at: usize| nodes[at].uses.team;
+    let mut sorted = sort(&nodes, catalog, |at| at, errors);
+    if sorted.len() == nodes.len() {
+        let teams = sort(&nodes, catalog, team_of, errors);
+        sorted.sort_by_key(|&at| teams.iter().position(|&team| team == team_of(at)));
+    }
+    let mut nodes: Vec<_> = nodes.into_iter().map(Some).collect();
+    sorted
+        .into_iter()
+        .filter_map(|at| nodes[at].take())
+        .map(|node| (node.view, node.uses))
+        .collect()
+}
+
+fn declare(medium: Medium, name: &Name, catalog: &mut Catalog, errors: &mut Diagnostics) {
+    if catalog.find_in(medium, name).is_some() {
+        return;
+    }
+    let clashes = |&other: &Dataset| {
+        name.is(catalog.name(other))
+            && (medium != Medium::Output || matches!(other, Dataset::Destination(_)))
+    };
+    if medium == Medium::Entity {
+        let names = catalog.entities.iter().map(|entity| &entity.name);
+        let message = format!("keyroll.toml has no entity `{}`", name.text);
+        errors.push(name.span.error(message).help(suggest(&name.text, names)));
+    } else if let Some(other) = catalog.datasets().find(clashes) {
+        let message =
+            format!("this {} has the same name as {}", medium.name(), catalog.describe(other));
+        errors.push(name.span.error(message));
+    } else {
+        errors.extend(check_name(&name.text).err().map(|problem| name.span.error(problem)));
+        catalog.destinations.push(Destination::new(name.clone(), medium));
+    }
+}
+
+fn resolve(
+    view: &syntax::View,
+    team: usize,
+    catalog: &Catalog,
+    is_excused: impl Fn(&Name) -> bool,
+    errors: &mut Diagnostics,
+) -> Option<Uses> {
+    let mut find = |name: &Name| {
+        let found = catalog.find(name);
+        if found.is_none() && !is_excused(name) {
+            errors.push(catalog.unknown(name));
+        }
+        found
+    };
+    let searches = view.searched().into_iter().filter_map(&mut find).collect();
+    let writes =
+        view.writes().into_iter().filter_map(|write| catalog.find_in(write.to, &write.name));
+    let reads = find(&view.source)?;
+    Some(Uses { reads, searches, writes: writes.collect(), input: reads, team })
+}
+
+fn check_written(nodes: &[Node], catalog: &Catalog, errors: &mut Diagnostics) {
+    let written: Vec<_> = nodes.iter().flat_map(|node| &node.uses.writes).collect();
+    for (at, output) in catalog.destinations.iter().enumerate() {
+        if !written.contains(&&Dataset::Destination(at)) {
+            let help =
+                suggest(&output.name.text, written.iter().map(|&&other| catalog.name(other)));
+            errors.push(output.name.span.error("no view writes this output").help(help));
+        }
+    }
+}
+
+/// Gives the views of each token one team and one input.
+fn join_teams(nodes: &mut [Node], catalog: &Catalog, errors: &mut Diagnostics) {
+    let is_token = |dataset| catalog.medium(dataset) == Some(Medium::Token);
+    for token in catalog.datasets().filter(|&dataset| is_token(dataset)) {
+        let touches =
+            |uses: &&Uses| uses.writes.contains(&token) || uses.needs().any(|need| need == token);
+        let teams: Vec<_> =
+            nodes.iter().map(|node| &node.uses).filter(touches).map(|uses| uses.team).collect();
+        let first = teams.iter().copied().min().unwrap_or_default();
+        nodes
+            .iter_mut()
+            .filter(|node| teams.contains(&node.uses.team))
+            .for_each(|node| node.uses.team = first);
+    }
+    for at in 0..nodes.len() {
+        let Node { view, uses } = &nodes[at];
+        let leads = |node: &&Node| node.uses.team == uses.team && !is_token(node.uses.reads);
+        let Some(leader) = nodes.iter().find(leads) else { continue };
+        if !is_token(uses.reads)
+            && !(uses.reads == leader.uses.reads && same_scope(view, &leader.view))
+        {
+            let message = format!(
+                "a token joins this view to `{}`, which reads something else",
+                leader.view.name.text
+            );
+            let help = "a token is seen only by views of the same input and scope; a pipe carries records further";
+            errors.push(view.source.span.error(message).help(help.to_owned()));
+        } else {
+            nodes[at].uses.input = leader.uses.reads;
+        }
+    }
+}
+
+fn same_scope(a: &syntax::View, b: &syntax::View) -> bool {
+    use syntax::Scope::{All, AsOf, From};
+    let spelled = |text: &str| text.split_whitespace().collect::<String>().to_ascii_uppercase();
+    match [a, b].map(|view| view.scope.as_ref().map(|(scope, _)| scope)) {
+        [None | Some(All), None | Some(All)] => true,
+        [Some(From { tiers, feed }), Some(From { tiers: others, feed: other })] => {
+            (tiers, feed) == (others, other)
+        }
+        [Some(AsOf(a)), Some(AsOf(b))] => spelled(a.span.text()) == spelled(b.span.text()),
+        _ => false,
+    }
+}
+
+struct Edge {
+    writer: usize,
+    reader: usize,
+    through: Dataset,
+}
+
+/// Orders the units that `unit_of` puts the nodes in: each time the first that waits for no other.
+/// A cycle is reported, and what waits for it is left out.
+fn sort(
+    nodes: &[Node],
+    catalog: &Catalog,
+    unit_of: impl Fn(usize) -> usize,
+    errors: &mut Diagnostics,
+) -> Vec<usize> {
+    let mut waiting = BTreeMap::<usize, Vec<Edge>>::new();
+    for (reader, node) in nodes.iter().enumerate() {
+        let edges = nodes.iter().enumerate().filter_map(|(writer, other)| {
+            let through = node.uses.waits_for(&other.uses, catalog).next()?;
+            (writer == reader || unit_of(writer) != unit_of(reader)).then_some(Edge {
+                writer,
+                reader,
+                through,
+            })
+        });
+        waiting.entry(unit_of(reader)).or_default().extend(edges);
+    }
+    let mut sorted = Vec::new();
+    while let Some((&unit, _)) = waiting.iter().find(|(_, edges)| edges.is_empty()) {
+        waiting.remove(&unit);
+        waiting.values_mut().for_each(|edges| edges.retain(|edge| unit_of(edge.writer) != unit));
+        sorted.push(unit);
+    }
+    let Some(mut edge) = waiting.values().next().map(|edges| &edges[0]) else { return sorted };
+    let mut path = Vec::<&Edge>::new();
+    while !path.iter().any(|seen| std::ptr::eq(*seen, edge)) {
+        path.push(edge);
+        edge = &waiting[&unit_of(edge.writer)][0];
+    }
+    let cycle: Vec<_> = path.into_iter().skip_while(|seen| !std::ptr::eq(*seen, edge)).collect();
+    let name = |at: usize| &nodes[at].view.name.text;
+    let mut lines = Vec::new();
+    for (at, edge) in cycle.iter().enumerate() {
+        let through = catalog.describe(edge.through);
+        lines.push(format!(
+            "`{}` needs {through}, which `{}` writes",
+            name(edge.reader),
+            name(edge.writer)
+        ));
+        let next = cycle[(at + 1) % cycle.len()].reader;
+        if next != edge.writer {
+            lines.push(format!("a token joins `{}` to `{}`", name(edge.writer), name(next)));
+        }
+    }
+    let message = if cycle.len() == 1 {
+        "this view waits for itself"
+    } else {
+        "views wait for each other in a cycle"
+    };
+    errors.push(nodes[edge.reader].view.name.span.error(message).help(lines.join(";\n")));
+    sorted
+}

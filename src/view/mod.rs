@@ -1,0 +1,26 @@
+//! Views: user logic over records, from source text to results.
+//!
+//! `lexer` and `parser` give the `syntax`. `graph` orders the views by what they name in the
+//! [`Catalog`]. `check` gives them types and offsets, as one [`Program`]. For each job, a [`Plan`]
+//! picks the views that run and groups them into [`Step`]s, each of which reads one input once.
+//! A [`Run`] executes the steps. The job brings their input and takes their output, which leaves on
+//! numbered *channels*.
+
+mod catalog;
+mod check;
+mod graph;
+mod lexer;
+mod parser;
+mod plan;
+mod program;
+mod run;
+mod shape;
+mod syntax;
+
+pub use catalog::{Catalog, Dataset, Destination, EntityFacts, FileFacts, Keying, check_name};
+pub use check::compile;
+pub use plan::{Demand, Plan, Root, Step, Wanted};
+pub use program::Program;
+pub use run::{Batch, CarrierCounts, LookupCounts, Run, RunOptions, Stage, Trace, ViewCounts};
+pub use shape::Shape;
+pub use syntax::{Medium, Name};

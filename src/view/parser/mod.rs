@@ -1,0 +1,210 @@
+//! Reads tokens as views. After a mistake it goes on at the next statement, to report them all.
+
+mod expression;
+mod statement;
+
+use std::sync::Arc;
+
+use super::lexer::{Kind, Token, lex};
+use super::syntax::{
+    Column, Medium, Name, Scope, Statement, StatementKind, View, Write, WriteSource,
+};
+use crate::error::shortened;
+use crate::merge::{Tier, Tiers};
+use crate::source::{Diagnostic, Diagnostics, SourceFile, Span, suggest};
+
+/// Of blocks, and of parentheses and calls.
+const MAX_NESTING: usize = 32;
+/// After so many, the file is no view at all.
+const MAX_MISTAKES: usize = 200;
+
+/// A mistake, unless it has been reported already.
+type Parsed<T> = Result<T, Option<Diagnostic>>;
+
+pub fn parse(file: &Arc<SourceFile>, errors: &mut Diagnostics) -> Vec<View> {
+    let tokens = lex(file, errors);
+    let mut parser = Parser { tokens: &tokens, at: 0, depth: 0, errors, view: Draft::default() };
+    let mut views = Vec::new();
+    while parser.peek().is_some() && parser.errors.len() < MAX_MISTAKES {
+        match parser.view() {
+            Ok(view) => views.push(view),
+            Err(error) => {
+                parser.errors.extend(error);
+                parser.skip_until(|parser| parser.starts_view());
+            }
+        }
+    }
+    views
+}
+
+struct Parser<'a> {
+    tokens: &'a [Token],
+    at: usize,
+    depth: usize,
+    errors: &'a mut Diagnostics,
+    view: Draft,
+}
+
+/// What the statements of the view in hand add to it.
+#[derive(Default)]
+struct Draft {
+    name: String,
+    columns: Vec<Column>,
+    having: Vec<Statement>,
+    broken: bool,
+}
+
+impl<'a> Parser<'a> {
+    fn peek(&self) -> Option<&'a Token> {
+        self.tokens.get(self.at)
+    }
+
+    fn next_is(&self, words: &[&str]) -> bool {
+        self.peek().is_some_and(|token| words.iter().any(|word| token.is(word)))
+    }
+
+    fn take(&mut self, kind: Kind) -> Option<&'a Token> {
+        let token = self.peek().filter(|token| token.kind == kind)?;
+        self.at += 1;
+        Some(token)
+    }
+
+    fn eat(&mut self, word: &str) -> bool {
+        let found = self.next_is(&[word]);
+        self.at += usize::from(found);
+        found
+    }
+
+    /// Takes the next token if it is one of `choices`, and returns what goes with it.
+    fn choose<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
+        choices.iter().find(|(word, _)| self.eat(word)).map(|(_, meaning)| *meaning)
+    }
+
+    fn require_one<T: Copy>(&mut self, choices: &[(&str, T)]) -> Parsed<T> {
+        self.choose(choices).ok_or_else(|| {
+            let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+            let quoted: Vec<_> = words.iter().map(|word| format!("`{word}`")).collect();
+            self.expected_among(&quoted.join(" or "), &words)
+        })
+    }
+
+    fn require(&mut self, word: &str) -> Parsed<()> {
+        self.require_one(&[(word, ())])
+    }
+
+    fn expected(&self, what: &str) -> Option<Diagnostic> {
+        self.expected_among(what, &[])
+    }
+
+    fn expected_among(&self, what: &str, words: &[&str]) -> Option<Diagnostic> {
+        let Some(token) = self.peek() else {
+            return Some(self.last().error(format!("expected {what} after this")));
+        };
+        let message = format!("expected {what}, found `{}`", shortened(token.text()));
+        let help = suggest(token.text(), words).filter(|_| token.kind == Kind::Word);
+        (token.kind != Kind::Broken).then(|| token.span.error(message).help(help))
+    }
+
+    fn last(&self) -> &'a Span {
+        &self.tokens[self.at.saturating_sub(1)].span
+    }
+
+    /// From token number `start` to the last one taken.
+    fn since(&self, start: usize) -> Span {
+        let mut span = self.tokens[start.min(self.tokens.len() - 1)].span.clone();
+        span.extend_to(self.last());
+        span
+    }
+
+    fn skip_until(&mut self, stop: impl Fn(&Self) -> bool) {
+        while self.peek().is_some() && !stop(self) {
+            self.at += 1;
+        }
+    }
+
+    /// Parses something that may hold more of its kind.
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.depth == MAX_NESTING {
+            let error =
+                self.last().error(format!("this nests deeper than {MAX_NESTING}, the limit"));
+            self.skip_until(|parser| parser.next_is(&["ENDVIEW"]));
+            self.view.broken = true;
+            return Err(Some(error));
+        }
+        self.depth += 1;
+        let parsed = parse(self);
+        self.depth -= 1;
+        parsed
+    }
+
+    /// A name, with or without braces.
+    fn name(&mut self, what: &str) -> Parsed<Name> {
+        if let Some(token) = self.take(Kind::Reference) {
+            return Ok(Name { text: token.inside().trim().to_owned(), span: token.span.clone() });
+        }
+        let token = self.take(Kind::Word).ok_or_else(|| self.expected(what))?;
+        Ok(Name { text: token.text().to_owned(), span: token.span.clone() })
+    }
+
+    fn starts_view(&self) -> bool {
+        self.next_is(&["VIEW"]) && !self.tokens[self.at.saturating_sub(1)].is("=")
+    }
+
+    fn view(&mut self) -> Parsed<View> {
+        if !self.starts_view() {
+            let error = self.expected_among("`VIEW`", &["VIEW"]);
+            self.at += 1;
+            return Err(error);
+        }
+        self.at += 1;
+        let name = self.name("the view's name")?;
+        self.view = Draft { name: name.text.clone(), ..Draft::default() };
+        let mut on_demand = self.eat("ONDEMAND");
+        self.require("READS")?;
+        let source = self.name("the name of what it reads")?;
+        on_demand |= self.eat("ONDEMAND");
+        let start = self.at;
+        let scope = self.scope().unwrap_or_else(|error| self.recover(error));
+        let scope = scope.map(|scope| (scope, self.since(start)));
+        on_demand |= self.eat("ONDEMAND");
+        let body = self.block(&["ENDVIEW"]);
+        if !self.eat("ENDVIEW") && !self.view.broken {
+            self.errors.push(name.span.error("this view has no ENDVIEW"));
+        }
+        let Draft { columns, having, broken, .. } = std::mem::take(&mut self.view);
+        let span = self.since(start);
+        let mut view = View { name, span, source, scope, on_demand, columns, body, having, broken };
+        if view.writes().is_empty() {
+            let source =
+                if view.columns.is_empty() { WriteSource::Input } else { WriteSource::Columns };
+            let write = Write { source, to: Medium::Output, name: view.name.clone() };
+            view.body
+                .push(Statement { span: self.last().clone(), kind: StatementKind::Write(write) });
+        }
+        Ok(view)
+    }
+
+    fn scope(&mut self) -> Parsed<Option<Scope>> {
+        let from = self.eat("FROM");
+        let all = from && self.eat("ALL");
+        if self.eat("ASOF") {
+            return Ok(Some(Scope::AsOf(self.expression()?)));
+        } else if all || !from {
+            return Ok(all.then_some(Scope::All));
+        }
+        let (mut tiers, mut feed) = (Tiers::NONE, false);
+        let names = Tier::ALL.map(|tier| tier.to_string());
+        let mut choices: Vec<_> =
+            names.iter().map(String::as_str).zip(Tier::ALL.map(Some)).collect();
+        choices.push(("FEED", None));
+        loop {
+            match self.require_one(&choices)? {
+                Some(tier) => tiers = tiers.with(tier),
+                None => feed = true,
+            }
+            if !self.eat(",") {
+                return Ok(Some(Scope::From { tiers, feed }));
+            }
+        }
+    }
+}

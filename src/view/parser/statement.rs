@@ -1,0 +1,288 @@
+//! Statements, and the blocks that they form.
+
+use super::{MAX_MISTAKES, Parsed, Parser};
+use crate::copybook::Usage;
+use crate::source::Diagnostic;
+use crate::view::lexer::Kind;
+use crate::view::syntax::{
+    Branch, Column, Expression, ExpressionKind, Medium, Name, Role, Search, Statement,
+    StatementKind, Write, WriteSource,
+};
+
+const STARTS: [&str; 11] = [
+    "SELECTIF", "SKIPIF", "IF", "LOOKUP", "FOR", "COLUMN", "RECORD", "SET", "LET", "WRITE",
+    "HAVING",
+];
+const ENDS: [&str; 5] = ["ELSEIF", "ELSE", "ENDIF", "ENDFOR", "ENDVIEW"];
+
+#[rustfmt::skip]
+const COLUMN_CLAUSE_WORDS: [&str; 15] = [
+    "USAGE", "IS", "SIGN", "LEADING", "TRAILING", "SEPARATE", "CHARACTER", "JUST", "JUSTIFIED",
+    "RIGHT", "BLANK", "WHEN", "ZERO", "ZEROS", "ZEROES",
+];
+
+const ROLES: [(&str, Role); 7] = [
+    ("GROUP", Role::Group),
+    ("SUM", Role::Sum),
+    ("MIN", Role::Min),
+    ("MAX", Role::Max),
+    ("FIRST", Role::First),
+    ("LAST", Role::Last),
+    ("CALC", Role::Calc),
+];
+
+impl Parser<'_> {
+    pub(super) fn at_statement(&self) -> bool {
+        self.next_is(&STARTS) || self.next_is(&ENDS) || self.starts_view()
+    }
+
+    /// Reports a mistake that loses a statement, and goes on at the next.
+    pub(super) fn recover<T>(&mut self, error: Option<Diagnostic>) -> Option<T> {
+        self.errors.extend(error);
+        self.view.broken = true;
+        self.skip_until(Self::at_statement);
+        None
+    }
+
+    /// An expression that ends its statement. A mistake in it spoils nothing else.
+    fn value(&mut self, parse: fn(&mut Self) -> Parsed<Expression>) -> Expression {
+        let start = self.at;
+        parse(self).unwrap_or_else(|error| {
+            self.errors.extend(error);
+            self.skip_until(|parser| parser.at_statement() || parser.next_is(&["THEN"]));
+            Expression { span: self.since(start), kind: ExpressionKind::Broken }
+        })
+    }
+
+    /// Statements up to one of `ends`, or the view's end.
+    pub(super) fn block(&mut self, ends: &[&str]) -> Vec<Statement> {
+        let mut body = Vec::new();
+        while self.peek().is_some() && !self.next_is(ends) && !self.next_is(&["ENDVIEW"]) {
+            if self.starts_view() || self.errors.len() >= MAX_MISTAKES {
+                break;
+            }
+            match self.statement() {
+                Ok(statement) => body.extend(statement),
+                Err(error) => body.extend(self.recover(error)),
+            }
+        }
+        body
+    }
+
+    /// `None` for HAVING, which belongs to the view and not to a block.
+    fn statement(&mut self) -> Parsed<Option<Statement>> {
+        let start = self.at;
+        let Some(word) = self.choose(&STARTS.map(|word| (word, word))) else {
+            let error = self.expected_among("a statement", &[&STARTS[..], &ENDS].concat());
+            self.at += 1;
+            return Err(error);
+        };
+        if self.depth > 0 && ["COLUMN", "HAVING"].contains(&word) {
+            let help = (word == "COLUMN").then(|| "declare it before, and SET it here".to_owned());
+            let message = format!("{word} must stand outside any IF or FOR EACH");
+            return Err(Some(self.last().error(message).help(help)));
+        }
+        let kind = match word {
+            "IF" => return self.nested(|parser| parser.conditional(start)).map(Some),
+            "FOR" => return self.nested(|parser| parser.for_each(start)).map(Some),
+            "SELECTIF" | "SKIPIF" | "HAVING" => StatementKind::Select {
+                keeps: word != "SKIPIF",
+                condition: self.value(Self::expression),
+            },
+            "LOOKUP" => {
+                StatementKind::Lookup { search: self.search()?, required: self.eat("REQUIRED") }
+            }
+            "COLUMN" => self.column(start)?,
+            "RECORD" => StatementKind::Record {
+                layout: self.name("the name of an entity or an output")?,
+                from: self
+                    .eat("FROM")
+                    .then(|| self.name("INPUT, or a lookup's name"))
+                    .transpose()?,
+            },
+            "SET" => StatementKind::Set { field: self.field()?, value: self.assigned()? },
+            "LET" => StatementKind::Let {
+                variable: self.name("a variable's name")?,
+                value: self.assigned()?,
+            },
+            _ => StatementKind::Write(self.write()?),
+        };
+        let statement = Statement { span: self.since(start), kind };
+        if word == "HAVING" {
+            self.view.having.push(statement);
+            return Ok(None);
+        }
+        Ok(Some(statement))
+    }
+
+    fn assigned(&mut self) -> Parsed<Expression> {
+        self.require("=").map(|()| self.value(Self::expression))
+    }
+
+    /// What SET names: `A`, `A OF B` or `A(2)`, in braces or not.
+    fn field(&mut self) -> Parsed<Name> {
+        let start = self.at;
+        let name = self.name("a field's name")?;
+        if !self.next_is(&["(", "OF", "IN"]) {
+            return Ok(name);
+        }
+        self.skip_until(|parser| parser.next_is(&["="]) || parser.at_statement());
+        let span = self.since(start);
+        Ok(Name { text: span.text().to_owned(), span })
+    }
+
+    fn conditional(&mut self, mut start: usize) -> Parsed<Statement> {
+        let mut branches = Vec::new();
+        loop {
+            let condition = self.value(Self::expression);
+            let span = self.since(start);
+            if let Err(error) = self.require("THEN") {
+                self.errors
+                    .extend(error.filter(|_| !matches!(condition.kind, ExpressionKind::Broken)));
+                self.skip_until(Self::at_statement);
+            }
+            branches.push(Branch {
+                span,
+                condition,
+                body: self.block(&["ELSEIF", "ELSE", "ENDIF"]),
+            });
+            start = self.at;
+            if !self.eat("ELSEIF") {
+                break;
+            }
+        }
+        let otherwise = if self.eat("ELSE") { self.block(&["ENDIF"]) } else { Vec::new() };
+        let span = branches[0].span.clone();
+        self.close("ENDIF", Statement { span, kind: StatementKind::If { branches, otherwise } })
+    }
+
+    fn for_each(&mut self, start: usize) -> Parsed<Statement> {
+        let search = self.require("EACH").and_then(|()| self.search());
+        let search = search.map_or_else(|error| self.recover(error), Some);
+        let span = self.since(start);
+        let body = self.block(&["ENDFOR"]);
+        match search {
+            Some(search) => self
+                .close("ENDFOR", Statement { span, kind: StatementKind::ForEach { search, body } }),
+            None => {
+                self.eat("ENDFOR");
+                Err(None)
+            }
+        }
+    }
+
+    fn close(&mut self, end: &str, statement: Statement) -> Parsed<Statement> {
+        if !self.eat(end) && !self.view.broken {
+            return Err(Some(statement.span.error(format!("this has no {end}"))));
+        }
+        Ok(statement)
+    }
+
+    fn search(&mut self) -> Parsed<Search> {
+        let alias = self.name("a name for the record that is found")?;
+        self.require("IN")?;
+        let braced = self.peek().is_some_and(|token| token.kind == Kind::Reference);
+        let source = self.name("the name of what is searched")?;
+        let mut search = Search { alias, source, braced, key: None, as_of: None };
+        loop {
+            let start = self.at;
+            if search.key.is_none() && self.eat("KEY") {
+                search.key = Some((self.list()?, self.since(start)));
+            } else if search.as_of.is_none() && self.eat("ASOF") {
+                search.as_of = Some(self.expression()?);
+            } else {
+                return Ok(search);
+            }
+        }
+    }
+
+    fn column(&mut self, start: usize) -> Parsed<StatementKind> {
+        let name = self.name("the column's name")?;
+        let first = self.at;
+        if !self.eat("PICTURE") {
+            self.require("PIC")?;
+        }
+        self.take(Kind::Picture).ok_or_else(|| self.expected("a picture, such as X(8)"))?;
+        while self.next_is(&COLUMN_CLAUSE_WORDS)
+            || self.peek().is_some_and(|token| Usage::named(token.text()).is_some())
+        {
+            self.at += 1;
+        }
+        let clauses =
+            self.tokens[first..self.at].iter().map(|word| word.text().to_owned()).collect();
+        let clauses_span = self.since(first);
+        let role = self.choose(&ROLES);
+        let value = self.eat("=").then(|| self.value(Self::expression));
+        if value.is_none() && self.peek().is_some() && !self.at_statement() {
+            let words: Vec<_> = Usage::names().chain(ROLES.map(|(word, _)| word)).collect();
+            return Err(self.expected_among("a usage, GROUP, SUM or the like, or `=`", &words));
+        }
+        let span = self.since(start);
+        self.view.columns.push(Column { name, clauses, clauses_span, role, value, span });
+        Ok(StatementKind::Column(self.view.columns.len() - 1))
+    }
+
+    fn write(&mut self) -> Parsed<Write> {
+        #[derive(Clone, Copy, PartialEq)]
+        enum Part {
+            Source,
+            Destination,
+        }
+        let name = Name { text: self.view.name.clone(), span: self.last().clone() };
+        let mut write = Write { source: WriteSource::Data, to: Medium::Output, name };
+        self.require("(")?;
+        let mut given = Vec::new();
+        while !self.eat(")") {
+            if !given.is_empty() && !self.eat(",") {
+                return Err(self.expected("`,` or `)`"));
+            }
+            let part = self.require_one(&[
+                ("SOURCE", Part::Source),
+                ("DEST", Part::Destination),
+                ("DESTINATION", Part::Destination),
+            ])?;
+            if given.contains(&part) {
+                return Err(Some(self.last().error("this WRITE has that already")));
+            }
+            given.push(part);
+            self.require("=")?;
+            match part {
+                Part::Source => {
+                    write.source = self.require_one(&[
+                        ("INPUT", WriteSource::Input),
+                        ("DATA", WriteSource::Data),
+                        ("VIEW", WriteSource::Data),
+                    ])?;
+                }
+                Part::Destination => self.destination(&mut write)?,
+            }
+        }
+        Ok(write)
+    }
+
+    fn destination(&mut self, write: &mut Write) -> Parsed<()> {
+        write.to = self.require_one(&[
+            ("DEFAULT", Medium::Output),
+            ("FILE", Medium::Output),
+            ("EXTRACT", Medium::Output),
+            ("ENTITY", Medium::Entity),
+            ("PIPE", Medium::Pipe),
+            ("TOKEN", Medium::Token),
+        ])?;
+        let word = &self.tokens[self.at - 1];
+        write.name.span = word.span.clone();
+        if word.is("DEFAULT") {
+            return Ok(());
+        }
+        self.require("=")?;
+        if word.is("EXTRACT") {
+            let number = self.peek().and_then(|token| token.text().parse::<u16>().ok());
+            let number = number.ok_or_else(|| self.expected("the extract file's number"))?;
+            self.at += 1;
+            write.name = Name { text: format!("extract{number:02}"), span: self.last().clone() };
+        } else {
+            write.name = self.name("a name in braces")?;
+        }
+        Ok(())
+    }
+}

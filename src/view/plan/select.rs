@@ -1,0 +1,104 @@
+//! Which views run: those asked for, the writers that they need, and none without its input.
+
+use crate::error::{Error, Result};
+use crate::merge::Kind;
+use crate::source::suggest;
+use crate::view::{Dataset, Program};
+
+/// What a job asks for.
+pub struct Wanted<'a> {
+    /// The views that are not ONDEMAND.
+    pub usual: bool,
+    /// These, and the writers that they need.
+    pub named: &'a [String],
+    /// By file: it is there to be read, and to be searched.
+    pub readable: Vec<bool>,
+    pub searchable: Vec<bool>,
+}
+
+/// By view: whether it runs. A reader of something that is not there does not.
+pub fn select(program: &Program, wanted: &Wanted) -> Result<Vec<bool>> {
+    let (views, catalog) = (&program.views, &program.catalog);
+    let named =
+        wanted.named.iter().map(|name| program.view_named(name)).collect::<Result<Vec<_>>>()?;
+    let mut runs: Vec<_> = (0..views.len()).map(|view| named.contains(&view)).collect();
+    for at in (0..views.len()).rev() {
+        for writer in (0..at).filter(|_| runs[at]).collect::<Vec<_>>() {
+            // Asking for a report must not set off an ONDEMAND view that changes the books.
+            let is_stored = |dataset| matches!(dataset, Dataset::Entity(entity) if catalog.entities[entity].rules.kind != Kind::Virtual);
+            let needed = |need| {
+                views[writer].uses.writes.contains(&need)
+                    && !(views[writer].on_demand && is_stored(need))
+            };
+            runs[writer] |= views[at].uses.needs().any(needed);
+        }
+    }
+    for (at, view) in views.iter().enumerate() {
+        let is_there = |dataset: Dataset, files: &[bool]| match dataset {
+            Dataset::Entity(_) => true,
+            Dataset::File(file) => files[file],
+            _ => {
+                (0..at).any(|writer| runs[writer] && views[writer].uses.writes.contains(&dataset))
+                    || view.uses.writes.contains(&dataset)
+            }
+        };
+        let is_wanted = runs[at] || wanted.usual && !view.on_demand;
+        let has_input = is_there(view.uses.reads, &wanted.readable);
+        let lacking = match (is_wanted, has_input) {
+            (true, true) => view
+                .uses
+                .searches
+                .iter()
+                .copied()
+                .find(|&source| !is_there(source, &wanted.searchable)),
+            _ => named.contains(&at).then_some(view.uses.reads),
+        };
+        if let Some(lacking) = lacking {
+            return Err(refusal(program, at, lacking, &runs));
+        }
+        runs[at] = is_wanted && has_input;
+    }
+    Ok(runs)
+}
+
+fn refusal(program: &Program, view: usize, lacking: Dataset, runs: &[bool]) -> Error {
+    let (views, catalog) = (&program.views, &program.catalog);
+    let idle_writer = |dataset| {
+        (0..view).find(|&writer| !runs[writer] && views[writer].uses.writes.contains(&dataset))
+    };
+    let (mut cause, mut on_demand) = (lacking, None);
+    while let Some(writer) = idle_writer(cause).filter(|_| !matches!(cause, Dataset::Entity(_))) {
+        on_demand = on_demand.or(views[writer].on_demand.then_some(&views[writer].name));
+        cause = views[writer].uses.reads;
+    }
+    let give = |name| format!("pass --feed {name}=FILE, or set `path` under [file.{name}]");
+    let way_out = match cause {
+        Dataset::File(_) if on_demand.is_none() => Some(give(catalog.name(cause))),
+        _ => on_demand.map(|writer| format!("pass --view {writer} too")),
+    };
+    let why = if matches!(lacking, Dataset::File(_)) {
+        "has no path"
+    } else {
+        "no view writes in this pass"
+    };
+    Error::refused(
+        format!("the view `{}` needs {}, which {why}", views[view].name, catalog.describe(lacking)),
+        way_out,
+    )
+}
+
+impl Program {
+    pub fn view_named(&self, name: &str) -> Result<usize> {
+        self.views.iter().position(|view| view.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let names: Vec<_> = self.views.iter().map(|view| &*view.name).collect();
+            let listed = match names.is_empty() {
+                true => "list view files as `views` under [repository] in keyroll.toml".to_owned(),
+                false => format!("the views are {}", names.join(", ")),
+            };
+            Error::refused(
+                format!("there is no view `{name}`"),
+                suggest(name, &names).unwrap_or(listed),
+            )
+        })
+    }
+}

@@ -1,0 +1,393 @@
+//! Views as they run: typed operations on fixed offsets, with every name resolved.
+//!
+//! Each record that a view can see is in a numbered *slot*: its input, each lookup, its columns.
+//! Variables, counters and places in the source are numbered likewise, across all views.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Shape;
+use super::catalog::{Catalog, Dataset, Keying};
+use super::graph::Uses;
+use super::syntax::{Operator, Order, Pattern, Role};
+use crate::codec::number::Digits;
+use crate::codec::{DateFormat, Dialect, Exact};
+use crate::copybook::{self, Class};
+use crate::merge::Tiers;
+use crate::source::Span;
+
+#[derive(Debug, Default)]
+pub struct Program {
+    pub catalog: Catalog,
+    /// In running order.
+    pub views: Vec<View>,
+    /// What each slot holds when it holds no record. The first ones are the datasets', by their
+    /// numbers; as many again hold the record before those.
+    pub(super) slots: Vec<Arc<Shape>>,
+    pub(super) numbers: usize,
+    pub(super) texts: usize,
+    pub(super) counters: usize,
+    pub(super) sites: Vec<Site>,
+    pub(super) parameters: Vec<Parameter>,
+    pub(super) indexes: Vec<Index>,
+    pub(super) summaries: Vec<Summary>,
+}
+
+#[derive(Debug)]
+pub struct View {
+    pub name: String,
+    pub on_demand: bool,
+    pub uses: Uses,
+    pub scope: Scope,
+    pub(super) body: Vec<Statement>,
+    pub(super) uses_prior: bool,
+    /// The first two count the records that it read and skipped.
+    pub(super) counters: Range<usize>,
+    pub(super) lookups: Vec<LookupCounters>,
+    /// Each WRITE's destination and counter.
+    pub(super) writes: Vec<(Dataset, usize)>,
+    pub(super) parameters: Vec<usize>,
+    pub(super) indexes: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub enum Scope {
+    All,
+    From { tiers: Tiers, feed: bool },
+    AsOf(Number, usize),
+}
+
+#[derive(Debug)]
+pub struct LookupCounters {
+    pub alias: String,
+    pub source: Dataset,
+    /// It counts the records found, and the next counter the misses.
+    pub found: usize,
+}
+
+/// A statement in the source, and what a trace shows of it.
+#[derive(Debug)]
+pub struct Site {
+    pub view: String,
+    pub span: Span,
+    /// Each `{…}` in it.
+    pub reads: Vec<(String, Value)>,
+    pub outcome: Outcome,
+}
+
+#[derive(Debug)]
+pub enum Outcome {
+    None,
+    /// A condition, which can be told before the statement runs.
+    Foreseen(Test),
+    Stored(Value),
+    Found(usize),
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub default: Option<Vec<u8>>,
+}
+
+#[derive(Debug)]
+pub struct Statement {
+    pub site: usize,
+    /// False for the steps that the compiler breaks a statement into.
+    pub is_traced: bool,
+    pub action: Action,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    /// Ends the view's work on this record, unless the test holds.
+    Select(Test),
+    /// Runs the first branch whose test holds.
+    If(Vec<Branch>),
+    Block(Vec<Statement>),
+    SetNumber(Field, Number),
+    SetText(Field, Text),
+    /// The bytes as they are.
+    Copy {
+        to: Field,
+        from: Field,
+    },
+    LetNumber(usize, Number),
+    LetText(usize, Text),
+    /// Fills a slot with a copy of another's record, or else with spaces and zeros.
+    Start {
+        slot: usize,
+        from: Option<usize>,
+    },
+    /// Makes a slot a miss.
+    Forget(usize),
+    Lookup(Box<Lookup>),
+    ForEach(Box<Search>, Vec<Statement>),
+    /// Runs the body with `variable` at 1, 2 and so on.
+    Entries {
+        variable: usize,
+        count: Bounded,
+        body: Vec<Statement>,
+    },
+    Write {
+        slot: usize,
+        to: Route,
+        counter: usize,
+    },
+}
+
+#[derive(Debug)]
+pub struct Branch {
+    pub site: usize,
+    pub is_traced: bool,
+    /// `None` for ELSE.
+    pub test: Option<Test>,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Debug)]
+pub struct Lookup {
+    pub search: Search,
+    /// What to say of a miss that is not allowed.
+    pub required: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Search {
+    /// Takes each record that is found.
+    pub slot: usize,
+    pub within: Within,
+    pub key: Vec<Probe>,
+    pub as_of: Option<Number>,
+    /// It counts the records found, and the next counter the searches that found none.
+    pub counter: usize,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Within {
+    /// An entity's.
+    Buffer(usize),
+    /// One of the program's indexes.
+    Index(usize),
+    /// A token's slot.
+    Token(usize),
+}
+
+/// One field of a key that is searched for.
+#[derive(Debug)]
+pub struct Probe {
+    /// Its position in the key.
+    pub at: usize,
+    pub field: Field,
+    pub value: Value,
+}
+
+/// Finds the rows of a file or an output by their first key fields.
+#[derive(Debug)]
+pub struct Index {
+    pub dataset: Dataset,
+    pub keying: Keying,
+    pub fields: usize,
+    /// It serves a LOOKUP, so no two rows may have one key and date.
+    pub is_unique: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Route {
+    /// An output, or the feed of an entity.
+    Channel(usize),
+    /// An output that an earlier view of the team writes too. It waits for the key's end.
+    Deferred {
+        channel: usize,
+        view: usize,
+    },
+    Buffer(usize),
+    Pipe(Dataset),
+    Token(usize),
+    Summary(usize),
+}
+
+/// A summary's row is cells, each a multiple of eight bytes: the GROUP columns, then the others.
+#[derive(Debug)]
+pub struct Summary {
+    pub view: usize,
+    pub slot: usize,
+    pub row_len: usize,
+    pub key_len: usize,
+    pub cells: Vec<(Role, Range<usize>)>,
+    /// Where the row keeps the places in the input of its first and last record, if it needs them.
+    pub places: Option<usize>,
+    /// The GROUP columns, for errors.
+    pub groups: Vec<(String, Value)>,
+    /// Turns a finished row into a record, and writes it.
+    pub finish: Vec<Statement>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Field {
+    pub slot: usize,
+    pub offset: usize,
+    pub len: usize,
+    pub coding: Coding,
+    /// What moves it further on: subscripts that vary, and the sizes of tables before it.
+    pub shifts: Vec<Shift>,
+    pub about: Arc<About>,
+}
+
+/// What only rare fields and errors need.
+#[derive(Debug)]
+pub struct About {
+    pub name: String,
+    /// The record that it is part of.
+    pub owner: String,
+    pub class: Class,
+    pub dialect: Dialect,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Coding {
+    /// In the repository's code page.
+    Text {
+        justified: bool,
+    },
+    Number(copybook::Number, Digits),
+    /// Any other, which goes by way of its value in words.
+    Rare,
+    /// A summary's cell of this scale: 16 bytes that order as the number does.
+    Ordered(i32),
+    /// A summary's sum of this scale: 32 bytes, least first.
+    Total(i32),
+}
+
+#[derive(Debug, Clone)]
+pub struct Shift {
+    pub steps: Bounded,
+    pub stride: usize,
+}
+
+/// A subscript, or the size of a table.
+#[derive(Debug, Clone)]
+pub struct Bounded {
+    pub value: Number,
+    pub least: usize,
+    pub most: Number,
+    pub what: String,
+}
+
+#[derive(Debug, Clone)]
+pub enum Value {
+    Number(Number),
+    Text(Text),
+    Test(Test),
+}
+
+#[derive(Debug, Clone)]
+pub enum Number {
+    Constant(Exact),
+    Field(Box<Field>),
+    Variable(usize),
+    Arithmetic(Box<Number>, Vec<(Operator, Number)>),
+    Negative(Box<Number>),
+    Abs(Box<Number>),
+    Mod(Box<[Number; 2]>),
+    /// A value, and how many decimals it keeps.
+    Rounded(Box<[Number; 2]>),
+    Parsed(Box<Text>),
+    /// The run's date, moved by so many periods.
+    RunDate(Period, Box<Number>),
+    Date(Box<Value>, Option<DateFormat>),
+    DateOfParts(Box<[Number; 3]>),
+    Between(Period, Box<[Number; 2]>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Period {
+    Day,
+    Month,
+    Year,
+}
+
+#[derive(Debug, Clone)]
+pub enum Text {
+    Constant(Vec<u8>),
+    Field(Box<Field>),
+    Variable(usize),
+    Parameter(usize),
+    Join(Vec<Text>),
+    /// From a position, for a length or to the end.
+    Part(Box<Text>, Box<Number>, Option<Box<Number>>),
+    Right(Box<Text>, Box<Number>),
+    Trim(Box<Text>),
+    Repeat(Box<Text>, Box<Number>),
+    /// A number, and the least digits before its point.
+    Spelled(Box<[Number; 2]>),
+}
+
+#[derive(Debug, Clone)]
+pub enum Test {
+    /// It holds if it does for any on the right.
+    Numbers(Number, Order, Vec<Number>),
+    Texts(Text, Order, Vec<Text>),
+    Matches(Text, Pattern, Text),
+    Found(usize),
+    /// Every byte lies in this range.
+    Filled(Text, u8, u8),
+    /// The field holds a number.
+    Valid(Box<Field>),
+    Not(Box<Test>),
+    All(Vec<Test>),
+    Any(Vec<Test>),
+}
+
+impl Action {
+    pub fn set_text(to: Field, text: Text) -> Self {
+        match text {
+            Text::Field(from)
+                if (from.len, from.coding) == (to.len, to.coding) && to.coding != Coding::Rare =>
+            {
+                Self::Copy { to, from: *from }
+            }
+            text => Self::SetText(to, text),
+        }
+    }
+}
+
+impl Number {
+    pub fn whole(value: usize) -> Self {
+        Self::Constant(Exact::new(value as i128, 0))
+    }
+}
+
+impl Field {
+    /// Its bytes, whatever they mean.
+    pub fn as_bytes(&self) -> Self {
+        Self { coding: Coding::Text { justified: false }, ..self.clone() }
+    }
+
+    pub fn raw(&self) -> Text {
+        Text::Field(self.as_bytes().into())
+    }
+
+    pub fn value(self) -> Value {
+        if self.about.class.is_text() {
+            Value::Text(Text::Field(self.into()))
+        } else {
+            Value::Number(Number::Field(self.into()))
+        }
+    }
+}
+
+impl Program {
+    /// The channel that carries what is written to `dataset`. The one after the last is the trace.
+    pub fn channel(&self, dataset: Dataset) -> usize {
+        self.catalog.number(dataset)
+    }
+
+    pub fn trace_channel(&self) -> usize {
+        self.catalog.datasets().count()
+    }
+
+    pub(super) fn prior_slot(&self, dataset: Dataset) -> usize {
+        self.trace_channel() + self.catalog.number(dataset)
+    }
+}

@@ -1,0 +1,91 @@
+//! What the views did, for the control report.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Run;
+use crate::record::ordered::lock;
+use crate::view::{Dataset, Medium};
+
+/// One view's counts, in records.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ViewCounts {
+    /// Of its input.
+    pub read: u64,
+    /// Those that no SELECTIF or SKIPIF turned away.
+    pub selected: u64,
+    /// To all destinations. A summary counts its finished rows.
+    pub written: u64,
+    /// Each LOOKUP and FOR EACH, by the name that it gives its record.
+    pub lookups: BTreeMap<String, LookupCounts>,
+}
+
+/// The counts of one LOOKUP, or of one FOR EACH over records.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct LookupCounts {
+    /// What it searches.
+    pub source: String,
+    /// The records that it found.
+    pub found: u64,
+    /// The searches that found none.
+    pub missed: u64,
+}
+
+/// The counts of one pipe or token, in records.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct CarrierCounts {
+    /// By all its writers.
+    pub written: u64,
+    /// By all its readers and lookups.
+    pub read: u64,
+}
+
+impl Run<'_> {
+    pub fn view_counts(&self) -> BTreeMap<String, ViewCounts> {
+        let counters = lock(&self.counters);
+        let views = self.running().map(|view| {
+            let (read, skipped) =
+                (counters[view.counters.start], counters[view.counters.start + 1]);
+            let written = view.writes.iter().map(|&(_, counter)| counters[counter]).sum();
+            let mut lookups = BTreeMap::new();
+            for lookup in &view.lookups {
+                let (alias, source) =
+                    (&lookup.alias, self.program.catalog.name(lookup.source).to_owned());
+                let name = if lookups.contains_key(alias) {
+                    format!("{alias} in {source}")
+                } else {
+                    alias.clone()
+                };
+                let (found, missed) = (counters[lookup.found], counters[lookup.found + 1]);
+                lookups.insert(name, LookupCounts { source, found, missed });
+            }
+            (view.name.clone(), ViewCounts { read, selected: read - skipped, written, lookups })
+        });
+        views.collect()
+    }
+
+    /// Of each pipe, or each token, that has a writer in this run.
+    pub fn carrier_counts(&self, medium: Medium) -> BTreeMap<String, CarrierCounts> {
+        let (counters, catalog) = (lock(&self.counters), &self.program.catalog);
+        let mut all = BTreeMap::<_, CarrierCounts>::new();
+        let mut count = |dataset: Dataset, written, read| {
+            if catalog.medium(dataset) == Some(medium) {
+                let counts = all.entry(catalog.name(dataset).to_owned()).or_default();
+                (counts.written, counts.read) = (counts.written + written, counts.read + read);
+            }
+        };
+        for view in self.running() {
+            count(view.uses.reads, 0, counters[view.counters.start]);
+            view.writes.iter().for_each(|&(to, counter)| count(to, counters[counter], 0));
+            view.lookups.iter().for_each(|lookup| count(lookup.source, 0, counters[lookup.found]));
+        }
+        all
+    }
+}

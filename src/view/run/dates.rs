@@ -1,0 +1,92 @@
+//! Dates, which views hold as the number CCYYMMDD.
+
+use jiff::Span;
+use jiff::civil::Date;
+
+use super::fault::{Ran, bad};
+use super::field::{show_text, trim_end};
+use crate::codec::{CodePage, DateFormat, DayNumber, Exact};
+use crate::view::program::Period;
+
+pub fn number_of(date: Date) -> Exact {
+    Exact::new(DayNumber::from(date).0.into(), 0)
+}
+
+fn digits(value: Exact) -> Option<u32> {
+    value.units_at(0)?.try_into().ok()
+}
+
+pub fn from_number(value: Exact, format: DateFormat) -> Ran<Date> {
+    let date = digits(value).and_then(|digits| format.date(digits));
+    date.ok_or_else(|| bad(format!("{value} is not a date as {}", format.pattern())))
+}
+
+/// Without a `format`, the text's length decides.
+pub fn from_text(text: &[u8], format: Option<DateFormat>, codepage: &CodePage) -> Ran<Date> {
+    let text = trim_end(text, codepage.space());
+    let format =
+        format.unwrap_or(if text.len() > 8 { DateFormat::Dashed } else { DateFormat::Plain });
+    let date = format.read_text(text, codepage.digits()).and_then(|digits| format.date(digits));
+    date.ok_or_else(|| {
+        bad(format!("{} is not a date as {}", show_text(text, codepage), format.pattern()))
+    })
+}
+
+pub fn from_parts([year, month, day]: [Exact; 3]) -> Ran<Date> {
+    let date = || {
+        Date::new(
+            digits(year)?.try_into().ok()?,
+            digits(month)?.try_into().ok()?,
+            digits(day)?.try_into().ok()?,
+        )
+        .ok()
+    };
+    date()
+        .filter(|date| date.year() > 0)
+        .ok_or_else(|| bad(format!("year {year} has no month {month} with a day {day}")))
+}
+
+/// The date for ASOF. Zero, which a missed lookup gives, is before all; nines are after all.
+#[inline]
+pub fn as_of(value: Exact) -> Ran<DayNumber> {
+    let is_date = |&digits: &u32| {
+        matches!(
+            (digits / 10_000, digits / 100 % 100, digits % 100),
+            (1..=9999, 1..=12, 1..=28) | (0, 0, 0) | (9999, 99, 99)
+        ) || DateFormat::Plain.date(digits).is_some()
+    };
+    digits(value)
+        .filter(is_date)
+        .map(DayNumber)
+        .ok_or_else(|| bad(format!("{value} is not a date as CCYYMMDD")))
+}
+
+/// CCYYMMDD for days, CCYYMM for months and CCYY for years.
+pub fn moved(date: Date, period: Period, count: Exact) -> Ran<Exact> {
+    let moved = || {
+        let count = i64::try_from(count.units_at(0)?).ok()?;
+        let (span, unit) = match period {
+            Period::Day => (Span::new().try_days(count), 1),
+            Period::Month => (Span::new().try_months(count), 100),
+            Period::Year => (Span::new().try_years(count), 10_000),
+        };
+        let date = date.checked_add(span.ok()?).ok().filter(|date| date.year() > 0)?;
+        Some(Exact::new((DayNumber::from(date).0 / unit).into(), 0))
+    };
+    moved().ok_or_else(|| bad(format!("the run's date cannot be moved by {count}")))
+}
+
+/// Whole periods, negative if `to` is the earlier.
+pub fn between(period: Period, from: Date, to: Date) -> Exact {
+    let months = |from: Date, to: Date| {
+        let index = |date: Date| 12 * i32::from(date.year()) + i32::from(date.month());
+        index(to) - index(from) - i32::from(to.day() < from.day())
+    };
+    let months = if from <= to { months(from, to) } else { -months(to, from) };
+    let count = match period {
+        Period::Day => (from.duration_until(to).as_hours() / 24) as i32,
+        Period::Month => months,
+        Period::Year => months / 12,
+    };
+    Exact::new(count.into(), 0)
+}

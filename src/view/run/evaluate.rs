@@ -1,0 +1,267 @@
+//! The values of expressions. Evaluating one changes nothing.
+
+use std::cmp::Ordering;
+
+use super::fault::{Ran, bad, too_many_digits};
+use super::field::{show_text, trim_end, trim_start};
+use super::frame::{Chars, Frame};
+use super::{dates, pattern};
+use crate::codec::{DateFormat, Exact, Notation, Rounding};
+use crate::copybook::MAX_RECORD_BYTES;
+use crate::error::{grouped, shortened};
+use crate::view::program::{Coding, Number, Test, Text, Value};
+use crate::view::syntax::{Operator, Order, Pattern};
+
+impl Order {
+    #[inline(always)]
+    fn holds(self, ordering: Ordering) -> bool {
+        match self {
+            Self::Equal => ordering.is_eq(),
+            Self::Unequal => ordering.is_ne(),
+            Self::Below => ordering.is_lt(),
+            Self::AtMost => ordering.is_le(),
+            Self::Above => ordering.is_gt(),
+            Self::AtLeast => ordering.is_ge(),
+        }
+    }
+}
+
+fn divisor(value: Exact) -> Ran<Exact> {
+    if value.is_zero() { Err(bad("division by zero")) } else { Ok(value) }
+}
+
+impl Frame<'_> {
+    /// Constants and variables take no call.
+    #[inline(always)]
+    pub fn number(&self, number: &Number) -> Ran<Exact> {
+        match number {
+            Number::Constant(constant) => Ok(*constant),
+            Number::Variable(variable) => Ok(self.numbers[*variable]),
+            _ => self.computed(number),
+        }
+    }
+
+    fn computed(&self, number: &Number) -> Ran<Exact> {
+        match number {
+            Number::Field(field) => self.read_number(field),
+            Number::Arithmetic(first, rest) => self.arithmetic(first, rest),
+            _ => self.function(number),
+        }
+    }
+
+    #[inline(never)]
+    fn arithmetic(&self, first: &Number, rest: &[(Operator, Number)]) -> Ran<Exact> {
+        rest.iter().try_fold(self.number(first)?, |result, (operator, next)| {
+            let next = self.number(next)?;
+            let result = match operator {
+                Operator::Add => result.add(next),
+                Operator::Subtract => result.add(next.negated()),
+                Operator::Multiply => result.multiply(next),
+                Operator::Divide => result.divide(divisor(next)?),
+            };
+            result.ok_or_else(too_many_digits)
+        })
+    }
+
+    #[inline(never)]
+    fn function(&self, number: &Number) -> Ran<Exact> {
+        let pair = |[a, b]: &[Number; 2]| Ran::Ok((self.number(a)?, self.number(b)?));
+        let codepage = &self.run.program.catalog.codepage;
+        Ok(match number {
+            Number::Negative(operand) => self.number(operand)?.negated(),
+            Number::Abs(operand) => self.number(operand)?.abs(),
+            Number::Mod(operands) => {
+                let (dividend, modulus) = pair(operands)?;
+                dividend.modulo(divisor(modulus)?).ok_or_else(too_many_digits)?
+            }
+            Number::Rounded(operands) => {
+                let (value, decimals) = pair(operands)?;
+                let scale = decimals.units_at(0).filter(|scale| scale.abs() <= 38);
+                let scale = scale.ok_or_else(|| {
+                    bad(format!("a number cannot be rounded to {decimals} decimals"))
+                })?;
+                value
+                    .rescaled(scale as i32, Rounding::HalfAwayFromZero)
+                    .ok_or_else(too_many_digits)?
+            }
+            Number::Parsed(text) => self.parsed(&self.text(text)?)?,
+            Number::RunDate(period, count) => {
+                dates::moved(self.run.options.date, *period, self.number(count)?)?
+            }
+            Number::Date(value, format) => dates::number_of(match &**value {
+                Value::Text(text) => dates::from_text(&self.text(text)?, *format, codepage)?,
+                Value::Number(number) => {
+                    dates::from_number(self.number(number)?, format.unwrap_or(DateFormat::Plain))?
+                }
+                Value::Test(_) => unreachable!("a condition is no date"),
+            }),
+            Number::DateOfParts(parts) => {
+                let [year, month, day] = parts.each_ref().map(|part| self.number(part));
+                dates::number_of(dates::from_parts([year?, month?, day?])?)
+            }
+            Number::Between(period, operands) => {
+                let ((from, to), date) =
+                    (pair(operands)?, |value| dates::from_number(value, DateFormat::Plain));
+                dates::between(*period, date(from)?, date(to)?)
+            }
+            Number::Constant(_)
+            | Number::Variable(_)
+            | Number::Field(_)
+            | Number::Arithmetic(..) => self.number(number)?,
+        })
+    }
+
+    fn parsed(&self, text: &[u8]) -> Ran<Exact> {
+        let (codepage, mut characters) = (&self.run.program.catalog.codepage, self.buffer());
+        let text = trim_start(trim_end(text, self.space), self.space);
+        let parsed = codepage.decode(text, &mut characters.bytes).and_then(|_| {
+            let digits = str::from_utf8(&characters.bytes)
+                .ok()
+                .filter(|digits| !digits.contains(['e', 'E']))?;
+            Notation::Plain.decimal(digits, 0).ok()
+        });
+        parsed.map(Exact::from).ok_or_else(|| {
+            bad(format!("{} is not a number", shortened(&show_text(text, codepage))))
+        })
+    }
+
+    /// A position or a length.
+    fn count(&self, number: &Number, least: usize, what: &str) -> Ran<usize> {
+        let value = self.number(number)?;
+        let whole = value.units_at(0).and_then(|whole| usize::try_from(whole).ok());
+        whole.filter(|whole| (least..=MAX_RECORD_BYTES).contains(whole)).ok_or_else(|| {
+            bad(format!(
+                "{what} is {value}, and must be a whole number from {least} to {}",
+                grouped(MAX_RECORD_BYTES as u64)
+            ))
+        })
+    }
+
+    #[inline(always)]
+    pub fn text<'f>(&'f self, text: &'f Text) -> Ran<Chars<'f>> {
+        Ok(Chars::Direct(match text {
+            Text::Constant(constant) => constant,
+            Text::Field(field) if !matches!(field.coding, Coding::Rare) => self.bytes(field)?,
+            Text::Variable(variable) => &self.texts[*variable],
+            Text::Parameter(parameter) => &self.run.parameters[*parameter],
+            _ => return self.made(text),
+        }))
+    }
+
+    #[inline(never)]
+    fn made(&self, text: &Text) -> Ran<Chars<'_>> {
+        let mut made = self.buffer();
+        self.append(text, &mut made.bytes).map(|()| Chars::Made(made))
+    }
+
+    pub fn append(&self, text: &Text, out: &mut Vec<u8>) -> Ran<()> {
+        let (start, space) = (out.len(), self.space);
+        match text {
+            Text::Field(field) if matches!(field.coding, Coding::Rare) => {
+                self.append_rare_text(field, out)?
+            }
+            Text::Constant(_) | Text::Field(_) | Text::Variable(_) | Text::Parameter(_) => {
+                out.extend_from_slice(&self.text(text)?);
+            }
+            Text::Join(parts) => parts.iter().try_for_each(|part| self.append(part, out))?,
+            Text::Part(whole, first, len) => {
+                let (whole, first) = (self.text(whole)?, self.count(first, 1, "the start")?);
+                let rest = whole.get(first - 1..).unwrap_or_default();
+                let len =
+                    len.as_ref().map_or(Ok(rest.len()), |len| self.count(len, 0, "the length"))?;
+                out.extend_from_slice(&rest[..len.min(rest.len())]);
+                out.resize(start + len, space);
+            }
+            Text::Right(whole, len) => {
+                let (whole, len) = (self.text(whole)?, self.count(len, 0, "the length")?);
+                out.resize(start + len.saturating_sub(whole.len()), space);
+                out.extend_from_slice(&whole[whole.len().saturating_sub(len)..]);
+            }
+            Text::Trim(whole) => {
+                out.extend_from_slice(trim_start(trim_end(&self.text(whole)?, space), space))
+            }
+            Text::Repeat(part, times) => {
+                let (part, times) = (self.text(part)?, self.count(times, 0, "the count")?);
+                let len = (part.len() * times).min(MAX_RECORD_BYTES + 1);
+                out.extend(part.iter().cycle().take(len));
+            }
+            Text::Spelled(operands) => self.spell(
+                self.number(&operands[0])?,
+                self.count(&operands[1], 0, "the count of digits")?,
+                out,
+            )?,
+        }
+        if out.len() > MAX_RECORD_BYTES {
+            return Err(bad(format!(
+                "a text has more than {} bytes",
+                grouped(MAX_RECORD_BYTES as u64)
+            )));
+        }
+        Ok(())
+    }
+
+    fn spell(&self, value: Exact, least_digits: usize, out: &mut Vec<u8>) -> Ran<()> {
+        let mut spelled = self.buffer();
+        value.append(&mut spelled.bytes);
+        let sign = usize::from(value.units < 0);
+        let digits = spelled.bytes[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        spelled
+            .bytes
+            .splice(sign..sign, std::iter::repeat_n(b'0', least_digits.saturating_sub(digits)));
+        self.run
+            .program
+            .catalog
+            .codepage
+            .encode(&String::from_utf8_lossy(&spelled.bytes), out)
+            .map_err(bad)
+    }
+
+    #[inline(always)]
+    pub fn test(&self, test: &Test) -> Ran<bool> {
+        let Test::Texts(left, order, right) = test else { return self.other_test(test) };
+        let left = self.text(left)?;
+        any(right, |right| Ok(order.holds(pattern::compare(&left, &self.text(right)?, self.space))))
+    }
+
+    fn other_test(&self, test: &Test) -> Ran<bool> {
+        Ok(match test {
+            Test::Numbers(left, order, right) => {
+                let left = self.number(left)?;
+                any(right, |right| Ok(order.holds(left.compare(self.number(right)?))))?
+            }
+            Test::Texts(..) => self.test(test)?,
+            Test::Matches(text, pattern, wanted) => self.matches(text, *pattern, wanted)?,
+            Test::Found(slot) => self.slots[*slot].found,
+            Test::Filled(text, low, high) => {
+                self.text(text)?.iter().all(|byte| (low..=high).contains(&byte))
+            }
+            Test::Valid(field) => self.read_rare_number(field, self.bytes(field)?).is_some(),
+            Test::Not(test) => !self.test(test)?,
+            Test::All(tests) => !any(tests, |test| Ok(!self.test(test)?))?,
+            Test::Any(tests) => any(tests, |test| self.test(test))?,
+        })
+    }
+
+    /// The padding of a field that is searched for is no part of it, but a literal's spaces are.
+    #[inline(never)]
+    fn matches(&self, text: &Text, pattern: Pattern, wanted: &Text) -> Ran<bool> {
+        let (text, bytes) = (self.text(text)?, self.text(wanted)?);
+        let bytes = if matches!(wanted, Text::Field(_) | Text::Variable(_)) {
+            trim_end(&bytes, self.space)
+        } else {
+            &bytes
+        };
+        Ok(pattern::matches(&text, pattern, bytes, &self.run.program.catalog.codepage))
+    }
+}
+
+/// It stops at the first that holds, so a later one may rest on the earlier ones having failed.
+#[inline(always)]
+fn any<T>(items: &[T], mut holds: impl FnMut(&T) -> Ran<bool>) -> Ran<bool> {
+    for item in items {
+        if holds(item)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

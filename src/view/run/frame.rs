@@ -1,0 +1,160 @@
+//! The records and variables that statements work on.
+
+use std::cell::RefCell;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::Run;
+use crate::codec::Exact;
+use crate::merge::Held;
+use crate::view::Shape;
+
+/// A record. It is only borrowed until something changes it.
+pub struct Slot<'a> {
+    lent: Option<&'a [u8]>,
+    own: Vec<u8>,
+    /// False for a miss, which reads as spaces and zeros.
+    pub found: bool,
+}
+
+impl<'a> Slot<'a> {
+    #[inline(always)]
+    pub fn bytes(&self) -> &[u8] {
+        self.lent.unwrap_or(&self.own)
+    }
+
+    #[inline(always)]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        if let Some(record) = self.lent {
+            self.copy(record);
+        }
+        &mut self.own
+    }
+
+    #[inline(always)]
+    pub fn lend(&mut self, record: &'a [u8]) {
+        (self.lent, self.found) = (Some(record), true);
+    }
+
+    #[inline]
+    pub fn copy(&mut self, record: &[u8]) {
+        self.own.clear();
+        self.own.extend_from_slice(record);
+        (self.lent, self.found) = (None, true);
+    }
+
+    /// Takes a record of a buffer, whose bytes `resolve` finds if they cannot be borrowed.
+    #[inline(always)]
+    pub fn hold<'h>(&mut self, held: Held<'a>, resolve: impl FnOnce() -> &'h [u8]) {
+        match held {
+            Held::Lent(record) => self.lend(record),
+            Held::Own(_) => self.copy(resolve()),
+        }
+    }
+}
+
+pub struct Frame<'a> {
+    pub run: &'a Run<'a>,
+    pub slots: Vec<Slot<'a>>,
+    pub numbers: Vec<Exact>,
+    pub texts: Vec<Vec<u8>>,
+    /// The repository's code page's.
+    pub space: u8,
+    spare: Spare,
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(run: &'a Run<'a>) -> Self {
+        let program = run.program;
+        let empty = |shape: &'a Arc<Shape>| Slot {
+            lent: Some(&shape.initial),
+            own: Vec::new(),
+            found: false,
+        };
+        Self {
+            run,
+            slots: program.slots.iter().map(empty).collect(),
+            numbers: vec![Exact::default(); program.numbers],
+            texts: vec![Vec::new(); program.texts],
+            space: program.catalog.codepage.space(),
+            spare: Spare::default(),
+        }
+    }
+
+    /// Fills a slot with spaces and zeros.
+    #[inline]
+    pub fn start(&mut self, slot: usize) {
+        self.slots[slot].lend(&self.run.program.slots[slot].initial);
+    }
+
+    #[inline]
+    pub fn forget(&mut self, slot: usize) {
+        self.start(slot);
+        self.slots[slot].found = false;
+    }
+
+    #[inline]
+    pub fn copy_slot(&mut self, to: usize, from: usize) {
+        let [to, from] =
+            self.slots.get_disjoint_mut([to, from]).expect("no slot is copied to itself");
+        match from.lent {
+            Some(record) => to.lend(record),
+            None => to.copy(&from.own),
+        }
+    }
+
+    /// The record in `slot`, if it outlives any change to the frame.
+    #[inline(always)]
+    pub fn lent(&self, slot: usize) -> Option<&'a [u8]> {
+        self.slots[slot].lent
+    }
+
+    /// An empty buffer. Giving it back spares the next an allocation.
+    #[inline]
+    pub fn take_buffer(&self) -> Vec<u8> {
+        self.spare.borrow_mut().pop().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn give_back(&self, mut buffer: Vec<u8>) {
+        buffer.clear();
+        self.spare.borrow_mut().push(buffer);
+    }
+
+    /// An empty buffer that gives itself back.
+    pub fn buffer(&self) -> Made<'_> {
+        Made { bytes: self.take_buffer(), spare: &self.spare }
+    }
+}
+
+type Spare = RefCell<Vec<Vec<u8>>>;
+
+pub struct Made<'f> {
+    pub bytes: Vec<u8>,
+    spare: &'f Spare,
+}
+
+impl Drop for Made<'_> {
+    fn drop(&mut self) {
+        self.bytes.clear();
+        self.spare.borrow_mut().push(std::mem::take(&mut self.bytes));
+    }
+}
+
+/// The value of a text expression.
+pub enum Chars<'f> {
+    Direct(&'f [u8]),
+    Made(Made<'f>),
+}
+
+impl Deref for Chars<'_> {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Direct(bytes) => bytes,
+            Self::Made(made) => &made.bytes,
+        }
+    }
+}

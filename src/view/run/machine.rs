@@ -1,0 +1,244 @@
+//! Carries out statements, for the records of one range or batch.
+
+use std::ops::Range;
+
+use super::fault::Ran;
+use super::frame::Frame;
+use super::outside::Outside;
+use super::stage::{Reading, Stage};
+use super::summary::Accumulator;
+use super::summary_cell::PLACE_BYTES;
+use crate::codec::Exact;
+use crate::merge::List;
+use crate::record::ordered::lock;
+use crate::view::Dataset;
+use crate::view::plan::Team;
+use crate::view::program::{Action, Branch, Route, Statement, Text};
+
+/// False once a SELECTIF or SKIPIF has ended the view's work on its record.
+pub type GoesOn = Ran<bool>;
+
+pub struct Machine<'a> {
+    pub stage: &'a Stage<'a>,
+    pub frame: Frame<'a>,
+    pub counters: Vec<u64>,
+    /// By summary.
+    accumulators: Vec<Accumulator>,
+    /// Rises with each record added to a summary, through all ranges of the step.
+    place: u128,
+    /// The team in hand is a replay, so only its inserts and tokens count.
+    pub is_replay: bool,
+    /// The trace shows the input record in hand, and also the view in hand.
+    pub traces_record: bool,
+    pub traces_view: bool,
+    pub reading: Reading,
+    /// Writes that wait for the end of the key: the view, the channel, and where the record is.
+    pub deferred: Vec<(usize, usize, Range<usize>)>,
+    pub deferred_bytes: Vec<u8>,
+    /// Kept to be used again.
+    pub lists: Vec<List<'a>>,
+    pub words: Vec<u64>,
+}
+
+impl<'a> Machine<'a> {
+    /// For the range or batch that `number` others precede.
+    pub fn new(stage: &'a Stage<'a>, number: u64) -> Self {
+        let program = stage.run.program;
+        let mut accumulators = lock(&stage.accumulators).pop().unwrap_or_default();
+        accumulators.resize_with(program.summaries.len(), Accumulator::default);
+        Self {
+            stage,
+            frame: Frame::new(stage.run),
+            counters: vec![0; program.counters],
+            accumulators,
+            place: u128::from(number) << 64,
+            is_replay: false,
+            traces_record: false,
+            traces_view: false,
+            reading: Reading { input: Dataset::Entity(0), name: String::new() },
+            deferred: Vec::new(),
+            deferred_bytes: Vec::new(),
+            lists: Vec::new(),
+            words: Vec::new(),
+        }
+    }
+
+    /// Hands its counts and its summaries' rows to the stage.
+    pub fn finish(mut self) {
+        let Stage { run, step, .. } = self.stage;
+        for &view in step.teams.iter().filter(|team| team.is_replay).flat_map(|team| &team.views) {
+            self.counters[run.program.views[view].counters.clone()].fill(0);
+        }
+        lock(&run.counters)
+            .iter_mut()
+            .zip(self.counters)
+            .for_each(|(total, count)| *total += count);
+        lock(&self.stage.accumulators).push(self.accumulators);
+    }
+
+    /// Runs each view of `team` on the record in its input's slot.
+    #[inline]
+    pub fn run_team(&mut self, team: &Team, outside: &mut impl Outside<'a>) -> Ran<()> {
+        let Stage { run, tokens, .. } = self.stage;
+        if team.views.len() > 1 || !tokens[team.views[0]].is_empty() {
+            team.views
+                .iter()
+                .flat_map(|&view| &tokens[view])
+                .for_each(|&token| self.frame.slots[token].found = false);
+        }
+        let traced_outer_view = self.traces_view;
+        for &id in &team.views {
+            let view = &run.program.views[id];
+            if view.uses.reads != team.input
+                && !self.frame.slots[run.program.catalog.number(view.uses.reads)].found
+            {
+                continue;
+            }
+            self.counters[view.counters.start] += 1;
+            if self.traces_record {
+                self.trace_view(id, outside)?;
+            }
+            if !self.block(&view.body, outside)? {
+                self.counters[view.counters.start + 1] += 1;
+            }
+        }
+        self.traces_view = traced_outer_view;
+        Ok(())
+    }
+
+    pub fn block(&mut self, block: &'a [Statement], outside: &mut impl Outside<'a>) -> GoesOn {
+        for statement in block {
+            let goes_on = match self.traces_view && statement.is_traced {
+                true => self.execute_traced(statement, outside),
+                false => self.execute(&statement.action, outside),
+            };
+            if !goes_on.map_err(|fault| fault.at(statement.site))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline(always)]
+    pub fn execute(&mut self, action: &'a Action, outside: &mut impl Outside<'a>) -> GoesOn {
+        let frame = &mut self.frame;
+        match action {
+            Action::Select(test) => return frame.test(test),
+            Action::If(branches) => return self.branch(branches, outside),
+            Action::Block(block) => return self.block(block, outside),
+            Action::ForEach(search, body) => return self.for_each(search, body, outside),
+            Action::Entries { variable, count, body } => {
+                for entry in 1..=frame.bounded(count)? {
+                    self.frame.numbers[*variable] = Exact::new(entry as i128, 0);
+                    if !self.block(body, outside)? {
+                        return Ok(false);
+                    }
+                }
+            }
+            Action::SetNumber(field, number) => frame.store_number(field, frame.number(number)?)?,
+            Action::SetText(field, text) => {
+                self.with_text(text, |frame, bytes| frame.store_text(field, bytes))?
+            }
+            Action::Copy { to, from } => frame.copy_field(to, from)?,
+            Action::LetNumber(variable, number) => {
+                frame.numbers[*variable] = frame.number(number)?
+            }
+            Action::LetText(variable, text) => self.with_text(text, |frame, bytes| {
+                std::mem::swap(&mut frame.texts[*variable], bytes);
+                Ok(())
+            })?,
+            Action::Start { slot, from: Some(from) } => frame.copy_slot(*slot, *from),
+            Action::Start { slot, from: None } => frame.start(*slot),
+            Action::Forget(slot) => frame.forget(*slot),
+            Action::Lookup(lookup) => self.lookup(lookup, outside)?,
+            Action::Write { slot, to, counter } => {
+                self.counters[*counter] += 1;
+                self.write(*slot, *to, outside)?;
+            }
+        }
+        Ok(true)
+    }
+
+    /// The text is made apart from the frame, because it may come from what it goes into.
+    #[inline(never)]
+    fn with_text(
+        &mut self,
+        text: &Text,
+        keep: impl FnOnce(&mut Frame, &mut Vec<u8>) -> Ran<()>,
+    ) -> Ran<()> {
+        let mut bytes = self.frame.take_buffer();
+        self.frame.append(text, &mut bytes)?;
+        keep(&mut self.frame, &mut bytes)?;
+        self.frame.give_back(bytes);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn branch(&mut self, branches: &'a [Branch], outside: &mut impl Outside<'a>) -> GoesOn {
+        for Branch { site, is_traced, test, body } in branches {
+            if self.traces_view && *is_traced {
+                self.trace_site(*site, outside)?;
+            }
+            if test
+                .as_ref()
+                .map_or(Ok(true), |test| self.frame.test(test))
+                .map_err(|fault| fault.at(*site))?
+            {
+                return self.block(body, outside);
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn write(&mut self, slot: usize, to: Route, outside: &mut impl Outside<'a>) -> Ran<()> {
+        let record = self.frame.slots[slot].bytes();
+        match to {
+            Route::Buffer(entity) => outside.insert(entity, record)?,
+            Route::Token(token) => self.frame.copy_slot(token, slot),
+            _ if self.is_replay => {}
+            Route::Channel(channel) => outside.emit(channel, record)?,
+            Route::Deferred { channel, view } => {
+                let start = self.deferred_bytes.len();
+                self.deferred_bytes.extend_from_slice(record);
+                self.deferred.push((view, channel, start..start + record.len()));
+            }
+            Route::Pipe(pipe) => self.pipe(pipe, slot, outside)?,
+            Route::Summary(summary) => self.summarise(summary)?,
+        }
+        Ok(())
+    }
+
+    /// The readers run before the WRITE returns. So nothing piles up in a pipe, and a reader's
+    /// failure is its writer's.
+    #[inline(never)]
+    fn pipe(&mut self, pipe: Dataset, slot: usize, outside: &mut impl Outside<'a>) -> Ran<()> {
+        let number = self.stage.run.program.catalog.number(pipe);
+        let (readers, is_kept) = &self.stage.pipes[number];
+        if *is_kept {
+            outside.emit(self.stage.run.program.channel(pipe), self.frame.slots[slot].bytes())?;
+        }
+        self.frame.copy_slot(number, slot);
+        readers.iter().try_for_each(|team| self.run_team(team, outside))
+    }
+
+    #[inline(always)]
+    fn summarise(&mut self, number: usize) -> Ran<()> {
+        let Stage { run, spills, accumulator_bytes, .. } = self.stage;
+        let (summary, accumulator) =
+            (&run.program.summaries[number], &mut self.accumulators[number]);
+        let row = &mut self.frame.slots[summary.slot];
+        if let Some(places) = summary.places {
+            self.place += 1;
+            row.bytes_mut()[places..]
+                .as_chunks_mut::<PLACE_BYTES>()
+                .0
+                .fill(self.place.to_be_bytes());
+        }
+        accumulator.add(summary, row.bytes());
+        if accumulator.weight() > *accumulator_bytes {
+            lock(&spills[number]).take(accumulator, summary, &run.options.scratch)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,51 @@
+//! What lies around the views: their channels, and in a merge the buffers.
+
+use crate::error::Result;
+use crate::merge::{Buffer, Walk};
+use crate::record::Gather;
+
+pub trait Outside<'a> {
+    fn emit(&mut self, channel: usize, record: &[u8]) -> Result<()>;
+
+    /// Writes out what has been emitted.
+    fn flush(&mut self) -> Result<()>;
+
+    fn buffer(&mut self, _entity: usize) -> Result<&mut Buffer<'a>> {
+        unreachable!("only the merge's views look into entities")
+    }
+
+    fn insert(&mut self, _entity: usize, _record: &[u8]) -> Result<()> {
+        unreachable!("only the merge's views insert")
+    }
+}
+
+impl<'a> Outside<'a> for Walk<'a, '_> {
+    #[inline]
+    fn emit(&mut self, channel: usize, record: &[u8]) -> Result<()> {
+        self.emit(channel, record)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.flush()
+    }
+
+    #[inline]
+    fn buffer(&mut self, entity: usize) -> Result<&mut Buffer<'a>> {
+        self.buffer(entity)
+    }
+
+    fn insert(&mut self, entity: usize, record: &[u8]) -> Result<()> {
+        self.insert(entity, record)
+    }
+}
+
+impl Outside<'_> for Gather<'_> {
+    #[inline]
+    fn emit(&mut self, channel: usize, record: &[u8]) -> Result<()> {
+        self.write(channel, record, record.len())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.flush()
+    }
+}

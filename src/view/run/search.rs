@@ -1,0 +1,180 @@
+//! LOOKUP and FOR EACH, in the buffer, in a table or in a token.
+
+use super::dates;
+use super::fault::{Fault, Ran};
+use super::field::{trim_end, write_number, write_text};
+use super::frame::Frame;
+use super::machine::{GoesOn, Machine};
+use super::outside::Outside;
+use super::table::Finder;
+use crate::codec::{DayNumber, number};
+use crate::error::DataError;
+use crate::merge::{Key, Selection};
+use crate::view::program::{Coding, Lookup, Probe, Search, Statement, Value, Within};
+
+impl<'a> Machine<'a> {
+    #[inline(always)]
+    fn finder(&self, index: usize) -> &'a Finder {
+        self.stage.run.finders[index].as_ref().expect("a step's tables are loaded before it")
+    }
+
+    /// Puts the search's key in `words`. False if no record could have it.
+    #[inline(always)]
+    fn probe(&mut self, search: &Search) -> Ran<bool> {
+        self.words.clear();
+        if search.key.is_empty() {
+            return Ok(true);
+        }
+        let program = self.stage.run.program;
+        let key = match search.within {
+            Within::Buffer(entity) => &program.catalog.entities[entity].rules.key,
+            Within::Index(index) => &program.indexes[index].keying.key,
+            Within::Token(_) => unreachable!("a token has no key"),
+        };
+        let mut is_possible = true;
+        for probe in &search.key {
+            is_possible &= self.frame.push_probe(probe, key, &mut self.words)?;
+        }
+        Ok(is_possible)
+    }
+
+    #[inline(always)]
+    fn as_of(&self, search: &Search) -> Ran<Option<DayNumber>> {
+        search.as_of.as_ref().map(|date| dates::as_of(self.frame.number(date)?)).transpose()
+    }
+
+    #[inline(never)]
+    pub fn lookup(&mut self, lookup: &Lookup, outside: &mut impl Outside<'a>) -> Ran<()> {
+        let search = &lookup.search;
+        let (is_possible, date) =
+            (self.probe(search)?, self.as_of(search)?.unwrap_or(self.stage.today));
+        let found = match search.within {
+            _ if !is_possible => None,
+            Within::Buffer(entity) => {
+                let buffer = outside.buffer(entity)?;
+                let found = buffer.latest(&self.words, date);
+                found.map(|held| self.frame.slots[search.slot].hold(held, || buffer.record(held)))
+            }
+            Within::Index(index) => self
+                .finder(index)
+                .in_force(&self.words, date)
+                .map(|row| self.frame.slots[search.slot].lend(row)),
+            Within::Token(token) => {
+                self.frame.slots[token].found.then(|| self.frame.copy_slot(search.slot, token))
+            }
+        };
+        self.counters[search.counter + usize::from(found.is_none())] += 1;
+        match (found, &lookup.required) {
+            (Some(()), _) => {}
+            (None, None) => self.frame.forget(search.slot),
+            (None, Some(problem)) => return Err(self.missed(search, problem)),
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn missed(&self, search: &Search, problem: &str) -> Box<Fault> {
+        let key = search
+            .key
+            .iter()
+            .map(|probe| format!("{} {}", probe.field.about.name, self.frame.show(&probe.value)));
+        let date = self.as_of(search).ok().flatten().map(|date| format!("as of {date}"));
+        let sought = key.chain(date).collect::<Vec<_>>().join(", ");
+        let error = DataError::new("", problem);
+        if sought.is_empty() { error } else { error.detail("sought", sought) }.into()
+    }
+
+    #[inline(never)]
+    pub fn for_each(
+        &mut self,
+        search: &Search,
+        body: &'a [Statement],
+        outside: &mut impl Outside<'a>,
+    ) -> GoesOn {
+        let (is_possible, date) = (self.probe(search)?, self.as_of(search)?);
+        let (mut goes_on, before) = (true, self.counters[search.counter]);
+        let mut run = |machine: &mut Self, outside: &mut _| {
+            machine.counters[search.counter] += 1;
+            goes_on = machine.block(body, outside)?;
+            Ran::Ok(goes_on)
+        };
+        match search.within {
+            Within::Buffer(entity) if is_possible => {
+                let mut list = self.lists.pop().unwrap_or_default();
+                outside.buffer(entity)?.list(
+                    date.map_or(Selection::All, Selection::AsOf),
+                    &self.words,
+                    &mut list,
+                );
+                for &held in &list.items {
+                    self.frame.slots[search.slot].hold(held, || list.record(held));
+                    if !run(self, outside)? {
+                        break;
+                    }
+                }
+                self.lists.push(list);
+            }
+            Within::Index(index) if is_possible => {
+                let finder = self.finder(index);
+                for row in finder
+                    .find(&self.words)
+                    .iter()
+                    .filter(|row| date.is_none_or(|date| row.is_in_force(date)))
+                {
+                    self.frame.slots[search.slot].lend(finder.record(row));
+                    if !run(self, outside)? {
+                        break;
+                    }
+                }
+            }
+            _ => {}
+        }
+        self.counters[search.counter + 1] += u64::from(self.counters[search.counter] == before);
+        Ok(goes_on)
+    }
+}
+
+impl Frame<'_> {
+    /// Appends the words of one key field. False if the field could not hold the value.
+    #[inline(always)]
+    fn push_probe(
+        &self,
+        Probe { at, field, value }: &Probe,
+        key: &Key,
+        words: &mut Vec<u64>,
+    ) -> Ran<bool> {
+        Ok(match (value, &field.coding) {
+            (Value::Number(number), Coding::Number(kind, _)) => {
+                let units = self.number(number)?.units_at(kind.scale.into());
+                units
+                    .filter(|&units| number::fits(kind, units))
+                    .map(|units| key.push_number(*at, units, words))
+                    .is_some()
+            }
+            (Value::Text(text), Coding::Text { justified: false }) => {
+                let text = self.text(text)?;
+                let text = if text.len() > field.len { trim_end(&text, self.space) } else { &text };
+                key.push_bytes(text, field.len, words);
+                text.len() <= field.len
+            }
+            _ => {
+                let mut stored = self.buffer();
+                stored.bytes.resize(field.len, 0);
+                let written = match value {
+                    Value::Number(number) => {
+                        write_number(field, self.number(number)?, &mut stored.bytes)
+                    }
+                    Value::Text(text) => write_text(
+                        field,
+                        &self.text(text)?,
+                        &self.run.program.catalog.codepage,
+                        &mut stored.bytes,
+                    ),
+                    Value::Test(_) => unreachable!("a condition is no key"),
+                };
+                key.push_bytes(&stored.bytes, field.len, words);
+                written.is_ok()
+            }
+        })
+    }
+}

@@ -1,0 +1,184 @@
+//! Adds up a summary's rows: each thread in a hash table of its own, which spills as a sorted run
+//! when it is full. Adding is exact, and FIRST and LAST go by places in the input, so it does not
+//! matter who added what.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::summary_cell::{PLACE_BYTES, read_total, write_total};
+use super::table::hash;
+use crate::error::Result;
+use crate::record::{Scratch, ScratchFile};
+use crate::view::program::Summary;
+use crate::view::syntax::Role;
+
+const SPILL_WRITE_BYTES: usize = 256 << 10;
+
+#[derive(Default)]
+pub struct Accumulator {
+    rows: Vec<u8>,
+    /// Where each row starts.
+    table: HashTable<usize>,
+    hasher: RandomState,
+    /// The row added to last. The next record is often of the same group.
+    recent: usize,
+}
+
+#[inline(always)]
+fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    bytes.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word))
+}
+
+impl Accumulator {
+    #[inline(always)]
+    pub fn add(&mut self, summary: &Summary, row: &[u8]) {
+        let Self { rows, table, hasher, recent } = self;
+        let key = &row[..summary.key_len];
+        let is_it = |&start: &usize| words(key).zip(words(&rows[start..])).all(|(a, b)| a == b);
+        if rows.is_empty() || !is_it(recent) {
+            let hashed = hash(hasher, words(key));
+            let Some(&start) = table.find(hashed, is_it) else {
+                return self.add_group(hashed, key.len(), row);
+            };
+            *recent = start;
+        }
+        fold(summary, &mut rows[*recent..][..row.len()], row);
+    }
+
+    #[inline(never)]
+    fn add_group(&mut self, hashed: u64, key_len: usize, row: &[u8]) {
+        let Self { rows, table, hasher, recent } = self;
+        *recent = rows.len();
+        rows.extend_from_slice(row);
+        table.insert_unique(hashed, *recent, |&start| {
+            hash(hasher, words(&rows[start..][..key_len]))
+        });
+    }
+
+    /// The memory that it may take: vectors and tables grow by doubling.
+    #[inline]
+    pub fn weight(&self) -> usize {
+        2 * (self.rows.len() + 2 * size_of::<usize>() * self.table.len())
+    }
+
+    /// Where each row starts, in group order.
+    fn sorted(&self, summary: &Summary) -> Vec<usize> {
+        let mut starts: Vec<_> = (0..self.rows.len()).step_by(summary.row_len).collect();
+        starts.sort_unstable_by_key(|&start| &self.rows[start..][..summary.key_len]);
+        starts
+    }
+}
+
+/// Adds `other` to `row`. Either may stand for one record or many.
+#[inline(always)]
+fn fold(summary: &Summary, row: &mut [u8], other: &[u8]) {
+    let place = |nth: usize| {
+        summary
+            .places
+            .map_or(0..0, |start| start + nth * PLACE_BYTES..start + (nth + 1) * PLACE_BYTES)
+    };
+    let (is_earlier, is_later) = match summary.places {
+        Some(_) => (other[place(0)] < row[place(0)], other[place(1)] > row[place(1)]),
+        None => (false, false),
+    };
+    for (role, cell) in &summary.cells {
+        let (own, new) = (&mut row[cell.clone()], &other[cell.clone()]);
+        let replaces = match role {
+            Role::Sum => {
+                write_total(read_total(own) + read_total(new), own);
+                false
+            }
+            Role::Min => *new < *own,
+            Role::Max => *new > *own,
+            Role::First => is_earlier,
+            _ => is_later,
+        };
+        if replaces {
+            own.copy_from_slice(new);
+        }
+    }
+    for nth in [is_earlier.then_some(0), is_later.then_some(1)].into_iter().flatten() {
+        row[place(nth)].copy_from_slice(&other[place(nth)]);
+    }
+}
+
+/// One summary's sorted runs on disk.
+#[derive(Default)]
+pub struct Spill {
+    file: Option<ScratchFile>,
+    runs: Vec<Range<usize>>,
+}
+
+impl Spill {
+    /// Empties `accumulator` into a new run.
+    pub fn take(
+        &mut self,
+        accumulator: &mut Accumulator,
+        summary: &Summary,
+        scratch: &Scratch,
+    ) -> Result<()> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            none => none.insert(scratch.create()?),
+        };
+        let (first, mut bytes) = (file.len() as usize, Vec::new());
+        for starts in
+            accumulator.sorted(summary).chunks(SPILL_WRITE_BYTES.div_ceil(summary.row_len))
+        {
+            bytes.clear();
+            starts.iter().for_each(|&start| {
+                bytes.extend_from_slice(&accumulator.rows[start..][..summary.row_len])
+            });
+            file.append(&bytes)?;
+        }
+        self.runs.push(first..file.len() as usize);
+        accumulator.rows.clear();
+        accumulator.table.clear();
+        Ok(())
+    }
+
+    /// Hands `visit` each finished row of the runs and `accumulators`, in group order.
+    pub fn finish(
+        self,
+        accumulators: &[Accumulator],
+        summary: &Summary,
+        mut visit: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mapping = self.file.map(ScratchFile::into_mapping).transpose()?;
+        let (spilled, len) = (mapping.as_deref().unwrap_or_default(), summary.row_len);
+        let mut runs: Vec<Box<dyn Iterator<Item = &[u8]>>> = Vec::new();
+        for run in self.runs {
+            runs.push(Box::new(spilled[run].chunks_exact(len)));
+        }
+        for held in accumulators {
+            runs.push(Box::new(
+                held.sorted(summary).into_iter().map(move |start| &held.rows[start..][..len]),
+            ));
+        }
+        // A row starts with its key, so whole rows order as their keys do.
+        let heads = runs
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(run, rows)| Some(Reverse((rows.next()?, run))));
+        let (mut heads, mut finished) = (heads.collect::<BinaryHeap<_>>(), Vec::new());
+        while let Some(Reverse((row, run))) = heads.pop() {
+            heads.extend(runs[run].next().map(|next| Reverse((next, run))));
+            match finished.is_empty() {
+                true => finished.extend_from_slice(row),
+                false => fold(summary, &mut finished, row),
+            }
+            if heads
+                .peek()
+                .is_none_or(|Reverse((next, _))| !next.starts_with(&row[..summary.key_len]))
+            {
+                visit(&finished)?;
+                finished.clear();
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,211 @@
+//! A file or a finished output in memory, hashed by its key.
+
+use std::hash::{BuildHasher, Hasher};
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use crate::codec::{DateField, DayNumber};
+use crate::error::{Error, Hex, Result, grouped};
+use crate::merge::{Inspector, Kind, Rules};
+use crate::record::{Origin, Records, each_block};
+use crate::view::Keying;
+use crate::view::program::Index;
+
+/// About what a row takes in a finder, beside its key.
+const OVERHEAD_BYTES: usize = 32;
+
+pub struct Rows {
+    bytes: Vec<u8>,
+    record_len: usize,
+    origin: Origin,
+}
+
+impl Rows {
+    pub fn read(
+        records: &mut dyn Records,
+        record_len: usize,
+        max_bytes: usize,
+        what: &str,
+    ) -> Result<Arc<Self>> {
+        let check = |len: usize| {
+            let rows = len / record_len;
+            if len + rows * OVERHEAD_BYTES <= max_bytes && u32::try_from(rows).is_ok() {
+                return Ok(());
+            }
+            let reason = format!(
+                "{what} needs more than {} bytes of memory to be searched",
+                grouped(max_bytes as u64)
+            );
+            let way_out = "make it an entity on the common key, which needs none, or raise `max_lookup_bytes` under [repository]";
+            Err(Error::refused(reason, way_out.to_owned()))
+        };
+        let expected = records.expected_len().unwrap_or(0) as usize;
+        check(expected)?;
+        let mut bytes = Vec::with_capacity(expected);
+        each_block(records, record_len, |block| {
+            check(bytes.len() + block.len()).map(|()| bytes.extend_from_slice(block))
+        })?;
+        Ok(Arc::new(Self { bytes, record_len, origin: records.origin() }))
+    }
+
+    #[inline]
+    fn get(&self, row: u32) -> &[u8] {
+        &self.bytes[row as usize * self.record_len..][..self.record_len]
+    }
+
+    fn date(&self, row: u32, field: &DateField) -> Result<DayNumber> {
+        field.read(self.get(row)).ok_or_else(|| {
+            let error = self
+                .origin
+                .error(row.into(), field.bytes.start, "not a valid date")
+                .field(&field.name);
+            let error = error.detail("found", Hex(&self.get(row)[field.bytes.clone()]));
+            error.detail("expected", format!("a date as {}", field.format.pattern())).into()
+        })
+    }
+}
+
+/// A row, and the days on which it is in force.
+#[derive(Clone, Copy)]
+pub struct Row {
+    number: u32,
+    from: DayNumber,
+    until: DayNumber,
+}
+
+impl Row {
+    #[inline]
+    pub fn is_in_force(&self, date: DayNumber) -> bool {
+        (self.from..=self.until).contains(&date)
+    }
+}
+
+pub struct Finder {
+    rows: Arc<Rows>,
+    /// Those of one key lie together: by date for a LOOKUP, else as in the file.
+    order: Vec<Row>,
+    /// Each key's place in `order`, and its words.
+    keys: Vec<Range<u32>>,
+    words: Vec<u64>,
+    table: HashTable<u32>,
+    hasher: RandomState,
+}
+
+#[inline(always)]
+pub fn hash(hasher: &RandomState, words: impl Iterator<Item = u64>) -> u64 {
+    let mut hasher = hasher.build_hasher();
+    words.for_each(|word| hasher.write_u64(word));
+    hasher.finish()
+}
+
+impl Finder {
+    pub fn new(rows: &Arc<Rows>, index: &Index) -> Result<Self> {
+        let (words, mut order) = read_keys(rows, &index.keying)?;
+        let key = &index.keying.key;
+        let (width, searched) = (key.words_of(key.fields.len()), key.words_of(index.fields));
+        let key_of = |row: &Row| &words[row.number as usize * width..][..width];
+        order.sort_by_key(|row| (key_of(row), row.from));
+        for versions in order.chunk_by_mut(|a, b| key_of(a) == key_of(b)) {
+            if let Some(pair) =
+                versions.windows(2).find(|pair| index.is_unique && pair[0].from == pair[1].from)
+            {
+                return Err(duplicate(rows, &index.keying, pair[0].number, pair[1].number));
+            } else if index.is_unique || width > 0 {
+                end_at_successors(versions);
+            }
+        }
+        if !index.is_unique {
+            order.sort_by_key(|row| (&key_of(row)[..searched], row.number));
+        }
+        let (mut keys, mut kept_words, mut start) = (Vec::new(), Vec::new(), 0);
+        for group in order.chunk_by(|a, b| key_of(a)[..searched] == key_of(b)[..searched]) {
+            kept_words.extend_from_slice(&key_of(&group[0])[..searched]);
+            keys.push(start..start + group.len() as u32);
+            start += group.len() as u32;
+        }
+        let (mut table, hasher) = (HashTable::with_capacity(keys.len()), RandomState::default());
+        let hash_of = |&at: &u32| {
+            hash(&hasher, kept_words[at as usize * searched..][..searched].iter().copied())
+        };
+        for at in 0..keys.len() as u32 {
+            table.insert_unique(hash_of(&at), at, hash_of);
+        }
+        Ok(Self { rows: Arc::clone(rows), order, keys, words: kept_words, table, hasher })
+    }
+
+    /// The rows whose key starts with `words`.
+    #[inline(always)]
+    pub fn find(&self, words: &[u64]) -> &[Row] {
+        let is_it = |&at: &u32| {
+            self.words[at as usize * words.len()..].iter().zip(words).all(|(a, b)| a == b)
+        };
+        let Some(&at) = self.table.find(hash(&self.hasher, words.iter().copied()), is_it) else {
+            return &[];
+        };
+        let Range { start, end } = self.keys[at as usize];
+        &self.order[start as usize..end as usize]
+    }
+
+    #[inline(always)]
+    pub fn in_force(&self, words: &[u64], date: DayNumber) -> Option<&[u8]> {
+        let versions = self.find(words);
+        let latest = versions[..versions.partition_point(|row| row.from <= date)].last();
+        latest.filter(|row| row.is_in_force(date)).map(|row| self.record(row))
+    }
+
+    #[inline(always)]
+    pub fn record(&self, row: &Row) -> &[u8] {
+        self.rows.get(row.number)
+    }
+}
+
+/// Every row's key words, one after another, and its dates.
+fn read_keys(
+    rows: &Rows,
+    Keying { key, effective, until }: &Keying,
+) -> Result<(Vec<u64>, Vec<Row>)> {
+    let (mut words, mut row_words, mut order) = (Vec::new(), key.blank_words(), Vec::new());
+    for (number, record) in (0..).zip(rows.bytes.chunks_exact(rows.record_len)) {
+        if !key.extract(record, &mut row_words) {
+            let rules = &Rules::new(Kind::Event, rows.record_len, key.clone());
+            let inspector =
+                Inspector { rules, origin: &rows.origin, unique: false, is_feed: false };
+            return Err(inspector.invalid(record, number.into()).into());
+        }
+        words.extend_from_slice(&row_words);
+        let date = |field: Option<&DateField>, open| {
+            field.map_or(Ok(DayNumber(open)), |field| rows.date(number, field))
+        };
+        let until = date(until.as_ref().filter(|until| !until.is_open(record)), u32::MAX)?;
+        order.push(Row { number, from: date(effective.as_ref(), 0)?, until });
+    }
+    Ok((words, order))
+}
+
+/// A version is in force only until the next one is.
+fn end_at_successors(versions: &mut [Row]) {
+    let mut last_day = DayNumber(u32::MAX);
+    for same_date in versions.chunk_by_mut(|a, b| a.from == b.from).rev() {
+        same_date.iter_mut().for_each(|row| row.until = row.until.min(last_day));
+        last_day = DayNumber(same_date[0].from.0.saturating_sub(1));
+    }
+}
+
+fn duplicate(rows: &Rows, keying: &Keying, earlier: u32, later: u32) -> Error {
+    let error = |problem: String| rows.origin.error(later.into(), 0, problem);
+    if keying.key.fields.is_empty() {
+        let help = "give it a `key` in keyroll.toml, or go over its records with FOR EACH";
+        return error("a LOOKUP without a key cannot choose among several records".into())
+            .help(help.to_owned())
+            .into();
+    }
+    let also = if keying.effective.is_some() { " and date" } else { "" };
+    let help = "a LOOKUP finds one record; FOR EACH goes over all that have a key";
+    error(format!("duplicate key{also}: record {} has it too", earlier + 1))
+        .detail("key", keying.key.show(rows.get(later), false))
+        .help(help.to_owned())
+        .into()
+}

@@ -1,0 +1,107 @@
+//! A kind of record, as views see it: its layout, its code page and its length.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::codec::{CodePage, Dialect, Notation};
+use crate::convert::Schema;
+use crate::copybook::{self, Copybook, Item, ItemId, SourceFormat};
+use crate::error::Result;
+use crate::source::SourceFile;
+
+#[derive(Debug)]
+pub struct Shape {
+    pub schema: Schema,
+    /// A record of spaces and zeros. Its length is every record's.
+    pub initial: Vec<u8>,
+}
+
+impl Shape {
+    pub fn new(schema: Schema, record_len: usize) -> Arc<Self> {
+        let mut shape = Self { initial: vec![schema.dialect.codepage.space(); record_len], schema };
+        shape.initialise(&shape.schema.layout.top.clone(), 0);
+        Arc::new(shape)
+    }
+
+    /// The shape that a free-format copybook describes.
+    pub fn parse(text: &str, codepage: &CodePage) -> Result<Arc<Self>> {
+        let options = copybook::Options { format: Some(SourceFormat::Free), ..Default::default() };
+        let layout = Copybook::parse(Path::new(""), SourceFile::new("", text), &options)?.layout;
+        let (len, dialect) =
+            (layout.len, Dialect { codepage: codepage.clone(), ..Dialect::default() });
+        Ok(Self::new(Schema::new(layout, dialect, &[])?, len))
+    }
+
+    /// The same layout in another code page.
+    pub fn in_page(&self, codepage: &CodePage) -> Arc<Self> {
+        let mut schema = self.schema.clone();
+        schema.dialect.codepage = codepage.clone();
+        Self::new(schema, self.len())
+    }
+
+    pub fn len(&self) -> usize {
+        self.initial.len()
+    }
+
+    pub fn codepage(&self) -> &CodePage {
+        &self.schema.dialect.codepage
+    }
+
+    /// As COBOL's INITIALIZE, it passes over FILLER and over items that redefine others. It also
+    /// leaves spaces where the size of a table decides what lies there.
+    fn initialise(&mut self, items: &[ItemId], shift: usize) {
+        for &id in items {
+            let Schema { layout, dialect, .. } = &self.schema;
+            let item = &layout[id];
+            let is_moving = item.is_variable_table() && !layout.fixed_tables;
+            if item.redefines.is_some() || is_moving || !layout.moved_by(id).is_empty() {
+                continue;
+            }
+            let (first, all) =
+                (item.offset + shift..item.offset + shift + item.entry_len, item.len());
+            if !item.children.is_empty() {
+                self.initialise(&item.children.clone(), shift);
+            } else if item.name.is_some() {
+                let out = &mut self.initial[first.clone()];
+                let zero = (!item.class.is_text()).then(|| {
+                    dialect.write(&item.class, "0", Notation::Plain, out, &mut Vec::new())
+                });
+                if zero != Some(Ok(())) {
+                    dialect.blank(&item.class, out);
+                }
+            }
+            for start in (first.end..first.start + all).step_by(first.len().max(1)) {
+                self.initial.copy_within(first.clone(), start);
+            }
+        }
+    }
+
+    /// Whether the two have the same fields in the same places, whatever their 01s are called.
+    pub fn has_layout_of(&self, other: &Self) -> bool {
+        let same = |(a, b): (&Item, &Item)| {
+            (a.offset, a.entry_len, a.entries(), &a.class)
+                == (b.offset, b.entry_len, b.entries(), &b.class)
+                && a.label().eq_ignore_ascii_case(b.label())
+        };
+        self.len() == other.len()
+            && self.fields().count() == other.fields().count()
+            && self.fields().zip(other.fields()).all(same)
+    }
+
+    /// Whether a record of one is a record of the other as it stands.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.has_layout_of(other) && self.schema.dialect == other.schema.dialect
+    }
+
+    fn fields(&self) -> impl Iterator<Item = &Item> {
+        let items = self.schema.layout.stored().map(|(_, item)| item);
+        items.filter(|item| item.children.is_empty() || item.occurs.is_some())
+    }
+
+    /// A copybook for a file of these records.
+    pub fn copybook(&self, name: &str) -> String {
+        let heading =
+            format!("      * Records of {} bytes, in code page {}.\n", self.len(), self.codepage());
+        format!("      * {name}\n{heading}{}", self.schema.layout.listing())
+    }
+}
