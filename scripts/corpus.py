@@ -7,10 +7,12 @@ and `cobrix/` (a folder for each case, with layout.cpy, data.dat and expected.js
 """
 
 import argparse
+import csv
 import io
 import json
 import math
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -229,6 +231,32 @@ def check_roll(keyroll: str, folder: Path) -> None:
         require(run("export", "account") == feed.read_bytes(), "the export after the roll")
 
 
+def check_posting(keyroll: str, folder: Path) -> None:
+    """CardDemo's posting job, as views, against what its COBOL program made."""
+    with tempfile.TemporaryDirectory() as repository:
+
+        def run(*words: str | Path) -> bytes:
+            return subprocess.check_output([keyroll, "-C", repository, *words])
+
+        for source in [Path(__file__).parent.parent / "fixtures" / "cards", folder / "copybooks"]:
+            shutil.copytree(source, repository, dirs_exist_ok=True, copy_function=shutil.copyfile)
+            Path(repository).chmod(0o700)
+        given, posted = folder / "ebcdic", folder / "posted"
+        run("init")
+        run("load", "account", given / "ACCTDATA.dat", "--tier", "history")
+        run("load", "category", given / "TCATBALF.dat", "--tier", "history")
+        feeds = [f"--feed=daily={given / 'DALYTRAN.dat'}", f"--feed=card={given / 'CARDXREF.dat'}"]
+        run("roll", "--date", "2026-01-05", *feeds)
+        accounts = (posted / "ACCTDATA.dat").read_bytes()
+        require(run("export", "account") == accounts, "the posted accounts")
+        balances = Case(keyroll, posted / "TCATBALF.dat", folder / "copybooks/CVTRA01Y.cpy", [])
+        require(run("export", "category", "--format=csv") == balances.decode(), "the categories")
+        lines = Path(repository, "out/2026-01-05/rejects.csv").read_text().splitlines()
+        rejected = sorted(row["ID"] for row in csv.DictReader(lines))
+        expected = sorted((posted / "rejected-ids.txt").read_text().split())
+        require(rejected == expected and len(rejected) == 38, "the rejected transactions")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -240,6 +268,7 @@ def main() -> None:
     unchecked = {*folder.rglob("*.dat"), *folder.glob("carddemo/ascii/*")} - checked
     require(not unchecked, f"no case covers {sorted(map(str, unchecked))}")
     check_roll(keyroll, folder / "carddemo")
+    check_posting(keyroll, folder / "carddemo")
     for field, (how, _) in COBRIX_DEPARTURES.items():
         print(f"partly left out of the comparison, {field}: {how}")
     print(f"{len(checked)} files have their expected values, and come back byte for byte")

@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 
 pub const MAX_SOURCE_BYTES: u64 = 4 << 20;
 const MAX_SHOWN: usize = 25;
+const CONTEXT_BYTES: usize = 1000;
 
 #[derive(Debug)]
 pub struct SourceFile {
@@ -120,9 +121,15 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Span { file, range } = &self.span;
-        let snippet = Snippet::source(&file.text)
+        // Only the text near the place is given, because a huge line takes very long to render.
+        let boundary = |at: usize| (at..).find(|&at| file.text.is_char_boundary(at)).unwrap_or(at);
+        let near = |at: usize| boundary((at + CONTEXT_BYTES).min(file.text.len()));
+        let (start, marked_end) =
+            (boundary(range.start.saturating_sub(CONTEXT_BYTES)), range.end.min(near(range.start)));
+        let snippet = Snippet::source(&file.text[start..near(marked_end)])
+            .line_start(file.span(start..start).line())
             .path(&file.name)
-            .annotation(AnnotationKind::Primary.span(range.clone()));
+            .annotation(AnnotationKind::Primary.span(range.start - start..marked_end - start));
         let group = Level::ERROR
             .primary_title(&self.message)
             .element(snippet)

@@ -14,6 +14,7 @@ HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parent.parent
 RELEASE = PROJECT / "target" / "release"
 KEYROLL = shlex.quote(str(RELEASE / "keyroll"))
+GENERATE = shlex.quote(str(RELEASE / "examples" / "generate"))
 COPYBOOK = shlex.quote(str(HERE / "ACCOUNT.cpy"))
 RECORD_BYTES = 200
 
@@ -36,9 +37,8 @@ class Bench:
     def generate(self, name: str, keys: int, feed_records: int, factor: int = 1) -> dict[str, int]:
         """Write tiers and a feed into the folder `name`, and return what a roll must count."""
         (self.folder / name).mkdir()
-        generator = shlex.quote(str(RELEASE / "examples" / "generate"))
-        arguments = f"{name} {int(keys * self.scale)} {feed_records} {factor}"
-        counts: dict[str, int] = json.loads(self.shell(f"{generator} {arguments} && sync"))
+        arguments = f"accounts {name} {int(keys * self.scale)} {feed_records} {factor}"
+        counts: dict[str, int] = json.loads(self.shell(f"{GENERATE} {arguments} && sync"))
         return counts
 
     def time(self, commands: dict[str, str], prepare: str) -> dict[str, float]:

@@ -2,7 +2,7 @@
 """Measure keyroll against its rivals, in one run, on generated data, checking every output.
 
 Needs Linux, Python 3.11, hyperfine and GnuCOBOL (Debian: hyperfine gnucobol3), and 15 GB of disk.
-copybook-cli and pyarrow are used if they are installed.
+copybook-cli, pyarrow and DuckDB are used if they are installed.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import converting
 import rolling
+import viewing
 from harness import PROJECT, Bench
 
 PARTS = {
@@ -20,6 +21,8 @@ PARTS = {
     "year-end": rolling.year_end,
     "daily": rolling.daily,
     "convert": converting.convert,
+    "views": viewing.views,
+    "allocation": viewing.allocation,
 }
 
 

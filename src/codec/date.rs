@@ -14,6 +14,18 @@ use crate::copybook::{Class, Number};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct DayNumber(pub u32);
 
+impl DayNumber {
+    /// `digits`, if they are a real date.
+    #[inline(always)]
+    pub fn checked(digits: u32) -> Option<Self> {
+        let is_in_every_year = matches!(
+            (digits / 10_000, digits / 100 % 100, digits % 100),
+            (1..=9999, 1..=12, 1..=28)
+        );
+        (is_in_every_year || DateFormat::Plain.date(digits).is_some()).then_some(Self(digits))
+    }
+}
+
 impl From<Date> for DayNumber {
     fn from(date: Date) -> Self {
         Self(date.year().max(0) as u32 * 10_000 + date.month() as u32 * 100 + date.day() as u32)
@@ -146,10 +158,13 @@ impl DateField {
     pub fn read(&self, record: &[u8]) -> Option<DayNumber> {
         let bytes = &record[self.bytes.clone()];
         let value = match &self.number {
-            Some(number) => u32::try_from(number::read(number, bytes, self.digits)?).ok()?,
+            Some(number) => u32::try_from(number::read_any(number, bytes, self.digits)?).ok()?,
             None => self.format.read_text(bytes, self.digits)?,
         };
-        self.format.date(value).map(DayNumber::from)
+        match self.format {
+            DateFormat::Plain | DateFormat::Dashed => DayNumber::checked(value),
+            format => format.date(value).map(DayNumber::from),
+        }
     }
 
     /// Whether `record` has what programs write for "no end": blanks, zeros, nines or high-values.

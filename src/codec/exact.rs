@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 pub use ethnum::I256 as Wide;
 
-use super::Decimal;
+use super::{Decimal, Short};
 
 const MAX_DIGITS: usize = 76;
 const QUOTIENT_SCALE: i32 = 20;
@@ -78,6 +78,11 @@ impl Exact {
     #[inline(always)]
     pub fn new(units: i128, scale: i32) -> Self {
         Self { units: Wide::new(units), scale }
+    }
+
+    #[inline(always)]
+    pub fn short(&self) -> Option<Short> {
+        Some(Short { units: short(self.units)?, scale: self.scale })
     }
 
     pub fn is_zero(self) -> bool {

@@ -15,6 +15,7 @@ mod field;
 mod float;
 mod notation;
 pub mod number;
+mod short;
 
 pub use codepage::{CodePage, Family, encode_open, is_plain, likely_pages};
 pub use date::{DateField, DateFormat, DayNumber};
@@ -23,3 +24,4 @@ pub use digits::load as load_word;
 pub use exact::{Exact, Rounding, Wide};
 pub use field::{Dialect, Floats, Value};
 pub use notation::{Notation, Separator};
+pub use short::Short;

@@ -58,8 +58,9 @@ impl Digits {
     }
 }
 
+#[inline(always)]
 fn is_minus(nibble: u8) -> Option<bool> {
-    (nibble > 9).then_some(nibble == 0xB || nibble == 0xD)
+    (nibble > 9).then_some((nibble == 0xB) | (nibble == 0xD))
 }
 
 /// The units in `bytes`, or `None` if they are not a valid number of this kind.
@@ -77,6 +78,47 @@ pub fn read(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
         (true, true) => Some(-(magnitude as i128)),
         (true, false) => (magnitude == 0).then_some(0),
     }
+}
+
+/// As [`read`], by the short way if that serves.
+#[inline(always)]
+pub fn read_any(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
+    #[inline(never)]
+    fn read_rare(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
+        read(number, bytes, digits)
+    }
+    read_short(number, bytes, digits).map(i128::from).or_else(|| read_rare(number, bytes, digits))
+}
+
+/// As [`read`], for the usual fields: those of up to eight bytes, and zoned ones of up to sixteen.
+/// It may give `None` for a valid number too.
+#[inline(always)]
+pub fn read_short(number: &Number, bytes: &[u8], digits: Digits) -> Option<i64> {
+    let (magnitude, negative) = match (number.storage, bytes.len()) {
+        (Storage::Zoned(_), ..=8) if !number.signed => (from_zoned(bytes, digits.zero())?, false),
+        (Storage::Zoned(Sign { leading: false, separate: false }), len @ 2..=16) => {
+            let (head, tail) = bytes[..len - 1].split_at(len.saturating_sub(9));
+            let head = if head.is_empty() { 0 } else { from_zoned(head, digits.zero())? };
+            let (last, negative) = digits.read_overpunch(bytes[len - 1])?;
+            (
+                (head * 100_000_000 + from_zoned(tail, digits.zero())?) * 10 + u64::from(last),
+                negative,
+            )
+        }
+        (Storage::Packed, ..=8) => {
+            let word = load(bytes);
+            let fits = word >> 4 >> (4 * number.digits) == 0;
+            (from_nibbles(word >> 4).filter(|_| fits)?, is_minus(word as u8 & 0x0F)?)
+        }
+        (Storage::Binary, len @ ..=8) if number.signed => {
+            return Some((load(bytes) << (64 - 8 * len)) as i64 >> (64 - 8 * len));
+        }
+        (Storage::Binary, ..=8) => return load(bytes).try_into().ok(),
+        _ => return None,
+    };
+    // Signs follow no pattern, so a branch on one would often be mispredicted.
+    let sign = -i64::from(negative);
+    (number.signed | !negative).then_some((magnitude as i64 ^ sign) - sign)
 }
 
 #[inline(always)]
@@ -317,6 +359,22 @@ mod tests {
     }
 
     proptest! {
+        #[test]
+        fn the_short_way_reads_what_the_general_one_does(
+            clauses in "S?9\\((1?[1-9])\\)( COMP-3| COMP| LEADING| TRAILING SEPARATE)?",
+            units: i64,
+            spoilt: Option<(prop::sample::Index, u8)>,
+        ) {
+            let number = number(&if clauses.contains("ING") { format!("S{}", clauses.trim_start_matches('S')) } else { clauses });
+            let units = i128::from(units) % 10_i128.pow(number.digits.into());
+            let mut bytes = vec![0; number.byte_len()];
+            write(&number, if number.signed { units } else { units.abs() }, Digits::Ebcdic, &mut bytes);
+            spoilt.into_iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = byte);
+            if let Some(short) = read_short(&number, &bytes, Digits::Ebcdic) {
+                prop_assert_eq!(read(&number, &bytes, Digits::Ebcdic), Some(short.into()));
+            }
+        }
+
         #[test]
         fn every_number_survives_a_round_trip(
             count in 1..=38_u32,

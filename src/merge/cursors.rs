@@ -100,14 +100,41 @@ impl<'a> Cursors<'a> {
         let count = match (rival, bound) {
             (None, None) => rest.len() / record_len,
             _ => gallop(0..rest.len() / record_len, |at| {
-                let common = key.common_of(&rest[at * record_len..][..*record_len], words);
-                bound.is_none_or(|bound| common < bound)
+                key.extract(&rest[at * record_len..][..*record_len], words);
+                bound.is_none_or(|bound| words[..bound.len()] < *bound)
                     && rival.is_none_or(|rival| **words < *rival)
             }),
         };
         let (run, rest) = rest.split_at(count * record_len);
         self.resume(input, rest);
         run
+    }
+
+    /// Takes all records of the next one's common key, if no other input has any.
+    #[inline]
+    pub fn take_common_key(&mut self, input: usize) -> Option<&'a [u8]> {
+        let Rules { key, record_len, .. } = self.rules;
+        let Cursor { rest, key: first } = &self.cursors[input];
+        let is_same =
+            |other: &[u64]| first[..key.common_words].iter().zip(other).all(|(a, b)| a == b);
+        if self
+            .queue
+            .iter()
+            .rev()
+            .nth(1)
+            .is_some_and(|other| is_same(&self.cursors[other.input].key))
+        {
+            return None;
+        }
+        let mut len = *record_len;
+        while len < rest.len()
+            && is_same(key.common_of(&rest[len..len + record_len], &mut self.taken_key))
+        {
+            len += record_len;
+        }
+        let (run, rest) = rest.split_at(len);
+        self.resume(input, rest);
+        Some(run)
     }
 
     /// Points `input`, the last in the queue, at `rest`, and moves it to its place.

@@ -162,6 +162,15 @@ struct NumberStep {
     factor: i128,
 }
 
+impl NumberStep {
+    #[inline]
+    fn extract(&self, record: &[u8], digits: Digits, words: &mut [u64]) -> bool {
+        let units = number::read_any(&self.number, &record[self.bytes.clone()], digits);
+        number_words(units.unwrap_or(0) * self.factor, &mut words[self.words.clone()]);
+        units.is_some()
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Key {
     pub fields: Vec<KeyField>,
@@ -240,9 +249,7 @@ impl Key {
     fn extract_numbers(&self, record: &[u8], words: &mut [u64]) -> bool {
         let mut valid = true;
         for step in &self.numbers {
-            let units = number::read(&step.number, &record[step.bytes.clone()], self.digits);
-            valid &= units.is_some();
-            number_words(units.unwrap_or(0) * step.factor, &mut words[step.words.clone()]);
+            valid &= step.extract(record, self.digits, words);
         }
         if let Some(date) = &self.date {
             let day = date.read(record);
@@ -285,10 +292,16 @@ impl Key {
         words.resize(end, spaces);
     }
 
-    /// Extracts into `words` and returns the common key among them.
-    #[inline]
+    /// Extracts the common key alone into `words`, and returns it.
+    #[inline(always)]
     pub(super) fn common_of<'w>(&self, record: &[u8], words: &'w mut [u64]) -> &'w [u64] {
-        self.extract(record, words);
+        // The steps are in the order of their words.
+        for step in self.texts.iter().take_while(|step| step.word < self.common_words) {
+            words[step.word] = load(record, &step.bytes) & step.keep | step.padding;
+        }
+        for step in self.numbers.iter().take_while(|step| step.words.start < self.common_words) {
+            step.extract(record, self.digits, words);
+        }
         &words[..self.common_words]
     }
 

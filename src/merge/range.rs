@@ -6,6 +6,7 @@ use super::cursors::Cursors;
 use super::order::Inspector;
 use super::partition::Seeker;
 use super::{Feed, Keep, Kind, Rules, Slot, Tally};
+use crate::codec::DayNumber;
 use crate::error::{DataError, Result};
 use crate::record::{Gather, Origin};
 
@@ -35,6 +36,8 @@ pub struct Merge<'a> {
     parts: Vec<Part<'a>>,
     /// The parts that the pass stops for.
     stopping: Vec<usize>,
+    /// It writes and counts nothing.
+    only_consults: bool,
     /// The number of its first output stream.
     stream: usize,
     cursors: Cursors<'a>,
@@ -54,7 +57,19 @@ impl<'a> Merge<'a> {
             cursors.refill(input, part.records);
         }
         let stopping = (0..parts.len()).filter(|&input| parts[input].stops).collect();
-        Self { rules, keep, feed, parts, stopping, stream, cursors, buffer: Buffer::new(rules) }
+        let only_consults =
+            feed.is_none() && parts.iter().all(|part| matches!(part.fate, Fate::Consulted(_)));
+        Self {
+            rules,
+            keep,
+            feed,
+            parts,
+            stopping,
+            only_consults,
+            stream,
+            cursors,
+            buffer: Buffer::new(rules),
+        }
     }
 
     pub fn tally(&self) -> Tally {
@@ -121,6 +136,19 @@ impl<'a> Merge<'a> {
         let (key, has_versions) = (&self.rules.key, self.rules.kind.has_versions());
         let mut start = 0;
         while let Some(input) = self.cursors.next_within(stop) {
+            // Events of one input need no comparing, with each other or with the feed.
+            if let Some(mut run) =
+                (!has_versions).then(|| self.cursors.take_common_key(input)).flatten()
+            {
+                let fate = self.parts[input].fate;
+                while let Some((record, rest)) = run.split_at_checked(self.rules.record_len) {
+                    let Some(left) = room.checked_sub(1) else { return Ok(false) };
+                    let (held, date) = (Held::Lent(record), DayNumber::default());
+                    self.buffer.entries.push(Entry { held, date, fate, starts_key: false });
+                    (run, *room) = (rest, left);
+                }
+                break;
+            }
             let held = Held::Lent(self.cursors.take(input));
             let Some(left) = room.checked_sub(1) else { return Ok(false) };
             *room = left;
@@ -145,6 +173,10 @@ impl<'a> Merge<'a> {
 
     /// Writes the buffer out, and empties it.
     pub fn flush(&mut self, out: &mut Gather) -> Result<()> {
+        if self.only_consults {
+            self.buffer.clear();
+            return Ok(());
+        }
         self.buffer.order();
         let (rules, purges, buffer) = (self.rules, self.purges(), &self.buffer);
         let mut write = |slot: Slot, entry: &Entry<'a>| {

@@ -221,12 +221,12 @@ fn sort(
     let mut waiting = BTreeMap::<usize, Vec<Edge>>::new();
     for (reader, node) in nodes.iter().enumerate() {
         let edges = nodes.iter().enumerate().filter_map(|(writer, other)| {
-            let through = node.uses.waits_for(&other.uses, catalog).next()?;
-            (writer == reader || unit_of(writer) != unit_of(reader)).then_some(Edge {
-                writer,
-                reader,
-                through,
-            })
+            // A team shares its tokens and buffers as it goes, but not an output, which must be finished.
+            let is_apart = writer == reader || unit_of(writer) != unit_of(reader);
+            let mut needs = node.uses.waits_for(&other.uses, catalog);
+            let through =
+                needs.find(|&need| is_apart || catalog.medium(need) == Some(Medium::Output))?;
+            Some(Edge { writer, reader, through })
         });
         waiting.entry(unit_of(reader)).or_default().extend(edges);
     }
@@ -257,7 +257,7 @@ fn sort(
             lines.push(format!("a token joins `{}` to `{}`", name(edge.writer), name(next)));
         }
     }
-    let message = if cycle.len() == 1 {
+    let message = if edge.reader == edge.writer {
         "this view waits for itself"
     } else {
         "views wait for each other in a cycle"

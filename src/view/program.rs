@@ -2,8 +2,10 @@
 //!
 //! Each record that a view can see is in a numbered *slot*: its input, each lookup, its columns.
 //! Variables, counters and places in the source are numbered likewise, across all views.
+//! The enums have a tag byte of their own, which is quicker to match on than a hidden one.
 
-use std::ops::Range;
+use std::collections::HashMap;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use super::Shape;
@@ -31,6 +33,8 @@ pub struct Program {
     pub(super) parameters: Vec<Parameter>,
     pub(super) indexes: Vec<Index>,
     pub(super) summaries: Vec<Summary>,
+    /// The slot of each lookup that views can share, by what it asks.
+    pub(super) shared: HashMap<String, usize>,
 }
 
 #[derive(Debug)]
@@ -99,6 +103,7 @@ pub struct Statement {
 }
 
 #[derive(Debug)]
+#[repr(u8)]
 pub enum Action {
     /// Ends the view's work on this record, unless the test holds.
     Select(Test),
@@ -134,6 +139,38 @@ pub enum Action {
         to: Route,
         counter: usize,
     },
+    Shortcut(Box<Shortcut>),
+}
+
+/// Adds a record to a summary straight from its fields, where that is all the statements do.
+#[derive(Debug)]
+pub struct Shortcut {
+    pub summary: usize,
+    pub key: Vec<KeyWord>,
+    /// By cell.
+    pub values: Vec<ShortcutValue>,
+    /// The statements that it stands for.
+    pub general: Vec<Statement>,
+}
+
+impl Shortcut {
+    pub const MAX_PARTS: usize = 8;
+}
+
+#[derive(Debug)]
+pub struct KeyWord {
+    pub slot: usize,
+    pub offset: usize,
+    pub len: usize,
+    pub padding: u64,
+}
+
+#[derive(Debug)]
+pub struct ShortcutValue {
+    pub number: Number,
+    pub scale: i32,
+    /// Units that surely fit the column.
+    pub range: RangeInclusive<i64>,
 }
 
 #[derive(Debug)]
@@ -148,6 +185,8 @@ pub struct Branch {
 #[derive(Debug)]
 pub struct Lookup {
     pub search: Search,
+    /// Other views' lookups may have its slot, and have filled it for this record already.
+    pub is_shared: bool,
     /// What to say of a miss that is not allowed.
     pub required: Option<String>,
 }
@@ -245,6 +284,7 @@ pub struct About {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Coding {
     /// In the repository's code page.
     Text {
@@ -275,6 +315,7 @@ pub struct Bounded {
 }
 
 #[derive(Debug, Clone)]
+#[repr(u8)]
 pub enum Value {
     Number(Number),
     Text(Text),
@@ -282,6 +323,7 @@ pub enum Value {
 }
 
 #[derive(Debug, Clone)]
+#[repr(u8)]
 pub enum Number {
     Constant(Exact),
     Field(Box<Field>),
@@ -308,6 +350,7 @@ pub enum Period {
 }
 
 #[derive(Debug, Clone)]
+#[repr(u8)]
 pub enum Text {
     Constant(Vec<u8>),
     Field(Box<Field>),
@@ -324,11 +367,20 @@ pub enum Text {
 }
 
 #[derive(Debug, Clone)]
+#[repr(u8)]
 pub enum Test {
     /// It holds if it does for any on the right.
     Numbers(Number, Order, Vec<Number>),
     Texts(Text, Order, Vec<Text>),
     Matches(Text, Pattern, Text),
+    /// Whether up to eight bytes are those of `word`.
+    Word {
+        slot: usize,
+        offset: usize,
+        len: usize,
+        word: u64,
+        equal: bool,
+    },
     Found(usize),
     /// Every byte lies in this range.
     Filled(Text, u8, u8),

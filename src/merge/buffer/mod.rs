@@ -58,7 +58,7 @@ pub struct Entry<'a> {
     /// A snapshot's effective date. Other kinds have one version, so it is the same for all.
     pub date: DayNumber,
     pub fate: Fate,
-    /// It is the first entry of its key.
+    /// It is the first version of its key. Events and virtual records do not say.
     pub starts_key: bool,
 }
 

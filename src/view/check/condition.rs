@@ -1,5 +1,6 @@
 //! A level 88 as a test of its field.
 
+use super::shortcut::quick_test;
 use super::{Checker, check_all};
 use crate::codec::{CodePage, Decimal, Exact};
 use crate::copybook::{Class, Condition, Literal};
@@ -36,7 +37,8 @@ impl Checker<'_> {
                 test(Order::AtMost, last)?,
             ])),
         });
-        check_all(ranges).map(Test::Any)
+        let mut tests = check_all(ranges)?;
+        if tests.len() == 1 { tests.pop() } else { Some(Test::Any(tests)) }
     }
 }
 
@@ -75,5 +77,5 @@ fn compare(
         Literal::HighValues => filled(&[0xFF]),
     };
     bytes.resize(bytes.len().max(field.len), page.space());
-    Ok(Test::Texts(field.raw(), order, vec![Text::Constant(bytes)]))
+    Ok(quick_test(Test::Texts(field.raw(), order, vec![Text::Constant(bytes)]), page.space()))
 }

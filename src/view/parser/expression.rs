@@ -5,6 +5,7 @@ use jiff::civil::Date;
 use super::{Parsed, Parser};
 use crate::codec::{DayNumber, Decimal};
 use crate::error::unhex;
+use crate::source::{Diagnostic, Span};
 use crate::view::lexer::{Kind, Token};
 use crate::view::syntax::{Comparison, Expression, ExpressionKind, Name, Operator, Order, Pattern};
 
@@ -143,7 +144,7 @@ impl<'a> Parser<'a> {
             .filter(is_value)
             .filter(|_| !self.at_statement() && !self.next_is(&["THEN"]))
         else {
-            return Err(self.expected("a value").map(|error| error.help(self.quoting_help())));
+            return Err(self.single_quotes().or_else(|| self.expected("a value")));
         };
         self.at += 1;
         let kind = match token.kind {
@@ -160,11 +161,13 @@ impl<'a> Parser<'a> {
     }
 
     /// COBOL's `'A'` is a comment here, which leaves a value missing.
-    fn quoting_help(&self) -> Option<String> {
-        let last = self.last();
-        let rest = last.file.text[last.range.end..].trim_start_matches([' ', '\t']);
-        rest.starts_with('\'')
-            .then(|| "`'` starts a comment; write text in double quotes".to_owned())
+    fn single_quotes(&self) -> Option<Diagnostic> {
+        let Span { file, range } = self.last();
+        let at = file.text.len() - file.text[range.end..].trim_start_matches([' ', '\t']).len();
+        let error = || file.span(at..at + 1).error("expected a value, and this starts a comment");
+        file.text[at..]
+            .starts_with('\'')
+            .then(|| error().help("write text in double quotes".to_owned()))
     }
 }
 

@@ -84,7 +84,11 @@ impl<'a> Parser<'a> {
         self.choose(choices).ok_or_else(|| {
             let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
             let quoted: Vec<_> = words.iter().map(|word| format!("`{word}`")).collect();
-            self.expected_among(&quoted.join(" or "), &words)
+            let listed = quoted.join(", ");
+            let listed = listed
+                .rsplit_once(", ")
+                .map_or(listed.clone(), |(most, last)| format!("{most} or {last}"));
+            self.expected_among(&listed, &words)
         })
     }
 

@@ -2,8 +2,8 @@
 
 use super::{MAX_MISTAKES, Parsed, Parser};
 use crate::copybook::Usage;
-use crate::source::Diagnostic;
-use crate::view::lexer::Kind;
+use crate::source::{Diagnostic, suggest};
+use crate::view::lexer::{Kind, Token};
 use crate::view::syntax::{
     Branch, Column, Expression, ExpressionKind, Medium, Name, Role, Search, Statement,
     StatementKind, Write, WriteSource,
@@ -36,11 +36,19 @@ impl Parser<'_> {
         self.next_is(&STARTS) || self.next_is(&ENDS) || self.starts_view()
     }
 
+    fn at_misspelt_statement(&self) -> bool {
+        self.peek().is_some_and(|Token { kind, span }| {
+            let starts_line =
+                span.file.text[..span.range.start].trim_end_matches([' ', '\t']).ends_with('\n');
+            *kind == Kind::Word && starts_line && suggest(span.text(), STARTS).is_some()
+        })
+    }
+
     /// Reports a mistake that loses a statement, and goes on at the next.
     pub(super) fn recover<T>(&mut self, error: Option<Diagnostic>) -> Option<T> {
         self.errors.extend(error);
         self.view.broken = true;
-        self.skip_until(Self::at_statement);
+        self.skip_until(|parser| parser.at_statement() || parser.at_misspelt_statement());
         None
     }
 

@@ -47,18 +47,16 @@ pub fn from_parts([year, month, day]: [Exact; 3]) -> Ran<Date> {
 }
 
 /// The date for ASOF. Zero, which a missed lookup gives, is before all; nines are after all.
-#[inline]
 pub fn as_of(value: Exact) -> Ran<DayNumber> {
-    let is_date = |&digits: &u32| {
-        matches!(
-            (digits / 10_000, digits / 100 % 100, digits % 100),
-            (1..=9999, 1..=12, 1..=28) | (0, 0, 0) | (9999, 99, 99)
-        ) || DateFormat::Plain.date(digits).is_some()
-    };
-    digits(value)
-        .filter(is_date)
-        .map(DayNumber)
-        .ok_or_else(|| bad(format!("{value} is not a date as CCYYMMDD")))
+    let date = digits(value).and_then(|digits| day(digits.into()));
+    date.ok_or_else(|| bad(format!("{value} is not a date as CCYYMMDD")))
+}
+
+#[inline(always)]
+pub fn day(digits: i64) -> Option<DayNumber> {
+    let digits = u32::try_from(digits).ok()?;
+    DayNumber::checked(digits)
+        .or_else(|| matches!(digits, 0 | 99_999_999).then_some(DayNumber(digits)))
 }
 
 /// CCYYMMDD for days, CCYYMM for months and CCYY for years.

@@ -218,18 +218,33 @@ impl Frame<'_> {
 
     #[inline(always)]
     pub fn test(&self, test: &Test) -> Ran<bool> {
-        let Test::Texts(left, order, right) = test else { return self.other_test(test) };
-        let left = self.text(left)?;
-        any(right, |right| Ok(order.holds(pattern::compare(&left, &self.text(right)?, self.space))))
+        match *test {
+            Test::Word { slot, offset, len, word, equal } => {
+                Ok((self.word(slot, offset, len) == word) == equal)
+            }
+            _ => self.other_test(test),
+        }
     }
 
     fn other_test(&self, test: &Test) -> Ran<bool> {
         Ok(match test {
             Test::Numbers(left, order, right) => {
+                if let [right] = &right[..]
+                    && let Some((left, right)) =
+                        self.short(left).and_then(|left| left.aligned(self.short(right)?))
+                {
+                    return Ok(order.holds(left.cmp(&right)));
+                }
                 let left = self.number(left)?;
                 any(right, |right| Ok(order.holds(left.compare(self.number(right)?))))?
             }
-            Test::Texts(..) => self.test(test)?,
+            Test::Texts(left, order, right) => {
+                let left = self.text(left)?;
+                any(right, |right| {
+                    Ok(order.holds(pattern::compare(&left, &self.text(right)?, self.space)))
+                })?
+            }
+            Test::Word { .. } => self.test(test)?,
             Test::Matches(text, pattern, wanted) => self.matches(text, *pattern, wanted)?,
             Test::Found(slot) => self.slots[*slot].found,
             Test::Filled(text, low, high) => {

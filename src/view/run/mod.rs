@@ -14,6 +14,7 @@ mod frame;
 mod machine;
 mod outside;
 mod pattern;
+mod quick;
 mod search;
 mod stage;
 mod summary;

@@ -10,7 +10,7 @@ use super::table::Finder;
 use crate::codec::{DayNumber, number};
 use crate::error::DataError;
 use crate::merge::{Key, Selection};
-use crate::view::program::{Coding, Lookup, Probe, Search, Statement, Value, Within};
+use crate::view::program::{Coding, Field, Lookup, Probe, Search, Statement, Text, Value, Within};
 
 impl<'a> Machine<'a> {
     #[inline(always)]
@@ -40,7 +40,21 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     fn as_of(&self, search: &Search) -> Ran<Option<DayNumber>> {
-        search.as_of.as_ref().map(|date| dates::as_of(self.frame.number(date)?)).transpose()
+        let Some(date) = &search.as_of else { return Ok(None) };
+        let quickly = self
+            .frame
+            .short(date)
+            .filter(|date| date.scale == 0)
+            .and_then(|date| dates::day(date.units));
+        quickly.map_or_else(|| dates::as_of(self.frame.number(date)?), Ok).map(Some)
+    }
+
+    /// Counts a lookup whose answer is in its slot already.
+    #[inline(always)]
+    pub fn recall(&mut self, Lookup { search, is_shared, required }: &Lookup) -> Option<()> {
+        let slot = &self.frame.slots[search.slot];
+        let is_known = *is_shared && slot.epoch == self.epoch && (slot.found || required.is_none());
+        is_known.then(|| self.counters[search.counter + usize::from(!slot.found)] += 1)
     }
 
     #[inline(never)]
@@ -64,6 +78,7 @@ impl<'a> Machine<'a> {
             }
         };
         self.counters[search.counter + usize::from(found.is_none())] += 1;
+        self.frame.slots[search.slot].epoch = self.epoch;
         match (found, &lookup.required) {
             (Some(()), _) => {}
             (None, None) => self.frame.forget(search.slot),
@@ -143,12 +158,42 @@ impl Frame<'_> {
         key: &Key,
         words: &mut Vec<u64>,
     ) -> Ran<bool> {
+        match (value, &field.coding) {
+            // A short field of the key's own length is one word, as it stands.
+            (Value::Text(Text::Field(from)), Coding::Text { justified: false })
+                if from.len == field.len
+                    && from.len <= 8
+                    && from.coding == field.coding
+                    && from.shifts.is_empty() =>
+            {
+                let padding =
+                    u64::from_be_bytes([self.space; 8]) & !(u64::MAX << (64 - 8 * from.len));
+                words.push(self.word(from.slot, from.offset, from.len) | padding);
+                Ok(true)
+            }
+            _ => self.push_any_probe(*at, field, value, key, words),
+        }
+    }
+
+    #[inline(never)]
+    fn push_any_probe(
+        &self,
+        at: usize,
+        field: &Field,
+        value: &Value,
+        key: &Key,
+        words: &mut Vec<u64>,
+    ) -> Ran<bool> {
         Ok(match (value, &field.coding) {
             (Value::Number(number), Coding::Number(kind, _)) => {
-                let units = self.number(number)?.units_at(kind.scale.into());
+                let units =
+                    match self.short(number).filter(|short| short.scale == i32::from(kind.scale)) {
+                        Some(short) => Some(short.units.into()),
+                        None => self.number(number)?.units_at(kind.scale.into()),
+                    };
                 units
                     .filter(|&units| number::fits(kind, units))
-                    .map(|units| key.push_number(*at, units, words))
+                    .map(|units| key.push_number(at, units, words))
                     .is_some()
             }
             (Value::Text(text), Coding::Text { justified: false }) => {

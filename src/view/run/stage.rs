@@ -15,16 +15,16 @@ use crate::merge::{Held, List, Selection, Visitor, Walk};
 use crate::record::ordered::lock;
 use crate::record::{Gather, Origin};
 use crate::view::plan::Team;
-use crate::view::program::{Scope, Summary};
+use crate::view::program::{Scope, Summary, View};
 use crate::view::{Dataset, Medium, Root, Step};
 
 pub struct Stage<'a> {
     pub(super) run: &'a Run<'a>,
     pub(super) step: &'a Step,
     pub(super) today: DayNumber,
-    readers: Vec<Reader<'a>>,
+    lineups: Vec<Lineup<'a>>,
     /// By dataset: a pipe's readers in this step, and whether a later step has any.
-    pub(super) pipes: Vec<(Vec<&'a Team>, bool)>,
+    pub(super) pipes: Vec<(Vec<Reader<'a>>, bool)>,
     /// By view: the slots of the tokens that it writes.
     pub(super) tokens: Vec<Vec<usize>>,
     /// Those of the machines that are not at work, each by summary.
@@ -33,9 +33,15 @@ pub struct Stage<'a> {
     pub(super) spills: Vec<Mutex<Spill>>,
 }
 
-/// A team that reads the step's own input.
-struct Reader<'a> {
-    team: &'a Team,
+pub struct Reader<'a> {
+    pub team: &'a Team,
+    /// Its one view, if that needs nothing of a team.
+    pub alone: Option<&'a View>,
+}
+
+/// Teams that take each record of the step's own input in turn.
+struct Lineup<'a> {
+    readers: Vec<Reader<'a>>,
     selection: Selection,
     slot: usize,
     prior_slot: Option<usize>,
@@ -62,10 +68,6 @@ impl<'a> Stage<'a> {
     /// What the step searches must be loaded.
     pub fn new(run: &'a Run<'a>, step: &'a Step) -> Result<Self> {
         let (program, catalog) = (run.program, &run.program.catalog);
-        let pipe = |dataset: Dataset| {
-            let readers = step.teams.iter().filter(|team| team.input == dataset);
-            (readers.collect(), run.plan.readings(program, dataset) > 0)
-        };
         let tokens = program.views.iter().map(|view| {
             let tokens =
                 view.uses.writes.iter().filter(|&&to| catalog.medium(to) == Some(Medium::Token));
@@ -75,8 +77,8 @@ impl<'a> Stage<'a> {
             run,
             step,
             today: run.options.date.into(),
-            readers: Vec::new(),
-            pipes: catalog.datasets().map(pipe).collect(),
+            lineups: Vec::new(),
+            pipes: Vec::new(),
             tokens: tokens.collect(),
             accumulators: Mutex::default(),
             accumulator_bytes: 0,
@@ -86,16 +88,27 @@ impl<'a> Stage<'a> {
         let reads_root = |team: &&Team| {
             matches!(team.input, Dataset::Entity(_)) || step.root == Root::Scan(team.input)
         };
-        stage.readers = step
-            .teams
-            .iter()
-            .filter(reads_root)
-            .map(|team| stage.reader(team))
-            .collect::<Result<_>>()?;
+        step.teams.iter().filter(reads_root).try_for_each(|team| stage.line_up(team))?;
+        let pipe = |dataset: Dataset| {
+            let readers = step.teams.iter().filter(|team| team.input == dataset);
+            (
+                readers.map(|team| stage.reader(team)).collect(),
+                run.plan.readings(program, dataset) > 0,
+            )
+        };
+        stage.pipes = catalog.datasets().map(pipe).collect();
         Ok(stage)
     }
 
-    fn reader(&self, team: &'a Team) -> Result<Reader<'a>> {
+    fn reader(&self, team: &'a Team) -> Reader<'a> {
+        let is_alone = team.views.len() == 1
+            && self.tokens[team.views[0]].is_empty()
+            && self.run.options.trace.is_none();
+        Reader { team, alone: is_alone.then(|| &self.run.program.views[team.views[0]]) }
+    }
+
+    /// Adds `team` to the last lineup if it can share it, and so share lookups.
+    fn line_up(&mut self, team: &'a Team) -> Result<()> {
         let program = self.run.program;
         let selection = match &program.views[team.views[0]].scope {
             Scope::All => Selection::All,
@@ -110,12 +123,38 @@ impl<'a> Stage<'a> {
                 Selection::AsOf(date.map_err(|fault| fault.at(*site).explain(program, whence))?)
             }
         };
-        let uses_prior = team.views.iter().any(|&view| program.views[view].uses_prior);
-        let (slot, prior_slot) = (
-            program.catalog.number(team.input),
-            uses_prior.then(|| program.prior_slot(team.input)),
-        );
-        Ok(Reader { team, selection, slot, prior_slot })
+        let (reader, slot) = (self.reader(team), program.catalog.number(team.input));
+        // In the merge, views run one after another on a key's records. Taking the records in turn
+        // comes to the same if each writes only outputs of its own.
+        let is_independent = |reader: &Reader, others: &[Reader]| {
+            let is_own = |to: &Dataset| {
+                others
+                    .iter()
+                    .flat_map(|other| other.alone)
+                    .all(|other| !other.uses.writes.contains(to))
+            };
+            reader.alone.is_some_and(|view| {
+                view.uses
+                    .writes
+                    .iter()
+                    .all(|to| program.catalog.medium(*to) == Some(Medium::Output) && is_own(to))
+            })
+        };
+        let can_join = |last: &Lineup| {
+            (last.slot, last.selection) == (slot, selection)
+                && is_independent(&last.readers[0], &[])
+                && is_independent(&reader, &last.readers)
+        };
+        if !self.lineups.last().is_some_and(|last| self.step.root != Root::Merge || can_join(last))
+        {
+            self.lineups.push(Lineup { readers: Vec::new(), selection, slot, prior_slot: None });
+        }
+        let lineup = self.lineups.last_mut().expect("there is one now");
+        lineup.readers.push(reader);
+        if team.views.iter().any(|&view| program.views[view].uses_prior) {
+            lineup.prior_slot = Some(program.prior_slot(team.input));
+        }
+        Ok(())
     }
 
     fn summaries(&self) -> impl Iterator<Item = (usize, &'a Summary)> {
@@ -134,7 +173,8 @@ impl<'a> Stage<'a> {
     /// Runs the views on a batch of the step's input, which is `origin`.
     pub fn scan<'b>(&'b self, batch: &'b Batch, origin: &Origin, mut out: Gather) -> Result<()> {
         let mut machine = Machine::new(self, batch.number);
-        let Reader { slot, team, .. } = self.readers[0];
+        let Lineup { slot, ref readers, .. } = self.lineups[0];
+        let team = readers[0].team;
         let (prior_slot, record_len) =
             (self.run.program.prior_slot(team.input), self.run.program.slots[slot].len());
         let mut prior = &batch.prior[..];
@@ -142,6 +182,7 @@ impl<'a> Stage<'a> {
             self.run.options.trace.as_ref().is_some_and(|trace| trace.shows(None));
         for (index, record) in (batch.first..).zip(batch.records.chunks_exact(record_len)) {
             machine.frame.slots[slot].lend(record);
+            machine.epoch += 1;
             if !prior.is_empty() {
                 machine.frame.slots[prior_slot].lend(prior);
             }
@@ -150,8 +191,7 @@ impl<'a> Stage<'a> {
             if machine.traces_record {
                 machine.reading = Reading { input: team.input, name: whence().to_string() };
             }
-            let ran =
-                self.readers.iter().try_for_each(|reader| machine.run_team(reader.team, &mut out));
+            let ran = readers.iter().try_for_each(|reader| machine.run(reader, &mut out));
             ran.map_err(|fault| self.failed(*fault, whence(), &mut out))?;
         }
         machine.finish();
@@ -167,16 +207,17 @@ impl<'a> Stage<'a> {
         fault.explain(self.run.program, whence)
     }
 
-    /// Runs one team on its records of the current key.
+    /// Runs one lineup on its records of the current key.
     #[inline]
     fn read_key<'b>(
         &'b self,
-        reader: &Reader,
+        lineup: &Lineup<'b>,
         list: &mut List<'b>,
         machine: &mut Machine<'b>,
         walk: &mut Walk<'b, '_>,
     ) -> Result<()> {
-        let Reader { team, selection, slot, prior_slot } = *reader;
+        let Lineup { ref readers, selection, slot, prior_slot } = *lineup;
+        let team = readers[0].team;
         walk.buffer(slot)?.list(selection, &[], list);
         machine.is_replay = team.is_replay;
         machine.traces_record = self
@@ -194,8 +235,11 @@ impl<'a> Stage<'a> {
                     name: self.whence(slot, held, list, walk).to_string(),
                 };
             }
-            if let Err(fault) = machine.run_team(team, walk) {
-                return Err(self.failed(*fault, self.whence(slot, held, list, walk), walk));
+            machine.epoch += 1;
+            for reader in readers {
+                if let Err(fault) = machine.run(reader, walk) {
+                    return Err(self.failed(*fault, self.whence(slot, held, list, walk), walk));
+                }
             }
             prior_slot.into_iter().for_each(|prior| machine.frame.copy_slot(prior, slot));
         }
@@ -289,9 +333,9 @@ impl Visitor for Stage<'_> {
         let (mut machine, mut list) = (Machine::new(self, walk.number), List::default());
         while walk.next_key()? {
             // An entity's slot, its lane and its position in the catalog are one number.
-            for reader in &self.readers {
-                if walk.is_filled(reader.slot) {
-                    self.read_key(reader, &mut list, &mut machine, walk)?;
+            for lineup in &self.lineups {
+                if walk.is_filled(lineup.slot) {
+                    self.read_key(lineup, &mut list, &mut machine, walk)?;
                 }
             }
         }

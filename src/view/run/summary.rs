@@ -24,39 +24,37 @@ pub struct Accumulator {
     /// Where each row starts.
     table: HashTable<usize>,
     hasher: RandomState,
-    /// The row added to last. The next record is often of the same group.
-    recent: usize,
 }
 
 #[inline(always)]
 fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
-    bytes.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word))
+    bytes.as_chunks().0.iter().map(|word| u64::from_be_bytes(*word))
 }
 
 impl Accumulator {
-    #[inline(always)]
     pub fn add(&mut self, summary: &Summary, row: &[u8]) {
-        let Self { rows, table, hasher, recent } = self;
+        let Self { rows, table, hasher } = self;
         let key = &row[..summary.key_len];
-        let is_it = |&start: &usize| words(key).zip(words(&rows[start..])).all(|(a, b)| a == b);
-        if rows.is_empty() || !is_it(recent) {
-            let hashed = hash(hasher, words(key));
-            let Some(&start) = table.find(hashed, is_it) else {
-                return self.add_group(hashed, key.len(), row);
-            };
-            *recent = start;
+        let hashed = hash(hasher, words(key));
+        match table.find(hashed, |&start| words(key).eq(words(&rows[start..][..key.len()]))) {
+            Some(&start) => fold(summary, &mut rows[start..][..row.len()], row),
+            None => {
+                let start = rows.len();
+                rows.extend_from_slice(row);
+                table.insert_unique(hashed, start, |&start| {
+                    hash(hasher, words(&rows[start..][..key.len()]))
+                });
+            }
         }
-        fold(summary, &mut rows[*recent..][..row.len()], row);
     }
 
-    #[inline(never)]
-    fn add_group(&mut self, hashed: u64, key_len: usize, row: &[u8]) {
-        let Self { rows, table, hasher, recent } = self;
-        *recent = rows.len();
-        rows.extend_from_slice(row);
-        table.insert_unique(hashed, *recent, |&start| {
-            hash(hasher, words(&rows[start..][..key_len]))
-        });
+    /// The row with this key, and all after it.
+    #[inline(always)]
+    pub fn find(&mut self, key: &[u64]) -> Option<&mut [u8]> {
+        let is_it =
+            |&start: &usize| key.iter().zip(words(&self.rows[start..])).all(|(a, b)| *a == b);
+        let start = *self.table.find(hash(&self.hasher, key.iter().copied()), is_it)?;
+        Some(&mut self.rows[start..])
     }
 
     /// The memory that it may take: vectors and tables grow by doubling.

@@ -14,20 +14,25 @@ use crate::sandbox::Sandbox;
 use plain::Model;
 use world::{Kind, Row, World, bytes_of};
 
-fn seeds() -> std::ops::Range<u64> {
+pub fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("KEYROLL_SEEDS").map_or(200, |count| count.parse().unwrap())
 }
 
 /// Opens the repository on one thread or several, with ranges from one record up.
-fn open(sandbox: &Sandbox, random: &mut Rng) -> Repository {
+pub fn open(sandbox: &Sandbox, random: &mut Rng) -> Repository {
     let mut settings = Settings::default();
     settings.threads = random.choice([1, 2, 5]).unwrap();
     settings.range_bytes = random.choice([1, 300, 20_000, 1 << 20]).unwrap();
     settings.sort_memory_bytes = random.choice([1, 8000, 1 << 20]).unwrap();
-    Repository::open(sandbox.path(""), settings).unwrap()
+    Repository::open(sandbox.path(""), settings).unwrap_or_else(|error| panic!("{error}"))
 }
 
-fn export(repository: &Repository, name: &str, tier: Option<Tier>, as_of: Option<Date>) -> Vec<u8> {
+pub fn export(
+    repository: &Repository,
+    name: &str,
+    tier: Option<Tier>,
+    as_of: Option<Date>,
+) -> Vec<u8> {
     let (mut request, mut bytes) = (Export::new(name), Vec::new());
     (request.tier, request.as_of) = (tier, as_of);
     let collect = |records: &[u8]| {

@@ -1,17 +1,16 @@
-//! Writes the benchmark's files: four tiers and a feed, in the layout of `ACCOUNT.cpy`.
+//! Four tiers and a feed, in the layout of `ACCOUNT.cpy`.
 //!
-//! `generate FOLDER KEYS FEED_RECORDS [HISTORY_FACTOR]`
-//!
-//! It shares no code with keyroll. It prints, as JSON, what a roll of the feed must count, and
-//! writes `expected.dat`: every snapshot version after that roll, in order. With a history factor,
-//! history gains that many times its keys, and all other files stay the same.
+//! It prints, as JSON, what a roll of the feed must count, and writes `expected.dat`: every
+//! snapshot version after that roll, in order. With a history factor, history gains that many
+//! times its keys, and all other files stay the same.
 
-use std::error::Error;
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use fastrand::Rng;
+
+use crate::record::Record;
 
 /// Each tier's name, the date of its versions, and its share of the keys in percent.
 const TIERS: [(&str, u64, u32); 4] = [
@@ -25,41 +24,7 @@ const UNCHANGED_PERCENT: u32 = 50;
 const WORDS: [&str; 8] =
     ["Ash", "Birch", "Cedar", "Harbor", "Meadow", "Orchard", "Riverside", "Stone"];
 
-fn ebcdic(character: u8) -> u8 {
-    let letter = |offset: u8| match offset {
-        0..9 => 0x01 + offset,
-        9..18 => 0x11 + offset - 9,
-        _ => 0x22 + offset - 18,
-    };
-    match character {
-        b'0'..=b'9' => 0xF0 | character,
-        b'A'..=b'Z' => 0xC0 + letter(character - b'A'),
-        b'a'..=b'z' => 0x80 + letter(character - b'a'),
-        b',' => 0x6B,
-        _ => 0x40,
-    }
-}
-
-#[derive(Default)]
-struct Record(Vec<u8>);
-
 impl Record {
-    fn text(&mut self, len: usize, words: &[&str]) {
-        let end = self.0.len() + len;
-        words.iter().for_each(|word| self.0.extend(word.bytes().map(ebcdic)));
-        self.0.resize(end, 0x40);
-    }
-
-    fn zoned(&mut self, digits: u32, value: u64) {
-        self.0.extend((0..digits).rev().map(|place| 0xF0 | (value / 10_u64.pow(place) % 10) as u8));
-    }
-
-    fn packed(&mut self, len: u32, value: i64) {
-        let digit = |place| (value.unsigned_abs() / 10_u64.pow(place) % 10) as u8;
-        self.0.extend((1..len).rev().map(|pair| digit(2 * pair) << 4 | digit(2 * pair - 1)));
-        self.0.push(digit(0) << 4 | if value < 0 { 0xD } else { 0xC });
-    }
-
     /// Version `version` of account `number`, dated `date`.
     fn build(&mut self, number: u64, version: i16, date: u64) -> &[u8] {
         let mut random = Rng::with_seed(number);
@@ -92,13 +57,7 @@ impl Record {
     }
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let args: Vec<_> = std::env::args().skip(1).collect();
-    let [folder, keys, feed_records, rest @ ..] = &args[..] else {
-        return Err("usage: generate FOLDER KEYS FEED_RECORDS [HISTORY_FACTOR]".into());
-    };
-    let (keys, feed_records): (u64, u64) = (keys.parse()?, feed_records.parse()?);
-    let factor: u64 = rest.first().map_or(Ok(1), |factor| factor.parse())?;
+pub fn write(folder: &str, keys: u64, feed_records: u64, factor: u64) -> io::Result<()> {
     let create =
         |name| File::create(Path::new(folder).join(format!("{name}.dat"))).map(BufWriter::new);
     let mut tiers = TIERS.iter().map(|(name, ..)| create(*name)).collect::<Result<Vec<_>, _>>()?;

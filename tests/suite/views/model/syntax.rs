@@ -1,0 +1,236 @@
+//! Random views, as trees and as text. Every record has the layout of [`COPYBOOK`].
+
+use std::fmt;
+
+use fastrand::Rng;
+
+pub const COPYBOOK: &str = "01 R. 05 K PIC 99. 05 S PIC 9. 05 D PIC 9(8). 05 F PIC X. 05 T PIC XX. 05 N PIC S9(5)V99 COMP-3.";
+pub const ENTITIES: [&str; 4] = ["snapshot", "current", "event", "virtual"];
+pub const TEXTS: [&str; 5] = ["", "a", "B", "1", "aB"];
+pub const DATES: [i64; 4] = [20_260_101, 20_260_201, 20_260_303, 20_270_101];
+
+pub enum Number {
+    Cents(i64),
+    /// Of the input (""), of the prior record, or of a lookup.
+    Field(String, char),
+    Variable,
+    Binary(Box<Number>, char, Box<Number>),
+    Rounded(Box<Number>, u32),
+}
+
+pub enum Test {
+    Below(Number, Number),
+    TextBelow(String, &'static str),
+    Found(String),
+}
+
+pub struct Search {
+    pub alias: String,
+    pub source: String,
+    pub key: Option<i64>,
+    pub as_of: Option<i64>,
+}
+
+pub enum Statement {
+    SkipIf(Test),
+    If(Test, Vec<Statement>, Vec<Statement>),
+    Let(Number),
+    Lookup(Search),
+    ForEach(Search, Vec<Statement>),
+    /// A copy of a record with the input's K, and this S, F and N.
+    Write {
+        to: String,
+        from: String,
+        sub_key: i64,
+        deletes: bool,
+        amount: Number,
+    },
+}
+
+pub struct View {
+    pub name: String,
+    pub source: String,
+    pub scope: &'static str,
+    pub body: Vec<Statement>,
+    /// It ends by adding this to a summary, grouped by S.
+    pub summed: Option<Number>,
+    pub needs: Vec<String>,
+    pub writes: Vec<String>,
+}
+
+pub struct Maker<'a> {
+    pub random: &'a mut Rng,
+    pub view: View,
+    pub searchable: Vec<String>,
+    pub writable: Vec<String>,
+    pub aliases: Vec<String>,
+}
+
+impl Maker<'_> {
+    fn record(&mut self) -> String {
+        let has_prior = !self.view.source.starts_with(['p', 't']);
+        let own = ["", "prior"].into_iter().take(1 + usize::from(has_prior)).map(String::from);
+        self.random.choice(own.chain(self.aliases.clone()).collect::<Vec<_>>()).unwrap()
+    }
+
+    pub fn number(&mut self, depth: u8) -> Number {
+        match self.random.u8(..if depth == 0 { 4 } else { 8 }) {
+            0 => Number::Cents(self.random.i64(-999..999)),
+            1 => Number::Variable,
+            2 | 3 => Number::Field(self.record(), self.random.choice(['S', 'N', 'N']).unwrap()),
+            4 => Number::Rounded(self.number(depth - 1).into(), self.random.u32(..3)),
+            _ => Number::Binary(
+                self.number(depth - 1).into(),
+                self.random.choice(['+', '-', '*', '/']).unwrap(),
+                self.number(0).into(),
+            ),
+        }
+    }
+
+    fn test(&mut self) -> Test {
+        match (self.random.u8(..3), self.random.choice(self.aliases.clone())) {
+            (0, Some(alias)) => Test::Found(alias),
+            (1, _) => Test::TextBelow(self.record(), self.random.choice(TEXTS).unwrap()),
+            _ => Test::Below(self.number(1), self.number(1)),
+        }
+    }
+
+    fn search(&mut self, is_lookup: bool) -> Search {
+        let sources = self.searchable.iter().filter(|source| is_lookup || !source.starts_with('t'));
+        let source = self.random.choice(sources.collect::<Vec<_>>()).unwrap().clone();
+        let needs_key = is_lookup && !ENTITIES.contains(&&*source);
+        let key = (!source.starts_with('t') && (needs_key || self.random.bool()))
+            .then(|| self.random.i64(0..3));
+        let as_of = self
+            .random
+            .choice(DATES)
+            .filter(|_| ["snapshot", "rows"].contains(&&*source) && self.random.bool());
+        self.view.needs.push(source.clone());
+        Search { alias: format!("a{}", self.view.needs.len()), source, key, as_of }
+    }
+
+    pub fn block(&mut self, depth: u8) -> Vec<Statement> {
+        (0..self.random.u8(1..3 + depth)).map(|_| self.statement(depth)).collect()
+    }
+
+    fn statement(&mut self, depth: u8) -> Statement {
+        match self.random.u8(..if depth == 0 { 8 } else { 11 }) {
+            0 => Statement::SkipIf(self.test()),
+            1 => Statement::Let(self.number(2)),
+            2 | 3 => {
+                let search = self.search(true);
+                self.aliases.push(search.alias.clone());
+                Statement::Lookup(search)
+            }
+            8 => Statement::If(self.test(), self.block(depth - 1), self.block(depth - 1)),
+            9 | 10 => {
+                let search = self.search(false);
+                self.aliases.push(search.alias.clone());
+                let body = self.block(depth - 1);
+                self.aliases.retain(|alias| *alias != search.alias);
+                Statement::ForEach(search, body)
+            }
+            _ => self.write(),
+        }
+    }
+
+    pub fn write(&mut self) -> Statement {
+        let to = self.random.choice(&self.writable).unwrap().clone();
+        self.view.writes.push(to.clone());
+        let from = Some(self.record()).filter(|from| from != "prior").unwrap_or_default();
+        Statement::Write {
+            to,
+            from,
+            sub_key: self.random.i64(0..3),
+            deletes: self.random.u8(..6) == 0,
+            amount: self.number(2),
+        }
+    }
+}
+
+fn field(record: &str, name: char) -> String {
+    match record {
+        "" => format!("{{{name}}}"),
+        "prior" => format!("PRIOR({{{name}}})"),
+        alias => format!("{{{alias}.{name}}}"),
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cents(cents) => write!(f, "{:.2}", *cents as f64 / 100.0),
+            Self::Field(record, name) => f.write_str(&field(record, *name)),
+            Self::Variable => f.write_str("{x}"),
+            Self::Binary(a, '/', b) => write!(f, "({a} / (ABS({b}) + 1))"),
+            Self::Binary(a, operator, b) => write!(f, "({a} {operator} {b})"),
+            Self::Rounded(number, decimals) => write!(f, "ROUNDED({number}, {decimals})"),
+        }
+    }
+}
+
+impl fmt::Display for Test {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Below(a, b) => write!(f, "{a} < {b}"),
+            Self::TextBelow(record, text) => write!(f, "{} < {text:?}", field(record, 'T')),
+            Self::Found(alias) => write!(f, "ISFOUND({{{alias}}})"),
+        }
+    }
+}
+
+impl fmt::Display for Search {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} IN {}", self.alias, self.source)?;
+        self.key.iter().try_for_each(|key| write!(f, " KEY({key})"))?;
+        self.as_of.iter().try_for_each(|date| write!(f, " ASOF {date}"))
+    }
+}
+
+fn block(body: &[Statement]) -> String {
+    let line = |statement: &Statement| match statement {
+        Statement::SkipIf(test) => format!("SKIPIF({test})\n"),
+        Statement::If(test, then, otherwise) => {
+            format!("IF {test} THEN\n{}ELSE\n{}ENDIF\n", block(then), block(otherwise))
+        }
+        Statement::Let(number) => format!("LET x = ROUNDED(MOD({number}, 100), 3)\n"),
+        Statement::Lookup(search) => format!("LOOKUP {search}\n"),
+        Statement::ForEach(search, body) => format!("FOR EACH {search}\n{}ENDFOR\n", block(body)),
+        Statement::Write { to, from, sub_key, deletes, amount } => {
+            let medium = match &**to {
+                entity if ENTITIES.contains(&entity) => "ENTITY",
+                pipe if pipe.starts_with('p') => "PIPE",
+                token if token.starts_with('t') => "TOKEN",
+                _ => "FILE",
+            };
+            let (from, flag) =
+                (if from.is_empty() { "INPUT" } else { from }, if *deletes { "D" } else { "A" });
+            format!(
+                "RECORD event FROM {from} SET K = {{K}} SET S = {sub_key} SET F = {flag:?} SET N = MOD({amount}, 1000) - 500 WRITE(DEST={medium}={{{to}}})\n"
+            )
+        }
+    };
+    body.iter().map(line).collect()
+}
+
+impl fmt::Display for View {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "VIEW {} READS {} {}\nLET x = 0\n{}",
+            self.name,
+            self.source,
+            self.scope,
+            block(&self.body)
+        )?;
+        if let Some(number) = &self.summed {
+            writeln!(
+                f,
+                "COLUMN K PIC 99 LAST = {{K}} COLUMN S PIC 9 GROUP = {{S}} COLUMN D PIC 9(8) MIN = {{D}}"
+            )?;
+            writeln!(f, "COLUMN F PIC X FIRST = {{F}} COLUMN T PIC XX MAX = {{T}}")?;
+            writeln!(f, "COLUMN N PIC S9(5)V99 COMP-3 SUM = MOD({number}, 2) - 1")?;
+        }
+        writeln!(f, "ENDVIEW")
+    }
+}
