@@ -83,11 +83,13 @@ pub fn read(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
 /// As [`read`], by the short way if that serves.
 #[inline(always)]
 pub fn read_any(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
-    #[inline(never)]
-    fn read_rare(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
-        read(number, bytes, digits)
-    }
     read_short(number, bytes, digits).map(i128::from).or_else(|| read_rare(number, bytes, digits))
+}
+
+/// As [`read`], out of line.
+#[inline(never)]
+pub fn read_rare(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
+    read(number, bytes, digits)
 }
 
 /// As [`read`], for the usual fields: those of up to eight bytes, and zoned ones of up to sixteen.

@@ -121,6 +121,14 @@ impl Layout {
         std::iter::successors(Some(id), |&id| self[id].parent)
     }
 
+    /// Whether it is COMP-5, whose values are not limited by its picture.
+    pub fn is_native(&self, id: ItemId) -> bool {
+        let mut words = self.lineage(id).flat_map(|id| &self[id].clauses);
+        words.any(|word| {
+            ["COMP-5", "COMPUTATIONAL-5"].iter().any(|usage| word.eq_ignore_ascii_case(usage))
+        })
+    }
+
     /// The names from the top of the copybook down to the item, joined by periods.
     pub fn path(&self, id: ItemId) -> String {
         let mut names: Vec<_> = self.lineage(id).map(|id| self[id].label()).collect();

@@ -62,7 +62,13 @@ impl Repository {
     /// The plan of a roll that is given every file, and also runs the views in `named`.
     pub(crate) fn plan(&self, named: &[String]) -> Result<Plan> {
         let all = vec![true; self.definition.files.len()];
-        let wanted = Wanted { usual: true, named, readable: all.clone(), searchable: all };
+        let wanted = Wanted {
+            usual: true,
+            named,
+            is_supplement: false,
+            readable: all.clone(),
+            searchable: all,
+        };
         Plan::new(&self.definition.views, &wanted)
     }
 

@@ -126,12 +126,7 @@ impl<'a> Cursors<'a> {
         {
             return None;
         }
-        let mut len = *record_len;
-        while len < rest.len()
-            && is_same(key.common_of(&rest[len..len + record_len], &mut self.taken_key))
-        {
-            len += record_len;
-        }
+        let len = key.run_len(rest, *record_len, first, &mut self.taken_key);
         let (run, rest) = rest.split_at(len);
         self.resume(input, rest);
         Some(run)

@@ -305,6 +305,36 @@ impl Key {
         &words[..self.common_words]
     }
 
+    /// How many bytes at the start of `records` have the common key of `first`, which is the
+    /// first one's key.
+    #[inline(always)]
+    pub(super) fn run_len(
+        &self,
+        records: &[u8],
+        record_len: usize,
+        first: &[u64],
+        words: &mut [u64],
+    ) -> usize {
+        let mut len = record_len;
+        if let (1, Some(step @ TextStep { word: 0, .. })) = (self.common_words, self.texts.first())
+        {
+            while records
+                .get(len..len + record_len)
+                .is_some_and(|next| load(next, &step.bytes) & step.keep | step.padding == first[0])
+            {
+                len += record_len;
+            }
+            return len;
+        }
+        while records
+            .get(len..len + record_len)
+            .is_some_and(|next| self.common_of(next, words).iter().zip(first).all(|(a, b)| a == b))
+        {
+            len += record_len;
+        }
+        len
+    }
+
     /// The order of two records whose keys are valid.
     pub fn compare(&self, a: &[u8], b: &[u8]) -> std::cmp::Ordering {
         let [a, b] = [a, b].map(|record| {

@@ -137,16 +137,21 @@ impl<'a> Merge<'a> {
         let mut start = 0;
         while let Some(input) = self.cursors.next_within(stop) {
             // Events of one input need no comparing, with each other or with the feed.
-            if let Some(mut run) =
+            if let Some(run) =
                 (!has_versions).then(|| self.cursors.take_common_key(input)).flatten()
             {
-                let fate = self.parts[input].fate;
-                while let Some((record, rest)) = run.split_at_checked(self.rules.record_len) {
-                    let Some(left) = room.checked_sub(1) else { return Ok(false) };
-                    let (held, date) = (Held::Lent(record), DayNumber::default());
-                    self.buffer.entries.push(Entry { held, date, fate, starts_key: false });
-                    (run, *room) = (rest, left);
-                }
+                let (records, fate) =
+                    (run.chunks_exact(self.rules.record_len), self.parts[input].fate);
+                let entry = |record| Entry {
+                    held: Held::Lent(record),
+                    date: DayNumber::default(),
+                    fate,
+                    starts_key: false,
+                };
+                let left = room.checked_sub(records.len());
+                self.buffer.entries.extend(records.take(*room).map(entry));
+                let Some(left) = left else { return Ok(false) };
+                *room = left;
                 break;
             }
             let held = Held::Lent(self.cursors.take(input));

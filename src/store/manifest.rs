@@ -31,6 +31,7 @@ pub struct Manifest {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RollEntry {
     pub feeds: BTreeMap<String, Vec<ContentHash>>,
+    pub parameters: BTreeMap<String, String>,
     pub into: Option<Tier>,
     pub again: bool,
     pub report: serde_json::Value,

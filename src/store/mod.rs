@@ -24,6 +24,7 @@ pub use manifest::{
     ContentHash, LoadEntry, Manifest, OutputEntry, PartitionEntry, RollEntry, StoredDefinition,
     StoredEntity,
 };
+pub use names::published;
 pub use outputs::OutputWriter;
 pub use transaction::Transaction;
 pub use writer::PartitionWriter;
@@ -53,6 +54,11 @@ impl Store {
     /// The folder that only keyroll may write in.
     pub fn folder(&self) -> PathBuf {
         self.path(names::DATA)
+    }
+
+    /// The folder in which outputs are published.
+    pub fn published_folder(&self) -> PathBuf {
+        self.path(names::PUBLISHED)
     }
 
     pub fn scratch(&self) -> Scratch {

@@ -1,7 +1,10 @@
 //! The names of the store's files, relative to the repository.
 
+use jiff::civil::Date;
+
 use super::Tier;
 
+pub const PUBLISHED: &str = "out";
 pub const DATA: &str = "data";
 pub const GENERATIONS: &str = "data/generations";
 pub const PARTITIONS: &str = "data/partitions";
@@ -19,6 +22,14 @@ pub fn manifest(generation: u64) -> String {
 /// The partition and its checksum file.
 pub fn partition(entity: &str, tier: Tier, generation: u64) -> [String; 2] {
     ["dat", "sum"].map(|ending| format!("{PARTITIONS}/{entity}.{tier}.{generation:06}.{ending}"))
+}
+
+/// The folder for the outputs of a date's roll, or of one of its supplements.
+pub fn published(date: Date, supplement: usize) -> String {
+    match supplement {
+        0 => format!("{PUBLISHED}/{date}"),
+        number => format!("{PUBLISHED}/{date}/supplement-{number}"),
+    }
 }
 
 /// Where the output `NAME.ENDING` waits to be published.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Shape;
 use super::syntax::{Medium, Name};
 use crate::codec::{CodePage, DateField};
-use crate::merge::{Key, Rules};
+use crate::merge::{Key, Kind, Rules};
 use crate::source::{Diagnostic, suggest};
 
 const MAX_NAME_BYTES: usize = 64;
@@ -104,6 +104,10 @@ impl Catalog {
             Dataset::File(_) => None,
             Dataset::Destination(at) => Some(self.destinations[at].medium),
         }
+    }
+
+    pub fn is_stored(&self, dataset: Dataset) -> bool {
+        matches!(dataset, Dataset::Entity(entity) if self.entities[entity].rules.kind != Kind::Virtual)
     }
 
     /// "the pipe `shares`".

@@ -60,6 +60,7 @@ pub fn order(
     catalog: &mut Catalog,
     errors: &mut Diagnostics,
 ) -> Vec<(syntax::View, Uses)> {
+    let declared = catalog.destinations.len();
     if let Some(extra) = views.get(MAX_VIEWS) {
         errors.push(extra.name.span.error(format!("there may be at most {MAX_VIEWS} views")));
         views.clear();
@@ -87,7 +88,7 @@ pub fn order(
         })
         .collect();
     if errors.len() == 0 {
-        check_written(&nodes, catalog, errors);
+        check_written(&nodes, declared, catalog, errors);
     }
     join_teams(&mut nodes, catalog, errors);
     let team_of = |at: usize| nodes[at].uses.team;
@@ -147,12 +148,19 @@ fn resolve(
     Some(Uses { reads, searches, writes: writes.collect(), input: reads, team })
 }
 
-fn check_written(nodes: &[Node], catalog: &Catalog, errors: &mut Diagnostics) {
+/// The first `declared` destinations have tables in keyroll.toml.
+fn check_written(nodes: &[Node], declared: usize, catalog: &Catalog, errors: &mut Diagnostics) {
     let written: Vec<_> = nodes.iter().flat_map(|node| &node.uses.writes).collect();
+    let is_undeclared = |other| matches!(other, Dataset::Destination(at) if at >= declared);
     for (at, output) in catalog.destinations.iter().enumerate() {
         if !written.contains(&&Dataset::Destination(at)) {
-            let help =
-                suggest(&output.name.text, written.iter().map(|&&other| catalog.name(other)));
+            let help = suggest(
+                &output.name.text,
+                written
+                    .iter()
+                    .filter(|&&&other| is_undeclared(other))
+                    .map(|&&other| catalog.name(other)),
+            );
             errors.push(output.name.span.error("no view writes this output").help(help));
         }
     }
@@ -176,9 +184,8 @@ fn join_teams(nodes: &mut [Node], catalog: &Catalog, errors: &mut Diagnostics) {
         let Node { view, uses } = &nodes[at];
         let leads = |node: &&Node| node.uses.team == uses.team && !is_token(node.uses.reads);
         let Some(leader) = nodes.iter().find(leads) else { continue };
-        if !is_token(uses.reads)
-            && !(uses.reads == leader.uses.reads && same_scope(view, &leader.view))
-        {
+        let is_same = uses.reads == leader.uses.reads && same_scope(view, &leader.view);
+        if !is_token(uses.reads) && !is_same {
             let message = format!(
                 "a token joins this view to `{}`, which reads something else",
                 leader.view.name.text

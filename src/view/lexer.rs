@@ -64,8 +64,15 @@ pub fn lex(file: &Arc<SourceFile>, errors: &mut Diagnostics) -> Vec<Token> {
             at += line(rest).len();
             continue;
         }
-        let follows_pic = tokens.last().is_some_and(|last| last.is("PIC") || last.is("PICTURE"));
-        let (kind, len) = match picture(rest).filter(|_| follows_pic) {
+        let is_pic = |token: &Token| token.is("PIC") || token.is("PICTURE");
+        let is_filler =
+            rest.get(..3).is_some_and(|word| word.trim_end().eq_ignore_ascii_case("IS"));
+        let follows_pic = match &tokens[..] {
+            [.., last] if is_pic(last) => !is_filler,
+            [.., before, last] => is_pic(before) && last.is("IS"),
+            _ => false,
+        };
+        let (kind, len) = match follows_pic.then(|| picture(rest)).flatten() {
             Some(len) => (Kind::Picture, len),
             None => cut(rest, first).unwrap_or_else(|(len, message, help)| {
                 errors.push(file.span(at..at + len).error(message).help(help.map(String::from)));

@@ -4,15 +4,14 @@
 //! Variables, counters and places in the source are numbered likewise, across all views.
 //! The enums have a tag byte of their own, which is quicker to match on than a hidden one.
 
-use std::collections::HashMap;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Shape;
 use super::catalog::{Catalog, Dataset, Keying};
 use super::graph::Uses;
 use super::syntax::{Operator, Order, Pattern, Role};
-use crate::codec::number::Digits;
+use crate::codec::number::{self, Digits};
 use crate::codec::{DateFormat, Dialect, Exact};
 use crate::copybook::{self, Class};
 use crate::merge::Tiers;
@@ -33,8 +32,6 @@ pub struct Program {
     pub(super) parameters: Vec<Parameter>,
     pub(super) indexes: Vec<Index>,
     pub(super) summaries: Vec<Summary>,
-    /// The slot of each lookup that views can share, by what it asks.
-    pub(super) shared: HashMap<String, usize>,
 }
 
 #[derive(Debug)]
@@ -124,6 +121,12 @@ pub enum Action {
         slot: usize,
         from: Option<usize>,
     },
+    /// Follows a change of a table's counter: moves what lies after `first`, its first entry.
+    Resize {
+        first: Field,
+        old: usize,
+        new: Bounded,
+    },
     /// Makes a slot a miss.
     Forget(usize),
     Lookup(Box<Lookup>),
@@ -139,38 +142,6 @@ pub enum Action {
         to: Route,
         counter: usize,
     },
-    Shortcut(Box<Shortcut>),
-}
-
-/// Adds a record to a summary straight from its fields, where that is all the statements do.
-#[derive(Debug)]
-pub struct Shortcut {
-    pub summary: usize,
-    pub key: Vec<KeyWord>,
-    /// By cell.
-    pub values: Vec<ShortcutValue>,
-    /// The statements that it stands for.
-    pub general: Vec<Statement>,
-}
-
-impl Shortcut {
-    pub const MAX_PARTS: usize = 8;
-}
-
-#[derive(Debug)]
-pub struct KeyWord {
-    pub slot: usize,
-    pub offset: usize,
-    pub len: usize,
-    pub padding: u64,
-}
-
-#[derive(Debug)]
-pub struct ShortcutValue {
-    pub number: Number,
-    pub scale: i32,
-    /// Units that surely fit the column.
-    pub range: RangeInclusive<i64>,
 }
 
 #[derive(Debug)]
@@ -185,8 +156,6 @@ pub struct Branch {
 #[derive(Debug)]
 pub struct Lookup {
     pub search: Search,
-    /// Other views' lookups may have its slot, and have filled it for this record already.
-    pub is_shared: bool,
     /// What to say of a miss that is not allowed.
     pub required: Option<String>,
 }
@@ -268,6 +237,8 @@ pub struct Field {
     pub offset: usize,
     pub len: usize,
     pub coding: Coding,
+    /// Stored units must be nearer to zero than this.
+    pub limit: u128,
     /// What moves it further on: subscripts that vary, and the sizes of tables before it.
     pub shifts: Vec<Shift>,
     pub about: Arc<About>,
@@ -373,14 +344,6 @@ pub enum Test {
     Numbers(Number, Order, Vec<Number>),
     Texts(Text, Order, Vec<Text>),
     Matches(Text, Pattern, Text),
-    /// Whether up to eight bytes are those of `word`.
-    Word {
-        slot: usize,
-        offset: usize,
-        len: usize,
-        word: u64,
-        equal: bool,
-    },
     Found(usize),
     /// Every byte lies in this range.
     Filled(Text, u8, u8),
@@ -411,6 +374,11 @@ impl Number {
 }
 
 impl Field {
+    #[inline(always)]
+    pub fn holds(&self, kind: &copybook::Number, units: i128) -> bool {
+        units.unsigned_abs() < self.limit && number::fits(kind, units)
+    }
+
     /// Its bytes, whatever they mean.
     pub fn as_bytes(&self) -> Self {
         Self { coding: Coding::Text { justified: false }, ..self.clone() }

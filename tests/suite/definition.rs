@@ -18,6 +18,8 @@ fn init_writes_a_definition_whose_examples_work() {
     sandbox.write("books/keyroll.toml", settings.join("\n"));
     sandbox.write("books/copybooks/POLICY.cpy", include_str!("../../copybooks/POLICY.cpy"));
     sandbox.write("books/copybooks/TXN.cpy", include_str!("../../copybooks/TXN.cpy"));
+    sandbox.write("books/copybooks/STATE.cpy", include_str!("../../copybooks/STATE.cpy"));
+    sandbox.write("books/views/post.view", "VIEW premiums READS transaction FROM FEED ENDVIEW");
     assert_snapshot!(transcript + &sandbox.ok("-C books check").transcript());
 }
 

@@ -18,7 +18,9 @@ use crate::store::ContentHash;
 use crate::view::{Dataset, Plan, Root, Wanted};
 
 /// The content hashes of each entity's or file's inputs, by its name.
-pub type Hashes = BTreeMap<String, Vec<ContentHash>>;
+pub type Hashes = ByName<Vec<ContentHash>>;
+
+type ByName<T> = BTreeMap<String, T>;
 
 pub struct Input {
     pub dataset: Dataset,
@@ -65,6 +67,7 @@ pub fn plan(definition: &Definition, request: &Roll, usual: bool) -> Result<Plan
     let wanted = Wanted {
         usual,
         named: &request.views,
+        is_supplement: request.supplement,
         readable: there(!request.supplement),
         searchable: there(true),
     };
@@ -214,9 +217,7 @@ impl<'a> Inputs<'a> {
     }
 
     /// The entities' feeds and the files, each by its name.
-    pub fn reports(
-        &mut self,
-    ) -> Result<(BTreeMap<String, Vec<FeedReport>>, BTreeMap<String, FeedReport>)> {
+    pub fn reports(&mut self) -> Result<(ByName<Vec<FeedReport>>, ByName<FeedReport>)> {
         let (mut feeds, mut files) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
         for Input { dataset, source, sorted, .. } in &mut self.all {
             let (name, file) = (

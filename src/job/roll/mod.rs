@@ -25,7 +25,7 @@ use super::{Report, Repository};
 use crate::convert::encode;
 use crate::error::{Error, Result};
 use crate::merge::Tier;
-use crate::store::{Manifest, RollEntry, Transaction};
+use crate::store::{Manifest, RollEntry, Transaction, published};
 use feed::Inputs;
 use job::Job;
 use outputs::Folder;
@@ -151,10 +151,7 @@ impl Repository {
             plan: &plan,
             moves: self.definition.calendar.moves(manifest.date, request.date, request.into),
             transaction: transaction.as_ref(),
-            folder: Folder::Published(
-                output_folder(request.date, supplement),
-                transaction.as_ref(),
-            ),
+            folder: Folder::Published(published(request.date, supplement), transaction.as_ref()),
         };
         let (report, written) = job.execute(&mut inputs, &partitions, &mut manifest)?;
         let (report, notes) =
@@ -173,6 +170,7 @@ impl Repository {
         };
         manifest.rolls.push(RollEntry {
             feeds: hashes,
+            parameters: repeat::parameters(request),
             into: request.into,
             again: request.again,
             report: serde_json::to_value(&report).expect("a report has only text keys"),
@@ -191,12 +189,5 @@ impl Repository {
         while manifest.restore_points.len() > self.definition.keep {
             manifest.restore_points.pop_first();
         }
-    }
-}
-
-fn output_folder(date: Date, supplement: usize) -> String {
-    match supplement {
-        0 => format!("out/{date}"),
-        number => format!("out/{date}/supplement-{number}"),
     }
 }

@@ -1,5 +1,7 @@
 //! The rules that make a roll safe to run twice, and stop a feed from being applied twice.
 
+use std::collections::BTreeMap;
+
 use super::Roll;
 use super::feed::{Hashes, Inputs};
 use crate::error::{DataError, Error, Result};
@@ -32,6 +34,10 @@ pub fn check_date(request: &Roll, manifest: &Manifest) -> Result<bool> {
     }
 }
 
+pub fn parameters(request: &Roll) -> BTreeMap<String, String> {
+    request.parameters.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect()
+}
+
 /// The report of this date's roll that the request repeats, if there is one.
 pub fn find(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Result<Option<Report>> {
     let last = manifest.rolls.len().saturating_sub(1);
@@ -43,7 +49,10 @@ pub fn find(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Result<Opti
             // This asks for one more application, so it repeats only such a request just before.
             (true, true) => number > 0 && number == last && roll.again,
         };
-        could_repeat && roll.feeds == *hashes && roll.into == request.into
+        could_repeat
+            && roll.feeds == *hashes
+            && roll.parameters == parameters(request)
+            && roll.into == request.into
     };
     let found = manifest.rolls.iter().enumerate().find(same);
     let report = found.map(|(_, roll)| serde_json::from_value(roll.report.clone())).transpose();
@@ -56,17 +65,23 @@ pub fn other_feeds(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Erro
     let names = hashes.keys().chain(first.keys().filter(|name| !hashes.contains_key(*name)));
     let differing: Vec<_> =
         names.filter(|name| hashes.get(*name) != first.get(*name)).map(String::as_str).collect();
-    let (how, way_out) = if differing.is_empty() {
-        (
-            "another --into".to_owned(),
-            "to move tiers now, pass --supplement and --into with no feeds",
-        )
-    } else {
-        (
-            format!("other feeds ({})", differing.join(", ")),
-            "to add a late feed to this date, pass --supplement with that feed alone",
-        )
-    };
+    let (how, way_out) =
+        if differing.is_empty() && manifest.rolls[0].parameters != parameters(request) {
+            (
+                "other parameters".to_owned(),
+                "`keyroll run` makes outputs with these, and stores nothing",
+            )
+        } else if differing.is_empty() {
+            (
+                "another --into".to_owned(),
+                "to move tiers now, pass --supplement and --into with no feeds",
+            )
+        } else {
+            (
+                format!("other feeds ({})", differing.join(", ")),
+                "to add a late feed to this date, pass --supplement with that feed alone",
+            )
+        };
     Error::refused(
         format!("{} has already been rolled, with {how}", request.date),
         way_out.to_owned(),

@@ -1,6 +1,6 @@
 //! `run`: a roll's pass, for the sake of its views' outputs alone.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::civil::Date;
 
@@ -13,9 +13,8 @@ use crate::error::{Error, Result};
 use crate::job::calendar::Moves;
 use crate::job::conform::conform;
 use crate::job::{Report, Repository};
-use crate::merge::{Kind, Tier};
+use crate::merge::Tier;
 use crate::store::Manifest;
-use crate::view::Dataset;
 
 /// A request to run views, and store nothing.
 #[derive(Debug, Clone)]
@@ -64,6 +63,19 @@ pub struct Ran {
 }
 
 impl Repository {
+    fn refuse_published(&self, folder: &Path) -> Result<()> {
+        let [published, resolved] =
+            [&self.store.published_folder(), folder].map(std::fs::canonicalize);
+        let (Ok(published), Ok(resolved)) = (published, resolved) else { return Ok(()) };
+        let first =
+            resolved.strip_prefix(published).ok().and_then(|rest| rest.iter().next()?.to_str());
+        if first.is_some_and(|name| name.parse::<Date>().is_ok()) {
+            let reason = format!("{} holds the outputs of a committed roll", folder.display());
+            return Err(Error::refused(reason, "name another folder".to_owned()));
+        }
+        Ok(())
+    }
+
     /// Runs views over the store and any feeds, and writes their outputs into a folder.
     pub fn run(&self, request: &Run) -> Result<Ran> {
         let (definition, Run { out, date, views, feeds, parameters, sort_feeds, trace, text }) =
@@ -79,6 +91,7 @@ impl Repository {
             allow_deletes: true,
             ..Roll::new(Date::default())
         };
+        self.refuse_published(&out)?;
         let plan = feed::plan(definition, &roll, roll.views.is_empty())?;
         if !plan.runs.contains(&true) {
             let way_out = match definition.views.views.first() {
@@ -90,7 +103,7 @@ impl Repository {
             };
             return Err(Error::refused("there is no view to run", way_out));
         }
-        let is_stored = |dataset| matches!(dataset, Dataset::Entity(at) if definition.entities[at].rules.kind != Kind::Virtual);
+        let is_stored = |dataset| definition.views.catalog.is_stored(dataset);
         let mut running = definition.views.views.iter().zip(&plan.runs).filter(|(_, runs)| **runs);
         let needs_store = running.any(|(view, _)| {
             view.uses.needs().chain(view.uses.writes.iter().copied()).any(is_stored)

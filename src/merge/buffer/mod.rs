@@ -91,6 +91,12 @@ impl<'a> Buffer<'a> {
         held.within(&self.own, self.rules.record_len)
     }
 
+    /// Whether it holds no record of its own.
+    #[inline]
+    pub fn is_lent(&self) -> bool {
+        self.own.is_empty()
+    }
+
     /// The entries of each key in turn.
     pub(super) fn keys(&self) -> impl Iterator<Item = &[Entry<'a>]> {
         keys(&self.entries)
@@ -103,6 +109,11 @@ impl<'a> Buffer<'a> {
 }
 
 impl<'a> Held<'a> {
+    #[inline]
+    pub fn lent(self) -> Option<&'a [u8]> {
+        if let Self::Lent(record) = self { Some(record) } else { None }
+    }
+
     #[inline]
     fn within<'s>(self, own: &'s [u8], record_len: usize) -> &'s [u8]
     where

@@ -30,6 +30,11 @@ impl<'a> List<'a> {
     }
 
     #[inline]
+    pub fn is_lent(&self) -> bool {
+        self.own.is_empty()
+    }
+
+    #[inline]
     fn push(&mut self, buffer: &Buffer<'a>, entry: &Entry<'a>) {
         self.items.push(match entry.held {
             Held::Own(_) => {
@@ -77,7 +82,9 @@ impl<'a> Buffer<'a> {
             Some(tier) => tiers.contains(tier),
             None => feed && entry.fate != Fate::Unchanged,
         };
-        if !self.rules.kind.has_versions() {
+        if !self.rules.kind.has_versions() && selection == Selection::All && self.is_lent() {
+            return list.items.extend(entries.iter().map(|entry| entry.held));
+        } else if !self.rules.kind.has_versions() {
             return entries.iter().filter(is_selected).for_each(|entry| list.push(self, entry));
         }
         let hides_deletions = selection == Selection::All && self.rules.kind == Kind::Current;
@@ -90,6 +97,14 @@ impl<'a> Buffer<'a> {
                 }
             }
         }
+    }
+
+    /// For an entity whose whole key is the common key: its records by date, a deletion as none.
+    /// The last on or before a date is what [`latest`](Self::latest) finds.
+    #[inline]
+    pub fn versions(&self) -> impl Iterator<Item = (DayNumber, Option<Held<'a>>)> {
+        let versions = self.entries.iter().filter(|entry| entry.fate != Fate::Unchanged);
+        versions.map(|&entry| (entry.date, (!self.is_deletion(entry)).then_some(entry.held)))
     }
 
     /// Of the live records whose key goes on with `prefix`, the one that took effect last, by

@@ -9,7 +9,7 @@ use crate::source::{Span, suggest};
 use crate::view::Shape;
 use crate::view::program::{Action, Coding, Field, Number, Statement, Summary};
 use crate::view::run::summary_cell;
-use crate::view::syntax::{Column, Name, Role, StatementKind, each_statement};
+use crate::view::syntax::{Column, Name, Role, StatementKind, WriteSource, each_statement};
 
 const MAX_COLUMNS: usize = 5000;
 
@@ -38,7 +38,7 @@ fn sentence(column: &Column) -> String {
     format!("05 {} {}.\n", column.name.text, column.clauses.join(" ").trim_end_matches('.'))
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
     pub(super) fn declare_columns(&mut self) {
         let columns = &self.syntax.columns;
         if let Some(extra) = columns.get(MAX_COLUMNS) {
@@ -92,19 +92,36 @@ impl Checker<'_> {
 
     fn check_column(&mut self, column: &Column, earlier: &[Column]) -> Option<()> {
         let name = &column.name;
-        if earlier.iter().any(|other| other.name.is(&name.text)) {
+        let is_filler = name.is("FILLER");
+        if !is_filler && earlier.iter().any(|other| other.name.is(&name.text)) {
             return self.fail(&name.span, "another column has this name");
         }
         let alone =
             Shape::parse(&format!("05 {} PIC X.", name.text), &self.program.catalog.codepage);
-        if !alone.is_ok_and(|shape| shape.schema.layout[0].name.as_ref() == Some(&name.text)) {
+        if !is_filler
+            && !alone.is_ok_and(|shape| shape.schema.layout[0].name.as_ref() == Some(&name.text))
+        {
             return self.fail(
                 &name.span,
                 "a column becomes a field of a copybook, where this cannot be a name",
             );
         }
         let shape = self.parse_shape(&sentence(column), &column.clauses_span)?;
-        let class = &shape.schema.layout[0].class;
+        let item = &shape.schema.layout[0];
+        let (class, picture) = (&item.class, item.picture.as_deref().unwrap_or_default());
+        if class.is_text()
+            && picture
+                .split(['(', ')'])
+                .step_by(2)
+                .any(|symbols| symbols.contains(['B', 'b', '0', '/']))
+        {
+            let help = "use X alone, and put the separators in with SUBSTR and `&`";
+            return self.fail_with(
+                &column.clauses_span,
+                "text is stored as it is, so a picture cannot insert B, 0 or /",
+                help,
+            );
+        }
         match column.role {
             None if self.syntax.is_summary() => {
                 let help = "after its picture, add GROUP, SUM, MIN, MAX, FIRST, LAST or CALC";
@@ -270,7 +287,19 @@ impl Checker<'_> {
             }));
         }
         self.is_finishing = true;
+        self.columns.as_mut()?.declared = view.columns.len();
+        let mut having = self.block(&view.having);
         for (at, column) in view.columns.iter().enumerate() {
+            // HAVING goes before the CALC columns that it does not need, so that it can guard them.
+            let is_later = |name: &str| {
+                view.columns[at..]
+                    .iter()
+                    .any(|later| later.role == Some(Role::Calc) && later.name.is(name))
+            };
+            let is_ready = |test: &mut Statement| {
+                !self.program.sites[test.site].reads.iter().any(|(name, _)| is_later(name))
+            };
+            finish.extend(having.extract_if(.., is_ready));
             self.columns.as_mut()?.declared = at;
             if let (Some(Role::Calc), Some(value)) = (column.role, &column.value) {
                 let site = self.enter(&column.span);
@@ -278,8 +307,7 @@ impl Checker<'_> {
                 finish.extend(action.map(|action| Statement { site, is_traced: true, action }));
             }
         }
-        self.columns.as_mut()?.declared = view.columns.len();
-        finish.extend(self.block(&view.having));
+        finish.extend(having);
         (self.is_finishing, self.site, self.columns) = (false, outer_site, Some(columns));
         finish.push(write?);
         Some(Summary {
@@ -294,6 +322,16 @@ impl Checker<'_> {
         })
     }
 
+    fn unwritten_record(&self) -> Option<&'a Span> {
+        let mut first = None;
+        each_statement(&self.syntax.body, &mut |statement| {
+            first = first
+                .or(matches!(statement.kind, StatementKind::Record { .. })
+                    .then_some(&statement.span));
+        });
+        first.filter(|_| self.syntax.writes().iter().all(|write| write.source != WriteSource::Data))
+    }
+
     pub(super) fn check_columns_are_written(&mut self) {
         let view = self.syntax;
         if let (Some(having), false) = (view.having.first(), view.is_summary()) {
@@ -301,6 +339,12 @@ impl Checker<'_> {
                 &having.span,
                 "HAVING picks rows of a summary, and this view has no GROUP or SUM column",
                 "SELECTIF picks input records",
+            );
+        } else if let Some(record) = self.unwritten_record() {
+            self.fail_with::<()>(
+                record,
+                "no WRITE writes this record",
+                "add WRITE(SOURCE=DATA, DEST=…) after it",
             );
         } else if let (Some(column), false) =
             (view.columns.first(), self.writes_columns || !view.is_summary())

@@ -1,6 +1,5 @@
 //! A level 88 as a test of its field.
 
-use super::shortcut::quick_test;
 use super::{Checker, check_all};
 use crate::codec::{CodePage, Decimal, Exact};
 use crate::copybook::{Class, Condition, Literal};
@@ -77,5 +76,5 @@ fn compare(
         Literal::HighValues => filled(&[0xFF]),
     };
     bytes.resize(bytes.len().max(field.len), page.space());
-    Ok(quick_test(Test::Texts(field.raw(), order, vec![Text::Constant(bytes)]), page.space()))
+    Ok(Test::Texts(field.raw(), order, vec![Text::Constant(bytes)]))
 }

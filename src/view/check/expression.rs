@@ -1,6 +1,5 @@
 //! Gives each expression its type: a number, text or a condition.
 
-use super::shortcut::quick_test;
 use super::{Checker, check_all};
 use crate::codec::Exact;
 use crate::source::Span;
@@ -72,8 +71,7 @@ impl Checker<'_> {
                 Some(Test::Numbers(left, order, self.each(right, Self::number)?))
             }
             Some(Value::Text(left)) => {
-                let test = Test::Texts(left, order, self.each(right, Self::text)?);
-                Some(quick_test(test, self.program.catalog.codepage.space()))
+                Some(Test::Texts(left, order, self.each(right, Self::text)?))
             }
             Some(test) => self.mismatch(&left.span, "a number or text", &test),
             None => self.each(right, Self::value).and(None),

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::Checker;
-use crate::copybook::{Class, ItemId, Layout};
+use super::{Checker, next};
+use crate::copybook::{Class, Item, ItemId, Layout};
 use crate::source::Span;
 use crate::view::Shape;
-use crate::view::program::{About, Bounded, Coding, Field, Number, Shift};
+use crate::view::program::{About, Action, Bounded, Coding, Field, Number, Shift};
 
 /// A record, or one entry of a table in it.
 #[derive(Clone)]
@@ -128,6 +128,12 @@ impl Checker<'_> {
             Class::Number(number) => Coding::Number(number, dialect.codepage.digits()),
             _ => Coding::Rare,
         };
+        let limit = match item.class {
+            Class::Number(number) if !binding.layout().is_native(id) => {
+                10_u128.pow(number.digits.into())
+            }
+            _ => u128::MAX,
+        };
         let (name, owner) = (item.label().to_owned(), binding.label.clone());
         let about = Arc::new(About { name, owner, class: item.class.clone(), dialect });
         Field {
@@ -135,9 +141,41 @@ impl Checker<'_> {
             offset: item.offset,
             len: item.entry_len,
             coding,
+            limit,
             shifts: Vec::new(),
             about,
         }
+    }
+
+    /// What must come before and after a change to `counter`, so that the fields after its tables
+    /// keep their values.
+    pub(super) fn resizing(
+        &mut self,
+        binding: &Binding,
+        counter: ItemId,
+        span: &Span,
+    ) -> Option<(Vec<Action>, Vec<Action>)> {
+        let layout = binding.layout();
+        let is_sized = |item: &Item| {
+            item.occurs.as_ref().is_some_and(|occurs| occurs.depending_on == Some(counter))
+        };
+        let (mut before, mut after) = (Vec::new(), Vec::new());
+        for (table, _) in layout
+            .stored()
+            .filter(|&(id, item)| is_sized(item) && layout.shares_bytes_by(id).is_some())
+        {
+            if layout.tables(table).len() > 1 {
+                return self.fail(
+                    span,
+                    "this is the size of a table inside another, which views cannot resize",
+                );
+            }
+            let (old, new) =
+                (next(&mut self.program.numbers), self.size(binding, table, &[], span)?);
+            before.push(Action::LetNumber(old, new.value.clone()));
+            after.push(Action::Resize { first: self.locate(binding, table, &[], span)?, old, new });
+        }
+        Some((before, after))
     }
 
     /// How many entries `table` has. `subscripts` start with those of the tables around it.

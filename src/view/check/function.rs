@@ -47,7 +47,15 @@ impl Checker<'_> {
         let Some(&(function, usage, ref counts)) =
             FUNCTIONS.iter().find(|(known, ..)| name.is(known))
         else {
-            return self.unknown_word(name, arguments);
+            return match &*name.text.to_ascii_uppercase() {
+                "SPACE" | "SPACES" if arguments.is_empty() => {
+                    Some(Value::Text(Text::Constant(Vec::new())))
+                }
+                "ZERO" | "ZEROS" | "ZEROES" if arguments.is_empty() => {
+                    Some(Value::Number(Number::whole(0)))
+                }
+                _ => self.unknown_word(name, arguments),
+            };
         };
         if !counts.contains(&arguments.len()) {
             return self.fail(&name.span, format!("write this as {function}({usage})"));
@@ -213,7 +221,9 @@ impl Checker<'_> {
         else {
             return self.fail(span, "PRIOR takes a field of the input record");
         };
-        if matches!(reads, Dataset::Destination(_))
+        if text.split_once('.').is_some_and(|(first, _)| self.alias(first).is_some()) {
+            return self.fail(span, "PRIOR takes a field of the input record, not of a lookup");
+        } else if matches!(reads, Dataset::Destination(_))
             && self.program.catalog.medium(reads) != Some(Medium::Output)
         {
             let message = format!("{} keeps no earlier record for PRIOR to read", prior.label);

@@ -12,7 +12,6 @@ mod function;
 mod moves;
 mod name;
 mod search;
-mod shortcut;
 mod statement;
 mod write;
 
@@ -158,7 +157,6 @@ impl<'a> Checker<'a> {
         let mut body: Vec<_> =
             std::mem::take(&mut self.resets).into_iter().map(|reset| self.step(reset)).collect();
         body.extend(statements);
-        self.add_shortcut(&mut body);
         Some(View {
             name: syntax.name.text.clone(),
             on_demand: syntax.on_demand,

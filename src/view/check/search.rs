@@ -21,10 +21,7 @@ struct Place {
 
 impl Checker<'_> {
     pub(super) fn lookup(&mut self, syntax: &syntax::Search, required: bool) -> Option<Action> {
-        let (mut binding, mut search) = self.search(syntax, true);
-        let is_shared =
-            search.as_mut().is_some_and(|search| self.share(&syntax.alias.text, search));
-        binding.iter_mut().zip(&search).for_each(|(binding, search)| binding.slot = search.slot);
+        let (binding, search) = self.search(syntax, true);
         // A lookup in a block may not run, and must then miss.
         self.resets.extend(
             binding.as_ref().filter(|_| self.depth > 0).map(|binding| Action::Forget(binding.slot)),
@@ -38,7 +35,7 @@ impl Checker<'_> {
                 syntax.alias.text, syntax.source.text
             )
         });
-        Some(Action::Lookup(Lookup { search, is_shared, required }.into()))
+        Some(Action::Lookup(Lookup { search, required }.into()))
     }
 
     pub(super) fn for_each(

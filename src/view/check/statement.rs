@@ -242,11 +242,20 @@ impl Checker<'_> {
 
     fn set(&mut self, name: &Name, value: &Expression) -> Option<Action> {
         self.with_data(&name.span, |checker, record| {
-            let field = match record {
-                Some(record) => checker.field_in(&record, &Reference::new(&name.text, &name.span)),
-                None => checker.settable_column(name),
+            let Some(record) = record else {
+                let column = checker.settable_column(name);
+                return checker.store(column, value);
             };
-            checker.store(field, value)
+            let reference = Reference::new(&name.text, &name.span);
+            let field = checker.field_in(&record, &reference);
+            let store = checker.store(field, value)?;
+            let item = checker.item_in(&record, &reference)?;
+            Some(match checker.resizing(&record, item, &name.span)? {
+                (before, _) if before.is_empty() => store,
+                (before, after) => {
+                    Action::Block(checker.steps(before.into_iter().chain([store]).chain(after)))
+                }
+            })
         })
     }
 

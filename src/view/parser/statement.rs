@@ -210,6 +210,7 @@ impl Parser<'_> {
         if !self.eat("PICTURE") {
             self.require("PIC")?;
         }
+        self.eat("IS");
         self.take(Kind::Picture).ok_or_else(|| self.expected("a picture, such as X(8)"))?;
         while self.next_is(&COLUMN_CLAUSE_WORDS)
             || self.peek().is_some_and(|token| Usage::named(token.text()).is_some())

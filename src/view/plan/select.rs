@@ -1,8 +1,9 @@
 //! Which views run: those asked for, the writers that they need, and none without its input.
 
 use crate::error::{Error, Result};
-use crate::merge::Kind;
+use crate::merge::Tiers;
 use crate::source::suggest;
+use crate::view::program::{Scope, View};
 use crate::view::{Dataset, Program};
 
 /// What a job asks for.
@@ -11,6 +12,8 @@ pub struct Wanted<'a> {
     pub usual: bool,
     /// These, and the writers that they need.
     pub named: &'a [String],
+    /// The date has been rolled already.
+    pub is_supplement: bool,
     /// By file: it is there to be read, and to be searched.
     pub readable: Vec<bool>,
     pub searchable: Vec<bool>,
@@ -25,14 +28,14 @@ pub fn select(program: &Program, wanted: &Wanted) -> Result<Vec<bool>> {
     for at in (0..views.len()).rev() {
         for writer in (0..at).filter(|_| runs[at]).collect::<Vec<_>>() {
             // Asking for a report must not set off an ONDEMAND view that changes the books.
-            let is_stored = |dataset| matches!(dataset, Dataset::Entity(entity) if catalog.entities[entity].rules.kind != Kind::Virtual);
             let needed = |need| {
                 views[writer].uses.writes.contains(&need)
-                    && !(views[writer].on_demand && is_stored(need))
+                    && !(views[writer].on_demand && catalog.is_stored(need))
             };
             runs[writer] |= views[at].uses.needs().any(needed);
         }
     }
+    let once_a_date = once_a_date(program);
     for (at, view) in views.iter().enumerate() {
         let is_there = |dataset: Dataset, files: &[bool]| match dataset {
             Dataset::Entity(_) => true,
@@ -42,7 +45,8 @@ pub fn select(program: &Program, wanted: &Wanted) -> Result<Vec<bool>> {
                     || view.uses.writes.contains(&dataset)
             }
         };
-        let is_wanted = runs[at] || wanted.usual && !view.on_demand;
+        let is_wanted = runs[at]
+            || wanted.usual && !view.on_demand && !(wanted.is_supplement && once_a_date[at]);
         let has_input = is_there(view.uses.reads, &wanted.readable);
         let lacking = match (is_wanted, has_input) {
             (true, true) => view
@@ -59,6 +63,26 @@ pub fn select(program: &Program, wanted: &Wanted) -> Result<Vec<bool>> {
         runs[at] = is_wanted && has_input;
     }
     Ok(runs)
+}
+
+/// By view: whether it changes the books on account of stored records, as a daily fee does. A late
+/// feed is no reason to do that again.
+fn once_a_date(program: &Program) -> Vec<bool> {
+    let views = &program.views;
+    let mut changes_books = vec![false; views.len()];
+    for (at, view) in views.iter().enumerate().rev() {
+        let is_passed_on = |to| {
+            (at + 1..views.len())
+                .any(|reader| changes_books[reader] && views[reader].uses.reads == to)
+        };
+        changes_books[at] =
+            view.uses.writes.iter().any(|&to| program.catalog.is_stored(to) || is_passed_on(to));
+    }
+    let reads_store = |view: &View| {
+        program.catalog.is_stored(view.uses.reads)
+            && !matches!(view.scope, Scope::From { tiers: Tiers::NONE, .. })
+    };
+    views.iter().zip(changes_books).map(|(view, changes)| changes && reads_store(view)).collect()
 }
 
 fn refusal(program: &Program, view: usize, lacking: Dataset, runs: &[bool]) -> Error {

@@ -14,7 +14,7 @@ use crate::view::syntax::{Operator, Order, Pattern};
 
 impl Order {
     #[inline(always)]
-    fn holds(self, ordering: Ordering) -> bool {
+    pub fn holds(self, ordering: Ordering) -> bool {
         match self {
             Self::Equal => ordering.is_eq(),
             Self::Unequal => ordering.is_ne(),
@@ -115,6 +115,9 @@ impl Frame<'_> {
         let (codepage, mut characters) = (&self.run.program.catalog.codepage, self.buffer());
         let text = trim_start(trim_end(text, self.space), self.space);
         let parsed = codepage.decode(text, &mut characters.bytes).and_then(|_| {
+            if characters.bytes.last().is_some_and(|last| b"+-".contains(last)) {
+                characters.bytes.rotate_right(1);
+            }
             let digits = str::from_utf8(&characters.bytes)
                 .ok()
                 .filter(|digits| !digits.contains(['e', 'E']))?;
@@ -216,17 +219,7 @@ impl Frame<'_> {
             .map_err(bad)
     }
 
-    #[inline(always)]
     pub fn test(&self, test: &Test) -> Ran<bool> {
-        match *test {
-            Test::Word { slot, offset, len, word, equal } => {
-                Ok((self.word(slot, offset, len) == word) == equal)
-            }
-            _ => self.other_test(test),
-        }
-    }
-
-    fn other_test(&self, test: &Test) -> Ran<bool> {
         Ok(match test {
             Test::Numbers(left, order, right) => {
                 if let [right] = &right[..]
@@ -244,7 +237,6 @@ impl Frame<'_> {
                     Ok(order.holds(pattern::compare(&left, &self.text(right)?, self.space)))
                 })?
             }
-            Test::Word { .. } => self.test(test)?,
             Test::Matches(text, pattern, wanted) => self.matches(text, *pattern, wanted)?,
             Test::Found(slot) => self.slots[*slot].found,
             Test::Filled(text, low, high) => {

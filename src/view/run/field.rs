@@ -8,7 +8,7 @@ use super::summary_cell;
 use crate::codec::{CodePage, Exact, Notation, Value, number};
 use crate::copybook::Class;
 use crate::error::{Hex, counted, shortened};
-use crate::view::program::{Bounded, Coding, Field};
+use crate::view::program::{Bounded, Coding, Field, Number};
 
 impl Frame<'_> {
     #[inline(always)]
@@ -109,6 +109,23 @@ impl Frame<'_> {
         Ok(())
     }
 
+    /// New entries are blank. `old` is the variable that has the table's earlier size.
+    pub fn resize(&mut self, first: &Field, old: usize, new: &Bounded) -> Ran<()> {
+        let old = self.bounded(&Bounded { value: Number::Variable(old), ..new.clone() })?;
+        let (start, space) = (self.place(first)?.start, first.about.dialect.codepage.space());
+        let (old_len, new_len) = (old * first.len, self.bounded(new)? * first.len);
+        let rest = &mut self.slots[first.slot].bytes_mut()[start + old_len.min(new_len)..];
+        let (change, len) = (old_len.abs_diff(new_len), rest.len());
+        if new_len > old_len {
+            rest.rotate_right(change);
+            rest[..change].fill(space);
+        } else {
+            rest.rotate_left(change);
+            rest[len - change..].fill(space);
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     pub fn store_number(&mut self, field: &Field, value: Exact) -> Ran<()> {
         let place = self.place(field)?;
@@ -132,7 +149,7 @@ impl Frame<'_> {
 pub fn write_number(field: &Field, value: Exact, out: &mut [u8]) -> Ran<()> {
     let fitting = |scale: i32| {
         let fits = |&units: &i128| match &field.about.class {
-            Class::Number(kind) => number::fits(kind, units),
+            Class::Number(kind) => field.holds(kind, units),
             _ => true,
         };
         value.cut_to(scale).filter(fits)
@@ -140,7 +157,7 @@ pub fn write_number(field: &Field, value: Exact, out: &mut [u8]) -> Ran<()> {
     let written = match field.coding {
         Coding::Number(ref kind, digits) => value
             .cut_to(kind.scale.into())
-            .filter(|&units| number::fits(kind, units))
+            .filter(|&units| field.holds(kind, units))
             .map(|units| number::write(kind, units, digits, out)),
         // Only the finished total must fit the picture.
         Coding::Total(scale) => {

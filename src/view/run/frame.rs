@@ -15,8 +15,6 @@ pub struct Slot<'a> {
     own: Vec<u8>,
     /// False for a miss, which reads as spaces and zeros.
     pub found: bool,
-    /// For a shared lookup: the machine's epoch when it was filled.
-    pub epoch: u64,
 }
 
 impl<'a> Slot<'a> {
@@ -72,7 +70,6 @@ impl<'a> Frame<'a> {
             lent: Some(&shape.initial),
             own: Vec::new(),
             found: false,
-            epoch: 0,
         };
         Self {
             run,

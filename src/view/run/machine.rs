@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use super::drive::Reading;
 use super::fault::Ran;
 use super::frame::Frame;
 use super::outside::Outside;
-use super::stage::{Reader, Reading, Stage};
+use super::stage::Stage;
 use super::summary::Accumulator;
 use super::summary_cell::PLACE_BYTES;
 use crate::codec::Exact;
@@ -13,7 +14,7 @@ use crate::merge::List;
 use crate::record::ordered::lock;
 use crate::view::Dataset;
 use crate::view::plan::Team;
-use crate::view::program::{Action, Branch, Route, Statement, Text, View};
+use crate::view::program::{Action, Branch, Route, Statement, Text};
 
 /// False once a SELECTIF or SKIPIF has ended the view's work on its record.
 pub type GoesOn = Ran<bool>;
@@ -23,11 +24,9 @@ pub struct Machine<'a> {
     pub frame: Frame<'a>,
     pub counters: Vec<u64>,
     /// By summary.
-    accumulators: Vec<Accumulator>,
+    pub accumulators: Vec<Accumulator>,
     /// Rises with each record added to a summary, through all ranges of the step.
     place: u128,
-    /// Rises whenever an input or a buffer changes, which ends what shared lookups have found.
-    pub epoch: u64,
     /// The team in hand is a replay, so only its inserts and tokens count.
     pub is_replay: bool,
     /// The trace shows the input record in hand, and also the view in hand.
@@ -54,7 +53,6 @@ impl<'a> Machine<'a> {
             counters: vec![0; program.counters],
             accumulators,
             place: u128::from(number) << 64,
-            epoch: 1,
             is_replay: false,
             traces_record: false,
             traces_view: false,
@@ -80,16 +78,8 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs each view of `team` on the record in its input's slot.
-    #[inline(always)]
-    pub fn run(&mut self, reader: &Reader<'a>, outside: &mut impl Outside<'a>) -> Ran<()> {
-        match reader.alone {
-            Some(view) => self.run_alone(view, outside),
-            None => self.run_team(reader.team, outside),
-        }
-    }
-
-    #[inline(never)]
-    fn run_team(&mut self, team: &Team, outside: &mut impl Outside<'a>) -> Ran<()> {
+    #[inline]
+    pub fn run_team(&mut self, team: &Team, outside: &mut impl Outside<'a>) -> Ran<()> {
         let Stage { run, tokens, .. } = self.stage;
         team.views
             .iter()
@@ -115,22 +105,6 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Runs a view that shares no token, and is not traced.
-    #[inline(always)]
-    fn run_alone(&mut self, view: &'a View, outside: &mut impl Outside<'a>) -> Ran<()> {
-        self.counters[view.counters.start] += 1;
-        for statement in &view.body {
-            if !self
-                .execute(&statement.action, outside)
-                .map_err(|fault| fault.at(statement.site))?
-            {
-                self.counters[view.counters.start + 1] += 1;
-                break;
-            }
-        }
-        Ok(())
-    }
-
     pub fn block(&mut self, block: &'a [Statement], outside: &mut impl Outside<'a>) -> GoesOn {
         for statement in block {
             let goes_on = match self.traces_view && statement.is_traced {
@@ -144,31 +118,11 @@ impl<'a> Machine<'a> {
         Ok(true)
     }
 
-    /// Takes the quick way, if there is one.
     #[inline(always)]
     pub fn execute(&mut self, action: &'a Action, outside: &mut impl Outside<'a>) -> GoesOn {
-        let done = match action {
-            Action::Select(test) => return self.frame.test(test),
-            Action::Lookup(lookup) => self.recall(lookup),
-            Action::Shortcut(shortcut) if !self.traces_view && !self.is_replay => {
-                let summary = &self.stage.run.program.summaries[shortcut.summary];
-                self.frame.add_quickly(shortcut, summary, &mut self.accumulators[shortcut.summary])
-            }
-            _ => None,
-        };
-        match (done, action) {
-            (Some(()), _) => Ok(true),
-            (None, Action::Lookup(lookup)) => self.lookup(lookup, outside).map(|()| true),
-            _ => self.execute_generally(action, outside),
-        }
-    }
-
-    #[inline(never)]
-    fn execute_generally(&mut self, action: &'a Action, outside: &mut impl Outside<'a>) -> GoesOn {
         let frame = &mut self.frame;
         match action {
             Action::Select(test) => return frame.test(test),
-            Action::Shortcut(shortcut) => return self.block(&shortcut.general, outside),
             Action::If(branches) => return self.branch(branches, outside),
             Action::Block(block) => return self.block(block, outside),
             Action::ForEach(search, body) => return self.for_each(search, body, outside),
@@ -200,6 +154,7 @@ impl<'a> Machine<'a> {
             })?,
             Action::Start { slot, from: Some(from) } => frame.copy_slot(*slot, *from),
             Action::Start { slot, from: None } => frame.start(*slot),
+            Action::Resize { first, old, new } => frame.resize(first, *old, new)?,
             Action::Forget(slot) => frame.forget(*slot),
             Action::Lookup(lookup) => self.lookup(lookup, outside)?,
             Action::Write { slot, to, counter } => {
@@ -246,11 +201,9 @@ impl<'a> Machine<'a> {
         let record = self.frame.slots[slot].bytes();
         match to {
             Route::Buffer(entity) => {
-                self.epoch += 1;
                 outside.insert(entity, record)?;
             }
             Route::Token(token) => {
-                self.epoch += 1;
                 self.frame.copy_slot(token, slot);
             }
             _ if self.is_replay => {}
@@ -276,8 +229,7 @@ impl<'a> Machine<'a> {
             outside.emit(self.stage.run.program.channel(pipe), self.frame.slots[slot].bytes())?;
         }
         self.frame.copy_slot(number, slot);
-        self.epoch += 1;
-        readers.iter().try_for_each(|reader| self.run(reader, outside))
+        readers.iter().try_for_each(|team| self.run_team(team, outside))
     }
 
     fn summarise(&mut self, number: usize) -> Ran<()> {

@@ -1,12 +1,15 @@
 //! Executes a plan.
 //!
 //! A [`Run`] lasts for the whole job, and a [`Stage`] for one step. Each range or batch of a step
-//! gets a `machine` of its own, which carries out statements on a `frame` of records and variables.
+//! gets a `machine` of its own, which carries out statements on a `frame` of records and variables;
+//! `drive` brings it the records. Simple reports run in `bulk` instead.
 //! Nothing is allocated or looked up by name for a record. What outlives a range is its counts,
 //! and the `summary` rows that it added to.
 
+mod bulk;
 mod counts;
 mod dates;
+mod drive;
 mod evaluate;
 mod fault;
 mod field;
@@ -14,8 +17,8 @@ mod frame;
 mod machine;
 mod outside;
 mod pattern;
-mod quick;
 mod search;
+mod short;
 mod stage;
 mod summary;
 pub mod summary_cell;
@@ -27,7 +30,8 @@ use std::sync::Mutex;
 use jiff::civil::Date;
 
 pub use counts::{CarrierCounts, LookupCounts, ViewCounts};
-pub use stage::{Batch, Stage};
+pub use drive::Batch;
+pub use stage::Stage;
 pub use trace::Trace;
 
 use super::program::View;
@@ -83,6 +87,10 @@ impl<'a> Run<'a> {
     fn indexes_of(&self, dataset: Dataset) -> Vec<usize> {
         let indexes = self.running().flat_map(|view| view.indexes.iter().copied());
         indexes.filter(|&index| self.program.indexes[index].dataset == dataset).collect()
+    }
+
+    fn finder(&self, index: usize) -> &Finder {
+        self.finders[index].as_ref().expect("a step's tables are loaded before it")
     }
 
     pub fn is_loaded(&self, dataset: Dataset) -> bool {

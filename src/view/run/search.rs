@@ -6,18 +6,12 @@ use super::field::{trim_end, write_number, write_text};
 use super::frame::Frame;
 use super::machine::{GoesOn, Machine};
 use super::outside::Outside;
-use super::table::Finder;
 use crate::codec::{DayNumber, number};
 use crate::error::DataError;
 use crate::merge::{Key, Selection};
-use crate::view::program::{Coding, Field, Lookup, Probe, Search, Statement, Text, Value, Within};
+use crate::view::program::{Coding, Lookup, Probe, Search, Statement, Value, Within};
 
 impl<'a> Machine<'a> {
-    #[inline(always)]
-    fn finder(&self, index: usize) -> &'a Finder {
-        self.stage.run.finders[index].as_ref().expect("a step's tables are loaded before it")
-    }
-
     /// Puts the search's key in `words`. False if no record could have it.
     #[inline(always)]
     fn probe(&mut self, search: &Search) -> Ran<bool> {
@@ -49,14 +43,6 @@ impl<'a> Machine<'a> {
         quickly.map_or_else(|| dates::as_of(self.frame.number(date)?), Ok).map(Some)
     }
 
-    /// Counts a lookup whose answer is in its slot already.
-    #[inline(always)]
-    pub fn recall(&mut self, Lookup { search, is_shared, required }: &Lookup) -> Option<()> {
-        let slot = &self.frame.slots[search.slot];
-        let is_known = *is_shared && slot.epoch == self.epoch && (slot.found || required.is_none());
-        is_known.then(|| self.counters[search.counter + usize::from(!slot.found)] += 1)
-    }
-
     #[inline(never)]
     pub fn lookup(&mut self, lookup: &Lookup, outside: &mut impl Outside<'a>) -> Ran<()> {
         let search = &lookup.search;
@@ -70,6 +56,8 @@ impl<'a> Machine<'a> {
                 found.map(|held| self.frame.slots[search.slot].hold(held, || buffer.record(held)))
             }
             Within::Index(index) => self
+                .stage
+                .run
                 .finder(index)
                 .in_force(&self.words, date)
                 .map(|row| self.frame.slots[search.slot].lend(row)),
@@ -78,24 +66,23 @@ impl<'a> Machine<'a> {
             }
         };
         self.counters[search.counter + usize::from(found.is_none())] += 1;
-        self.frame.slots[search.slot].epoch = self.epoch;
         match (found, &lookup.required) {
             (Some(()), _) => {}
             (None, None) => self.frame.forget(search.slot),
-            (None, Some(problem)) => return Err(self.missed(search, problem)),
+            (None, Some(_)) => return Err(self.missed(lookup)),
         }
         Ok(())
     }
 
     #[cold]
-    fn missed(&self, search: &Search, problem: &str) -> Box<Fault> {
+    pub fn missed(&self, Lookup { search, required }: &Lookup) -> Box<Fault> {
         let key = search
             .key
             .iter()
             .map(|probe| format!("{} {}", probe.field.about.name, self.frame.show(&probe.value)));
         let date = self.as_of(search).ok().flatten().map(|date| format!("as of {date}"));
         let sought = key.chain(date).collect::<Vec<_>>().join(", ");
-        let error = DataError::new("", problem);
+        let error = DataError::new("", required.clone().unwrap_or_default());
         if sought.is_empty() { error } else { error.detail("sought", sought) }.into()
     }
 
@@ -130,7 +117,7 @@ impl<'a> Machine<'a> {
                 self.lists.push(list);
             }
             Within::Index(index) if is_possible => {
-                let finder = self.finder(index);
+                let finder = self.stage.run.finder(index);
                 for row in finder
                     .find(&self.words)
                     .iter()
@@ -158,32 +145,6 @@ impl Frame<'_> {
         key: &Key,
         words: &mut Vec<u64>,
     ) -> Ran<bool> {
-        match (value, &field.coding) {
-            // A short field of the key's own length is one word, as it stands.
-            (Value::Text(Text::Field(from)), Coding::Text { justified: false })
-                if from.len == field.len
-                    && from.len <= 8
-                    && from.coding == field.coding
-                    && from.shifts.is_empty() =>
-            {
-                let padding =
-                    u64::from_be_bytes([self.space; 8]) & !(u64::MAX << (64 - 8 * from.len));
-                words.push(self.word(from.slot, from.offset, from.len) | padding);
-                Ok(true)
-            }
-            _ => self.push_any_probe(*at, field, value, key, words),
-        }
-    }
-
-    #[inline(never)]
-    fn push_any_probe(
-        &self,
-        at: usize,
-        field: &Field,
-        value: &Value,
-        key: &Key,
-        words: &mut Vec<u64>,
-    ) -> Ran<bool> {
         Ok(match (value, &field.coding) {
             (Value::Number(number), Coding::Number(kind, _)) => {
                 let units =
@@ -193,7 +154,7 @@ impl Frame<'_> {
                     };
                 units
                     .filter(|&units| number::fits(kind, units))
-                    .map(|units| key.push_number(at, units, words))
+                    .map(|units| key.push_number(*at, units, words))
                     .is_some()
             }
             (Value::Text(text), Coding::Text { justified: false }) => {

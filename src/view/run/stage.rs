@@ -1,30 +1,33 @@
-//! One step at work: it gives its views their records, key by key or batch by batch, and at the
-//! end finishes their summaries.
+//! One step at work: how its views are arranged, and their summaries, which it finishes at the end.
 
 use std::sync::Mutex;
 
-use super::fault::{Fault, Ran, Whence};
+use super::bulk::Recipe;
+use super::fault::{Ran, Whence};
 use super::frame::Frame;
 use super::machine::Machine;
 use super::outside::Outside;
 use super::summary::{Accumulator, Spill};
 use super::{Run, dates};
 use crate::codec::DayNumber;
-use crate::error::{Error, Result};
-use crate::merge::{Held, List, Selection, Visitor, Walk};
+use crate::error::Result;
+use crate::merge::Selection;
+use crate::record::Gather;
 use crate::record::ordered::lock;
-use crate::record::{Gather, Origin};
 use crate::view::plan::Team;
-use crate::view::program::{Scope, Summary, View};
+use crate::view::program::{Scope, Summary};
 use crate::view::{Dataset, Medium, Root, Step};
 
 pub struct Stage<'a> {
     pub(super) run: &'a Run<'a>,
     pub(super) step: &'a Step,
     pub(super) today: DayNumber,
-    lineups: Vec<Lineup<'a>>,
+    /// The teams that read the step's own input, but for the views that run in bulk.
+    pub(super) readers: Vec<Reader<'a>>,
+    /// Those views. Each recipe has a reader for each of them, for the keys that it cannot take.
+    pub(super) recipes: Vec<(Recipe, Vec<Reader<'a>>)>,
     /// By dataset: a pipe's readers in this step, and whether a later step has any.
-    pub(super) pipes: Vec<(Vec<Reader<'a>>, bool)>,
+    pub(super) pipes: Vec<(Vec<&'a Team>, bool)>,
     /// By view: the slots of the tokens that it writes.
     pub(super) tokens: Vec<Vec<usize>>,
     /// Those of the machines that are not at work, each by summary.
@@ -33,41 +36,22 @@ pub struct Stage<'a> {
     pub(super) spills: Vec<Mutex<Spill>>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Reader<'a> {
     pub team: &'a Team,
-    /// Its one view, if that needs nothing of a team.
-    pub alone: Option<&'a View>,
-}
-
-/// Teams that take each record of the step's own input in turn.
-struct Lineup<'a> {
-    readers: Vec<Reader<'a>>,
-    selection: Selection,
-    slot: usize,
-    prior_slot: Option<usize>,
-}
-
-/// Records of a file, a pipe or an output.
-#[derive(Default)]
-pub struct Batch {
-    /// How many batches come before it, and how many records.
-    pub number: u64,
-    pub first: u64,
-    /// The record before its first, if there is one.
-    pub prior: Vec<u8>,
-    pub records: Vec<u8>,
-}
-
-/// The step's input record in hand, for the trace.
-pub struct Reading {
-    pub input: Dataset,
-    pub name: String,
+    pub selection: Selection,
+    pub slot: usize,
+    pub prior_slot: Option<usize>,
 }
 
 impl<'a> Stage<'a> {
     /// What the step searches must be loaded.
     pub fn new(run: &'a Run<'a>, step: &'a Step) -> Result<Self> {
         let (program, catalog) = (run.program, &run.program.catalog);
+        let pipe = |dataset: Dataset| {
+            let readers = step.teams.iter().filter(|team| team.input == dataset);
+            (readers.collect(), run.plan.readings(program, dataset) > 0)
+        };
         let tokens = program.views.iter().map(|view| {
             let tokens =
                 view.uses.writes.iter().filter(|&&to| catalog.medium(to) == Some(Medium::Token));
@@ -77,8 +61,9 @@ impl<'a> Stage<'a> {
             run,
             step,
             today: run.options.date.into(),
-            lineups: Vec::new(),
-            pipes: Vec::new(),
+            readers: Vec::new(),
+            recipes: Vec::new(),
+            pipes: catalog.datasets().map(pipe).collect(),
             tokens: tokens.collect(),
             accumulators: Mutex::default(),
             accumulator_bytes: 0,
@@ -88,27 +73,16 @@ impl<'a> Stage<'a> {
         let reads_root = |team: &&Team| {
             matches!(team.input, Dataset::Entity(_)) || step.root == Root::Scan(team.input)
         };
-        step.teams.iter().filter(reads_root).try_for_each(|team| stage.line_up(team))?;
-        let pipe = |dataset: Dataset| {
-            let readers = step.teams.iter().filter(|team| team.input == dataset);
-            (
-                readers.map(|team| stage.reader(team)).collect(),
-                run.plan.readings(program, dataset) > 0,
-            )
-        };
-        stage.pipes = catalog.datasets().map(pipe).collect();
+        for team in step.teams.iter().filter(reads_root) {
+            let reader = stage.reader(team)?;
+            if !stage.add_to_bulk(reader) {
+                stage.readers.push(reader);
+            }
+        }
         Ok(stage)
     }
 
-    fn reader(&self, team: &'a Team) -> Reader<'a> {
-        let is_alone = team.views.len() == 1
-            && self.tokens[team.views[0]].is_empty()
-            && self.run.options.trace.is_none();
-        Reader { team, alone: is_alone.then(|| &self.run.program.views[team.views[0]]) }
-    }
-
-    /// Adds `team` to the last lineup if it can share it, and so share lookups.
-    fn line_up(&mut self, team: &'a Team) -> Result<()> {
+    fn reader(&self, team: &'a Team) -> Result<Reader<'a>> {
         let program = self.run.program;
         let selection = match &program.views[team.views[0]].scope {
             Scope::All => Selection::All,
@@ -123,38 +97,31 @@ impl<'a> Stage<'a> {
                 Selection::AsOf(date.map_err(|fault| fault.at(*site).explain(program, whence))?)
             }
         };
-        let (reader, slot) = (self.reader(team), program.catalog.number(team.input));
-        // In the merge, views run one after another on a key's records. Taking the records in turn
-        // comes to the same if each writes only outputs of its own.
-        let is_independent = |reader: &Reader, others: &[Reader]| {
-            let is_own = |to: &Dataset| {
-                others
-                    .iter()
-                    .flat_map(|other| other.alone)
-                    .all(|other| !other.uses.writes.contains(to))
-            };
-            reader.alone.is_some_and(|view| {
-                view.uses
-                    .writes
-                    .iter()
-                    .all(|to| program.catalog.medium(*to) == Some(Medium::Output) && is_own(to))
-            })
+        let uses_prior = team.views.iter().any(|&view| program.views[view].uses_prior);
+        let (slot, prior_slot) = (
+            program.catalog.number(team.input),
+            uses_prior.then(|| program.prior_slot(team.input)),
+        );
+        Ok(Reader { team, selection, slot, prior_slot })
+    }
+
+    /// Such a view writes nothing until the step ends, so it may run after all the others.
+    fn add_to_bulk(&mut self, reader: Reader<'a>) -> bool {
+        let (&[view], None) = (&reader.team.views[..], &self.run.options.trace) else {
+            return false;
         };
-        let can_join = |last: &Lineup| {
-            (last.slot, last.selection) == (slot, selection)
-                && is_independent(&last.readers[0], &[])
-                && is_independent(&reader, &last.readers)
-        };
-        if !self.lineups.last().is_some_and(|last| self.step.root != Root::Merge || can_join(last))
-        {
-            self.lineups.push(Lineup { readers: Vec::new(), selection, slot, prior_slot: None });
-        }
-        let lineup = self.lineups.last_mut().expect("there is one now");
-        lineup.readers.push(reader);
-        if team.views.iter().any(|&view| program.views[view].uses_prior) {
-            lineup.prior_slot = Some(program.prior_slot(team.input));
-        }
-        Ok(())
+        let known = self.recipes.iter().position(|(recipe, _)| {
+            (recipe.slot, recipe.selection) == (reader.slot, reader.selection)
+        });
+        let at = known.unwrap_or_else(|| {
+            self.recipes.push((Recipe::new(reader.slot, reader.selection), Vec::new()));
+            self.recipes.len() - 1
+        });
+        let (recipe, readers) = &mut self.recipes[at];
+        let added = recipe.add(self.run.program, view);
+        readers.extend(added.then_some(reader));
+        self.recipes.retain(|(_, readers)| !readers.is_empty());
+        added
     }
 
     fn summaries(&self) -> impl Iterator<Item = (usize, &'a Summary)> {
@@ -168,104 +135,6 @@ impl<'a> Stage<'a> {
     pub fn fans_out(&self) -> bool {
         let indexes = self.step.views().flat_map(|view| &self.run.program.views[view].indexes);
         indexes.into_iter().any(|&index| !self.run.program.indexes[index].is_unique)
-    }
-
-    /// Runs the views on a batch of the step's input, which is `origin`.
-    pub fn scan<'b>(&'b self, batch: &'b Batch, origin: &Origin, mut out: Gather) -> Result<()> {
-        let mut machine = Machine::new(self, batch.number);
-        let Lineup { slot, ref readers, .. } = self.lineups[0];
-        let team = readers[0].team;
-        let (prior_slot, record_len) =
-            (self.run.program.prior_slot(team.input), self.run.program.slots[slot].len());
-        let mut prior = &batch.prior[..];
-        machine.traces_record =
-            self.run.options.trace.as_ref().is_some_and(|trace| trace.shows(None));
-        for (index, record) in (batch.first..).zip(batch.records.chunks_exact(record_len)) {
-            machine.frame.slots[slot].lend(record);
-            machine.epoch += 1;
-            if !prior.is_empty() {
-                machine.frame.slots[prior_slot].lend(prior);
-            }
-            prior = record;
-            let whence = || Whence { place: Ok((origin, index)), slot, key: None };
-            if machine.traces_record {
-                machine.reading = Reading { input: team.input, name: whence().to_string() };
-            }
-            let ran = readers.iter().try_for_each(|reader| machine.run(reader, &mut out));
-            ran.map_err(|fault| self.failed(*fault, whence(), &mut out))?;
-        }
-        machine.finish();
-        Ok(())
-    }
-
-    /// The trace up to a fault is what explains it, so it is written out first.
-    #[cold]
-    fn failed<'b>(&self, fault: Fault, whence: Whence, outside: &mut impl Outside<'b>) -> Error {
-        if self.run.options.trace.is_some() {
-            let _ = outside.flush();
-        }
-        fault.explain(self.run.program, whence)
-    }
-
-    /// Runs one lineup on its records of the current key.
-    #[inline]
-    fn read_key<'b>(
-        &'b self,
-        lineup: &Lineup<'b>,
-        list: &mut List<'b>,
-        machine: &mut Machine<'b>,
-        walk: &mut Walk<'b, '_>,
-    ) -> Result<()> {
-        let Lineup { ref readers, selection, slot, prior_slot } = *lineup;
-        let team = readers[0].team;
-        walk.buffer(slot)?.list(selection, &[], list);
-        machine.is_replay = team.is_replay;
-        machine.traces_record = self
-            .run
-            .options
-            .trace
-            .as_ref()
-            .is_some_and(|trace| !team.is_replay && trace.shows(Some(walk.key())));
-        prior_slot.into_iter().for_each(|prior| machine.frame.forget(prior));
-        for &held in &list.items {
-            machine.frame.slots[slot].hold(held, || list.record(held));
-            if machine.traces_record {
-                machine.reading = Reading {
-                    input: team.input,
-                    name: self.whence(slot, held, list, walk).to_string(),
-                };
-            }
-            machine.epoch += 1;
-            for reader in readers {
-                if let Err(fault) = machine.run(reader, walk) {
-                    return Err(self.failed(*fault, self.whence(slot, held, list, walk), walk));
-                }
-            }
-            prior_slot.into_iter().for_each(|prior| machine.frame.copy_slot(prior, slot));
-        }
-        if !machine.deferred.is_empty() {
-            machine.deferred.sort_by_key(|&(view, ..)| view);
-            machine.deferred.drain(..).try_for_each(|(_, channel, record)| {
-                walk.emit(channel, &machine.deferred_bytes[record])
-            })?;
-            machine.deferred_bytes.clear();
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn whence<'b>(
-        &self,
-        entity: usize,
-        held: Held<'b>,
-        list: &List<'b>,
-        walk: &Walk<'b, '_>,
-    ) -> Whence<'b> {
-        let facts = &self.run.program.catalog.entities[entity];
-        let place = walk
-            .locate(entity, held)
-            .ok_or_else(|| format!("a record made for `{}` in this pass", facts.name));
-        Whence { place, slot: entity, key: Some(facts.rules.key.show(list.record(held), true)) }
     }
 
     /// Writes the summaries' rows, once the step's input has ended.
@@ -321,25 +190,5 @@ impl<'a> Stage<'a> {
             machine.block(&summary.finish, outside)
         };
         run().map(drop).map_err(|fault| self.failed(*fault, whence(machine), outside))
-    }
-}
-
-impl Visitor for Stage<'_> {
-    fn channels(&self) -> usize {
-        self.run.program.trace_channel() + 1
-    }
-
-    fn visit<'b>(&'b self, walk: &mut Walk<'b, '_>) -> Result<()> {
-        let (mut machine, mut list) = (Machine::new(self, walk.number), List::default());
-        while walk.next_key()? {
-            // An entity's slot, its lane and its position in the catalog are one number.
-            for lineup in &self.lineups {
-                if walk.is_filled(lineup.slot) {
-                    self.read_key(lineup, &mut list, &mut machine, walk)?;
-                }
-            }
-        }
-        machine.finish();
-        Ok(())
     }
 }

@@ -48,13 +48,16 @@ impl Accumulator {
         }
     }
 
-    /// The row with this key, and all after it.
+    /// Where the row with this key starts.
     #[inline(always)]
-    pub fn find(&mut self, key: &[u64]) -> Option<&mut [u8]> {
+    pub fn find(&self, key: impl Iterator<Item = u64> + Clone) -> Option<usize> {
         let is_it =
-            |&start: &usize| key.iter().zip(words(&self.rows[start..])).all(|(a, b)| *a == b);
-        let start = *self.table.find(hash(&self.hasher, key.iter().copied()), is_it)?;
-        Some(&mut self.rows[start..])
+            |&start: &usize| key.clone().zip(words(&self.rows[start..])).all(|(a, b)| a == b);
+        self.table.find(hash(&self.hasher, key.clone()), is_it).copied()
+    }
+
+    pub fn rows_mut(&mut self) -> &mut [u8] {
+        &mut self.rows
     }
 
     /// The memory that it may take: vectors and tables grow by doubling.

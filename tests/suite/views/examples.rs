@@ -63,25 +63,56 @@ fn a_trace_shows_each_statement_of_one_view_or_one_key() {
 fn the_card_posting_job_applies_each_of_its_rules() {
     let sandbox = Sandbox::with_fixture("cards");
     let file = |name: &str, copybook: &str, fields: &[(&str, &str)], rows: &str| {
-        let sentences: String = fields.iter().map(|(name, picture)| format!("05 {name} PIC {picture}.\n")).collect();
+        let sentences: String =
+            fields.iter().map(|(name, picture)| format!("05 {name} PIC {picture}.\n")).collect();
         let header: Vec<_> = fields.iter().map(|(name, _)| *name).collect();
-        sandbox.write(copybook, sentences).write(name, format!("{}\n{}\n", header.join(","), rows.replace(' ', "\n")));
+        sandbox
+            .write(copybook, sentences)
+            .write(name, format!("{}\n{}\n", header.join(","), rows.replace(' ', "\n")));
     };
-    let money = ["ACCT-CURR-BAL", "ACCT-CREDIT-LIMIT", "ACCT-CURR-CYC-CREDIT", "ACCT-CURR-CYC-DEBIT"].map(|name| (name, "S9(4)"));
+    let money =
+        ["ACCT-CURR-BAL", "ACCT-CREDIT-LIMIT", "ACCT-CURR-CYC-CREDIT", "ACCT-CURR-CYC-DEBIT"]
+            .map(|name| (name, "S9(4)"));
     let account = [&[("ACCT-ID", "99"), ("ACCT-EXPIRAION-DATE", "X(10)")], &money[..]].concat();
     file("a.csv", "CVACT01Y.cpy", &account, "1,2026-12-31,5,100,0,0 2,2026-03-03,0,100,0,0");
-    let category = [("TRANCAT-ACCT-ID", "99"), ("TRANCAT-TYPE-CD", "XX"), ("TRANCAT-CD", "9"), ("TRAN-CAT-BAL", "S9(4)")];
+    let category = [
+        ("TRANCAT-ACCT-ID", "99"),
+        ("TRANCAT-TYPE-CD", "XX"),
+        ("TRANCAT-CD", "9"),
+        ("TRAN-CAT-BAL", "S9(4)"),
+    ];
     file("b.csv", "CVTRA01Y.cpy", &category, "1,P,1,7");
     file("c.csv", "CVACT03Y.cpy", &[("XREF-CARD-NUM", "X"), ("XREF-ACCT-ID", "99")], "X,2 Y,1 Z,9");
-    let daily = [("DALYTRAN-ID", "X"), ("DALYTRAN-CARD-NUM", "X"), ("DALYTRAN-TYPE-CD", "XX"), ("DALYTRAN-CAT-CD", "9"), ("DALYTRAN-AMT", "S9(4)"), ("DALYTRAN-ORIG-TS", "X(10)")];
+    let daily = [
+        ("DALYTRAN-ID", "X"),
+        ("DALYTRAN-CARD-NUM", "X"),
+        ("DALYTRAN-TYPE-CD", "XX"),
+        ("DALYTRAN-CAT-CD", "9"),
+        ("DALYTRAN-AMT", "S9(4)"),
+        ("DALYTRAN-ORIG-TS", "X(10)"),
+    ];
     let rows = "a,X,P,1,1,2026-03-04 b,Y,P,1,60,2026-03-04 c,Q,P,1,1,2026-03-04 d,Y,P,1,41,2026-03-04 \
                 e,Z,P,1,1,2026-03-04 f,Y,P,1,40,2026-03-04 g,Y,C,2,-30,2026-03-04 h,X,P,1,2,2026-03-03";
     file("d.csv", "CVTRA06Y.cpy", &daily, rows);
-    for line in ["init", "load account a.csv --tier history", "load category b.csv --tier history", "roll --date 2026-03-04 --feed daily=d.csv --feed card=c.csv"] {
+    for line in [
+        "init",
+        "load account a.csv --tier history",
+        "load category b.csv --tier history",
+        "roll --date 2026-03-04 --feed daily=d.csv --feed card=c.csv",
+    ] {
         sandbox.ok(line);
     }
     let rows = |text: &str| text.lines().skip(1).collect::<Vec<_>>().join("; ");
-    assert_eq!(rows(&sandbox.text("out/2026-03-04/rejects.csv")), "c,unknown card; d,over the limit; a,expired; e,unknown account");
-    assert_eq!(rows(sandbox.ok("export account --format csv").text()), "1,2026-12-31,75,100,100,-30; 2,2026-03-03,2,100,2,0");
-    assert_eq!(rows(sandbox.ok("export category --format csv").text()), "1,C,2,-30; 1,P,1,107; 2,P,1,2");
+    assert_eq!(
+        rows(&sandbox.text("out/2026-03-04/rejects.csv")),
+        "c,unknown card; d,over the limit; a,expired; e,unknown account"
+    );
+    assert_eq!(
+        rows(sandbox.ok("export account --format csv").text()),
+        "1,2026-12-31,75,100,100,-30; 2,2026-03-03,2,100,2,0"
+    );
+    assert_eq!(
+        rows(sandbox.ok("export category --format csv").text()),
+        "1,C,2,-30; 1,P,1,107; 2,P,1,2"
+    );
 }

@@ -65,6 +65,7 @@ fn arithmetic_is_exact_and_storing_cuts_decimals() {
             ("NUMBER(\" -12.5 \")", "-12.50"),
             ("{SHOWN} + {HALF}", "-1.00"),
             ("{DIGIT(2)} * 10 + {DIGIT OF PAIR(1)} + {YEAR}", "2098.00"),
+            ("NUMBER(\"12.5-\") + ZERO", "-12.50"),
             ("-0.001", "0.00"),
         ],
     );
@@ -118,7 +119,7 @@ fn text_is_cut_joined_and_padded() {
             ("\"fits once cut       \"", "fits once cut"),
         ],
     );
-    check("X(4) JUST RIGHT", &[("\"ab  \"", "  ab")]);
+    check("IS X(4) JUST RIGHT", &[("\"ab  \"", "  ab")]);
     check("N(3)", &[("LEFT({NAME}, 2)", "Bo")]);
 }
 

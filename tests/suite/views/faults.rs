@@ -17,6 +17,7 @@ fn a_value_that_cannot_be_had_or_kept_is_bad_data() {
         "COLUMN A PIC 9(8) = DATE(20260227 + {N})",
         "LET i = {N} + 1 COLUMN A PIC X = {E(i)}",
         "COLUMN A PIC X = SUBSTR({T}, 2 - {N}, 1)",
+        "COLUMN A PIC 9(4) COMP-5 = {N} * 5000 COLUMN B PIC 9(4) COMP = {A}",
         "LOOKUP x IN in",
         "COLUMN G PIC X GROUP = \"g\" COLUMN A PIC 9 SUM = {N} + 4",
     ];

@@ -107,3 +107,21 @@ fn an_output_has_the_bytes_that_decode_would_give() {
         );
     }
 }
+
+#[test]
+fn a_date_is_charged_once_whatever_follows_its_roll() {
+    let views = r#"VIEW due READS balance FROM ALL WRITE(SOURCE=INPUT, DEST=ENTITY={accrual}) ENDVIEW
+        VIEW fee READS accrual RECORD transaction FROM INPUT SET AMOUNT = NUMBER(PARAM("fee"))
+        WRITE(DEST=ENTITY={transaction}) WRITE(DEST=FILE={fees}) ENDVIEW"#;
+    let sandbox = with_views(views, &[]);
+    let inserted = |line: &str| {
+        sandbox.ok(&format!("{line} --report -")).json()["entities"]["transaction"]["inserted"]
+            .clone()
+    };
+    assert_eq!(inserted("roll --date 2026-03-04 --param fee=1"), 3);
+    assert!(sandbox.fails(12, "roll --date 2026-03-04 --param fee=2").contains("other parameters"));
+    assert_eq!(inserted(&format!("{ROLL} --supplement --param fee=1")), 0);
+    assert!(
+        sandbox.fails(12, "run --param fee=2 --out out/2026-03-04").contains("a committed roll")
+    );
+}

@@ -117,3 +117,65 @@ fn views_are_read_as_editors_save_them() {
         assert_eq!(rows(on_file("01 A PIC X.", ebcdic("q"), "").write("v.view", bytes), ""), ["q"]);
     }
 }
+
+/// A trace makes every view take the general path.
+#[test]
+fn a_report_in_bulk_gives_what_it_gives_record_by_record() {
+    let view = r#"VIEW v READS transaction FROM ALL
+        LOOKUP p IN policy ASOF {TXN-DATE} LOOKUP b IN balance LOOKUP s IN state KEY({p.STATE}) ASOF {TXN-DATE}
+        SKIPIF({AMOUNT} = 7 OR ISFOUND({b}) AND NOT {IS-PREMIUM})
+        COLUMN STATE PIC X(9) GROUP = {p.STATE} COLUMN TAX PIC S9(9)V9(5) SUM = {AMOUNT} * {s.TAX-RATE} - {b.PAID}
+        COLUMN LEAST PIC S9(3)V99 MIN = {AMOUNT} ENDVIEW"#;
+    let sandbox = with_views(view, &["v"]);
+    let row = |n: u32| {
+        format!(
+            "P00{},20260{}1{},A,{},{}\n",
+            n / 600,
+            1 + n / 300 % 2,
+            n / 30 % 10,
+            ["PRM", "FEE"][n as usize % 2],
+            n % 11
+        )
+    };
+    sandbox.write(
+        "f.csv",
+        "POLICY-NO,TXN-DATE,COMPANY,TXN-TYPE,AMOUNT\n".to_owned()
+            + &(0..3000).map(row).collect::<String>(),
+    );
+    let run = |flags: &str| {
+        let run = sandbox.run(&format!("run --out o --feed transaction=f.csv {flags}"));
+        (run.code, run.stdout, run.stderr, sandbox.text("o/v.csv"))
+    };
+    let whole = run("");
+    assert_eq!((whole.0, whole.3.lines().count()), (0, 4));
+    assert_eq!(whole, run("--trace key=none"));
+    for (old, new) in [
+        ("S9(3)V99 MIN", "S9V99 MIN"),
+        ("IN balance", "IN balance REQUIRED"),
+        ("policy ASOF {TXN-DATE}", "policy ASOF 5"),
+    ] {
+        sandbox.write("v.view", view.replace(old, new));
+        assert_eq!(run("").0, 8);
+        assert_eq!(run(""), run("--trace key=none"));
+    }
+}
+
+#[test]
+fn setting_a_tables_size_moves_the_fields_after_it() {
+    let copybook = "01 R. 05 N PIC 9. 05 E PIC X OCCURS 0 TO 3 DEPENDING ON N. 05 TAIL PIC XX.";
+    let view = "VIEW v READS in RECORD in FROM INPUT SET N = 3 - {N} WRITE(SOURCE=DATA) ENDVIEW";
+    let sandbox = on_file(copybook, ebcdic("2abYZ 1aYZ  "), view);
+    sandbox.edit("keyroll.toml", "'csv'", "'raw'").ok("run --out o");
+    assert_eq!(sandbox.read("o/v.dat"), ebcdic("1aYZ  2a YZ "));
+}
+
+#[test]
+fn having_guards_a_calculation_and_fillers_separate_columns() {
+    let view = r#"VIEW v READS in COLUMN N PIC 9 SUM = 1 COLUMN FILLER PIC X CALC = "/" COLUMN FILLER PIC X CALC = SPACES
+        COLUMN MEAN PIC 9 CALC = {TOTAL} / {N} COLUMN TOTAL PIC 9 SUM = {A} HAVING({MEAN} > 1) HAVING({N} > 0) ENDVIEW"#;
+    for (records, row) in [("", ""), ("11", ""), ("24", "2/ 36")] {
+        let sandbox = on_file("01 A PIC 9.", ebcdic(records), view);
+        sandbox.edit("keyroll.toml", "'csv'", "'raw'").ok("run --out o");
+        assert_eq!(sandbox.read("o/v.dat"), ebcdic(row));
+    }
+}

@@ -67,19 +67,29 @@ fn view(random: &mut Rng, earlier: &[View], joined: Option<&View>, has_phases: b
         writable
             .extend(ENTITIES.into_iter().chain((!has_phases).then_some("all")).map(String::from));
     }
-    let summaries = earlier.iter().filter(|view| has_phases && view.summed.is_some());
+    let summaries =
+        earlier.iter().filter(|view| has_phases && view.summed.is_some() && !view.is_report);
     searchable.extend(summaries.map(|view| view.name.clone()));
     if joined.is_some() && random.bool() {
         source = format!("t{}", number - 1);
     }
     let scope = if ENTITIES.contains(&&*source) { scope } else { "" };
     let (name, needs) = (format!("w{number}"), vec![source.clone()]);
-    let view =
-        View { name, source, scope, body: Vec::new(), summed: None, needs, writes: Vec::new() };
+    let view = View {
+        name,
+        source,
+        scope,
+        body: Vec::new(),
+        summed: None,
+        is_report: random.u8(..3) == 0,
+        needs,
+        writes: Vec::new(),
+    };
     let mut maker = Maker { random, view, searchable, writable, aliases: Vec::new() };
     maker.view.body = maker.block(2);
     if maker.view.writes.is_empty() {
-        maker.view.summed = Some(maker.number(2));
+        maker.view.summed =
+            Some(if maker.view.is_report { maker.addend() } else { maker.number(2) });
     }
     maker.view
 }

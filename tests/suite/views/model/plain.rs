@@ -189,12 +189,23 @@ impl Model {
                         .chain([(String::new(), record.clone())]),
                 );
                 if let (true, Some(summed)) = (self.block(&view.body, &mut frame), &view.summed) {
-                    let row = groups
-                        .entry((view.name.clone(), record.sub_key))
-                        .or_insert(Record { cents: 0, ..record.clone() });
-                    (row.key, row.date) = (record.key, row.date.min(record.date));
-                    row.text = std::cmp::max_by_key(row.text, record.text, |text| rank(text));
-                    row.cents += cents(modulo(frame.number(summed), 2) - ten(SCALE));
+                    let group = (
+                        view.name.clone(),
+                        record.sub_key,
+                        view.is_report.then(|| rank(record.text)),
+                    );
+                    let row = groups.entry(group).or_insert(Record { cents: 0, ..record.clone() });
+                    row.date = row.date.min(record.date);
+                    if view.is_report {
+                        (row.key, row.flag) = (row.key.max(record.key), "R");
+                        row.cents += cents(frame.number(summed));
+                    } else {
+                        (row.key, row.text) = (
+                            record.key,
+                            std::cmp::max_by_key(row.text, record.text, |text| rank(text)),
+                        );
+                        row.cents += cents(modulo(frame.number(summed), 2) - ten(SCALE));
+                    }
                 }
                 tokens =
                     frame.records.into_iter().filter(|(name, _)| name.starts_with('t')).collect();
@@ -202,7 +213,7 @@ impl Model {
         }
         groups
             .into_iter()
-            .for_each(|((name, _), row)| self.written.entry(name).or_default().push((0, 0, row)));
+            .for_each(|((name, ..), row)| self.written.entry(name).or_default().push((0, 0, row)));
     }
 
     /// False if the record was skipped.

@@ -54,6 +54,8 @@ pub struct View {
     pub body: Vec<Statement>,
     /// It ends by adding this to a summary, grouped by S.
     pub summed: Option<Number>,
+    /// It is simple enough to be run in bulk, at least with some of its expressions.
+    pub is_report: bool,
     pub needs: Vec<String>,
     pub writes: Vec<String>,
 }
@@ -68,7 +70,7 @@ pub struct Maker<'a> {
 
 impl Maker<'_> {
     fn record(&mut self) -> String {
-        let has_prior = !self.view.source.starts_with(['p', 't']);
+        let has_prior = !self.view.is_report && !self.view.source.starts_with(['p', 't']);
         let own = ["", "prior"].into_iter().take(1 + usize::from(has_prior)).map(String::from);
         self.random.choice(own.chain(self.aliases.clone()).collect::<Vec<_>>()).unwrap()
     }
@@ -76,8 +78,8 @@ impl Maker<'_> {
     pub fn number(&mut self, depth: u8) -> Number {
         match self.random.u8(..if depth == 0 { 4 } else { 8 }) {
             0 => Number::Cents(self.random.i64(-999..999)),
-            1 => Number::Variable,
-            2 | 3 => Number::Field(self.record(), self.random.choice(['S', 'N', 'N']).unwrap()),
+            1 if !self.view.is_report => Number::Variable,
+            1..=3 => Number::Field(self.record(), self.random.choice(['S', 'N', 'N']).unwrap()),
             4 => Number::Rounded(self.number(depth - 1).into(), self.random.u32(..3)),
             _ => Number::Binary(
                 self.number(depth - 1).into(),
@@ -91,7 +93,10 @@ impl Maker<'_> {
         match (self.random.u8(..3), self.random.choice(self.aliases.clone())) {
             (0, Some(alias)) => Test::Found(alias),
             (1, _) => Test::TextBelow(self.record(), self.random.choice(TEXTS).unwrap()),
-            _ => Test::Below(self.number(1), self.number(1)),
+            _ => {
+                let depth = u8::from(!self.view.is_report);
+                Test::Below(self.number(depth), self.number(depth))
+            }
         }
     }
 
@@ -114,8 +119,15 @@ impl Maker<'_> {
     }
 
     fn statement(&mut self, depth: u8) -> Statement {
-        match self.random.u8(..if depth == 0 { 8 } else { 11 }) {
-            0 => Statement::SkipIf(self.test()),
+        let kinds = if self.view.is_report {
+            4
+        } else if depth == 0 {
+            8
+        } else {
+            11
+        };
+        match self.random.u8(..kinds) {
+            kind @ (0 | 1) if kind == 0 || self.view.is_report => Statement::SkipIf(self.test()),
             1 => Statement::Let(self.number(2)),
             2 | 3 => {
                 let search = self.search(true);
@@ -134,7 +146,13 @@ impl Maker<'_> {
         }
     }
 
-    pub fn write(&mut self) -> Statement {
+    /// Small enough that any sum of it fits.
+    pub fn addend(&mut self) -> Number {
+        let operator = self.random.choice(['+', '-', '*']).unwrap();
+        Number::Binary(self.number(0).into(), operator, Number::Field(self.record(), 'S').into())
+    }
+
+    fn write(&mut self) -> Statement {
         let to = self.random.choice(&self.writable).unwrap().clone();
         self.view.writes.push(to.clone());
         let from = Some(self.record()).filter(|from| from != "prior").unwrap_or_default();
@@ -215,15 +233,23 @@ fn block(body: &[Statement]) -> String {
 
 impl fmt::Display for View {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let start = if self.is_report { "" } else { "LET x = 0" };
         writeln!(
             f,
-            "VIEW {} READS {} {}\nLET x = 0\n{}",
+            "VIEW {} READS {} {}\n{start}\n{}",
             self.name,
             self.source,
             self.scope,
             block(&self.body)
         )?;
-        if let Some(number) = &self.summed {
+        if let (Some(number), true) = (&self.summed, self.is_report) {
+            writeln!(
+                f,
+                "COLUMN K PIC 99 MAX = {{K}} COLUMN S PIC 9 GROUP = {{S}} COLUMN D PIC 9(8) MIN = {{D}}"
+            )?;
+            writeln!(f, "COLUMN F PIC X CALC = \"R\" COLUMN T PIC XX GROUP = {{T}}")?;
+            writeln!(f, "COLUMN N PIC S9(5)V99 COMP-3 SUM = {number}")?;
+        } else if let Some(number) = &self.summed {
             writeln!(
                 f,
                 "COLUMN K PIC 99 LAST = {{K}} COLUMN S PIC 9 GROUP = {{S}} COLUMN D PIC 9(8) MIN = {{D}}"
