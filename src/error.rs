@@ -16,7 +16,7 @@ pub enum Error {
     /// A file holds something it must not: exit code 8.
     #[error(transparent)]
     Data(Box<DataError>),
-    /// A definition or a copybook is wrong: exit code 12.
+    /// A definition, a copybook or a view is wrong: exit code 12.
     #[error(transparent)]
     Source(#[from] Diagnostics),
     /// The request cannot be carried out as it stands: exit code 12.
@@ -28,7 +28,7 @@ pub enum Error {
         /// What to do instead.
         way_out: Option<String>,
     },
-    /// The operating system failed: exit code 16.
+    /// The operating system or an exit failed: exit code 16.
     #[error("{action}: {cause}")]
     #[non_exhaustive]
     System {
@@ -51,6 +51,16 @@ impl Error {
 
     pub(crate) fn refused(reason: impl Into<String>, way_out: impl Into<Option<String>>) -> Self {
         Self::Refused { reason: reason.into(), way_out: way_out.into() }
+    }
+
+    /// Says what was in hand when the system, or an exit, failed.
+    pub(crate) fn within(self, place: &str) -> Self {
+        match self {
+            Self::System { action, cause } => {
+                Self::System { action: format!("{action} {place}"), cause }
+            }
+            other => other,
+        }
     }
 
     pub(crate) fn system(action: impl Into<String>, cause: io::Error) -> Self {

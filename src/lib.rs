@@ -25,6 +25,7 @@ mod codec;
 mod convert;
 mod copybook;
 mod error;
+pub mod exit;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzz;
@@ -39,8 +40,8 @@ pub use cli::main as run_command_line;
 pub use error::{DataError, Error, Result};
 pub use jiff::civil::Date;
 pub use job::{
-    Counts, Export, FeedReport, Load, Loaded, OutputReport, Ran, Report, Repository, Roll, Rolled,
-    Run, Settings,
+    Counts, Export, FeedReport, Load, Loaded, OutputReport, Ran, RejectsReport, Report, Repository,
+    Roll, Rolled, Run, Settings, WorkerReport,
 };
 pub use merge::Tier;
 pub use source::Diagnostics;

@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import converting
+import feeding
 import rolling
 import viewing
 from harness import PROJECT, Bench
@@ -20,6 +21,8 @@ PARTS = {
     "merge": rolling.merge,
     "year-end": rolling.year_end,
     "daily": rolling.daily,
+    "full-feed": feeding.full_feed,
+    "exit": feeding.write_exit,
     "convert": converting.convert,
     "views": viewing.views,
     "allocation": viewing.allocation,

@@ -9,6 +9,7 @@ mod pass;
 mod progress;
 mod render;
 mod repository;
+mod supervise;
 mod table;
 
 use std::io::{ErrorKind, Write};

@@ -2,9 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Done, after_commit, args, json, print, render, tell, tell_notes};
+use jiff::civil::Date;
+
+use super::supervise::Supervisor;
+use super::{Done, after_commit, args, is_closed_pipe, json, print, render, tell_notes};
 use crate::error::{Error, Result};
-use crate::job::{Report, Repository, Roll, Run, Settings};
+use crate::job::{Ran, Report, Repository, Roll, Rolled, Run, Settings};
 use crate::record::{Output, is_standard_input};
 
 /// The `--report` file. It is opened first, so that a bad path stops a roll and does not follow
@@ -40,12 +43,52 @@ impl ReportFile {
 }
 
 fn first_error(failures: [Option<Error>; 2]) -> Result<Done> {
-    failures.into_iter().flatten().next().map_or(Ok(Done::Cleanly), Err)
+    failures
+        .into_iter()
+        .flatten()
+        .find(|failure| !is_closed_pipe(failure))
+        .map_or(Ok(Done::Cleanly), Err)
+}
+
+/// What a roll and a run both need of the command line.
+struct Supervised<'a> {
+    folder: &'a Path,
+    settings: Settings,
+    feeds: &'a [(String, PathBuf)],
+    report: Option<PathBuf>,
+    log: Option<PathBuf>,
+}
+
+impl Supervised<'_> {
+    /// Opens the repository, and has `work` make the pass and print its report. `date` is that of a
+    /// roll that stores.
+    fn run(
+        mut self,
+        date: Option<Date>,
+        work: impl FnOnce(&Repository, ReportFile) -> Result<(Report, Done)>,
+    ) -> Result<Done> {
+        let (mut supervisor, watch) =
+            (Supervisor::new(self.folder, date), self.settings.share_watch());
+        let ended = Repository::open(self.folder, self.settings).and_then(|repository| {
+            if let Some(log) = &self.log {
+                let inputs: Vec<_> = self.feeds.iter().map(|(_, path)| &**path).collect();
+                // It is added to, but must be no file that an output could not replace.
+                repository.output(Some(log), &inputs)?;
+                supervisor.start_log(log)?;
+            }
+            let report_file = ReportFile::open(&repository, self.report.as_deref(), self.feeds)?;
+            supervisor.watch(&repository, &watch, || work(&repository, report_file))
+        });
+        let (report, done) =
+            ended.inspect_err(|error| _ = supervisor.end(error.exit_code(), Err(error)))?;
+        let code = if report.needs_look() { Done::ButLook } else { done } as u8;
+        Ok(if supervisor.end(code, Ok(&report)) == 0 { Done::Cleanly } else { Done::ButLook })
+    }
 }
 
 pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done> {
     let args::Roll { date, into, dry_run, supplement, again, allow_deletes, pass } = args;
-    let args::PassFlags { feeds, sort_feeds, views, parameters, trace, report, read } = pass;
+    let args::PassFlags { feeds, sort_feeds, views, parameters, trace, report, log, read } = pass;
     let request = Roll {
         date,
         feeds,
@@ -60,41 +103,49 @@ pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done>
         trace,
         text: read.options(),
     };
-    let repository = Repository::open(folder, settings)?;
-    let report_file = ReportFile::open(&repository, report.as_deref(), &request.feeds)?;
-    let rolled = repository.roll(&request)?;
-    tell_notes(&rolled.notes);
-    if rolled.repeated {
-        tell(&format!(
-            "note: {date} has been rolled with these feeds, so nothing was done; this is that roll's report"
-        ));
-        if supplement && !again {
-            tell("note: to apply them once more, pass --again");
+    let supervised = Supervised { folder, settings, feeds: &request.feeds, report, log };
+    supervised.run((!dry_run).then_some(date), |repository, report_file| {
+        let Rolled { report, repeated, notes, aftermath } = repository.roll(&request)?;
+        tell_notes(&notes);
+        if repeated {
+            tell_notes(&notes_on_repeat(&request, &report));
         }
-        let ran =
-            |view: &String| rolled.report.views.keys().any(|name| name.eq_ignore_ascii_case(view));
-        if let Some(view) = request.views.iter().find(|view| !ran(view)) {
-            tell(&format!(
-                "note: that roll did not run `{view}`; `keyroll run --view {view} --out DIR` runs it now"
-            ));
-        }
-    }
-    let failures = report_file.finish(&rolled.report, &render::roll(&rolled.report));
-    if dry_run {
-        first_error(failures)
-    } else {
-        Ok(after_commit(failures.into_iter().chain([rolled.aftermath])))
-    }
+        let failures = report_file.finish(&report, &render::roll(&report));
+        let done = if dry_run {
+            first_error(failures)?
+        } else {
+            after_commit(failures.into_iter().chain([aftermath]))
+        };
+        Ok((report, done))
+    })
+}
+
+fn notes_on_repeat(request: &Roll, report: &Report) -> Vec<String> {
+    let mut notes = vec![format!(
+        "{} has been rolled with these feeds, so nothing was done; this is that roll's report",
+        request.date
+    )];
+    notes.extend(
+        (request.supplement && !request.again)
+            .then(|| "to apply them once more, pass --again".to_owned()),
+    );
+    let ran = |view: &&String| report.views.keys().any(|name| name.eq_ignore_ascii_case(view));
+    let idle = request.views.iter().filter(|view| !ran(view));
+    notes.extend(idle.map(|view| {
+        format!("that roll did not run `{view}`; `keyroll run --view {view} --out DIR` runs it now")
+    }));
+    notes
 }
 
 pub fn run(folder: &Path, args: args::Run, settings: Settings) -> Result<Done> {
     let args::Run { date, out, pass } = args;
-    let args::PassFlags { feeds, sort_feeds, views, parameters, trace, report, read } = pass;
+    let args::PassFlags { feeds, sort_feeds, views, parameters, trace, report, log, read } = pass;
     let request =
         Run { out, date, views, feeds, parameters, sort_feeds, trace, text: read.options() };
-    let repository = Repository::open(folder, settings)?;
-    let report_file = ReportFile::open(&repository, report.as_deref(), &request.feeds)?;
-    let ran = repository.run(&request)?;
-    tell_notes(&ran.notes);
-    first_error(report_file.finish(&ran.report, &render::run(&ran.report)))
+    let supervised = Supervised { folder, settings, feeds: &request.feeds, report, log };
+    supervised.run(None, |repository, report_file| {
+        let Ran { report, notes } = repository.run(&request)?;
+        tell_notes(&notes);
+        first_error(report_file.finish(&report, &render::run(&report))).map(|done| (report, done))
+    })
 }

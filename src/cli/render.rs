@@ -7,7 +7,7 @@ use std::path::Path;
 use super::table::table;
 use crate::error::{counted, grouped};
 use crate::job::demo::Demo;
-use crate::job::{Counts, Report, Status};
+use crate::job::{Counts, Report, Running, Status};
 use crate::merge::Tier;
 use crate::view::CarrierCounts;
 
@@ -133,9 +133,37 @@ fn views(report: &Report) -> String {
         section(&["view", "lookup", "in", ">found", ">missed"], lookups),
         carriers("pipe", &report.pipes),
         carriers("token", &report.tokens),
+        section(
+            &["exit", ">calls"],
+            report.exits.iter().map(|(name, calls)| row(&[name], &[*calls])),
+        ),
         section(&["output", ">records", "file"], outputs),
+        warnings(report),
     ]
     .concat()
+}
+
+fn warnings(report: &Report) -> String {
+    let rejects = report.rejects.iter().map(|(name, rejects)| {
+        let (count, path, reasons) = (
+            counted(rejects.records, "record"),
+            rejects.path.escape_debug(),
+            rejects.reasons.escape_debug(),
+        );
+        format!("Rejected {count} of {name}: see {path} and {reasons}.\n")
+    });
+    let suspended = report.entities.iter().filter(|(_, counts)| counts.deletes_suspended);
+    let suspended = suspended.map(|(name, _)| {
+        format!("The full feed of {name} has rejects, so its implied deletions are suspended.\n")
+    });
+    let disabled = report.views.iter().filter_map(|(name, view)| {
+        Some(format!(
+            "The view {name} did not finish: {}.\n",
+            view.disabled.as_ref()?.escape_debug()
+        ))
+    });
+    let lines: String = rejects.chain(suspended).chain(disabled).collect();
+    if lines.is_empty() { lines } else { format!("\n{lines}") }
 }
 
 fn entity_table(
@@ -175,7 +203,16 @@ pub fn status(status: &Status) -> String {
             .collect()
     });
     let headings = [&["entity", "kind"], &TIER_HEADINGS[..], &[">records", ">bytes"]].concat();
-    format!("Generation {}, {when}\n\n{}", status.generation, table(&headings, rows))
+    let running = status.running.iter().map(|Running { date, process, seconds, phase, done_bytes, total_bytes }| {
+        let total = total_bytes.map(|total| format!(" of {}", grouped(total))).unwrap_or_default();
+        format!("Rolling {date} for {seconds} s, as process {process}: phase {phase}, {}{total} bytes read\n", grouped(*done_bytes))
+    });
+    format!(
+        "Generation {}, {when}\n{}\n{}",
+        status.generation,
+        running.collect::<String>(),
+        table(&headings, rows)
+    )
 }
 
 pub fn demo(demo: &Demo, folder: &Path) -> String {

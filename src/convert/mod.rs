@@ -26,7 +26,7 @@ pub use length::LengthRule;
 pub use schema::Schema;
 
 use crate::error::Result;
-use crate::record::{Batch, Deframer, Framing, InputFile, Measure, ending};
+use crate::record::{Deframer, Frame, Framing, InputFile, Measure, ending};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -83,25 +83,27 @@ impl Description {
 
     /// Refuses a short record that spaces cannot complete: they would change a number that it
     /// ends within, and pass for one in a binary field that it lacks.
-    pub fn check_paddable(&self, batch: &Batch, file: &str) -> Result<()> {
-        let (schema, mut placement) = (&self.schema, place::Placement::default());
-        for (frame, record) in batch.iter().filter(|(_, record)| record.len() < schema.layout.len) {
-            let row = row::Row::new(schema, record, &mut placement);
-            let spoilt = |&cell: &schema::Cell| {
-                let (item, offset) = (&schema.layout[cell.item], row.placement.offset(cell.slot)?);
-                let (is_cut, is_begun) =
-                    (offset + item.entry_len > record.len(), offset < record.len());
-                let matters = item.name.is_some()
-                    && !schema.nodes[cell.item].lenient
-                    && !item.class.is_text();
-                (matters && is_cut && (is_begun || item.class.has_no_blank()))
-                    .then_some(place::Fault::Invalid { cell, offset })
-            };
-            if let Some(fault) = schema.cells.iter().find_map(spoilt) {
-                return Err(row.error(fault, file, frame).into());
-            }
+    #[inline]
+    pub fn check_paddable(&self, frame: &Frame, record: &[u8], file: &str) -> Result<()> {
+        if record.len() >= self.schema.layout.len {
+            return Ok(());
         }
-        Ok(())
+        let (schema, mut placement) = (&self.schema, place::Placement::default());
+        let row = row::Row::new(schema, record, &mut placement);
+        let spoilt = |&cell: &schema::Cell| {
+            let (item, offset) = (&schema.layout[cell.item], row.placement.offset(cell.slot)?);
+            let (is_cut, is_begun) =
+                (offset + item.entry_len > record.len(), offset < record.len());
+            let matters =
+                item.name.is_some() && !schema.nodes[cell.item].lenient && !item.class.is_text();
+            (matters && is_cut && (is_begun || item.class.has_no_blank()))
+                .then_some(place::Fault::Invalid { cell, offset })
+        };
+        schema
+            .cells
+            .iter()
+            .find_map(spoilt)
+            .map_or(Ok(()), |fault| Err(row.error(fault, file, frame).into()))
     }
 
     /// A stored record without the padding after a table that is not full.

@@ -108,6 +108,16 @@ impl Layout {
     /// Every occurrence of the field that `text` names; subscripts narrow them down.
     pub fn find_all(&self, text: &str) -> Result<Vec<Place>, NameError> {
         let (item, subscripts) = self.lookup(text)?;
+        self.places(item, &subscripts, text)
+    }
+
+    /// The same for `item`, which messages call `text`.
+    pub fn places(
+        &self,
+        item: ItemId,
+        subscripts: &[usize],
+        text: &str,
+    ) -> Result<Vec<Place>, NameError> {
         let tables = self.tables(item);
         if subscripts.len() > tables.len() {
             return fail(

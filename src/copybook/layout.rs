@@ -121,6 +121,12 @@ impl Layout {
         std::iter::successors(Some(id), |&id| self[id].parent)
     }
 
+    /// Whether other items describe the same bytes.
+    pub fn is_branch(&self, id: ItemId) -> bool {
+        self[id].redefines.is_some()
+            || self.siblings(id).iter().any(|&other| self[other].redefines == Some(id))
+    }
+
     /// Whether it is COMP-5, whose values are not limited by its picture.
     pub fn is_native(&self, id: ItemId) -> bool {
         let mut words = self.lineage(id).flat_map(|id| &self[id].clauses);

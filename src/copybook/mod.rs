@@ -35,7 +35,7 @@ use copy::Expander;
 use parser::Entry;
 
 /// What a compiler's options and the program around a copybook would have told it.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Options {
     /// Where COPY looks, after the folder of the file that has the statement.
     pub include: Vec<PathBuf>,

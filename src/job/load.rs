@@ -11,7 +11,7 @@ use crate::convert::encode;
 use crate::error::{Error, Result, counted};
 use crate::merge::{Input, Lane, Tier};
 use crate::record::Recfm;
-use crate::store::LoadEntry;
+use crate::store::{LoadEntry, TierWriter};
 
 /// A request to fill an empty tier, before the first roll.
 #[derive(Debug, Clone)]
@@ -75,7 +75,7 @@ impl Repository {
             Source::open_feed(&request.file, entity.description(request.recfm), &request.text)?;
         let was_empty = stored.records_in(tier) == 0;
         if was_empty {
-            let mut writer = transaction.writer(&entity.name, tier, &entity.rules);
+            let mut writer = TierWriter::new(Some(&transaction), &entity.name, tier, &entity.rules);
             let mut copy = |source: &mut Source| {
                 let input = Input::Stream {
                     records: &mut source.records(false)?,
@@ -85,7 +85,7 @@ impl Repository {
                 self.pass(self.store.scratch()).run(lane, |records| writer.write(records))
             };
             copy(&mut source).map_err(|error| source.explain(error))?;
-            stored.tiers.extend(writer.finish()?.map(|entry| (tier, vec![entry])));
+            stored.set_tier(tier, writer.finish()?);
             assert_eq!(stored.records_in(tier), source.count(), "a load copies every record");
         }
         let (hash, records) = (source.hash()?, stored.records_in(tier));

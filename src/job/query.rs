@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::Repository;
 use super::definition::Entity;
+use super::{Repository, Running};
 use crate::error::{Error, Result};
 use crate::merge::{Input, Keep, Kind, Lane, Tier, records_of};
 use crate::record::Scratch;
@@ -37,6 +37,9 @@ pub struct Status {
     /// The date that the calendar counts from: the last roll's, or a load's.
     pub date: Option<Date>,
     pub entities: BTreeMap<String, EntityStatus>,
+    /// A roll that another process is making.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub running: Option<Running>,
 }
 
 #[derive(Debug, Serialize)]
@@ -50,6 +53,9 @@ pub struct EntityStatus {
 #[derive(Debug, Serialize)]
 pub struct FileStatus {
     pub path: String,
+    /// The value of the `split_by` field, as in its name.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub split: String,
     pub records: u64,
 }
 
@@ -119,10 +125,11 @@ impl Repository {
         let entities = manifest.entities.into_iter().map(|(name, entity)| {
             let mut tiers = BTreeMap::from(Tier::ALL.map(|tier| (tier, Vec::new())));
             for (tier, entry) in entity.partitions() {
-                tiers
-                    .entry(tier)
-                    .or_default()
-                    .push(FileStatus { path: entry.path.clone(), records: entry.records });
+                tiers.entry(tier).or_default().push(FileStatus {
+                    path: entry.path.clone(),
+                    split: entry.split.clone(),
+                    records: entry.records,
+                });
             }
             let definition = &entity.definition;
             (
@@ -140,6 +147,7 @@ impl Repository {
             last_roll: manifest.date.filter(|_| !manifest.rolls.is_empty()),
             date: manifest.date,
             entities: entities.collect(),
+            running: self.running(),
         })
     }
 }

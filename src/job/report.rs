@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::merge::Tier;
 use crate::view::{CarrierCounts, ViewCounts};
 
-/// What one roll did. It holds nothing that depends on time or threads.
+/// What one roll did. Only `workers` depends on time or threads.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -36,6 +36,41 @@ pub struct Report {
     pub tokens: BTreeMap<String, CarrierCounts>,
     /// Each output that they wrote.
     pub outputs: BTreeMap<String, OutputReport>,
+    /// The records that were set aside, by the name of their entity or file.
+    pub rejects: BTreeMap<String, RejectsReport>,
+    /// How often each exit was called.
+    pub exits: BTreeMap<String, u64>,
+    /// How the work fell among the threads.
+    pub workers: Vec<WorkerReport>,
+}
+
+impl Report {
+    /// Whether something needs a look although the work was done: rejects, or a disabled view.
+    pub fn needs_look(&self) -> bool {
+        !self.rejects.is_empty() || self.views.values().any(|view| view.disabled.is_some())
+    }
+}
+
+/// The rejects of one entity or file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RejectsReport {
+    /// How many there are.
+    pub records: u64,
+    /// The file that has them.
+    pub path: String,
+    /// The file that has their reasons.
+    pub reasons: String,
+}
+
+/// One thread's part in a roll.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WorkerReport {
+    /// The key ranges and batches that it worked on.
+    pub ranges: u64,
+    /// How long it waited for input, or for other workers to finish theirs.
+    pub waited_ms: u64,
 }
 
 /// One output of a roll's views.
@@ -87,6 +122,8 @@ pub struct Counts {
     pub rejected: u64,
     /// Deletions written for keys that a full feed lacks.
     pub implied_deletes: u64,
+    /// A full feed had a reject, so no key was deleted for being missing from it.
+    pub deletes_suspended: bool,
     /// Dropped because a later arrival replaced them.
     pub superseded: u64,
     /// Deletions dropped on reaching `history`, and all records of a virtual entity.

@@ -59,9 +59,17 @@ impl Repository {
         Ok(self.store.exists()? && self.read(|_| Ok(true))?.1)
     }
 
+    pub(crate) fn notify_command(folder: &Path) -> Vec<String> {
+        Definition::notify(folder).unwrap_or_default()
+    }
+
+    pub(crate) fn has_foreign_exits(&self) -> bool {
+        self.definition.views.catalog.exits.iter().any(|exit| exit.library.is_some())
+    }
+
     /// The plan of a roll that is given every file, and also runs the views in `named`.
     pub(crate) fn plan(&self, named: &[String]) -> Result<Plan> {
-        let all = vec![true; self.definition.files.len()];
+        let all = vec![true; self.definition.views.catalog.files.len()];
         let wanted = Wanted {
             usual: true,
             named,

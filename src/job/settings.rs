@@ -4,8 +4,13 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use crate::exit::Exits;
 use crate::merge::{Pass, Progress};
 use crate::record::Scratch;
+use crate::record::watch::Watch;
+
+/// A pass never has more workers.
+const MAX_WATCHED: usize = 256;
 
 /// How a job may use the machine. No setting changes a byte of any result.
 #[derive(Clone)]
@@ -19,6 +24,10 @@ pub struct Settings {
     pub sort_memory_bytes: usize,
     /// Called during a pass, with the bytes done and the bytes in all if that is known.
     pub progress: Option<Arc<Progress>>,
+    /// The Rust exits that `keyroll.toml` may name.
+    pub exits: Exits,
+    /// For a monitor that watches the next job.
+    pub(crate) watch: Option<Arc<Watch>>,
     /// Takes the lines of a trace.
     pub(crate) trace: Option<Arc<TraceWriter>>,
 }
@@ -26,6 +35,16 @@ pub struct Settings {
 pub type TraceWriter = dyn Fn(&[u8]) + Send + Sync;
 
 impl Settings {
+    /// The watch of a job that starts now.
+    pub(super) fn watch(&self) -> Arc<Watch> {
+        self.watch.clone().unwrap_or_else(|| Watch::new(self.threads.min(MAX_WATCHED)))
+    }
+
+    /// Makes a watch that a monitor can share with the next job.
+    pub(crate) fn share_watch(&mut self) -> Arc<Watch> {
+        Arc::clone(self.watch.insert(self.watch()))
+    }
+
     pub(super) fn report(&self, done: u64, total: Option<u64>) {
         self.progress.iter().for_each(|progress| progress(done, total));
     }
@@ -49,6 +68,8 @@ impl Default for Settings {
             range_bytes: 512 << 10,
             sort_memory_bytes: 256 << 20,
             progress: None,
+            exits: Exits::default(),
+            watch: None,
             trace: None,
         }
     }

@@ -10,7 +10,8 @@ use crate::convert::{Description, Format};
 use crate::copybook::ItemId;
 use crate::error::{DataError, Error, Result};
 use crate::record::{
-    Batch, BatchedRecords, FixedRecords, InputFile, Origin, Recfm, Records, Spool, each_block,
+    Batch, BatchedRecords, FixedRecords, Frame, InputFile, Origin, Part, Recfm, Records, Spool,
+    each_block,
 };
 use crate::store::ContentHash;
 
@@ -26,6 +27,11 @@ pub struct Source {
     pub optional: Option<ItemId>,
     /// Of the records delivered so far, if it is a feed and has been started.
     digest: Option<Digest>,
+    /// Where its records came from, if not from `file` as it stands.
+    origin: Option<Origin>,
+    /// Its records are of any length, and are not padded: they go through an intake.
+    is_raw: bool,
+    frames: u64,
     /// What the user should know about how it was read.
     pub notes: Vec<String>,
 }
@@ -33,11 +39,30 @@ pub struct Source {
 impl Source {
     /// A mainframe file. One that plainly has another framing is refused.
     pub fn open(path: &Path, description: Description) -> Result<Self> {
-        Self::new(InputFile::open(path)?, description, Scope::File, None)
+        Self::new(InputFile::open(path)?, description, Scope::File, None).checked()
     }
 
     /// A file for a repository: CSV or JSON Lines if `text` or its ending says so.
     pub fn open_feed(
+        path: &Path,
+        description: Description,
+        text: &encode::Options,
+    ) -> Result<Self> {
+        Self::open_unchecked(path, description, text)?.checked()
+    }
+
+    /// The same, for [`each_frame`](Self::each_frame). What an exit will see may be in any form.
+    pub fn open_raw(
+        path: &Path,
+        description: Description,
+        text: &encode::Options,
+        has_exit: bool,
+    ) -> Result<Self> {
+        let source = Self { is_raw: true, ..Self::open_unchecked(path, description, text)? };
+        if has_exit { Ok(source) } else { source.checked() }
+    }
+
+    fn open_unchecked(
         path: &Path,
         mut description: Description,
         text: &encode::Options,
@@ -51,13 +76,16 @@ impl Source {
             is_feed: true,
             ..text.clone()
         });
-        Self::new(InputFile::open(path)?, description, Scope::Feed, text)
+        Ok(Self::new(InputFile::open(path)?, description, Scope::Feed, text))
     }
 
     /// Records that keyroll has put aside itself.
     pub fn of_spool(spool: Spool, description: Description) -> Result<Self> {
-        let (file, scope, text) = (InputFile::of_spool(spool)?, Scope::Feed, None);
-        Ok(Self { file, description, scope, text, optional: None, digest: None, notes: Vec::new() })
+        let origin = Some(spool.origin.clone());
+        Ok(Self {
+            origin,
+            ..Self::new(InputFile::of_spool(spool)?, description, Scope::Feed, None)
+        })
     }
 
     fn new(
@@ -65,16 +93,23 @@ impl Source {
         description: Description,
         scope: Scope,
         text: Option<encode::Options>,
-    ) -> Result<Self> {
-        let mut source = Self {
+    ) -> Self {
+        Self {
             file,
             description,
             scope,
             text,
             optional: None,
             digest: None,
+            origin: None,
+            is_raw: false,
+            frames: 0,
             notes: Vec::new(),
-        };
+        }
+    }
+
+    fn checked(self) -> Result<Self> {
+        let (scope, mut source) = (self.scope, self);
         let misframed = || diagnose::misframed(&source.description, source.file.sample());
         if let Some((problem, cause)) = source.text.is_none().then(misframed).flatten() {
             return Err(DataError::new(source.file.name(), problem)
@@ -98,7 +133,7 @@ impl Source {
 
     /// With `with_lengths`, each record is followed by its length before padding.
     pub fn records(&mut self, with_lengths: bool) -> Result<impl Records + '_> {
-        let Self { file, description, scope, text, optional, digest, notes } = self;
+        let Self { file, description, scope, text, optional, digest, origin, notes, .. } = self;
         let (name, framing, is_feed) =
             (file.name().to_owned(), &description.framing, *scope == Scope::Feed);
         let records: Box<dyn Records> = if let Some(options) = text {
@@ -119,22 +154,81 @@ impl Source {
             let next_batch = move |batch: &mut Batch| {
                 let more = deframer.next_batch(batch, BATCH_BYTES)?;
                 if is_feed {
-                    description.check_paddable(batch, &file_name)?;
+                    batch.iter().try_for_each(|(frame, record)| {
+                        description.check_paddable(frame, record, &file_name)
+                    })?;
                 }
                 Ok(more)
             };
             Box::new(BatchedRecords::new(name, framing, with_lengths, next_batch))
         };
         Ok(Hashed {
+            origin: origin.clone().unwrap_or_else(|| records.origin()),
             records,
             digest: is_feed.then(|| digest.insert(Digest::new(CrcAlgorithm::Crc64Nvme))),
         })
     }
 
+    pub fn is_text(&self) -> bool {
+        self.text.is_some()
+    }
+
+    /// The distance between its records in its file, if they lie there as they are.
+    pub fn stride(&self) -> Option<u64> {
+        (!self.is_text() && self.description.is_plain())
+            .then_some(self.description.framing.record_len as u64)
+    }
+
+    /// Hands `visit` each record as it is framed, and whether it is the last.
+    pub fn each_frame(
+        &mut self,
+        mut visit: impl FnMut(&Frame, &[u8], bool) -> Result<()>,
+    ) -> Result<()> {
+        let Self { file, description, text, optional, digest, frames, notes, .. } = self;
+        let digest = digest.insert(Digest::new(CrcAlgorithm::Crc64Nvme));
+        let mut each = |next_batch: &mut dyn FnMut(&mut Batch) -> Result<bool>| {
+            let (mut batch, mut held, mut held_bytes) = (Batch::default(), None, Vec::new());
+            while next_batch(&mut batch)? {
+                let mut records =
+                    batch.iter().filter(|(frame, _)| frame.part == Part::Data).peekable();
+                while let Some((frame, record)) = records.next() {
+                    held.take().map_or(Ok(()), |frame| visit(&frame, &held_bytes, false))?;
+                    digest.update(record);
+                    *frames += 1;
+                    if records.peek().is_some() {
+                        visit(frame, record, false)?;
+                    } else {
+                        (held, held_bytes) = (Some(frame.clone()), record.to_vec());
+                    }
+                }
+            }
+            held.map_or(Ok(()), |frame| visit(&frame, &held_bytes, true))
+        };
+        let Some(options) = text else {
+            let mut deframer = description.deframer(file, false);
+            return each(&mut |batch| deframer.next_batch(batch, BATCH_BYTES));
+        };
+        let (mut encoder, mut indexes) =
+            (Encoder::open(file, description, options, *optional)?, 0..);
+        each(&mut |batch| {
+            let more = encoder.next_batch(batch)?;
+            batch
+                .frames
+                .iter_mut()
+                .zip(&mut indexes)
+                .for_each(|(frame, index)| frame.index = index);
+            Ok(more)
+        })?;
+        notes.extend(encoder.take_notes());
+        Ok(())
+    }
+
     /// Of a feed's records as they were delivered, so that the form they came in does not matter.
     /// A feed that nothing has read is read now.
     pub fn hash(&mut self) -> Result<ContentHash> {
-        if self.digest.is_none() {
+        if self.digest.is_none() && self.is_raw {
+            self.each_frame(|_, _, _| Ok(()))?;
+        } else if self.digest.is_none() {
             let record_len = self.description.framing.record_len;
             let drain =
                 |source: &mut Self| each_block(&mut source.records(false)?, record_len, |_| Ok(()));
@@ -146,6 +240,9 @@ impl Source {
 
     /// How many records a feed has delivered.
     pub fn count(&self) -> u64 {
+        if self.is_raw {
+            return self.frames;
+        }
         self.digest.as_ref().map_or(0, Digest::get_amount)
             / self.description.framing.record_len as u64
     }
@@ -157,6 +254,7 @@ impl Source {
             && data.help.is_none()
             && data.details.iter().all(|(label, _)| *label != "view")
             && self.text.is_none()
+            && self.origin.is_none()
         {
             data.help = diagnose::cause(&self.description, self.file.sample(), self.scope);
         }
@@ -165,13 +263,14 @@ impl Source {
 }
 
 struct Hashed<'a> {
+    origin: Origin,
     records: Box<dyn Records + 'a>,
     digest: Option<&'a mut Digest>,
 }
 
 impl Records for Hashed<'_> {
     fn origin(&self) -> Origin {
-        self.records.origin()
+        self.origin.clone()
     }
 
     fn expected_len(&self) -> Option<u64> {

@@ -373,6 +373,16 @@ impl Key {
         self.fields.iter().flat_map(|field| &record[field.bytes.clone()]).copied().collect()
     }
 
+    #[inline]
+    pub fn write_label(&self, record: &[u8], label: &mut Vec<u8>) {
+        label.clear();
+        self.fields.iter().for_each(|field| label.extend_from_slice(&record[field.bytes.clone()]));
+    }
+
+    pub fn show_label(&self, label: &[u8]) -> String {
+        self.over_labels().show(label, false)
+    }
+
     pub(super) fn label_len(&self) -> usize {
         self.fields.iter().map(|field| field.bytes.len()).sum()
     }

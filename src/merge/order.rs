@@ -86,7 +86,7 @@ impl Inspector<'_> {
         } else {
             "check that the entity's key has all the fields that tell its records apart"
         };
-        let problem = format!("duplicate key: record {} has it too", earlier.1 + 1);
+        let problem = format!("duplicate key: record {} has it too", self.origin.number(earlier.1));
         let error = self.origin.error(later.1, 0, problem);
         error.detail("key", self.shown(later.0, false)).help(help.to_owned())
     }
@@ -102,8 +102,10 @@ impl Inspector<'_> {
             Some(cause) => format!("{cause}; {way_out}"),
             None => format!("the file must be in ascending order; {way_out}"),
         };
-        let problem =
-            format!("out of order: its key is lower than that of record {}", earlier.1 + 1);
+        let problem = format!(
+            "out of order: its key is lower than that of record {}",
+            self.origin.number(earlier.1)
+        );
         let error =
             self.origin.error(later.1, 0, problem).detail("this key", self.shown(later.0, true));
         error.detail("previous key", self.shown(earlier.0, true)).help(help)

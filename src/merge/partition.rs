@@ -53,7 +53,7 @@ impl<'a> Partition<'a> {
     }
 
     pub(super) fn origin(&self) -> Origin {
-        Origin { name: self.files.data_name.clone(), stride: Some(self.rules.record_len as u64) }
+        Origin::new(self.files.data_name.clone(), Some(self.rules.record_len as u64))
     }
 
     pub(super) fn expect_searches(&self) {

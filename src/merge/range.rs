@@ -176,6 +176,20 @@ impl<'a> Merge<'a> {
         Ok(self.buffer.insert(record, stop, feed).map_err(|conflict| self.explain(conflict))?)
     }
 
+    /// Takes a record of the feed out of the buffer again. False if it is none.
+    pub fn reject(&mut self, held: Held<'a>) -> Result<bool> {
+        let Some((feed, _)) = self.feed else { return Ok(false) };
+        Ok(self.buffer.reject(held, feed).map_err(|conflict| self.explain(conflict))?)
+    }
+
+    /// A record that the feed has in the buffer.
+    pub fn fed(&self) -> Option<Held<'a>> {
+        let is_fed = |entry: &&Entry| {
+            !matches!(entry.fate, Fate::Consulted(_) | Fate::Carried(_) | Fate::Implied)
+        };
+        self.buffer.entries.iter().find(is_fed).map(|entry| entry.held)
+    }
+
     /// Writes the buffer out, and empties it.
     pub fn flush(&mut self, out: &mut Gather) -> Result<()> {
         if self.only_consults {
@@ -253,8 +267,11 @@ impl<'a> Merge<'a> {
         match conflict {
             Conflict::Duplicate([earlier, later]) => {
                 let (origin, index) = self.locate(earlier).expect("a feed's record is lent");
-                let problem =
-                    format!("duplicate key: record {} of {} has it too", index + 1, origin.name);
+                let problem = format!(
+                    "duplicate key: record {} of {} has it too",
+                    origin.number(index),
+                    origin.name
+                );
                 at(Some(later), problem)
                     .detail("key", shown(later))
                     .help(Inspector::DUPLICATES_HELP.to_owned())
@@ -276,7 +293,7 @@ impl<'a> Merge<'a> {
                 error.detail("key", shown(version.held)).help(help.to_owned())
             }
             Conflict::InvalidKey(held) => {
-                let origin = &Origin { name: String::new(), stride: None };
+                let origin = &Origin::new(String::new(), None);
                 let inspector =
                     Inspector { rules: self.rules, origin, unique: false, is_feed: true };
                 let error = inspector.invalid(self.buffer.record(held), 0);

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::Key;
+use super::{Key, KeyField};
 use crate::codec::DateField;
 use crate::codec::number::{self, Digits};
 use crate::copybook::Number;
@@ -59,6 +59,20 @@ pub struct Mark {
     pub number: Option<(Number, Digits)>,
 }
 
+impl Mark {
+    #[inline]
+    pub fn is_in(&self, record: &[u8]) -> bool {
+        let found = &record[self.bytes.clone()];
+        match &self.number {
+            Some((kind, digits)) => {
+                number::read_rare(kind, found, *digits)
+                    == number::read_rare(kind, &self.value, *digits)
+            }
+            None => found == self.value,
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Rules {
     pub kind: Kind,
@@ -66,6 +80,8 @@ pub struct Rules {
     pub key: Key,
     pub effective: Option<DateField>,
     pub deleted: Option<Mark>,
+    /// Each tier has a file for each of this field's values.
+    pub split: Option<KeyField>,
     /// The bytes in which a difference is a change.
     compared: Vec<Range<usize>>,
 }
@@ -75,7 +91,8 @@ impl Rules {
     pub fn new(kind: Kind, record_len: usize, key: Key) -> Self {
         let key_bytes: Vec<_> = key.fields.iter().map(|field| field.bytes.clone()).collect();
         let compared = std::iter::once(0..record_len).collect();
-        let mut rules = Self { kind, record_len, key, effective: None, deleted: None, compared };
+        let mut rules =
+            Self { kind, record_len, key, effective: None, deleted: None, split: None, compared };
         rules.ignore(key_bytes);
         rules
     }
@@ -100,14 +117,6 @@ impl Rules {
     }
 
     pub(super) fn is_deletion(&self, record: &[u8]) -> bool {
-        self.deleted.as_ref().is_some_and(|mark| {
-            let found = &record[mark.bytes.clone()];
-            match &mark.number {
-                Some((kind, digits)) => {
-                    number::read(kind, found, *digits) == number::read(kind, &mark.value, *digits)
-                }
-                None => found == mark.value,
-            }
-        })
+        self.deleted.as_ref().is_some_and(|mark| mark.is_in(record))
     }
 }

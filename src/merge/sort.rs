@@ -37,7 +37,7 @@ pub fn sort(
         Sorted { file: pass.scratch.create()?, inspector, previous: Vec::new(), plain: Vec::new() };
     pass.run(Lane::new(&numbered, inputs), |records| sorted.append(records))?;
 
-    let origin = Origin { name: format!("{} (after sorting)", origin.name), stride: None };
+    let origin = Origin::new(format!("{} (after sorting)", origin.name), None);
     Ok(Section { bytes: 0..sorted.file.len(), file: sorted.file, origin })
 }
 

@@ -10,6 +10,7 @@ pub struct Tally {
     pub deleted: u64,
     pub unchanged: u64,
     pub duplicates: u64,
+    pub rejected: u64,
     pub implied_deletes: u64,
     pub superseded: u64,
     pub purged: u64,
@@ -20,6 +21,7 @@ pub struct Tally {
 impl AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.inserted += other.inserted;
+        self.rejected += other.rejected;
         self.new += other.new;
         self.changed += other.changed;
         self.deleted += other.deleted;

@@ -113,6 +113,16 @@ impl<'a, 'g> Walk<'a, 'g> {
         Ok(())
     }
 
+    /// Takes a record of the feed out of a lane's buffer again. False if it is none.
+    pub fn reject(&mut self, lane: usize, held: Held<'a>) -> Result<bool> {
+        self.merges[lane].reject(held)
+    }
+
+    /// A record that some feed has for the current key, with its lane.
+    pub fn fed(&self) -> Option<(usize, &'a [u8])> {
+        self.merges.iter().enumerate().find_map(|(lane, merge)| Some((lane, merge.fed()?.lent()?)))
+    }
+
     /// The file that a record of a lane came from, and how many come before it there.
     pub fn locate(&self, lane: usize, held: Held) -> Option<(&'a Origin, u64)> {
         self.merges[lane].locate(held)

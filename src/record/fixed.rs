@@ -1,5 +1,7 @@
 //! Streams of fixed-length records: a plain file, or any other padded to one length.
 
+use std::sync::Arc;
+
 use super::{Batch, Framing, InputFile, Part};
 use crate::error::{DataError, Result, counted};
 
@@ -12,13 +14,25 @@ pub struct Origin {
     pub name: String,
     /// The distance between records in the user's file, if they lie there as they are delivered.
     pub stride: Option<u64>,
+    /// For each record of the file that is not delivered: how many are delivered before it.
+    pub gaps: Arc<[u64]>,
 }
 
 impl Origin {
+    pub fn new(name: String, stride: Option<u64>) -> Self {
+        Self { name, stride, gaps: Arc::default() }
+    }
+
+    /// The number in the file, from 1, of the record that `index` delivered records precede.
+    pub fn number(&self, index: u64) -> u64 {
+        index + 1 + self.gaps.partition_point(|&before| before <= index) as u64
+    }
+
     /// An error at byte `within` of the record that `index` records precede.
     pub fn error(&self, index: u64, within: usize, problem: impl Into<String>) -> DataError {
-        let offset = self.stride.map(|stride| index * stride + within as u64);
-        DataError { record: Some(index + 1), offset, ..DataError::new(&self.name, problem) }
+        let number = self.number(index);
+        let offset = self.stride.map(|stride| (number - 1) * stride + within as u64);
+        DataError { record: Some(number), offset, ..DataError::new(&self.name, problem) }
     }
 }
 
@@ -67,7 +81,7 @@ fn check_whole(name: &str, file_len: u64, record_len: usize) -> Result<()> {
 
 impl Records for FixedRecords<'_> {
     fn origin(&self) -> Origin {
-        Origin { name: self.file.name().to_owned(), stride: Some(self.record_len as u64) }
+        Origin::new(self.file.name().to_owned(), Some(self.record_len as u64))
     }
 
     fn expected_len(&self) -> Option<u64> {
@@ -118,7 +132,7 @@ pub fn split_length(padded: &[u8]) -> &[u8] {
 
 impl<Next: FnMut(&mut Batch) -> Result<bool> + Send> Records for BatchedRecords<Next> {
     fn origin(&self) -> Origin {
-        Origin { name: self.name.clone(), stride: None }
+        Origin::new(self.name.clone(), None)
     }
 
     fn expected_len(&self) -> Option<u64> {

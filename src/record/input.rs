@@ -10,6 +10,7 @@ use flate2::read::MultiGzDecoder;
 
 use super::Spool;
 use super::guess::Sample;
+use super::watch::{Doing, watched};
 use crate::error::{DataError, Error, Result};
 
 const SAMPLE_BYTES: u64 = 128 << 10;
@@ -74,6 +75,11 @@ fn watch(mut file: File) -> io::Result<(Box<dyn Read + Send>, Option<u64>)> {
     Ok((Box::new(Watched { file, opened, position }), Some(len)))
 }
 
+/// A pipe may stay silent for ever, and so may opening one.
+fn reading<T>(name: &str, read: impl FnOnce() -> T) -> T {
+    watched(|beat| beat.doing = Doing::Reading(name.to_owned()), read)
+}
+
 fn take_sample(rest: &mut dyn Read, file_len: Option<u64>) -> io::Result<Sample> {
     let mut bytes = Vec::new();
     let len = rest.take(SAMPLE_BYTES).read_to_end(&mut bytes)? as u64;
@@ -91,7 +97,9 @@ impl InputFile {
         let (name, file) = if is_standard_input(path) {
             ("standard input".to_owned(), io::stdin().as_fd().try_clone_to_owned().map(File::from))
         } else {
-            (path.display().to_string(), File::open(path))
+            let name = path.display().to_string();
+            let file = reading(&name, || File::open(path));
+            (name, file)
         };
         let start = || {
             let (mut rest, len) = watch(file?)?;
@@ -105,7 +113,8 @@ impl InputFile {
             }
             Ok((sample, rest, is_gzip))
         };
-        let (sample, rest, is_gzip) = start().map_err(|cause| failed(&name, cause))?;
+        let (sample, rest, is_gzip) =
+            reading(&name, start).map_err(|cause| failed(&name, cause))?;
         Ok(Self { name, ended: sample.is_whole(), sample, rest, is_gzip, read_len: 0 })
     }
 
@@ -160,7 +169,7 @@ impl InputFile {
         let mut filled = sampled.len().min(buffer.len());
         buffer[..filled].copy_from_slice(&sampled[..filled]);
         while filled < buffer.len() && !self.ended {
-            match self.rest.read(&mut buffer[filled..]) {
+            match reading(&self.name, || self.rest.read(&mut buffer[filled..])) {
                 Ok(0) => self.ended = true,
                 Ok(len) => filled += len,
                 Err(cause) if cause.kind() == ErrorKind::Interrupted => {}

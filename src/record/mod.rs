@@ -21,6 +21,7 @@ mod output;
 mod scratch;
 mod spool;
 mod system;
+pub mod watch;
 
 pub use batch::{Batch, Frame, Part};
 pub use blocks::BlockWriter;

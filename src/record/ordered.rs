@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
+use super::watch::{Doing, Watch, count_piece, waiting, watched};
 use crate::error::{Error, Result};
 
 /// Results that may wait to be written, beyond one for each thread.
@@ -43,7 +44,11 @@ pub fn run<Piece: Default, Out: Default + Send>(
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool
             .map_err(|cause| Error::system("cannot start threads", std::io::Error::other(cause)))?;
-        pool.broadcast(|_| line.serve(&work));
+        let watch = Watch::current();
+        pool.broadcast(|thread| {
+            let _attached = watch.as_ref().map(|watch| watch.attach(thread.index()));
+            line.serve(&work);
+        });
     }
     lock(&line.queue).error.take().map_or(Ok(()), Err)
 }
@@ -92,6 +97,7 @@ where
             let done = taken.and_then(|()| {
                 work(&mut piece, &mut out, &mut |out| self.write_early(number, out))
             });
+            count_piece();
             self.deliver(number, done.map(|()| out));
         }
     }
@@ -100,7 +106,7 @@ where
     where
         Take: FnMut(&mut Piece) -> Result<bool>,
     {
-        let mut source = lock(&self.source);
+        let mut source = waiting(|| lock(&self.source));
         let number = source.next;
         if source.ended || !self.wait_until(|queue| number < queue.due + self.window) {
             return None;
@@ -113,8 +119,9 @@ where
 
     /// False if the run stopped first.
     fn wait_until(&self, ready: impl Fn(&Queue<Out>) -> bool) -> bool {
-        let waited =
-            self.progressed.wait_while(lock(&self.queue), |queue| !queue.stopped && !ready(queue));
+        let waited = waiting(|| {
+            self.progressed.wait_while(lock(&self.queue), |queue| !queue.stopped && !ready(queue))
+        });
         !waited.unwrap_or_else(PoisonError::into_inner).stopped
     }
 
@@ -123,7 +130,11 @@ where
             // Never reported: the error that stopped the run comes first.
             return Err(Error::refused("an earlier piece of work failed", None));
         }
-        lock(&self.write)(out)
+        self.write(out)
+    }
+
+    fn write(&self, out: &mut Out) -> Result<()> {
+        watched(|beat| beat.doing = Doing::Writing, || lock(&self.write)(out))
     }
 
     fn deliver(&self, number: usize, result: Result<Out>) {
@@ -134,7 +145,7 @@ where
             let Some(result) = queue.ready.remove(&due) else { break };
             queue.writing = true;
             drop(queue);
-            let written = result.and_then(|mut out| lock(&self.write)(&mut out).map(|()| out));
+            let written = result.and_then(|mut out| self.write(&mut out).map(|()| out));
             queue = lock(&self.queue);
             queue.writing = false;
             queue.due += 1;

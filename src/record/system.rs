@@ -1,5 +1,5 @@
-//! The calls into the operating system that the standard library lacks. No other module has
-//! `unsafe`.
+//! The calls into the operating system that the standard library lacks. Beside it, only the
+//! calls into exits are `unsafe`.
 #![allow(unsafe_code)]
 
 use std::fs::File;

@@ -66,11 +66,22 @@ pub struct StoredEntity {
 }
 
 impl StoredEntity {
-    /// Oldest tier first.
+    /// In the order in which their records with one key follow each other: oldest tier first. Events
+    /// go by label before that, since a tier does not remember the order in which labels arrived.
     pub fn partitions(&self) -> impl Iterator<Item = (Tier, &PartitionEntry)> {
-        self.tiers
-            .iter()
+        let tiers = self.tiers.iter();
+        let mut all: Vec<_> = tiers
             .flat_map(|(&tier, entries)| entries.iter().map(move |entry| (tier, entry)))
+            .collect();
+        if !self.definition.kind.has_versions() {
+            all.sort_by_key(|(_, entry)| &entry.split);
+        }
+        all.into_iter()
+    }
+
+    pub fn set_tier(&mut self, tier: Tier, entries: Vec<PartitionEntry>) {
+        self.tiers.insert(tier, entries);
+        self.tiers.retain(|_, entries| !entries.is_empty());
     }
 
     pub fn records_in(&self, tier: Tier) -> u64 {

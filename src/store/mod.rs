@@ -9,6 +9,7 @@ mod filesystem;
 mod manifest;
 mod names;
 mod outputs;
+mod tier_writer;
 mod transaction;
 mod writer;
 
@@ -26,8 +27,8 @@ pub use manifest::{
 };
 pub use names::published;
 pub use outputs::OutputWriter;
+pub use tier_writer::TierWriter;
 pub use transaction::Transaction;
-pub use writer::PartitionWriter;
 
 use crate::error::{DataError, Error, IoContext, Result};
 use crate::merge::{Partition, PartitionFiles, Rules, Tier};
@@ -59,6 +60,10 @@ impl Store {
     /// The folder in which outputs are published.
     pub fn published_folder(&self) -> PathBuf {
         self.path(names::PUBLISHED)
+    }
+
+    pub fn progress_path(&self) -> PathBuf {
+        self.path(names::PROGRESS)
     }
 
     pub fn scratch(&self) -> Scratch {

@@ -12,6 +12,7 @@ pub const OUTPUTS: &str = "data/outputs";
 /// In a folder of `out/`, while a file is copied there.
 pub const PARTIAL_OUTPUT: &str = ".keyroll-partial";
 pub const LOCK: &str = "data/LOCK";
+pub const PROGRESS: &str = "data/PROGRESS";
 pub const POINTER: &str = "data/CURRENT";
 pub const NEXT_POINTER: &str = "data/CURRENT.next";
 
@@ -20,8 +21,10 @@ pub fn manifest(generation: u64) -> String {
 }
 
 /// The partition and its checksum file.
-pub fn partition(entity: &str, tier: Tier, generation: u64) -> [String; 2] {
-    ["dat", "sum"].map(|ending| format!("{PARTITIONS}/{entity}.{tier}.{generation:06}.{ending}"))
+pub fn partition(entity: &str, tier: Tier, label: &str, generation: u64) -> [String; 2] {
+    let dot = if label.is_empty() { "" } else { "." };
+    ["dat", "sum"]
+        .map(|ending| format!("{PARTITIONS}/{entity}.{tier}{dot}{label}.{generation:06}.{ending}"))
 }
 
 /// The folder for the outputs of a date's roll, or of one of its supplements.
@@ -44,8 +47,10 @@ pub fn generation_of(path: &str) -> Option<u64> {
     let generation = parts.iter().rev().nth(1)?.parse().ok()?;
     let ours = match parts[..] {
         [.., digits, _] if path.starts_with(OUTPUTS) => digits == format!("{generation:06}"),
-        [entity, tier, _, _] => {
-            partition(entity, tier.parse().ok()?, generation).iter().any(|name| name == path)
+        [entity, tier, ref label @ .., _, _] if label.len() <= 1 => {
+            partition(entity, tier.parse().ok()?, &label.concat(), generation)
+                .iter()
+                .any(|name| name == path)
         }
         _ => manifest(generation) == path,
     };

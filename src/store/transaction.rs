@@ -3,8 +3,8 @@
 use std::io::ErrorKind;
 
 use super::filesystem::Lock;
-use super::writer::write_file;
-use super::{Manifest, OutputWriter, PartitionWriter, Store, Tier, names};
+use super::writer::{PartitionWriter, write_file};
+use super::{Manifest, OutputWriter, Store, Tier, names};
 use crate::error::{Error, IoContext, Result};
 use crate::merge::Rules;
 
@@ -94,8 +94,18 @@ impl<'a> Transaction<'a> {
         self.base.generation + 1
     }
 
-    pub fn writer(&self, entity: &str, tier: Tier, rules: &'a Rules) -> PartitionWriter<'a> {
-        PartitionWriter::new(self.store, names::partition(entity, tier, self.generation()), rules)
+    pub(super) fn writer(
+        &self,
+        entity: &str,
+        tier: Tier,
+        label: &str,
+        rules: &'a Rules,
+    ) -> PartitionWriter<'a> {
+        PartitionWriter::new(
+            self.store,
+            names::partition(entity, tier, label, self.generation()),
+            rules,
+        )
     }
 
     /// A file that is published as `path` once the generation is committed.

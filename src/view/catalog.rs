@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Shape;
 use super::syntax::{Medium, Name};
 use crate::codec::{CodePage, DateField};
+use crate::exit::{self, Declaration};
 use crate::merge::{Key, Kind, Rules};
 use crate::source::{Diagnostic, suggest};
 
@@ -26,9 +27,10 @@ pub struct Catalog {
     pub files: Vec<FileFacts>,
     /// The declared outputs, then what else the views write.
     pub destinations: Vec<Destination>,
+    pub exits: Vec<Declaration>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct EntityFacts {
     pub name: String,
     pub shape: Arc<Shape>,
@@ -40,6 +42,8 @@ pub struct FileFacts {
     pub name: String,
     pub shape: Arc<Shape>,
     pub keying: Keying,
+    /// It is no file, but this lookup exit.
+    pub exit: Option<usize>,
 }
 
 /// How the rows of a file or an output are found.
@@ -106,6 +110,20 @@ impl Catalog {
         }
     }
 
+    pub fn exit(&self, kind: exit::Kind, name: &Name) -> Option<usize> {
+        self.exits.iter().position(|exit| exit.kind == kind && name.is(&exit.name))
+    }
+
+    /// The source exits that add to buffers.
+    pub fn buffer_sources(&self) -> impl Iterator<Item = usize> {
+        (0..self.exits.len()).filter(|&exit| self.exits[exit].adds_to_buffers())
+    }
+
+    /// The lookup exit that `dataset` stands for.
+    pub fn exit_of(&self, dataset: Dataset) -> Option<usize> {
+        if let Dataset::File(file) = dataset { self.files[file].exit } else { None }
+    }
+
     pub fn is_stored(&self, dataset: Dataset) -> bool {
         matches!(dataset, Dataset::Entity(entity) if self.entities[entity].rules.kind != Kind::Virtual)
     }
@@ -114,7 +132,10 @@ impl Catalog {
     pub fn describe(&self, dataset: Dataset) -> String {
         format!(
             "the {} `{}`",
-            self.medium(dataset).map_or("file", Medium::name),
+            self.medium(dataset).map_or(
+                if self.exit_of(dataset).is_some() { "exit" } else { "file" },
+                Medium::name
+            ),
             self.name(dataset)
         )
     }

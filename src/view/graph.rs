@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use super::catalog::{Catalog, Dataset, Destination, check_name};
 use super::syntax::{self, Medium, Name};
+use crate::exit;
 use crate::source::{Diagnostics, suggest};
 
 const MAX_VIEWS: usize = 1000;
@@ -141,11 +142,36 @@ fn resolve(
         }
         found
     };
-    let searches = view.searched().into_iter().filter_map(&mut find).collect();
-    let writes =
-        view.writes().into_iter().filter_map(|write| catalog.find_in(write.to, &write.name));
+    let mut searches: Vec<_> = view.searched().into_iter().filter_map(&mut find).collect();
+    let mut writes: Vec<_> = view
+        .writes()
+        .into_iter()
+        .filter_map(|write| catalog.find_in(write.to, &write.name))
+        .collect();
     let reads = find(&view.source)?;
-    Some(Uses { reads, searches, writes: writes.collect(), input: reads, team })
+    if catalog.exit_of(reads).is_some() {
+        errors.push(view.source.span.error("an exit answers only a LOOKUP"));
+        return None;
+    }
+    // What its exits do, the view does. And to reject an entity's record is to change the entity.
+    let called = view
+        .writes()
+        .into_iter()
+        .filter_map(|write| catalog.exit(exit::Kind::Write, &write.exit.as_ref()?.0));
+    let exits: Vec<_> = called
+        .chain(searches.iter().filter_map(|&source| catalog.exit_of(source)))
+        .map(|exit| &catalog.exits[exit])
+        .collect();
+    searches.extend(
+        exits
+            .iter()
+            .flat_map(|exit| exit.reads.iter().chain(&exit.entities))
+            .copied()
+            .map(Dataset::Entity),
+    );
+    writes.extend(exits.iter().flat_map(|exit| &exit.entities).copied().map(Dataset::Entity));
+    writes.extend((view.rejects() && matches!(reads, Dataset::Entity(_))).then_some(reads));
+    Some(Uses { reads, searches, writes, input: reads, team })
 }
 
 /// The first `declared` destinations have tables in keyroll.toml.

@@ -10,6 +10,7 @@ mod catalog;
 mod check;
 mod graph;
 mod lexer;
+mod mover;
 mod parser;
 mod plan;
 mod program;
@@ -19,8 +20,11 @@ mod syntax;
 
 pub use catalog::{Catalog, Dataset, Destination, EntityFacts, FileFacts, Keying, check_name};
 pub use check::compile;
+pub use mover::{Move, Mover};
 pub use plan::{Demand, Plan, Root, Step, Wanted};
 pub use program::Program;
-pub use run::{Batch, CarrierCounts, LookupCounts, Run, RunOptions, Stage, Trace, ViewCounts};
+pub use run::{
+    Batch, CarrierCounts, LookupCounts, Rejection, Run, RunOptions, Stage, Trace, ViewCounts,
+};
 pub use shape::Shape;
 pub use syntax::{Medium, Name};

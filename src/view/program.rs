@@ -49,6 +49,8 @@ pub struct View {
     pub(super) writes: Vec<(Dataset, usize)>,
     pub(super) parameters: Vec<usize>,
     pub(super) indexes: Vec<usize>,
+    pub exits: Vec<usize>,
+    pub(super) rejects: bool,
 }
 
 #[derive(Debug)]
@@ -130,6 +132,10 @@ pub enum Action {
     /// Makes a slot a miss.
     Forget(usize),
     Lookup(Box<Lookup>),
+    /// A lookup that an exit answers. The call's slot has a record with the key.
+    Ask(Box<ExitCall>, Box<Lookup>),
+    /// Sets the input record aside, for this reason.
+    Reject(Text),
     ForEach(Box<Search>, Vec<Statement>),
     /// Runs the body with `variable` at 1, 2 and so on.
     Entries {
@@ -141,7 +147,17 @@ pub enum Action {
         slot: usize,
         to: Route,
         counter: usize,
+        /// The call's slot takes what the exit makes of the record.
+        exit: Option<Box<ExitCall>>,
     },
+}
+
+#[derive(Debug)]
+pub struct ExitCall {
+    pub exit: usize,
+    pub view: usize,
+    pub parameter: String,
+    pub slot: usize,
 }
 
 #[derive(Debug)]
@@ -179,6 +195,7 @@ pub enum Within {
     Index(usize),
     /// A token's slot.
     Token(usize),
+    Exit,
 }
 
 /// One field of a key that is searched for.
@@ -398,13 +415,22 @@ impl Field {
 }
 
 impl Program {
-    /// The channel that carries what is written to `dataset`. The one after the last is the trace.
+    /// The channel that carries what is written to `dataset`. After the last come the trace
+    /// and the rejects.
     pub fn channel(&self, dataset: Dataset) -> usize {
         self.catalog.number(dataset)
     }
 
     pub fn trace_channel(&self) -> usize {
         self.catalog.datasets().count()
+    }
+
+    pub fn channels(&self) -> usize {
+        self.trace_channel() + 2
+    }
+
+    pub fn rejects_channel(&self) -> usize {
+        self.trace_channel() + 1
     }
 
     pub(super) fn prior_slot(&self, dataset: Dataset) -> usize {

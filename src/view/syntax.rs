@@ -25,7 +25,7 @@ pub struct View {
     pub scope: Option<(Scope, Span)>,
     pub on_demand: bool,
     pub columns: Vec<Column>,
-    /// It has at least one WRITE: the parser adds the one that is implied.
+    /// The parser adds the WRITE that is implied.
     pub body: Vec<Statement>,
     pub having: Vec<Statement>,
     /// A statement could not be read, so what the view lacks proves nothing.
@@ -103,6 +103,7 @@ pub enum StatementKind {
         value: Expression,
     },
     Write(Write),
+    Reject(Expression),
 }
 
 #[derive(Debug)]
@@ -127,6 +128,8 @@ pub struct Write {
     pub source: WriteSource,
     pub to: Medium,
     pub name: Name,
+    /// With its parameter.
+    pub exit: Option<(Name, Option<String>)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -252,6 +255,14 @@ impl View {
             _ => {}
         });
         names
+    }
+
+    pub fn rejects(&self) -> bool {
+        let mut rejects = false;
+        each_statement(&self.body, &mut |statement| {
+            rejects |= matches!(statement.kind, StatementKind::Reject(_))
+        });
+        rejects
     }
 
     pub fn is_summary(&self) -> bool {

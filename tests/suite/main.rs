@@ -9,6 +9,8 @@ mod definition;
 mod demo;
 mod encode;
 mod examine;
+mod exits;
+mod feeds;
 mod framing;
 mod ledger;
 mod lossless;

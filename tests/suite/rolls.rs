@@ -79,11 +79,9 @@ fn the_report_is_text_and_json() {
     let run = ledger.ok(&format!(
         "roll --date 2025-11-21 {ALL_FEEDS} --into history --sort-feeds --report r.json"
     ));
-    assert_snapshot!(
-        run.transcript()
-            + &ledger.ok("status").transcript()
-            + str::from_utf8(&ledger.read("r.json")).unwrap()
-    );
+    let json = ledger.text("r.json");
+    let (timeless, _) = json.split_once("\"workers\"").unwrap();
+    assert_snapshot!(run.transcript() + &ledger.ok("status").transcript() + timeless);
 }
 
 #[test]

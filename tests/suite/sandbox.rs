@@ -5,6 +5,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
@@ -19,6 +20,16 @@ pub struct Run {
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)
+}
+
+/// Waits for another process. The limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn eventually(mut is_so: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_so() {
+        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 impl Sandbox {
@@ -41,6 +52,13 @@ impl Sandbox {
 
     pub fn with_fixture(name: &str) -> Self {
         let sandbox = Self::new();
+        sandbox.copy_in(&fixture(name), ".");
+        sandbox
+    }
+
+    /// The same, in a folder from which libraries may be loaded.
+    pub fn with_code(name: &str) -> Self {
+        let sandbox = Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
         sandbox.copy_in(&fixture(name), ".");
         sandbox
     }

@@ -194,6 +194,9 @@ pub struct PassFlags {
     /// Also write the report to this file, as JSON
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
+    /// Add events to this file, a line of JSON for each
+    #[arg(long, value_name = "FILE")]
+    pub log: Option<PathBuf>,
     #[command(flatten)]
     pub read: ReadFlags,
 }

@@ -42,7 +42,6 @@ pub struct FeedOptions {
     pub stamped: bool,
     pub required: bool,
     pub sort: bool,
-    pub recfm: Recfm,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -91,6 +90,7 @@ pub struct Draft<'a> {
     effective: Option<DateField>,
     ignored: Vec<Range<usize>>,
     deleted: Option<Mark>,
+    split: Option<KeyField>,
     feed: FeedOptions,
 }
 
@@ -116,8 +116,13 @@ impl<'a> Draft<'a> {
         });
         let ignored = table.ignore.iter().flat_map(|name| fields.ignored(name)).collect();
         let deleted = table.deleted.as_ref().and_then(|mark| fields.mark(mark));
+        let split = table
+            .split_by
+            .as_ref()
+            .and_then(|name| Fields::new(&shape.schema.layout, codepage, checker).split(name));
         let name = name.get_ref().clone();
-        let draft = Self { name, table, key, sources, shape, effective, ignored, deleted, feed };
+        let draft =
+            Self { name, table, key, sources, shape, effective, ignored, deleted, split, feed };
         (checker.errors.len() == mistakes).then_some(draft)
     }
 
@@ -132,7 +137,7 @@ impl<'a> Draft<'a> {
         rules.ignore(
             self.ignored.into_iter().chain(self.effective.iter().map(|date| date.bytes.clone())),
         );
-        (rules.effective, rules.deleted) = (self.effective, self.deleted);
+        (rules.effective, rules.deleted, rules.split) = (self.effective, self.deleted, self.split);
         let ignore = self.table.ignore.iter().map(|name| name.get_ref().clone()).collect();
         Entity {
             name: self.name,
@@ -196,6 +201,5 @@ fn feed_options(table: &EntityTable, checker: &mut Checker) -> FeedOptions {
         stamped: feed.stamp == Stamp::Roll && table.effective.is_some(),
         required: feed.required,
         sort: feed.sort,
-        recfm: feed.recfm,
     }
 }

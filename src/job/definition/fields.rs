@@ -92,6 +92,33 @@ impl<'a> Fields<'a> {
         field.map_err(|problem| self.checker.reject(name, problem)).ok()
     }
 
+    /// Every occurrence of a field that holds exact numbers.
+    pub fn numbers(&mut self, name: &Text) -> Vec<Place> {
+        let mut places = self.found(name, self.layout.find_all(name.get_ref())).unwrap_or_default();
+        if places.first().is_some_and(|place| self.layout[place.item].class.precision().is_none()) {
+            self.checker.reject(name, format!("`{}` is not a numeric field", name.get_ref()));
+            places.clear();
+        }
+        places
+    }
+
+    pub fn number(&mut self, name: &Text) -> Option<Place> {
+        self.found(name, self.layout.find(name.get_ref()))?;
+        self.numbers(name).pop()
+    }
+
+    pub fn split(&mut self, name: &Text) -> Option<KeyField> {
+        const MAX_BYTES: usize = 32;
+        let field = self.key(name)?;
+        if field.bytes.len() > MAX_BYTES {
+            self.checker.reject(
+                name,
+                format!("its values go into file names, so it may have at most {MAX_BYTES} bytes"),
+            );
+        }
+        Some(field)
+    }
+
     pub fn ignored(&mut self, name: &Text) -> Vec<Range<usize>> {
         let places = self.found(name, self.layout.find_all(name.get_ref())).unwrap_or_default();
         self.taken.extend(places.iter().map(|place| (place.bytes.clone(), "an ignored field")));

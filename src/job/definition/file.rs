@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Checker;
 use super::fields::Fields;
 use super::syntax::{FileTable, OutputTable, Text};
+use super::{Checker, Intake};
 use crate::codec::CodePage;
 use crate::convert::{Description, Format};
 use crate::merge::Key;
@@ -15,7 +15,7 @@ use crate::view::{Destination, FileFacts, Keying, Medium, Name, Shape};
 pub struct PlainFile {
     pub name: String,
     pub path: Option<PathBuf>,
-    pub description: Description,
+    pub intake: Intake,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -58,8 +58,8 @@ impl Checker {
         let (name, path) =
             (name.get_ref().clone(), table.path.as_ref().map(|path| root.join(path)));
         let file =
-            PlainFile { name: name.clone(), path, description: describe(&shape, table.recfm) };
-        Some((file, FileFacts { name, shape, keying }))
+            PlainFile { name: name.clone(), path, intake: self.file_intake(root, table, &shape) };
+        Some((file, FileFacts { name, shape, keying, exit: None }))
     }
 
     pub(super) fn output(

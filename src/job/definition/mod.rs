@@ -1,23 +1,27 @@
 //! `keyroll.toml`, checked against its copybooks.
 //!
-//! `syntax` is the file as written. `entity` and `file` resolve one table's names to bytes, through
+//! `syntax` is the file as written. `entity`, `file`, `intake` and `exit` resolve one table's names to bytes, through
 //! `fields`. This module checks what the tables must agree on, and has the views compiled.
 
 mod entity;
+mod exit;
 mod fields;
 mod file;
+mod intake;
 mod syntax;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::civil::Weekday;
 use toml::Spanned;
 
 pub use entity::Entity;
 pub use file::{OutputOptions, PlainFile, describe};
+pub use intake::{Control, Intake};
 
 use super::calendar::Calendar;
 use crate::codec::{CodePage, Dialect};
@@ -32,6 +36,7 @@ use syntax::{CalendarMode, Reading, Text};
 
 pub const FILE_NAME: &str = "keyroll.toml";
 pub const TEMPLATE: &str = include_str!("template.toml");
+const DEFAULT_STALL_SECONDS: u64 = 3600;
 const DEFAULT_KEEP: usize = 7;
 const DEFAULT_MAX_BUFFER_RECORDS: usize = 4_000_000;
 const DEFAULT_MAX_SUMMARY_BYTES: usize = 64 << 20;
@@ -49,6 +54,10 @@ pub struct Definition {
     pub entities: Vec<Entity>,
     pub files: Vec<PlainFile>,
     pub outputs: Vec<OutputOptions>,
+    /// By entity.
+    feeds: Vec<Intake>,
+    /// How long a worker may make no progress.
+    pub stall_limit: Option<Duration>,
     pub views: Program,
     root: PathBuf,
     /// Every file that it was read from.
@@ -162,13 +171,16 @@ impl Definition {
             ));
         }
         let file = SourceFile::new(FILE_NAME, source::decode(&source::read_bytes(&path)?));
-        let syntax::File { repository, entity, file: plain, output } = syntax::parse(&file)?;
+        let syntax::File { repository, entity, file: plain, output, exit } = syntax::parse(&file)?;
         let mut checker = Checker { file, errors: Diagnostics::default(), sources: Vec::new() };
         let codepage = checker.parse(repository.codepage.as_ref()).unwrap_or_default();
         let week_starts =
             checker.parse(repository.week_starts.as_ref()).map_or(Weekday::Monday, |Day(day)| day);
 
-        checker.check_names(entity.keys().chain(plain.keys()), "entity or file");
+        checker.check_names(
+            entity.keys().chain(plain.keys()).chain(exit.keys()),
+            "entity, file or exit",
+        );
         checker.check_names(output.keys(), "output");
         let drafts: Vec<_> = entity
             .iter()
@@ -176,7 +188,7 @@ impl Definition {
             .collect();
         let common =
             common_forms(&drafts, repository.common_key.map_or(1, usize::from), &mut checker);
-        let (files, file_facts) = plain
+        let (files, mut file_facts): (_, Vec<_>) = plain
             .iter()
             .filter_map(|(name, table)| checker.plain_file(root, name, table, &codepage))
             .unzip();
@@ -184,9 +196,8 @@ impl Definition {
             output.iter().map(|(name, table)| checker.output(root, name, table, &codepage)).unzip();
         let view_files: Vec<_> =
             repository.views.iter().filter_map(|name| checker.view_file(root, name)).collect();
-        // The views could not be checked against tables that have mistakes.
-        let Checker { errors, sources, .. } = checker;
-        errors.or(())?;
+        // What follows could not be checked against tables that have mistakes.
+        std::mem::take(&mut checker.errors).or(())?;
 
         let entities: Vec<_> = drafts.into_iter().map(|draft| draft.finish(&common)).collect();
         let facts = |Entity { name, shape, rules, .. }: &Entity| EntityFacts {
@@ -194,12 +205,26 @@ impl Definition {
             shape: shape.clone(),
             rules: rules.clone(),
         };
-        let catalog = Catalog {
-            codepage,
-            entities: entities.iter().map(facts).collect(),
-            files: file_facts,
-            destinations,
-        };
+        let entity_facts: Vec<_> = entities.iter().map(facts).collect();
+        let exits: Vec<_> = exit
+            .iter()
+            .map(|(name, table)| checker.exit(root, name, table, &entity_facts))
+            .collect();
+        let lookups =
+            exit.iter().enumerate().filter(|(at, _)| exits[*at].kind == crate::exit::Kind::Lookup);
+        file_facts.extend(lookups.filter_map(|(at, (name, table))| {
+            checker.exit_as_file(root, (at, name, table), &codepage)
+        }));
+        let feeds = (entity.iter().zip(&entity_facts))
+            .filter_map(|((name, table), facts)| {
+                checker.feed_intake(root, (name, &table.feed), facts, &exits)
+            })
+            .collect();
+        let Checker { errors, sources, .. } = checker;
+        errors.or(())?;
+
+        let catalog =
+            Catalog { codepage, entities: entity_facts, files: file_facts, destinations, exits };
         let mut errors = Diagnostics::default();
         let views = view::compile(&view_files, catalog, &mut errors);
         errors.or(())?;
@@ -217,10 +242,31 @@ impl Definition {
             entities,
             files,
             outputs,
+            feeds,
+            stall_limit: Some(Duration::from_secs(
+                repository.stall_seconds.unwrap_or(DEFAULT_STALL_SECONDS),
+            ))
+            .filter(|limit| !limit.is_zero()),
             views,
             root: root.to_owned(),
             sources: sources.into_iter().map(|(path, _)| path).chain([path]).collect(),
         })
+    }
+
+    /// The `notify` command, even if the rest of the definition has mistakes.
+    pub fn notify(root: &Path) -> Option<Vec<String>> {
+        let table: toml::Table =
+            source::decode(&source::read_bytes(&root.join(FILE_NAME)).ok()?).parse().ok()?;
+        table.get("repository")?.get("notify")?.clone().try_into().ok()
+    }
+
+    /// Of an entity's feed, or of a file.
+    pub fn intake(&self, dataset: Dataset) -> &Intake {
+        match dataset {
+            Dataset::Entity(entity) => &self.feeds[entity],
+            Dataset::File(file) => &self.files[file].intake,
+            Dataset::Destination(_) => unreachable!("nothing feeds an output"),
+        }
     }
 
     /// A path of the definition, as it was written there.
@@ -231,8 +277,7 @@ impl Definition {
     /// The entity or file that `--feed` means by `name`.
     pub fn fed(&self, name: &str) -> Result<Dataset> {
         let catalog = &self.views.catalog;
-        let fed =
-            || catalog.datasets().filter(|dataset| !matches!(dataset, Dataset::Destination(_)));
+        let fed = || catalog.datasets().take(self.entities.len() + self.files.len());
         fed().find(|&dataset| catalog.name(dataset).eq_ignore_ascii_case(name)).ok_or_else(|| {
             let what = if self.files.is_empty() { "entity" } else { "entity or file" };
             unknown(what, name, &fed().map(|dataset| catalog.name(dataset)).collect::<Vec<_>>())

@@ -12,6 +12,7 @@ use toml::Spanned;
 use crate::codec::Floats;
 use crate::convert::Format;
 use crate::copybook::{self, SourceFormat, Tables};
+use crate::exit;
 use crate::merge::{Duplicates, Kind};
 use crate::record::Recfm;
 use crate::source::{Diagnostic, SourceFile, suggest};
@@ -29,6 +30,8 @@ pub struct File {
     pub file: BTreeMap<Text, FileTable>,
     #[serde(default)]
     pub output: BTreeMap<Text, OutputTable>,
+    #[serde(default)]
+    pub exit: BTreeMap<Text, ExitTable>,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,6 +43,10 @@ pub struct RepositoryTable {
     pub week_starts: Option<Text>,
     pub keep: Option<usize>,
     pub views: Vec<Text>,
+    /// Only its form is checked here.
+    #[serde(rename = "notify")]
+    _notify: Vec<String>,
+    pub stall_seconds: Option<u64>,
     pub max_buffer_records: Option<NonZeroUsize>,
     pub max_summary_bytes: Option<usize>,
     pub max_lookup_bytes: Option<usize>,
@@ -61,12 +68,22 @@ pub struct Reading<'a> {
     pub options: copybook::Options,
 }
 
+impl Reading<'_> {
+    /// No key departs from its default.
+    pub fn is_usual(&self) -> bool {
+        self.lrecl.is_none()
+            && self.floats == Floats::default()
+            && self.options == copybook::Options::default()
+    }
+}
+
 /// Declares a table that also has the keys of a [`Reading`]. serde's `flatten` would lose their
 /// places in the file, and could not refuse unknown keys.
 macro_rules! table_with_copybook {
-    ($name:ident, $expecting:literal, { $($fields:tt)* }) => {
+    ($(#[$more:meta])* $name:ident, $expecting:literal, { $($fields:tt)* }) => {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields, expecting = $expecting)]
+        $(#[$more])*
         pub struct $name {
             $($fields)*
             lrecl: Option<Spanned<usize>>,
@@ -110,6 +127,7 @@ table_with_copybook!(EntityTable, "an [entity.NAME] table", {
     #[serde(default)]
     pub ignore: Vec<Text>,
     pub deleted: Option<MarkTable>,
+    pub split_by: Option<Text>,
     #[serde(default)]
     pub feed: FeedTable,
 });
@@ -121,6 +139,9 @@ table_with_copybook!(FileTable, "a [file.NAME] table", {
     pub key: Vec<Text>,
     pub effective: Option<Text>,
     pub until: Option<Text>,
+    pub header: Option<ControlTable>,
+    pub trailer: Option<ControlTable>,
+    pub max_rejects: Option<Spanned<u64>>,
     pub effective_format: Option<Text>,
     #[serde(default)]
     pub recfm: Recfm,
@@ -146,16 +167,67 @@ pub struct MarkTable {
     pub value: Spanned<Scalar>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "an [entity.NAME.feed] table")]
-pub struct FeedTable {
+table_with_copybook!(#[derive(Default)] #[serde(default)] FeedTable, "an [entity.NAME.feed] table", {
     pub contents: Option<Spanned<Contents>>,
     pub max_deletes: Option<Spanned<Scalar>>,
     pub duplicates: Duplicates,
     pub stamp: Stamp,
     pub required: bool,
     pub sort: bool,
+    pub copybook: Option<Text>,
     pub recfm: Recfm,
+    pub codepage: Option<Spanned<Scalar>>,
+    pub header: Option<ControlTable>,
+    pub trailer: Option<ControlTable>,
+    pub max_rejects: Option<Spanned<u64>>,
+    pub check_numerics: Option<Spanned<Numerics>>,
+    pub identify: Option<Text>,
+});
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected true, false or a list of fields")]
+pub enum Numerics {
+    All(bool),
+    Named(Vec<String>),
+}
+
+table_with_copybook!(ControlTable, "a table that describes a header or a trailer", {
+    pub copybook: Text,
+    pub mark: Option<MarkTable>,
+    pub date: Option<Text>,
+    pub date_format: Option<Text>,
+    pub count: Option<Text>,
+    #[serde(default)]
+    pub count_includes_controls: bool,
+    #[serde(default)]
+    pub totals: BTreeMap<Text, Text>,
+});
+
+table_with_copybook!(ExitTable, "an [exit.NAME] table", {
+    pub kind: Spanned<exit::Kind>,
+    pub library: Option<PathBuf>,
+    pub symbol: Option<Text>,
+    #[serde(default)]
+    pub parameter: String,
+    #[serde(default)]
+    pub threads: Threads,
+    #[serde(default)]
+    pub reads: Vec<Text>,
+    #[serde(default)]
+    pub entities: Vec<Text>,
+    pub delivers: Option<Text>,
+    pub max_repeats: Option<u32>,
+    pub copybook: Option<Text>,
+    #[serde(default)]
+    pub key: Vec<Text>,
+});
+
+#[derive(Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Threads {
+    #[default]
+    One,
+    Many,
 }
 
 #[derive(PartialEq, Eq, Deserialize)]

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 
 use super::Roll;
 use crate::codec::Family;
+use crate::convert::encode;
 use crate::error::{DataError, Error, Result};
 use crate::job::FeedReport;
-use crate::job::definition::{Definition, Entity};
+use crate::job::definition::{Definition, Entity, describe};
 use crate::job::repository::Partitions;
 use crate::job::source::Source;
 use crate::merge::{self, Feed, Pass};
-use crate::record::{Origin, Records, Spool, check_one_standard_input};
+use crate::record::{Origin, Recfm, Records, Spool, check_one_standard_input};
 use crate::store::ContentHash;
 use crate::view::{Dataset, Plan, Root, Wanted};
 
@@ -27,6 +28,10 @@ pub struct Input {
     pub source: Source,
     role: Role,
     sorted: bool,
+    /// It goes through an intake, and another input then has its records.
+    pub is_raw: bool,
+    /// How many records were set aside on their way into it.
+    pub rejected: u64,
     /// Its records, ready for use, if they are needed more than once.
     kept: Option<Spool>,
 }
@@ -37,7 +42,7 @@ enum Role {
     Feed,
     /// A file that is only searched, at its usual path. A rerun may find it changed.
     Reference,
-    /// A feed that views made of other inputs.
+    /// A feed that views or exits made of other inputs, or a file after its intake.
     Built,
 }
 
@@ -57,12 +62,10 @@ pub fn plan(definition: &Definition, request: &Roll, usual: bool) -> Result<Plan
     let given = given(definition, request)?;
     let there = |by_path: bool| {
         let is_given = |file| given.iter().any(|(dataset, _)| *dataset == Dataset::File(file));
-        definition
-            .files
-            .iter()
-            .enumerate()
-            .map(|(at, file)| is_given(at) || by_path && file.path.is_some())
-            .collect()
+        // After the files come the lookup exits, which are always there.
+        let has_path =
+            |at: usize| definition.files.get(at).is_none_or(|file| by_path && file.path.is_some());
+        (0..definition.views.catalog.files.len()).map(|at| is_given(at) || has_path(at)).collect()
     };
     let wanted = Wanted {
         usual,
@@ -74,6 +77,26 @@ pub fn plan(definition: &Definition, request: &Roll, usual: bool) -> Result<Plan
     Plan::new(&definition.views, &wanted)
 }
 
+fn open(
+    definition: &Definition,
+    dataset: Dataset,
+    path: &Path,
+    text: &encode::Options,
+) -> Result<Source> {
+    let intake = definition.intake(dataset);
+    let description = describe(&intake.shape, intake.recfm);
+    match intake.is_needed() {
+        true => Source::open_raw(path, description, text, intake.identify.is_some()),
+        false => Source::open_feed(path, description, text),
+    }
+}
+
+/// The source exits that deliver a feed for `request`, each with its entity.
+pub fn sources(definition: &Definition, request: &Roll) -> Vec<(usize, usize)> {
+    let exits = definition.views.catalog.exits.iter().enumerate().filter(|_| !request.supplement);
+    exits.filter_map(|(exit, declaration)| Some((exit, declaration.delivers?))).collect()
+}
+
 impl<'a> Inputs<'a> {
     pub fn open(definition: &'a Definition, request: &Roll, plan: &Plan) -> Result<Self> {
         let (program, given) = (&definition.views, given(definition, request)?);
@@ -81,12 +104,14 @@ impl<'a> Inputs<'a> {
         for &(dataset, path) in &given {
             let Dataset::Entity(at) = dataset else { continue };
             let entity = &definition.entities[at];
-            let mut source =
-                Source::open_feed(path, entity.description(entity.feed.recfm), &request.text)?;
+            let mut source = open(definition, dataset, path, &request.text)?;
             // A date that is about to be overwritten needs no column.
             let stamped = entity.rules.effective.as_ref().filter(|_| entity.feed.stamped);
-            source.optional =
-                stamped.and_then(|date| entity.shape.schema.layout.item_at(&date.bytes));
+            let layout = &source.description.schema.layout;
+            source.optional = stamped.and_then(|date| match definition.intake(dataset).mover {
+                Some(_) => layout.matching(&[&date.name]).pop(),
+                None => layout.item_at(&date.bytes),
+            });
             inputs.add(dataset, source, Role::Feed, request);
         }
         for (dataset, file) in (0..).map(Dataset::File).zip(&definition.files) {
@@ -124,7 +149,7 @@ impl<'a> Inputs<'a> {
             let role = if is_read || !paths.is_empty() { Role::Feed } else { Role::Reference };
             // The flags that describe CSV are for the files on the command line.
             let text = if paths.is_empty() { Default::default() } else { request.text.clone() };
-            let mut source = Source::open_feed(path, file.description.clone(), &text)?;
+            let mut source = open(definition, dataset, path, &text)?;
             if paths.is_empty() {
                 source.file.rename(definition.shown_path(path));
             }
@@ -136,18 +161,27 @@ impl<'a> Inputs<'a> {
     fn add(&mut self, dataset: Dataset, source: Source, role: Role, request: &Roll) {
         let sorted =
             self.entity(dataset).is_some_and(|entity| request.sort_feeds || entity.feed.sort);
-        self.all.push(Input { dataset, source, role, sorted, kept: None });
+        let is_raw = role != Role::Built && self.definition.intake(dataset).is_needed();
+        self.all.push(Input { dataset, source, role, sorted, is_raw, rejected: 0, kept: None });
     }
 
-    /// Adds what views wrote to an entity as one more file of its feed.
-    pub fn add_built(&mut self, dataset: Dataset, spool: Spool, request: &Roll) -> Result<()> {
-        let entity = self.entity(dataset).expect("only an entity has a feed");
+    /// Adds records that keyroll has put aside as one more file of an entity's feed, or as a file.
+    pub fn add_built(
+        &mut self,
+        dataset: Dataset,
+        spool: Spool,
+        rejected: u64,
+        request: &Roll,
+    ) -> Result<()> {
+        let shape =
+            self.definition.views.catalog.shape(dataset).expect("an entity or a file has one");
         self.add(
             dataset,
-            Source::of_spool(spool, entity.description(Default::default()))?,
+            Source::of_spool(spool, describe(shape, Recfm::F))?,
             Role::Built,
             request,
         );
+        self.all.last_mut().into_iter().for_each(|input| input.rejected = rejected);
         Ok(())
     }
 
@@ -162,9 +196,25 @@ impl<'a> Inputs<'a> {
         request.feeds.iter().map(|(_, path)| path).chain(usual).cloned().collect()
     }
 
-    pub fn check_required(&self, plan: &Plan) -> Result<()> {
-        let built: Vec<_> =
+    /// The identify exits of the feeds.
+    pub fn exits(&self) -> impl Iterator<Item = usize> {
+        self.all
+            .iter()
+            .filter(|input| input.is_raw)
+            .filter_map(|input| self.definition.intake(input.dataset).identify)
+    }
+
+    pub fn check_required(&self, request: &Roll, plan: &Plan) -> Result<()> {
+        let mut built: Vec<_> =
             plan.steps.iter().flat_map(|step| step.written(&self.definition.views)).collect();
+        let routed = self
+            .exits()
+            .flat_map(|exit| self.definition.views.catalog.exits[exit].entities.clone());
+        built.extend(
+            routed
+                .chain(sources(self.definition, request).into_iter().map(|(_, entity)| entity))
+                .map(Dataset::Entity),
+        );
         let is_fed = |dataset| {
             self.all.iter().any(|input| input.dataset == dataset) || built.contains(&dataset)
         };
@@ -184,6 +234,8 @@ impl<'a> Inputs<'a> {
     pub fn check_code_pages(&self, partitions: &BTreeMap<&str, Partitions>) -> Result<()> {
         for Input { dataset, source, .. } in &self.all {
             if let Some(Entity { name, rules, .. }) = self.entity(*dataset)
+                && source.description.schema.dialect.codepage == rules.key.codepage
+                && self.definition.intake(*dataset).identify.is_none()
                 && let (Some(warning), Some((_, stored))) =
                     (source.other_family(), partitions[&**name].first())
                 && Family::of(stored.start()?) == Some(rules.key.codepage.family())
@@ -219,7 +271,9 @@ impl<'a> Inputs<'a> {
     /// The entities' feeds and the files, each by its name.
     pub fn reports(&mut self) -> Result<(ByName<Vec<FeedReport>>, ByName<FeedReport>)> {
         let (mut feeds, mut files) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
-        for Input { dataset, source, sorted, .. } in &mut self.all {
+        for Input { dataset, source, sorted, rejected, .. } in
+            self.all.iter_mut().filter(|input| !input.is_raw)
+        {
             let (name, file) = (
                 self.definition.views.catalog.name(*dataset).to_owned(),
                 source.file.name().to_owned(),
@@ -227,7 +281,7 @@ impl<'a> Inputs<'a> {
             let report = FeedReport {
                 file,
                 hash: source.hash()?.0,
-                records: source.count(),
+                records: source.count() + *rejected,
                 sorted: *sorted,
             };
             match dataset {
@@ -239,8 +293,9 @@ impl<'a> Inputs<'a> {
     }
 }
 
-/// How `entity` takes what the roll brings. `has_files` is false if that is only inserts.
-pub fn rules(entity: &Entity, request: &Roll, has_files: bool) -> Result<Feed> {
+/// How `entity` takes what the roll brings. `is_whole` is false if a full feed is absent, or has
+/// lost records.
+pub fn rules(entity: &Entity, request: &Roll, is_whole: bool) -> Result<Feed> {
     let Entity { name, rules, feed, .. } = entity;
     let encoded = rules.effective.as_ref().map(|field| {
         field.encode(request.date).ok_or_else(|| {
@@ -255,7 +310,7 @@ pub fn rules(entity: &Entity, request: &Roll, has_files: bool) -> Result<Feed> {
         date: request.date.into(),
         date_bytes: encoded.transpose()?.unwrap_or_default(),
         stamped: feed.stamped,
-        full: feed.full && has_files,
+        full: feed.full && is_whole,
         duplicates: feed.duplicates,
     })
 }

@@ -1,12 +1,16 @@
 //! `roll`: one pass over every entity, committed as one generation.
 //!
-//! `repeat` decides whether the roll may run at all, and `feed` opens its inputs. `steps` goes
+//! `repeat` decides whether the roll may run at all, and `feed` opens its inputs, which may need an
+//! `intake`. `steps` goes
 //! through the views' plan, whose merge gives each entity an `update`: its lane, new partitions and
 //! counts. `outputs` takes what the views write. `run` does the same work and stores nothing.
 
+mod control;
 mod feed;
+mod intake;
 mod job;
 mod outputs;
+mod rejects;
 mod repeat;
 mod run;
 mod steps;
@@ -25,6 +29,8 @@ use super::{Report, Repository};
 use crate::convert::encode;
 use crate::error::{Error, Result};
 use crate::merge::Tier;
+use crate::record::ordered::lock;
+use crate::record::watch::Watch;
 use crate::store::{Manifest, RollEntry, Transaction, published};
 use feed::Inputs;
 use job::Job;
@@ -103,6 +109,8 @@ impl Repository {
     /// Merges the feeds into the store, moves the tiers that are due, and commits.
     pub fn roll(&self, request: &Roll) -> Result<Rolled> {
         self.require_entities()?;
+        let watch = self.settings.watch();
+        let _attached = watch.attach(0);
         if request.dry_run {
             let (manifest, partitions) = self.read(|manifest| self.all_partitions(manifest))?;
             return self.roll_from(request, manifest, partitions, None);
@@ -140,7 +148,7 @@ impl Repository {
             );
         }
         if !rolled_before {
-            inputs.check_required(&plan)?;
+            inputs.check_required(request, &plan)?;
             manifest.rolls.clear();
         }
 
@@ -176,6 +184,8 @@ impl Repository {
             report: serde_json::to_value(&report).expect("a report has only text keys"),
             outputs: written.finish()?,
         });
+        let watch = Watch::current();
+        let _committing = watch.as_ref().map(|watch| lock(&watch.gate));
         self.advance(&mut manifest, request.date, rolled_before);
         Ok(Rolled { report, repeated: false, notes, aftermath: transaction.commit(manifest)? })
     }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::UTF_8;
 
+use super::rejects::{self, Rejects};
 use crate::convert::Format;
 use crate::convert::decode::{self, Decoder, OnInvalid};
 use crate::error::{Error, IoContext, Result, counted};
 use crate::job::convert::{Reframer, batches};
 use crate::job::definition::{OutputOptions, describe};
-use crate::job::{OutputReport, Repository};
+use crate::job::{OutputReport, RejectsReport, Repository};
 use crate::record::{Origin, Output, Recfm, Records, Scratch, Sink, Spool, each_block};
 use crate::store::{OutputEntry, OutputWriter, Transaction};
 use crate::view::{Dataset, Medium, Plan};
@@ -53,10 +54,7 @@ pub struct Channel {
 
 impl Channel {
     pub fn spooled(name: String, scratch: &Scratch) -> Result<Self> {
-        Ok(Self {
-            spool: Some(Spool::new(Origin { name, stride: None }, scratch)?),
-            ..Self::default()
-        })
+        Ok(Self { spool: Some(Spool::new(Origin::new(name, None), scratch)?), ..Self::default() })
     }
 
     pub fn write(&mut self, records: &[u8]) -> Result<()> {
@@ -171,6 +169,31 @@ impl Outputs<'_> {
             );
         }
         Ok(written)
+    }
+
+    /// Writes each entity's or file's rejects beside the outputs.
+    pub fn add_rejects(
+        &self,
+        rejects: &Rejects,
+        written: &mut Written,
+    ) -> Result<BTreeMap<String, RejectsReport>> {
+        let (definition, mut reports) = (&self.repository.definition, BTreeMap::new());
+        for (&dataset, rejected) in &rejects.all {
+            let mut paths = Vec::new();
+            for (ending, bytes) in rejects::files(definition, dataset, rejected) {
+                let (path, mut file) = self.create(dataset, ending)?;
+                file.write(&bytes)?;
+                paths.push(path);
+                written.files.push(file);
+            }
+            let report = RejectsReport {
+                records: rejected.len() as u64,
+                path: paths.remove(0),
+                reasons: paths.remove(0),
+            };
+            reports.insert(definition.views.catalog.name(dataset).to_owned(), report);
+        }
+        Ok(reports)
     }
 
     /// Returns notes for the user.

@@ -92,7 +92,11 @@ pub fn other_feeds(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Erro
 /// a second copy could be recognised later.
 pub fn record_events(request: &Roll, inputs: &mut Inputs, manifest: &mut Manifest) -> Result<()> {
     for at in 0..inputs.all.len() {
+        let is_raw = inputs.all[at].is_raw;
         let (entity, source) = (inputs.entity(inputs.all[at].dataset), &mut inputs.all[at].source);
+        if is_raw {
+            continue;
+        }
         let Some(entity) =
             entity.filter(|entity| !entity.rules.kind.has_versions() && source.count() > 0)
         else {

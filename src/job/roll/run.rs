@@ -91,6 +91,8 @@ impl Repository {
             allow_deletes: true,
             ..Roll::new(Date::default())
         };
+        let watch = self.settings.watch();
+        let _attached = watch.attach(0);
         self.refuse_published(&out)?;
         let plan = feed::plan(definition, &roll, roll.views.is_empty())?;
         if !plan.runs.contains(&true) {

@@ -2,14 +2,18 @@
 
 use super::Roll;
 use super::feed::{self, Inputs, Reading};
+use super::intake::Intaker;
 use super::outputs::Channel;
+use super::rejects::Rejects;
 use super::update::Update;
 use crate::error::Result;
+use crate::exit::Pool;
 use crate::job::Repository;
 use crate::merge::{Outlet, Pass, Tally};
-use crate::record::ordered::{self, Flush};
+use crate::record::ordered::{self, Flush, lock};
+use crate::record::watch::Watch;
 use crate::record::{Gather, Records, Streams};
-use crate::view::{Batch, Dataset, Root, Run, Stage, Step};
+use crate::view::{Batch, Dataset, Rejection, Root, Run, Stage, Step};
 
 /// Where one record may set off much work, a batch has at most this share of the records so far.
 /// That lets threads share even a short file.
@@ -23,17 +27,22 @@ pub struct Steps<'s, 'i, 'u> {
     pub updates: &'s mut [Update<'u>],
     /// By dataset.
     pub channels: &'s mut [Channel],
+    pub pools: &'s [Option<Pool<'s>>],
+    pub rejects: &'s mut Rejects,
+    pub watch: &'s Watch,
 }
 
 impl Steps<'_, '_, '_> {
     /// Returns each entity's counts.
     pub fn run(mut self, run: &mut Run) -> Result<Vec<Tally>> {
         let (program, plan, mut tallies) = (run.program, run.plan, Vec::new());
+        self.take_in()?;
         for (number, step) in plan.steps.iter().enumerate() {
+            *lock(&self.watch.progress) = (number + 1, 0, None);
             for dataset in step.searched(program) {
                 if !run.is_loaded(dataset) {
                     let keep = plan.readings(program, dataset) > 1;
-                    self.read(dataset, keep, |records, _| run.load(dataset, records))?;
+                    self.read(dataset, keep, |records, _, _| run.load(dataset, records))?;
                 }
             }
             let built: Vec<_> = step
@@ -65,25 +74,59 @@ impl Steps<'_, '_, '_> {
             let (mut streams, limit_bytes) = (Streams::default(), self.pass.range_bytes);
             let mut flush =
                 |streams: &mut Streams| streams.drain(|channel, bytes| self.emit(channel, bytes));
-            stage.finish(Gather::new(
-                &mut streams,
-                &mut flush,
-                program.trace_channel() + 1,
-                limit_bytes,
-            ))?;
+            stage.finish(Gather::new(&mut streams, &mut flush, program.channels(), limit_bytes))?;
             for entity in built {
                 let spool = self.channels[program.channel(entity)]
                     .spool
                     .take()
                     .expect("it was opened above");
-                self.inputs.add_built(entity, spool, self.request)?;
+                self.inputs.add_built(entity, spool, 0, self.request)?;
+                // A record that was rejected on its way may have been meant for this entity.
+                if let (Dataset::Entity(at), Root::Scan(input)) = (entity, step.root) {
+                    self.updates[at].has_rejects |= self.rejects.count(input) > 0;
+                }
             }
         }
         Ok(tallies)
     }
 
+    /// Takes the inputs through their intakes, and has the source exits deliver.
+    fn take_in(&mut self) -> Result<()> {
+        let (definition, request) = (&self.repository.definition, self.request);
+        let mut intaker = Intaker {
+            definition,
+            request,
+            scratch: &self.pass.scratch,
+            pools: self.pools,
+            rejects: self.rejects,
+        };
+        for at in 0..self.inputs.all.len() {
+            let input = &mut self.inputs.all[at];
+            if !input.is_raw {
+                continue;
+            }
+            let taken = intaker.take(input.dataset, &mut input.source)?;
+            let has_rejects = taken.values().any(|taken| taken.rejected > 0);
+            for (dataset, taken) in taken {
+                self.inputs.add_built(dataset, taken.spool, taken.rejected, request)?;
+                if let Dataset::Entity(entity) = dataset {
+                    self.updates[entity].has_rejects |= has_rejects;
+                }
+            }
+        }
+        for (exit, entity) in feed::sources(definition, request) {
+            self.inputs.add_built(
+                Dataset::Entity(entity),
+                intaker.deliver(exit, entity)?.spool,
+                0,
+                request,
+            )?;
+        }
+        Ok(())
+    }
+
     fn emit(&mut self, channel: usize, bytes: &[u8]) -> Result<()> {
-        emit(self.repository, self.channels, channel, bytes)
+        emit(self.repository, self.channels, self.rejects, channel, bytes)
     }
 
     /// Hands `read` the records of a file, or of a channel that earlier steps filled.
@@ -91,20 +134,22 @@ impl Steps<'_, '_, '_> {
         &mut self,
         dataset: Dataset,
         keep: bool,
-        read: impl FnOnce(&mut dyn Records, &mut [Channel]) -> Result<()>,
+        read: impl FnOnce(&mut dyn Records, &mut [Channel], &mut Rejects) -> Result<()>,
     ) -> Result<()> {
         let reading = Reading {
             pass: self.pass,
             sort_memory_bytes: self.repository.settings.sort_memory_bytes,
             keep,
         };
-        if let Some(input) = self.inputs.all.iter_mut().find(|input| input.dataset == dataset) {
-            return read(&mut *input.records(None, reading)?, self.channels);
+        if let Some(input) =
+            self.inputs.all.iter_mut().find(|input| input.dataset == dataset && !input.is_raw)
+        {
+            return read(&mut *input.records(None, reading)?, self.channels, self.rejects);
         }
         // No view writes what it reads, so the spool can be spared meanwhile.
         let channel = self.repository.definition.views.channel(dataset);
         let spool = self.channels[channel].spool.take().expect("what is read later is spooled");
-        read(&mut spool.records(), self.channels)?;
+        read(&mut spool.records(), self.channels, self.rejects)?;
         self.channels[channel].spool = Some(spool);
         Ok(())
     }
@@ -114,7 +159,7 @@ impl Steps<'_, '_, '_> {
             (self.repository, self.pass, &self.repository.definition.views);
         let record_len = program.catalog.shape(dataset).expect("the views are sound").len();
         let (most, fans_out) = ((pass.range_bytes / record_len).max(1) as u64, stage.fans_out());
-        self.read(dataset, keep, |records, channels| {
+        self.read(dataset, keep, |records, channels, rejects| {
             let (origin, total) = (records.origin(), records.expected_len());
             let (mut number, mut first, mut prior, mut ended) = (0, 0, Vec::new(), false);
             let take = |batch: &mut Batch| {
@@ -131,25 +176,28 @@ impl Steps<'_, '_, '_> {
                 );
                 (number, first) = (number + 1, first + (len / record_len) as u64);
                 let done = first * record_len as u64;
-                repository.settings.report(done, if len == 0 { Some(done) } else { total });
+                pass.progress
+                    .iter()
+                    .for_each(|report| report(done, if len == 0 { Some(done) } else { total }));
                 Ok(len > 0)
             };
             let work = |batch: &mut Batch, out: &mut Streams, flush: Flush<Streams>| {
                 stage.scan(
                     batch,
                     &origin,
-                    Gather::new(out, flush, program.trace_channel() + 1, 2 * pass.range_bytes),
+                    Gather::new(out, flush, program.channels(), 2 * pass.range_bytes),
                 )
             };
-            ordered::run(pass.threads_for(record_len), take, work, |out| {
-                out.drain(|channel, bytes| emit(repository, channels, channel, bytes))
+            ordered::run(for_stage(pass, stage).threads_for(record_len), take, work, |out| {
+                out.drain(|channel, bytes| emit(repository, channels, rejects, channel, bytes))
             })
         })
     }
 
     /// Only the last merge `stores`. An earlier one leaves out the entities that its views do not use.
     fn merge(&mut self, step: &Step, stage: &Stage, stores: bool) -> Result<Vec<Tally>> {
-        let Self { repository, request, pass, inputs, updates, channels } = self;
+        let Self { repository, request, pass, inputs, updates, channels, rejects, .. } = self;
+        let pass = &for_stage(pass, stage);
         let definition = &repository.definition;
         let reading = Reading {
             pass,
@@ -159,7 +207,7 @@ impl Steps<'_, '_, '_> {
         let demands: Vec<_> =
             (0..updates.len()).map(|entity| step.demand(&definition.views, entity)).collect();
         let mut files: Vec<Vec<Box<dyn Records>>> = updates.iter().map(|_| Vec::new()).collect();
-        for input in &mut inputs.all {
+        for input in inputs.all.iter_mut().filter(|input| !input.is_raw) {
             if let Dataset::Entity(at) = input.dataset
                 && (stores || demands[at].is_used)
             {
@@ -175,21 +223,34 @@ impl Steps<'_, '_, '_> {
         pass.visit(lanes, stage, |outlet, records| match outlet {
             Outlet::Lane(lane, slot) if stores => updates[lane].write(slot, records),
             Outlet::Lane(..) => Ok(()),
-            Outlet::Channel(channel) => emit(repository, channels, channel, records),
+            Outlet::Channel(channel) => emit(repository, channels, rejects, channel, records),
         })
     }
 }
 
-/// The channel after the datasets' is the trace.
+fn for_stage<'p>(pass: &Pass<'p>, stage: &Stage) -> Pass<'p> {
+    Pass { threads: if stage.is_serial() { 1 } else { pass.threads }, ..pass.clone() }
+}
+
 fn emit(
     repository: &Repository,
     channels: &mut [Channel],
+    rejects: &mut Rejects,
     channel: usize,
     bytes: &[u8],
 ) -> Result<()> {
-    match channels.get_mut(channel) {
-        Some(channel) => channel.write(bytes)?,
-        None => repository.settings.trace.iter().for_each(|trace| trace(bytes)),
+    let (definition, program) = (&repository.definition, &repository.definition.views);
+    if channel == program.trace_channel() {
+        repository.settings.trace.iter().for_each(|trace| trace(bytes));
+        return Ok(());
+    } else if channel != program.rejects_channel() {
+        return channels[channel].write(bytes);
     }
-    Ok(())
+    Rejection::decode(bytes).try_for_each(|(number, rejection)| {
+        rejects.add(
+            definition,
+            program.catalog.datasets().nth(number).expect("it is a dataset's"),
+            rejection,
+        )
+    })
 }

@@ -9,7 +9,7 @@ use crate::job::repository::Partitions;
 use crate::merge::Tier;
 use crate::merge::{FeedInput, Input, Keep, Kind, Lane, Slot, Tally};
 use crate::record::Records;
-use crate::store::{PartitionWriter, StoredEntity, Transaction};
+use crate::store::{StoredEntity, TierWriter, Transaction};
 use crate::view::Demand;
 
 pub struct Update<'a> {
@@ -17,14 +17,9 @@ pub struct Update<'a> {
     partitions: &'a Partitions<'a>,
     moves: Moves,
     /// By slot.
-    outputs: [NewTier<'a>; 2],
-}
-
-struct NewTier<'a> {
-    tier: Tier,
-    /// `None` in a dry run.
-    writer: Option<PartitionWriter<'a>>,
-    records: u64,
+    outputs: [TierWriter<'a>; 2],
+    /// A reject may have been one of the keys that a full feed seems to lack.
+    pub has_rejects: bool,
 }
 
 impl<'a> Update<'a> {
@@ -32,14 +27,16 @@ impl<'a> Update<'a> {
         entity: &'a Entity,
         partitions: &'a Partitions<'a>,
         moves: Moves,
-        transaction: Option<&Transaction<'a>>,
+        transaction: Option<&'a Transaction<'a>>,
     ) -> Self {
-        let output = |tier| {
-            let writer = transaction
-                .map(|transaction| transaction.writer(&entity.name, tier, &entity.rules));
-            NewTier { tier, writer, records: 0 }
-        };
-        Self { entity, partitions, moves, outputs: [moves.target, moves.feeds].map(output) }
+        let output = |tier| TierWriter::new(transaction, &entity.name, tier, &entity.rules);
+        Self {
+            entity,
+            partitions,
+            moves,
+            outputs: [moves.target, moves.feeds].map(output),
+            has_rejects: false,
+        }
     }
 
     pub fn name(&self) -> &'a str {
@@ -72,7 +69,9 @@ impl<'a> Update<'a> {
             false => (needs_all || demand.scanned.contains(tier))
                 .then_some(Input::Consulted(tier, partition)),
         };
-        let feed = receives.then(|| feed::rules(self.entity, request, has_files)).transpose()?;
+        let feed = receives
+            .then(|| feed::rules(self.entity, request, has_files && !self.has_rejects))
+            .transpose()?;
         Ok(Lane {
             rules,
             inputs: self.partitions.iter().filter_map(input).collect(),
@@ -88,16 +87,14 @@ impl<'a> Update<'a> {
     }
 
     pub fn write(&mut self, slot: Slot, records: &[u8]) -> Result<()> {
-        let output = &mut self.outputs[slot as usize];
-        output.records += (records.len() / self.entity.rules.record_len) as u64;
-        output.writer.as_mut().map_or(Ok(()), |writer| writer.write(records))
+        self.outputs[slot as usize].write(records)
     }
 
     /// Puts the new partitions in `stored`, and returns the counts if they balance.
     pub fn finish(
         self,
         mut tally: Tally,
-        fed: u64,
+        (fed, rejected): (u64, u64),
         allow_deletes: bool,
         stored: &mut StoredEntity,
     ) -> Result<Counts> {
@@ -131,6 +128,8 @@ impl<'a> Update<'a> {
         let mut counts = Counts {
             opening: stored.records(),
             feed: fed,
+            rejected: rejected + tally.rejected,
+            deletes_suspended: self.has_rejects && self.entity.feed.full,
             inserted,
             new,
             changed,
@@ -144,14 +143,11 @@ impl<'a> Update<'a> {
         };
         stored.tiers.retain(|tier, _| *tier <= target);
         counts.tiers = Tier::ALL.map(|tier| (tier, stored.records_in(tier))).into();
-        for (NewTier { tier, writer, records }, _) in
-            self.outputs.into_iter().zip(received).filter(|(_, received)| *received)
-        {
-            stored.tiers.remove(&tier);
-            let entry = writer.map(PartitionWriter::finish).transpose()?.flatten();
-            stored.tiers.extend(entry.map(|entry| (tier, vec![entry])));
-            counts.tiers.insert(tier, records);
+        let outputs = self.outputs.into_iter().zip([target, feeds]).zip(received);
+        for ((writer, tier), _) in outputs.filter(|(_, received)| *received) {
+            counts.tiers.insert(tier, writer.records);
             counts.written.push(tier);
+            stored.set_tier(tier, writer.finish()?);
         }
         counts.closing = counts.tiers.values().sum();
         if !counts.balance() {

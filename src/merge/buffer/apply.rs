@@ -175,9 +175,33 @@ impl<'a> Buffer<'a> {
                 at
             }
         };
+        self.judge(self.key_around(at), feed)
+    }
+
+    fn key_around(&self, at: usize) -> Range<usize> {
         let start = self.entries[..=at].iter().rposition(|entry| entry.starts_key).unwrap_or(0);
-        let later = self.entries[at + 1..].iter().take_while(|entry| !entry.starts_key).count();
-        self.judge(start..at + 1 + later, feed)
+        start..at + 1 + self.entries[at + 1..].iter().take_while(|entry| !entry.starts_key).count()
+    }
+
+    /// Drops a record of the feed. False if `held` is none.
+    pub(in crate::merge) fn reject(
+        &mut self,
+        held: Held<'a>,
+        feed: &Feed,
+    ) -> Result<bool, Conflict<'a>> {
+        let is_it = |entry: &Entry| {
+            entry.fate.is_fed()
+                && entry.held.lent().zip(held.lent()).is_some_and(|(a, b)| std::ptr::eq(a, b))
+        };
+        let Some(at) = self.entries.iter().position(is_it) else { return Ok(false) };
+        self.tally.rejected += 1;
+        let key = if self.rules.kind.has_versions() { self.key_around(at) } else { at..at + 1 };
+        self.entries.remove(at);
+        if key.len() > 1 {
+            self.entries[key.start].starts_key = true;
+            self.judge(key.start..key.end - 1, feed)?;
+        }
+        Ok(true)
     }
 
     /// Puts `entry`, the last record kept, in the place of an earlier arrival.

@@ -96,14 +96,10 @@ impl Checker<'_> {
             field.shifts.push(Shift { steps, stride });
         }
         for table in layout.moved_by(item) {
-            let is_branch = |id: ItemId| {
-                layout[id].redefines.is_some()
-                    || layout.siblings(id).iter().any(|&other| layout[other].redefines == Some(id))
-            };
             let mut apart = layout
                 .lineage(table)
                 .take_while(|&id| layout.lineage(item).all(|group| group != id));
-            if layout.tables(table).len() > 1 || apart.any(is_branch) {
+            if layout.tables(table).len() > 1 || apart.any(|id| layout.is_branch(id)) {
                 let message = format!(
                     "`{}` moves with the size of `{}`, which lies in a table or a REDEFINES; views cannot follow that",
                     layout[item].label(),

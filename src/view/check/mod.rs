@@ -6,6 +6,7 @@
 
 mod column;
 mod condition;
+mod exit;
 mod expression;
 mod field;
 mod function;
@@ -88,12 +89,13 @@ struct Checker<'a> {
     resets: Vec<Action>,
     uses_prior: bool,
     writes_columns: bool,
-    /// By destination.
-    summaries: Vec<(Dataset, usize)>,
+    /// By destination and exit.
+    summaries: Vec<(Dataset, String, usize)>,
     lookups: Vec<LookupCounters>,
     writes: Vec<(Dataset, usize)>,
     parameters: Vec<usize>,
     indexes: Vec<usize>,
+    exits: Vec<usize>,
 }
 
 /// Hands out the next of a program's numbered things.
@@ -135,6 +137,7 @@ impl<'a> Checker<'a> {
             writes: Vec::new(),
             parameters: Vec::new(),
             indexes: Vec::new(),
+            exits: Vec::new(),
         }
     }
 
@@ -169,6 +172,8 @@ impl<'a> Checker<'a> {
             writes: self.writes,
             parameters: self.parameters,
             indexes: self.indexes,
+            exits: self.exits,
+            rejects: syntax.rejects(),
         })
     }
 

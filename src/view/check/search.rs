@@ -21,21 +21,33 @@ struct Place {
 
 impl Checker<'_> {
     pub(super) fn lookup(&mut self, syntax: &syntax::Search, required: bool) -> Option<Action> {
-        let (binding, search) = self.search(syntax, true);
-        // A lookup in a block may not run, and must then miss.
-        self.resets.extend(
-            binding.as_ref().filter(|_| self.depth > 0).map(|binding| Action::Forget(binding.slot)),
-        );
-        self.aliases.push((syntax.alias.text.clone(), binding));
-        let search = search?;
-        self.show(Outcome::Found(search.slot));
         let required = required.then(|| {
             format!(
                 "the REQUIRED lookup `{}` found nothing in `{}`",
                 syntax.alias.text, syntax.source.text
             )
         });
-        Some(Action::Lookup(Lookup { search, required }.into()))
+        let (catalog, source) = (&self.program.catalog, self.program.catalog.find(&syntax.source));
+        let (binding, action) = match (source, source.and_then(|source| catalog.exit_of(source))) {
+            (Some(source @ Dataset::File(file)), Some(exit)) => {
+                let bound = self.bind(&syntax.alias, source, true);
+                let action = bound.as_ref().and_then(|(binding, counter)| {
+                    self.ask(syntax, (file, exit), (binding, *counter), required)
+                });
+                (bound.map(|(binding, _)| binding), action)
+            }
+            _ => {
+                let (binding, search) = self.search(syntax, true);
+                (binding, search.map(|search| Action::Lookup(Lookup { search, required }.into())))
+            }
+        };
+        if let Some(Binding { slot, .. }) = binding {
+            // A lookup in a block may not run, and must then miss.
+            self.resets.extend((self.depth > 0).then_some(Action::Forget(slot)));
+            self.show(Outcome::Found(slot));
+        }
+        self.aliases.push((syntax.alias.text.clone(), binding));
+        action
     }
 
     pub(super) fn for_each(
@@ -189,6 +201,9 @@ impl Checker<'_> {
                     settled,
                     is_dated,
                 });
+            }
+            _ if catalog.exit_of(source).is_some() => {
+                return self.fail(span, "an exit answers only a LOOKUP");
             }
             (Dataset::File(file), _) => catalog.files[file].keying.clone(),
             (Dataset::Destination(output), Some(Medium::Output)) => self.output_keying(output)?,

@@ -54,6 +54,7 @@ impl Checker<'_> {
             StatementKind::Record { layout, from } => self.record(layout, from.as_ref())?,
             StatementKind::Set { field, value } => self.set(field, value)?,
             StatementKind::Let { variable, value } => self.assign(variable, value)?,
+            StatementKind::Reject(reason) => self.reject(reason, &statement.span)?,
             StatementKind::Write(write) => self.write(write, &statement.span)?,
         };
         Some(Statement { site, is_traced: true, action })

@@ -11,8 +11,8 @@ impl Checker<'_> {
     pub(super) fn write(&mut self, write: &Write, span: &Span) -> Option<Action> {
         let to = self.program.catalog.find_in(write.to, &write.name);
         let each = |checker: &mut Self, record: Option<Binding>| match record {
-            Some(record) => checker.write_record(&record, to?, span),
-            None => checker.write_columns(to?, span),
+            Some(record) => checker.write_record(&record, to?, write, span),
+            None => checker.write_columns(to?, write, span),
         };
         match write.source {
             WriteSource::Input => each(self, self.input.clone()),
@@ -21,10 +21,12 @@ impl Checker<'_> {
         }
     }
 
-    fn write_columns(&mut self, to: Dataset, span: &Span) -> Option<Action> {
+    fn write_columns(&mut self, to: Dataset, write: &Write, span: &Span) -> Option<Action> {
         self.writes_columns = true;
         let columns = self.columns.clone()?;
-        let Some(row) = columns.row else { return self.write_record(&columns.record, to, span) };
+        let Some(row) = columns.row else {
+            return self.write_record(&columns.record, to, write, span);
+        };
         let (Dataset::Destination(output), Some(Medium::Output)) =
             (to, self.program.catalog.medium(to))
         else {
@@ -35,7 +37,14 @@ impl Checker<'_> {
                 help,
             );
         };
-        if !self.summaries.iter().any(|(known, _)| *known == to) {
+        let exit = write
+            .exit
+            .iter()
+            .map(|(name, parameter)| format!("{} {parameter:?}", name.text))
+            .collect::<String>();
+        let is_it =
+            |(known, through, _): &&(Dataset, String, usize)| *known == to && *through == exit;
+        if !self.summaries.iter().any(|known| is_it(&known)) {
             let key = &mut self.program.catalog.destinations[output].key;
             if key.is_empty() {
                 let groups =
@@ -44,27 +53,36 @@ impl Checker<'_> {
             }
             self.is_finishing = true;
             let write =
-                self.write_record(&columns.record, to, span).map(|action| self.step(action));
+                self.write_record(&columns.record, to, write, span).map(|action| self.step(action));
             let summary = self.summary(write);
             self.is_finishing = false;
             self.program.summaries.push(summary?);
-            self.summaries.push((to, self.program.summaries.len() - 1));
+            self.summaries.push((to, exit.clone(), self.program.summaries.len() - 1));
         }
-        let (_, summary) = *self.summaries.iter().find(|(known, _)| *known == to)?;
+        let (.., summary) = *self.summaries.iter().find(is_it)?;
         Some(Action::Write {
             slot: row.slot,
             to: Route::Summary(summary),
             counter: next(&mut self.program.counters),
+            exit: None,
         })
     }
 
-    fn write_record(&mut self, record: &Binding, to: Dataset, span: &Span) -> Option<Action> {
+    fn write_record(
+        &mut self,
+        record: &Binding,
+        to: Dataset,
+        write: &Write,
+        span: &Span,
+    ) -> Option<Action> {
         self.settle_layout(record, to, span)?;
         let (route, counter) = (self.route(to), next(&mut self.program.counters));
         self.writes.push((to, counter));
+        let exit =
+            write.exit.as_ref().map_or(Some(None), |exit| self.write_exit(exit, to).map(Some))?;
         let shape = self.program.catalog.shape(to)?.clone();
         if shape.is_same(&record.shape) {
-            return Some(Action::Write { slot: record.slot, to: route, counter });
+            return Some(Action::Write { slot: record.slot, to: route, counter, exit });
         }
         let converted = self.new_slot(&shape, self.program.catalog.describe(to));
         let mut moves = self.copy(record, &converted, span)?;
@@ -88,7 +106,7 @@ impl Checker<'_> {
                 );
             }
         }
-        moves.actions.push(Action::Write { slot: converted.slot, to: route, counter });
+        moves.actions.push(Action::Write { slot: converted.slot, to: route, counter, exit });
         Some(Action::Block(self.steps(moves.actions)))
     }
 

@@ -9,9 +9,9 @@ use crate::view::syntax::{
     StatementKind, Write, WriteSource,
 };
 
-const STARTS: [&str; 11] = [
+const STARTS: [&str; 12] = [
     "SELECTIF", "SKIPIF", "IF", "LOOKUP", "FOR", "COLUMN", "RECORD", "SET", "LET", "WRITE",
-    "HAVING",
+    "REJECT", "HAVING",
 ];
 const ENDS: [&str; 5] = ["ELSEIF", "ELSE", "ENDIF", "ENDFOR", "ENDVIEW"];
 
@@ -100,6 +100,7 @@ impl Parser<'_> {
             "LOOKUP" => {
                 StatementKind::Lookup { search: self.search()?, required: self.eat("REQUIRED") }
             }
+            "REJECT" => StatementKind::Reject(self.value(Self::expression)),
             "COLUMN" => self.column(start)?,
             "RECORD" => StatementKind::Record {
                 layout: self.name("the name of an entity or an output")?,
@@ -236,9 +237,10 @@ impl Parser<'_> {
         enum Part {
             Source,
             Destination,
+            Exit,
         }
         let name = Name { text: self.view.name.clone(), span: self.last().clone() };
-        let mut write = Write { source: WriteSource::Data, to: Medium::Output, name };
+        let mut write = Write { source: WriteSource::Data, to: Medium::Output, name, exit: None };
         self.require("(")?;
         let mut given = Vec::new();
         while !self.eat(")") {
@@ -249,6 +251,7 @@ impl Parser<'_> {
                 ("SOURCE", Part::Source),
                 ("DEST", Part::Destination),
                 ("DESTINATION", Part::Destination),
+                ("USEREXIT", Part::Exit),
             ])?;
             if given.contains(&part) {
                 return Err(Some(self.last().error("this WRITE has that already")));
@@ -263,10 +266,26 @@ impl Parser<'_> {
                         ("VIEW", WriteSource::Data),
                     ])?;
                 }
+                Part::Exit => write.exit = Some(self.exit()?),
                 Part::Destination => self.destination(&mut write)?,
             }
         }
         Ok(write)
+    }
+
+    /// `{name}`, `({name})` or `({name}, "parameter")`.
+    fn exit(&mut self) -> Parsed<(Name, Option<String>)> {
+        let is_list = self.eat("(");
+        let (name, mut parameter) = (self.name("an exit's name")?, None);
+        if is_list && self.eat(",") {
+            let text =
+                self.take(Kind::Text).ok_or_else(|| self.expected("text in double quotes"))?;
+            parameter = Some(text.inside().replace("\"\"", "\""));
+        }
+        if is_list {
+            self.require(")")?;
+        }
+        Ok((name, parameter))
     }
 
     fn destination(&mut self, write: &mut Write) -> Parsed<()> {

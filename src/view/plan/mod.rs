@@ -14,7 +14,7 @@ pub use select::Wanted;
 use super::catalog::Dataset;
 use super::program::{Program, Scope};
 use super::syntax::Medium;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::merge::Tiers;
 
 /// Readers run inside their writers' calls, so a longer chain of pipes is broken to spare the stack.
@@ -109,6 +109,35 @@ impl Plan {
         steps.sort_by_key(|(moment, _)| *moment);
         let mut steps: Vec<_> = steps.into_iter().map(|(_, step)| step).collect();
         add_replays(program, &mut steps);
+        // An exit may have state and effects of its own, so it cannot be called twice for one record.
+        if let Some(later) = steps.iter().filter(|step| step.root == Root::Merge).nth(1) {
+            let merges = steps.iter().filter(|step| step.root == Root::Merge);
+            let replayed = merges
+                .flat_map(|step| &step.teams)
+                .filter(|team| team.is_replay)
+                .flat_map(|team| &team.views);
+            if let Some(exit) = replayed
+                .flat_map(|&view| program.views[view].exits.clone())
+                .chain(program.catalog.buffer_sources())
+                .next()
+            {
+                let view = later
+                    .teams
+                    .iter()
+                    .find(|team| !team.is_replay)
+                    .map(|team| format!(" for `{}`", program.views[team.views[0]].name));
+                let reason = format!(
+                    "this pass needs a second merge{}, which would call the exit `{}` again",
+                    view.unwrap_or_default(),
+                    program.catalog.exits[exit].name
+                );
+                return Err(Error::refused(
+                    reason,
+                    "make the views of the later phase ONDEMAND, and `run` them after the roll"
+                        .to_owned(),
+                ));
+            }
+        }
         Ok(Self { steps, runs })
     }
 
@@ -128,6 +157,15 @@ impl Plan {
 impl Step {
     pub fn views(&self) -> impl Iterator<Item = usize> + '_ {
         self.teams.iter().flat_map(|team| team.views.iter().copied())
+    }
+
+    /// Those that it calls.
+    pub fn exits(&self, program: &Program) -> Vec<usize> {
+        let sources = program.catalog.buffer_sources().filter(|_| self.root == Root::Merge);
+        self.views()
+            .flat_map(|view| program.views[view].exits.iter().copied())
+            .chain(sources)
+            .collect()
     }
 
     /// The files and outputs that must be in memory.
@@ -162,6 +200,12 @@ impl Step {
             }
             demand.is_searched |= view.uses.searches.contains(&entity);
             demand.takes_inserts |= view.uses.writes.contains(&entity);
+        }
+        for exit in program.catalog.buffer_sources().map(|exit| &program.catalog.exits[exit]) {
+            let is_among =
+                |entities: &[usize]| entities.iter().any(|&at| Dataset::Entity(at) == entity);
+            demand.is_searched |= is_among(&exit.reads) || is_among(&exit.entities);
+            demand.takes_inserts |= is_among(&exit.entities);
         }
         demand.is_used |= demand.is_searched || demand.takes_inserts;
         demand

@@ -21,6 +21,9 @@ pub struct ViewCounts {
     pub written: u64,
     /// Each LOOKUP and FOR EACH, by the name that it gives its record.
     pub lookups: BTreeMap<String, LookupCounts>,
+    /// Why it stopped before its input did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disabled: Option<String>,
 }
 
 /// The counts of one LOOKUP, or of one FOR EACH over records.
@@ -66,7 +69,12 @@ impl Run<'_> {
                 let (found, missed) = (counters[lookup.found], counters[lookup.found + 1]);
                 lookups.insert(name, LookupCounts { source, found, missed });
             }
-            (view.name.clone(), ViewCounts { read, selected: read - skipped, written, lookups })
+            let is_it = |(id, _): &(&usize, _)| self.program.views[**id].name == view.name;
+            let disabled = lock(&self.disabled).iter().find(is_it).map(|(_, why)| why.clone());
+            (
+                view.name.clone(),
+                ViewCounts { read, selected: read - skipped, written, lookups, disabled },
+            )
         });
         views.collect()
     }

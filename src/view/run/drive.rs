@@ -1,11 +1,14 @@
 //! Gives a stage's views their records: key by key in the merge, batch by batch in a scan.
 
+use super::Rejection;
 use super::bulk::{BATCH_RECORDS, Columns, Recipe};
-use super::fault::{Fault, Whence};
+use super::exits::Subject;
+use super::fault::{Fault, Whence, bad};
+use super::field::trim_end;
 use super::machine::Machine;
 use super::outside::Outside;
 use super::stage::{Reader, Stage};
-use crate::error::{Error, Result};
+use crate::error::{DataError, Error, Hex, Result};
 use crate::merge::{Held, List, Visitor, Walk};
 use crate::record::{Gather, Origin};
 use crate::view::{Dataset, Root};
@@ -51,9 +54,16 @@ impl Stage<'_> {
             if machine.traces_record {
                 machine.reading = Reading { input, name: whence(index).to_string() };
             }
-            let ran =
-                self.readers.iter().try_for_each(|reader| machine.run_team(reader.team, &mut out));
-            ran.map_err(|fault| self.failed(*fault, whence(index), &mut out))?;
+            machine.subject = Subject::Record(index);
+            for reader in &self.readers {
+                machine
+                    .run_team(reader.team, &mut out)
+                    .map_err(|fault| self.failed(*fault, whence(index), &mut out))?;
+                if let Some(rejection) = machine.rejection.take() {
+                    self.emit_rejection(rejection, whence(index), record, &mut out)?;
+                    break;
+                }
+            }
         }
         for (recipe, _) in &self.recipes {
             let mut columns = Columns::default();
@@ -71,6 +81,58 @@ impl Stage<'_> {
         }
         machine.finish();
         Ok(())
+    }
+
+    #[cold]
+    fn emit_rejection<'b>(
+        &self,
+        (reason, view): (Vec<u8>, usize),
+        whence: Whence,
+        record: &[u8],
+        outside: &mut impl Outside<'b>,
+    ) -> Result<()> {
+        let (program, codepage) = (self.run.program, &self.run.program.catalog.codepage);
+        let reason = codepage
+            .printable(trim_end(&reason, codepage.space()))
+            .unwrap_or_else(|| Hex(&reason).to_string());
+        let error = whence.place.map_or_else(
+            |name| DataError::new(name, &reason),
+            |(origin, index)| origin.error(index, 0, &reason),
+        );
+        let rejection = Rejection {
+            view: Some(program.views[view].name.clone()),
+            ..Rejection::new(error, record)
+        };
+        outside.emit(program.rejects_channel(), &rejection.encode(whence.slot))
+    }
+
+    /// Runs the step's one view on a record at a time. What it writes replaces the vector's bytes.
+    pub fn one_at_a_time(&self) -> impl FnMut(&[u8], &mut Vec<u8>) -> Result<()> {
+        let (mut machine, Reader { team, slot, .. }) = (Machine::new(self, 0), self.readers[0]);
+        move |record, out| {
+            machine.frame.slots[slot].copy(record);
+            out.clear();
+            let whence = Whence { place: Err(String::new()), slot, key: None };
+            machine
+                .run_team(team, out)
+                .map_err(|fault| fault.without_site().explain(self.run.program, whence))
+        }
+    }
+
+    /// Calls the source exits that add to buffers, if a feed has the current key.
+    fn add_by_exits<'b>(
+        &'b self,
+        exits: &[usize],
+        machine: &mut Machine<'b>,
+        walk: &mut Walk<'b, '_>,
+    ) -> Result<()> {
+        let Some((entity, record)) = walk.fed() else { return Ok(()) };
+        machine.frame.slots[entity].lend(record);
+        machine.subject = Subject::Key(entity);
+        let added = exits.iter().try_for_each(|&exit| machine.add_by(exit, walk));
+        added.map_err(|fault| {
+            self.failed(*fault, self.whence(entity, Held::Lent(record), record, walk), walk)
+        })
     }
 
     /// The trace up to a fault is what explains it, so it is written out first.
@@ -96,7 +158,7 @@ impl Stage<'_> {
         walk: &mut Walk<'b, '_>,
     ) -> Result<()> {
         let Reader { team, slot, prior_slot, .. } = *reader;
-        machine.is_replay = team.is_replay;
+        (machine.is_replay, machine.subject) = (team.is_replay, Subject::Key(slot));
         machine.traces_record = self
             .run
             .options
@@ -113,6 +175,17 @@ impl Stage<'_> {
             machine
                 .run_team(team, walk)
                 .map_err(|fault| self.failed(*fault, whence(walk), walk))?;
+            if let Some(rejection) = machine.rejection.take() {
+                if !walk.reject(slot, held)? {
+                    let fault = bad(format!(
+                        "`{}` can reject only a record that its feed brought, and that nothing has replaced",
+                        self.run.program.views[rejection.1].name
+                    ));
+                    return Err(self.failed(*fault, whence(walk), walk));
+                } else if !team.is_replay {
+                    self.emit_rejection(rejection, whence(walk), list.record(held), walk)?;
+                }
+            }
             prior_slot.into_iter().for_each(|prior| machine.frame.copy_slot(prior, slot));
         }
         if !machine.deferred.is_empty() {
@@ -166,14 +239,18 @@ impl Stage<'_> {
 
 impl Visitor for Stage<'_> {
     fn channels(&self) -> usize {
-        self.run.program.trace_channel() + 1
+        self.run.program.channels()
     }
 
     /// An entity's slot, its lane and its position in the catalog are one number.
     fn visit<'b>(&'b self, walk: &mut Walk<'b, '_>) -> Result<()> {
         let (mut machine, mut list) = (Machine::new(self, walk.number), List::default());
         let mut batches: Vec<_> = self.recipes.iter().map(|_| Columns::default()).collect();
+        let sources: Vec<_> = self.run.program.catalog.buffer_sources().collect();
         while walk.next_key()? {
+            if !sources.is_empty() {
+                self.add_by_exits(&sources, &mut machine, walk)?;
+            }
             for reader in &self.readers {
                 if walk.is_filled(reader.slot) {
                     walk.buffer(reader.slot)?.list(reader.selection, &[], &mut list);

@@ -65,7 +65,9 @@ pub struct Whence<'a> {
 impl fmt::Display for Whence<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.place {
-            Ok((origin, index)) => write!(f, "record {} of {}", index + 1, origin.name)?,
+            Ok((origin, index)) => {
+                write!(f, "record {} of {}", origin.number(*index), origin.name)?
+            }
             Err(name) => f.write_str(name)?,
         }
         self.key.iter().try_for_each(|key| write!(f, ": {key}"))
@@ -80,10 +82,31 @@ impl Fault {
         self
     }
 
+    /// For a view that the user did not write.
+    pub fn without_site(mut self) -> Self {
+        if let Error::Data(error) = &mut self.error {
+            error.help = None;
+        }
+        Self { site: None, ..self }
+    }
+
     #[cold]
     pub fn explain(self, program: &Program, whence: Whence) -> Error {
         let mut error = match self.error {
             Error::Data(error) if error.file.is_empty() => *error,
+            Error::System { action, cause } => {
+                let site = self.site.map(|site| &program.sites[site]);
+                let view = site.map(|site| {
+                    format!(
+                        "in the view `{}` ({}, line {}), ",
+                        site.view,
+                        site.span.file.name,
+                        site.span.line()
+                    )
+                });
+                return Error::system(action, cause)
+                    .within(&format!("{}on {whence}", view.unwrap_or_default()));
+            }
             other => return other,
         };
         let mut within = 0;

@@ -43,6 +43,13 @@ impl<'a> Slot<'a> {
         (self.lent, self.found) = (None, true);
     }
 
+    /// Takes `record`, and leaves a buffer in its place.
+    #[inline]
+    pub fn exchange(&mut self, record: &mut Vec<u8>) {
+        std::mem::swap(&mut self.own, record);
+        (self.lent, self.found) = (None, true);
+    }
+
     /// Takes a record of a buffer, whose bytes `resolve` finds if they cannot be borrowed.
     #[inline(always)]
     pub fn hold<'h>(&mut self, held: Held<'a>, resolve: impl FnOnce() -> &'h [u8]) {

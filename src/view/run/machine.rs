@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::drive::Reading;
+use super::exits::Subject;
 use super::fault::Ran;
 use super::frame::Frame;
 use super::outside::Outside;
@@ -10,6 +11,7 @@ use super::stage::Stage;
 use super::summary::Accumulator;
 use super::summary_cell::PLACE_BYTES;
 use crate::codec::Exact;
+use crate::exit::Instance;
 use crate::merge::List;
 use crate::record::ordered::lock;
 use crate::view::Dataset;
@@ -36,7 +38,14 @@ pub struct Machine<'a> {
     /// Writes that wait for the end of the key: the view, the channel, and where the record is.
     pub deferred: Vec<(usize, usize, Range<usize>)>,
     pub deferred_bytes: Vec<u8>,
+    /// By exit: the instance that this machine has taken.
+    pub instances: Vec<Option<Instance>>,
+    pub subject: Subject,
+    /// Why a view has rejected the input record, and which.
+    pub rejection: Option<(Vec<u8>, usize)>,
     /// Kept to be used again.
+    pub exit_record: Vec<u8>,
+    pub exit_list: List<'a>,
     pub lists: Vec<List<'a>>,
     pub words: Vec<u64>,
 }
@@ -59,6 +68,11 @@ impl<'a> Machine<'a> {
             reading: Reading { input: Dataset::Entity(0), name: String::new() },
             deferred: Vec::new(),
             deferred_bytes: Vec::new(),
+            instances: program.catalog.exits.iter().map(|_| None).collect(),
+            subject: Subject::None,
+            rejection: None,
+            exit_record: Vec::new(),
+            exit_list: List::default(),
             lists: Vec::new(),
             words: Vec::new(),
         }
@@ -72,9 +86,9 @@ impl<'a> Machine<'a> {
         }
         lock(&run.counters)
             .iter_mut()
-            .zip(self.counters)
+            .zip(&self.counters)
             .for_each(|(total, count)| *total += count);
-        lock(&self.stage.accumulators).push(self.accumulators);
+        lock(&self.stage.accumulators).push(std::mem::take(&mut self.accumulators));
     }
 
     /// Runs each view of `team` on the record in its input's slot.
@@ -93,12 +107,19 @@ impl<'a> Machine<'a> {
             {
                 continue;
             }
+            if run.is_disabled(id) {
+                continue;
+            }
             self.counters[view.counters.start] += 1;
             if self.traces_record {
                 self.trace_view(id, outside)?;
             }
             if !self.block(&view.body, outside)? {
                 self.counters[view.counters.start + 1] += 1;
+                if let Some((_, by)) = &mut self.rejection {
+                    *by = id;
+                    break;
+                }
             }
         }
         self.traces_view = traced_outer_view;
@@ -157,7 +178,16 @@ impl<'a> Machine<'a> {
             Action::Resize { first, old, new } => frame.resize(first, *old, new)?,
             Action::Forget(slot) => frame.forget(*slot),
             Action::Lookup(lookup) => self.lookup(lookup, outside)?,
-            Action::Write { slot, to, counter } => {
+            Action::Ask(call, lookup) => return self.ask(call, lookup, outside),
+            Action::Reject(reason) => {
+                let reason = frame.text(reason)?.to_vec();
+                self.rejection = Some((reason, 0));
+                return Ok(false);
+            }
+            Action::Write { slot, to, counter, exit: Some(call) } => {
+                return self.write_through(call, *slot, (*to, *counter), outside);
+            }
+            Action::Write { slot, to, counter, exit: None } => {
                 self.counters[*counter] += 1;
                 self.write(*slot, *to, outside)?;
             }
@@ -197,7 +227,7 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(never)]
-    fn write(&mut self, slot: usize, to: Route, outside: &mut impl Outside<'a>) -> Ran<()> {
+    pub fn write(&mut self, slot: usize, to: Route, outside: &mut impl Outside<'a>) -> Ran<()> {
         let record = self.frame.slots[slot].bytes();
         match to {
             Route::Buffer(entity) => {

@@ -11,12 +11,14 @@ mod counts;
 mod dates;
 mod drive;
 mod evaluate;
+mod exits;
 mod fault;
 mod field;
 mod frame;
 mod machine;
 mod outside;
 mod pattern;
+mod rejection;
 mod search;
 mod short;
 mod stage;
@@ -25,18 +27,23 @@ pub mod summary_cell;
 mod table;
 mod trace;
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::civil::Date;
 
 pub use counts::{CarrierCounts, LookupCounts, ViewCounts};
 pub use drive::Batch;
+pub use rejection::Rejection;
 pub use stage::Stage;
 pub use trace::Trace;
 
 use super::program::View;
 use super::{Dataset, Plan, Program};
 use crate::error::{Error, Result};
+use crate::exit::Pool;
+use crate::record::ordered::lock;
 use crate::record::{Records, Scratch};
 use crate::source::suggest;
 use table::{Finder, Rows};
@@ -50,6 +57,23 @@ pub struct RunOptions<'a> {
     pub summary_bytes: usize,
     /// For each file that is searched. Past it, the file is refused.
     pub lookup_bytes: usize,
+    /// By exit: those that the plan needs are open.
+    pub pools: &'a [Option<Pool<'a>>],
+}
+
+impl RunOptions<'_> {
+    /// For views that only move fields.
+    pub(super) fn bare() -> Self {
+        Self {
+            date: Date::default(),
+            parameters: &[],
+            trace: None,
+            scratch: Scratch::system(),
+            summary_bytes: 0,
+            lookup_bytes: 0,
+            pools: &[],
+        }
+    }
 }
 
 pub struct Run<'a> {
@@ -61,6 +85,9 @@ pub struct Run<'a> {
     /// By index, once its rows are loaded.
     finders: Vec<Option<Finder>>,
     counters: Mutex<Vec<u64>>,
+    /// The views that exits have disabled, each with the reason.
+    disabled: Mutex<BTreeMap<usize, String>>,
+    is_any_disabled: AtomicBool,
 }
 
 impl<'a> Run<'a> {
@@ -69,6 +96,8 @@ impl<'a> Run<'a> {
             parameters: bind(program, plan, options.parameters)?,
             finders: program.indexes.iter().map(|_| None).collect(),
             counters: Mutex::new(vec![0; program.counters]),
+            disabled: Mutex::default(),
+            is_any_disabled: AtomicBool::new(false),
             program,
             plan,
             options,
@@ -87,6 +116,15 @@ impl<'a> Run<'a> {
     fn indexes_of(&self, dataset: Dataset) -> Vec<usize> {
         let indexes = self.running().flat_map(|view| view.indexes.iter().copied());
         indexes.filter(|&index| self.program.indexes[index].dataset == dataset).collect()
+    }
+
+    fn pool(&self, exit: usize) -> &Pool<'a> {
+        self.options.pools[exit].as_ref().expect("the plan's exits are open")
+    }
+
+    #[inline]
+    fn is_disabled(&self, view: usize) -> bool {
+        self.is_any_disabled.load(Ordering::Relaxed) && lock(&self.disabled).contains_key(&view)
     }
 
     fn finder(&self, index: usize) -> &Finder {

@@ -23,7 +23,7 @@ impl<'a> Machine<'a> {
         let key = match search.within {
             Within::Buffer(entity) => &program.catalog.entities[entity].rules.key,
             Within::Index(index) => &program.indexes[index].keying.key,
-            Within::Token(_) => unreachable!("a token has no key"),
+            Within::Token(_) | Within::Exit => unreachable!("it has no key to probe for"),
         };
         let mut is_possible = true;
         for probe in &search.key {
@@ -33,7 +33,7 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    fn as_of(&self, search: &Search) -> Ran<Option<DayNumber>> {
+    pub fn as_of(&self, search: &Search) -> Ran<Option<DayNumber>> {
         let Some(date) = &search.as_of else { return Ok(None) };
         let quickly = self
             .frame
@@ -49,6 +49,7 @@ impl<'a> Machine<'a> {
         let (is_possible, date) =
             (self.probe(search)?, self.as_of(search)?.unwrap_or(self.stage.today));
         let found = match search.within {
+            Within::Exit => unreachable!("an exit is asked"),
             _ if !is_possible => None,
             Within::Buffer(entity) => {
                 let buffer = outside.buffer(entity)?;

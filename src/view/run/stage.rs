@@ -110,6 +110,12 @@ impl<'a> Stage<'a> {
         let (&[view], None) = (&reader.team.views[..], &self.run.options.trace) else {
             return false;
         };
+        // A record that a view of a file rejects must not reach the later ones.
+        if self.step.root != Root::Merge
+            && self.step.views().any(|view| self.run.program.views[view].rejects)
+        {
+            return false;
+        }
         let known = self.recipes.iter().position(|(recipe, _)| {
             (recipe.slot, recipe.selection) == (reader.slot, reader.selection)
         });
@@ -131,6 +137,14 @@ impl<'a> Stage<'a> {
         self.run.program.summaries.iter().enumerate().filter(move |(_, summary)| is_here(summary))
     }
 
+    /// Whether it has an exit that must be called from one thread.
+    pub fn is_serial(&self) -> bool {
+        self.step
+            .exits(self.run.program)
+            .into_iter()
+            .any(|exit| self.run.program.catalog.exits[exit].is_serial)
+    }
+
     /// Whether one record may set off a great deal of work.
     pub fn fans_out(&self) -> bool {
         let indexes = self.step.views().flat_map(|view| &self.run.program.views[view].indexes);
@@ -147,6 +161,9 @@ impl<'a> Stage<'a> {
             let (spill, mut rows) = (std::mem::take(&mut *lock(&self.spills[number])), 0);
             spill.finish(&accumulators, summary, |row| {
                 rows += 1;
+                if self.run.is_disabled(summary.view) {
+                    return Ok(());
+                }
                 machine.frame.slots[summary.slot].copy(row);
                 self.finish_row(summary, &mut machine, &mut outside)
             })?;

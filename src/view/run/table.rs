@@ -204,7 +204,7 @@ fn duplicate(rows: &Rows, keying: &Keying, earlier: u32, later: u32) -> Error {
     }
     let also = if keying.effective.is_some() { " and date" } else { "" };
     let help = "a LOOKUP finds one record; FOR EACH goes over all that have a key";
-    error(format!("duplicate key{also}: record {} has it too", earlier + 1))
+    error(format!("duplicate key{also}: record {} has it too", rows.origin.number(earlier.into())))
         .detail("key", keying.key.show(rows.get(later), false))
         .help(help.to_owned())
         .into()

@@ -226,7 +226,7 @@ impl Translator<'_> {
                 }
                 Operation::InTable { slot: search.slot, index, key, date }
             }
-            Within::Token(_) => return None,
+            Within::Token(_) | Within::Exit => return None,
         };
         let column = self.column(operation);
         self.records.push((search.slot, column));

@@ -1,0 +1,222 @@
+//! The instances of one exit during a job, and the checks on each call.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use serde::Deserialize;
+
+use super::foreign::Entry;
+use super::{Call, Callee, Code, Exit, Exits, Factory};
+use crate::error::{Error, Result, grouped};
+use crate::record::ordered::lock;
+use crate::record::watch::{Beat, Doing, watched};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Source = 1,
+    Identify,
+    Lookup,
+    Write,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// An `[exit.NAME]` table.
+#[derive(Debug, Clone)]
+pub struct Declaration {
+    pub name: String,
+    pub kind: Kind,
+    /// Its library and its entry point. A Rust exit has none.
+    pub library: Option<(PathBuf, String)>,
+    pub parameter: String,
+    /// It is called from one thread, in key order.
+    pub is_serial: bool,
+    pub max_repeats: u32,
+    /// Entities, by position: those that it browses, those that it gives records to, and the one
+    /// whose feed it delivers.
+    pub reads: Vec<usize>,
+    pub entities: Vec<usize>,
+    pub delivers: Option<usize>,
+}
+
+impl Declaration {
+    /// A source exit that works on each fed key's buffer.
+    pub fn adds_to_buffers(&self) -> bool {
+        self.kind == Kind::Source && self.delivers.is_none()
+    }
+
+    /// The exit did what it must not, or gave up.
+    #[cold]
+    pub fn failed(&self, problem: impl Into<String>) -> Error {
+        Error::system(
+            format!("the exit `{}` failed", self.name),
+            std::io::Error::other(problem.into()),
+        )
+    }
+
+    #[inline]
+    pub fn check_len(&self, record: &[u8], len: usize, of: &str) -> Result<()> {
+        if record.len() == len {
+            return Ok(());
+        }
+        Err(self
+            .failed(format!("it gave a record of {} bytes, and {of} takes {len}", record.len())))
+    }
+}
+
+pub struct Instance {
+    callee: Callee,
+    calls: u64,
+}
+
+pub struct Pool<'a> {
+    pub declaration: &'a Declaration,
+    number: usize,
+    factory: Factory,
+    idle: Mutex<Vec<Instance>>,
+}
+
+impl<'a> Pool<'a> {
+    /// Finds the code of exit number `number`, and opens its first instance.
+    pub fn open(number: usize, declaration: &'a Declaration, registered: &Exits) -> Result<Self> {
+        let Declaration { name, kind, .. } = declaration;
+        let factory = match (&declaration.library, registered.0.get(&name.to_ascii_lowercase())) {
+            (Some((path, symbol)), _) => {
+                let (entry, kind) = (
+                    watched(
+                        |beat| beat.doing = Doing::Exit { exit: number, view: None },
+                        || Entry::load(declaration, path, symbol),
+                    )?,
+                    *kind,
+                );
+                Arc::new(move || Callee::Foreign(entry.instance(kind).into()))
+            }
+            (None, Some((found, factory))) if found == kind => Arc::clone(factory),
+            (None, _) => {
+                let reason = format!(
+                    "the {kind} exit `{name}` has no `library`, and no Rust exit of that name and kind is registered"
+                );
+                return Err(Error::refused(reason, format!("set `library` under [exit.{name}]")));
+            }
+        };
+        let pool = Self { declaration, number, factory, idle: Mutex::default() };
+        pool.give_back(pool.take()?);
+        Ok(pool)
+    }
+
+    pub fn take(&self) -> Result<Instance> {
+        if let Some(instance) = lock(&self.idle).pop() {
+            return Ok(instance);
+        }
+        let open = || {
+            let mut callee = (self.factory)();
+            callee.exit().open(&self.declaration.parameter).map(|()| callee)
+        };
+        let callee = self.guarded(None, |_| {}, open)?;
+        Ok(Instance {
+            callee: callee
+                .map_err(|problem| self.declaration.failed(format!("when opened: {problem}")))?,
+            calls: 0,
+        })
+    }
+
+    pub fn give_back(&self, instance: Instance) {
+        lock(&self.idle).push(instance);
+    }
+
+    #[inline]
+    fn guarded<T>(
+        &self,
+        view: Option<usize>,
+        describe: impl FnOnce(&mut Beat),
+        work: impl FnOnce() -> T,
+    ) -> Result<T> {
+        let describe = |beat: &mut Beat| {
+            beat.doing = Doing::Exit { exit: self.number, view };
+            describe(beat);
+        };
+        watched(describe, || catch_unwind(AssertUnwindSafe(work)))
+            .map_err(|_| self.declaration.failed("it panicked"))
+    }
+
+    /// Calls `instance` for `view`, or for no view. `describe` tells a monitor the key or record.
+    /// An answer that ends the job is an error.
+    #[inline]
+    pub fn call(
+        &self,
+        instance: &mut Instance,
+        call: &mut Call,
+        view: Option<usize>,
+        describe: impl FnOnce(&mut Beat),
+    ) -> Result<Code> {
+        let declaration = self.declaration;
+        instance.calls += 1;
+        let code = self.guarded(view, describe, || match &mut instance.callee {
+            Callee::Source(exit) if declaration.delivers.is_some() => exit.read(call),
+            Callee::Source(exit) => exit.add(call),
+            Callee::Identify(exit) => exit.identify(call),
+            Callee::Lookup(exit) => exit.lookup(call),
+            Callee::Write(exit) => exit.write(call),
+            Callee::Foreign(exit) => exit.call(call),
+        })?;
+        match (call.error.take(), code) {
+            (Some(Error::Refused { reason, way_out: None }), _) => Err(declaration.failed(reason)),
+            (Some(error), _) => Err(error),
+            (None, Code::GoOn | Code::Skip) => Ok(code),
+            (None, _) => self.check(code, call, view.is_some()).map(|()| code),
+        }
+    }
+
+    fn check(&self, code: Code, call: &Call, has_view: bool) -> Result<()> {
+        let Declaration { kind, is_serial, max_repeats, delivers, .. } = self.declaration;
+        let problem = match code {
+            Code::Again if *kind != Kind::Lookup && delivers.is_none() && call.repeat >= *max_repeats => {
+                format!("it asked to be called again more than {} times for one record, its `max_repeats`", grouped((*max_repeats).into()))
+            }
+            Code::DisableView if !has_view => "it answered 12, and has no view to disable".into(),
+            Code::DisableView if !is_serial => "it answered 12, which needs `threads = \"one\"` to take effect at one certain record".into(),
+            Code::Abort if call.message.is_empty() => "it answered 16".into(),
+            Code::Abort => call.message.escape_debug().to_string().replace("\\\"", "\"").replace("\\'", "'"),
+            _ => return Ok(()),
+        };
+        Err(self.declaration.failed(problem))
+    }
+
+    /// Closes every instance, and returns how many calls they had.
+    pub fn close(&self) -> Result<u64> {
+        let close = |mut instance: Instance| {
+            let closed = self.guarded(None, |_| {}, || instance.callee.exit().close())?;
+            closed
+                .map(|()| instance.calls)
+                .map_err(|problem| self.declaration.failed(format!("when closed: {problem}")))
+        };
+        let instances = std::mem::take(&mut *lock(&self.idle));
+        instances.into_iter().map(close).collect::<Vec<_>>().into_iter().sum()
+    }
+}
+
+impl Drop for Pool<'_> {
+    /// After a failure, which has the better claim to be reported.
+    fn drop(&mut self) {
+        let _ = self.close();
+    }
+}
+
+impl Callee {
+    fn exit(&mut self) -> &mut dyn Exit {
+        match self {
+            Self::Source(exit) => &mut **exit,
+            Self::Identify(exit) => &mut **exit,
+            Self::Lookup(exit) => &mut **exit,
+            Self::Write(exit) => &mut **exit,
+            Self::Foreign(exit) => &mut **exit,
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! What a feed or a file goes through before it is used: its control records, its own layout,
+//! and the checks that may reject a record.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use toml::Spanned;
+
+use super::Checker;
+use super::fields::Fields;
+use super::syntax::{ControlTable, FeedTable, FileTable, Numerics, Text};
+use crate::codec::DateField;
+use crate::copybook::{Class, Place};
+use crate::exit::{self, Declaration};
+use crate::merge::Mark;
+use crate::record::Recfm;
+use crate::source::suggest;
+use crate::view::{EntityFacts, Mover, Shape};
+
+/// Rejects wait in memory.
+const MAX_REJECTS: u64 = 100_000;
+
+#[derive(Debug)]
+pub struct Intake {
+    /// Of the records as they come.
+    pub shape: Arc<Shape>,
+    pub recfm: Recfm,
+    /// Into the entity's layout, if they have another.
+    pub mover: Option<Mover>,
+    pub header: Option<Control>,
+    pub trailer: Option<Control>,
+    pub max_rejects: u64,
+    pub numerics: Vec<Place>,
+    pub identify: Option<usize>,
+}
+
+impl Intake {
+    /// Whether the records must be gone through before the pass.
+    pub fn is_needed(&self) -> bool {
+        let has_controls = self.header.is_some() || self.trailer.is_some();
+        has_controls
+            || self.mover.is_some()
+            || self.identify.is_some()
+            || self.max_rejects > 0
+            || !self.numerics.is_empty()
+    }
+}
+
+/// A header or a trailer.
+#[derive(Debug)]
+pub struct Control {
+    pub shape: Arc<Shape>,
+    pub mark: Option<Mark>,
+    pub date: Option<DateField>,
+    pub count: Option<Place>,
+    pub counts_controls: bool,
+    /// Each of its totals, and the field of the records that adds up to it.
+    pub totals: Vec<(Place, Place)>,
+}
+
+impl Checker {
+    pub(super) fn feed_intake(
+        &mut self,
+        root: &Path,
+        (name, table): (&Text, &FeedTable),
+        entity: &EntityFacts,
+        exits: &[Declaration],
+    ) -> Option<Intake> {
+        let codepage =
+            self.parse(table.codepage.as_ref()).unwrap_or_else(|| entity.shape.codepage().clone());
+        let shape = match &table.copybook {
+            Some(copybook) => self.shape(root, copybook, &table.reading(), &codepage)?,
+            None if table.reading().is_usual() => entity.shape.in_page(&codepage),
+            None => {
+                self.reject(name, "its feed's table says how to read a copybook, and names none");
+                return None;
+            }
+        };
+        let span = self.span(table.copybook.as_ref().unwrap_or(name));
+        let mover = (!shape.is_same(&entity.shape))
+            .then(|| Mover::new("its feed", &shape, entity.clone(), &span));
+        let mover = self.errors.keep(mover.transpose())?;
+        let identify = table.identify.as_ref().and_then(|name| {
+            let known = || {
+                exits.iter().filter(|exit| exit.kind == exit::Kind::Identify).map(|exit| &exit.name)
+            };
+            let is_it = |exit: &Declaration| {
+                exit.kind == exit::Kind::Identify && exit.name.eq_ignore_ascii_case(name.get_ref())
+            };
+            let unknown = || {
+                self.error(name, "there is no identify exit of this name")
+                    .help(suggest(name.get_ref(), known()))
+            };
+            let found = exits.iter().position(is_it).ok_or_else(unknown);
+            self.errors.keep(found)
+        });
+        let numerics = self.numerics(&shape, table.check_numerics.as_ref());
+        let intake = self.intake(
+            root,
+            shape,
+            table.recfm,
+            [&table.header, &table.trailer],
+            table.max_rejects.as_ref(),
+        );
+        Some(Intake { mover, identify, numerics, ..intake })
+    }
+
+    pub(super) fn file_intake(
+        &mut self,
+        root: &Path,
+        table: &FileTable,
+        shape: &Arc<Shape>,
+    ) -> Intake {
+        self.intake(
+            root,
+            Arc::clone(shape),
+            table.recfm,
+            [&table.header, &table.trailer],
+            table.max_rejects.as_ref(),
+        )
+    }
+
+    fn intake(
+        &mut self,
+        root: &Path,
+        shape: Arc<Shape>,
+        recfm: Recfm,
+        controls: [&Option<ControlTable>; 2],
+        max_rejects: Option<&Spanned<u64>>,
+    ) -> Intake {
+        let [header, trailer] =
+            controls.map(|table| self.control(root, table.as_ref()?, &shape, recfm));
+        if let Some(most) = max_rejects.filter(|most| *most.get_ref() > MAX_REJECTS) {
+            self.reject(most, format!("at most {MAX_REJECTS} rejects can be allowed"));
+        }
+        let max_rejects = max_rejects.map_or(0, |most| *most.get_ref());
+        Intake {
+            shape,
+            recfm,
+            mover: None,
+            header,
+            trailer,
+            max_rejects,
+            numerics: Vec::new(),
+            identify: None,
+        }
+    }
+
+    fn control(
+        &mut self,
+        root: &Path,
+        table: &ControlTable,
+        records: &Shape,
+        recfm: Recfm,
+    ) -> Option<Control> {
+        let shape = self.shape(root, &table.copybook, &table.reading(), records.codepage())?;
+        if recfm == Recfm::F && shape.len() > records.len() {
+            let message = format!(
+                "this has {} bytes, and every record of the file {}",
+                shape.len(),
+                records.len()
+            );
+            self.reject(&table.copybook, message);
+        }
+        let mut fields = Fields::new(&shape.schema.layout, records.codepage(), self);
+        let mark = table.mark.as_ref().and_then(|mark| fields.mark(mark));
+        let date = table
+            .date
+            .as_ref()
+            .and_then(|name| fields.date(name, table.date_format.as_ref(), "the date"));
+        let count = table.count.as_ref().and_then(|name| fields.number(name));
+        let own: Vec<_> = table.totals.keys().map(|name| fields.number(name)).collect();
+        let mut fields = Fields::new(&records.schema.layout, records.codepage(), self);
+        let totals = own
+            .into_iter()
+            .zip(table.totals.values())
+            .filter_map(|(own, summed)| own.zip(fields.number(summed)))
+            .collect();
+        Some(Control {
+            shape,
+            mark,
+            date,
+            count,
+            counts_controls: table.count_includes_controls,
+            totals,
+        })
+    }
+
+    fn numerics(&mut self, shape: &Shape, wanted: Option<&Spanned<Numerics>>) -> Vec<Place> {
+        let layout = &shape.schema.layout;
+        let Some(wanted) = wanted else { return Vec::new() };
+        match wanted.get_ref() {
+            Numerics::All(false) => Vec::new(),
+            Numerics::Named(names) => {
+                let mut fields = Fields::new(layout, shape.codepage(), self);
+                names
+                    .iter()
+                    .flat_map(|name| fields.numbers(&Spanned::new(wanted.span(), name.clone())))
+                    .collect()
+            }
+            // A field that only some records have may hold anything in the others.
+            Numerics::All(true) => {
+                let is_certain = |id| {
+                    layout
+                        .lineage(id)
+                        .all(|id| !layout.is_branch(id) && !layout[id].is_variable_table())
+                };
+                let is_number = |class: &Class| class.precision().is_some();
+                let numbers = layout.stored().filter(|&(id, item)| {
+                    item.name.is_some() && is_number(&item.class) && is_certain(id)
+                });
+                numbers.flat_map(|(id, _)| layout.places(id, &[], "").unwrap_or_default()).collect()
+            }
+        }
+    }
+}

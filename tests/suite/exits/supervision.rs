@@ -1,0 +1,80 @@
+//! The monitor, the log and `notify`.
+
+use std::io::Write;
+
+use serde_json::Value;
+
+use super::{ROLL, exported, with_c, with_exit};
+use crate::bytes::ebcdic;
+use crate::sandbox::{Sandbox, eventually};
+
+fn set(sandbox: &Sandbox, line: &str) {
+    sandbox.edit("keyroll.toml", "[repository]", &format!("[repository]\n{line}"));
+}
+
+#[test]
+fn an_exit_that_hangs_crashes_or_quits_is_named_and_nothing_is_committed() {
+    let cases = [
+        ("pause()", "no progress for 1 s"),
+        ("*(volatile int *)0 = 1", "it crashed with SIGSEGV"),
+        ("abort()", "it crashed with SIGABRT"),
+        ("exit(0)", "it tried to end the process"),
+    ];
+    for (body, problem) in cases {
+        let sandbox = with_c(&format!("if (c->record[2] == 0xF2) {body}"), "");
+        set(&sandbox, "stall_seconds = 1");
+        let message = sandbox.run(ROLL).exits(16).stderr;
+        let place = "error: the exit `x`, called by the view `v` at ACCOUNT-NO 2: ";
+        assert!(message.starts_with(&format!("{place}{problem}")), "{message}");
+        assert_eq!(exported(&sandbox, "posting"), "");
+        assert!(!sandbox.path("out").exists());
+    }
+}
+
+#[test]
+fn a_silent_pipe_ends_the_roll() {
+    let sandbox = with_exit("", "");
+    set(&sandbox, "stall_seconds = 1");
+    let mut child = sandbox.command(&ROLL.replace("=p", "=-")).spawn().unwrap();
+    let _held_open = child.stdin.take();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(16));
+    assert!(output.stderr.starts_with(b"error: reading standard input: no progress"));
+}
+
+#[test]
+fn status_shows_a_running_roll() {
+    let sandbox = with_exit("", "");
+    let mut child = sandbox.command(&ROLL.replace("=p", "=-")).spawn().unwrap();
+    let running = || sandbox.ok("status --json").json()["running"].clone();
+    eventually(|| running()["process"] == child.id());
+    assert!(sandbox.ok("status").text().contains("Rolling 2026-03-02"));
+    child.stdin.take().unwrap().write_all(&ebcdic("001A010")).unwrap();
+    assert!(child.wait().unwrap().success());
+    assert_eq!(running(), Value::Null);
+}
+
+#[test]
+fn the_log_and_notify_hear_of_every_end() {
+    let sandbox = with_exit("", "");
+    set(&sandbox, "notify = ['tee', '$(told); x']");
+    let told = || serde_json::from_str::<Value>(&sandbox.text("$(told); x")).unwrap();
+    sandbox.write("bad", "x").run(&format!("{ROLL} --feed account=bad --log log")).exits(8);
+    assert_eq!(told()["exit_code"], 8);
+    assert!(told()["error"].as_str().unwrap().contains("cut off"));
+    sandbox.ok(&format!("{ROLL} --log log"));
+    assert_eq!(
+        (&told()["exit_code"], &told()["entities"]["posting"]["new"]),
+        (&0.into(), &3.into())
+    );
+    assert!(told()["workers"][0]["ranges"].as_u64().unwrap() > 0);
+    let log = sandbox.text("log");
+    let events =
+        log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["event"].clone());
+    assert_eq!(
+        events.filter(|event| event != "progress").collect::<Vec<_>>(),
+        ["start", "end", "start", "end"]
+    );
+    let run = sandbox.edit("keyroll.toml", "'tee'", "'false'").run(ROLL).exits(4);
+    assert!(run.stderr.contains("the `notify` command false failed"));
+}
