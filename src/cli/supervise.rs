@@ -154,7 +154,7 @@ impl<'a> Supervisor<'a> {
 
 /// `beats` has each worker's count as it was last seen, and since when it has stood there.
 fn trouble(repository: &Repository, watch: &Watch, beats: &mut [(u64, Instant)]) -> Option<Error> {
-    let now: Vec<Beat> = watch.pulses.iter().map(|pulse| pulse.beat().clone()).collect();
+    let now: Vec<Beat> = watch.pulses.iter().map(|pulse| pulse.beat()).collect();
     let failed = |beat, problem: String| {
         Error::system(repository.describe(beat), std::io::Error::other(problem))
     };
@@ -169,7 +169,7 @@ fn trouble(repository: &Repository, watch: &Watch, beats: &mut [(u64, Instant)])
         now.iter().zip(&since).filter(|(beat, _)| wanted(beat)).min_by_key(|(_, since)| **since)
     };
     if let Some(how) = crash::happened() {
-        return Some(failed(longest(|beat| matches!(beat.doing, Doing::Exit { .. }))?.0, how));
+        return Some(failed(longest(|beat| beat.doing == Doing::Exit)?.0, how));
     }
     let ((beat, since), limit) = (longest(|_| true)?, repository.definition.stall_limit?);
     (since.elapsed() >= limit).then(|| {

@@ -7,8 +7,9 @@ use std::str::FromStr;
 use jiff::civil::Date;
 
 use super::CodePage;
+use super::digits::from_zoned;
 use super::number::{self, Digits};
-use crate::copybook::{Class, Number};
+use crate::copybook::{Class, Number, Storage};
 
 /// A date as the number CCYYMMDD, which orders as dates do.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,10 +19,10 @@ impl DayNumber {
     /// `digits`, if they are a real date.
     #[inline(always)]
     pub fn checked(digits: u32) -> Option<Self> {
-        let is_in_every_year = matches!(
-            (digits / 10_000, digits / 100 % 100, digits % 100),
-            (1..=9999, 1..=12, 1..=28)
-        );
+        const DAYS: [u32; 13] = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+        let days = DAYS.get((digits / 100 % 100) as usize).copied().unwrap_or(0);
+        let is_in_every_year =
+            (1_0000..1_0000_0000).contains(&digits) && (digits % 100).wrapping_sub(1) < days;
         (is_in_every_year || DateFormat::Plain.date(digits).is_some()).then_some(Self(digits))
     }
 }
@@ -114,6 +115,8 @@ pub struct DateField {
     pub format: DateFormat,
     /// `None` if the date is held as characters.
     number: Option<Number>,
+    /// It is CCYYMMDD, a digit in each byte.
+    is_eight_digits: bool,
     digits: Digits,
 }
 
@@ -150,13 +153,24 @@ impl DateField {
         if !number.map_or(size == needed, |_| size >= needed && format != DateFormat::Dashed) {
             return Err(format!("`{name}` cannot hold a date as {}", format.pattern()));
         }
-        Ok(Self { name, bytes, format, number, digits: codepage.digits() })
+        let is_eight_digits = format == DateFormat::Plain
+            && (size, bytes.len()) == (8, 8)
+            && number.is_none_or(|number| matches!(number.storage, Storage::Zoned(_)));
+        Ok(Self { name, bytes, format, number, is_eight_digits, digits: codepage.digits() })
     }
 
     /// The date in `record`, if it is a real one.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, record: &[u8]) -> Option<DayNumber> {
         let bytes = &record[self.bytes.clone()];
+        let plain = bytes.first_chunk::<8>().filter(|_| self.is_eight_digits);
+        match plain.and_then(|digits| from_zoned(digits, self.digits.zero())) {
+            Some(value) => DayNumber::checked(value as u32),
+            None => self.read_any(bytes),
+        }
+    }
+
+    fn read_any(&self, bytes: &[u8]) -> Option<DayNumber> {
         let value = match &self.number {
             Some(number) => u32::try_from(number::read_any(number, bytes, self.digits)?).ok()?,
             None => self.format.read_text(bytes, self.digits)?,

@@ -155,7 +155,8 @@ impl Foreign {
     #[inline]
     fn try_call(&mut self, call: &mut Call) -> Result<Code, String> {
         self.parameter.clear();
-        self.parameter.extend(call.parameter.bytes().chain([0]));
+        self.parameter.extend_from_slice(call.parameter.as_bytes());
+        self.parameter.push(0);
         let (given, given_len, raw) = (call.record.as_mut_ptr(), call.record.len(), &mut self.raw);
         (raw.parameter, raw.parameter_len) = (self.parameter.as_ptr(), call.parameter.len() as i32);
         (raw.record, raw.record_len) = (given, given_len as i32);
@@ -179,6 +180,7 @@ impl Foreign {
             len,
             raw.record.addr().checked_sub(given.addr()).filter(|&start| start < given_len.max(1)),
         ) {
+            (Some(len), Some(0)) if len == given_len => {}
             (Some(len), Some(start)) if start + len <= given_len => {
                 call.record.truncate(start + len);
                 call.record.drain(..start);

@@ -11,7 +11,7 @@ use super::foreign::Entry;
 use super::{Call, Callee, Code, Exit, Exits, Factory};
 use crate::error::{Error, Result, grouped};
 use crate::record::ordered::lock;
-use crate::record::watch::{Beat, Doing, watched};
+use crate::record::watch::{Doing, Pulse};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -74,6 +74,8 @@ impl Declaration {
 pub struct Instance {
     callee: Callee,
     calls: u64,
+    /// That of the thread which has taken it.
+    pulse: Arc<Pulse>,
 }
 
 pub struct Pool<'a> {
@@ -89,13 +91,9 @@ impl<'a> Pool<'a> {
         let Declaration { name, kind, .. } = declaration;
         let factory = match (&declaration.library, registered.0.get(&name.to_ascii_lowercase())) {
             (Some((path, symbol)), _) => {
-                let (entry, kind) = (
-                    watched(
-                        |beat| beat.doing = Doing::Exit { exit: number, view: None },
-                        || Entry::load(declaration, path, symbol),
-                    )?,
-                    *kind,
-                );
+                let (pulse, kind) = (Pulse::current(), *kind);
+                pulse.set_exit(number, None);
+                let entry = pulse.during(Doing::Exit, || Entry::load(declaration, path, symbol))?;
                 Arc::new(move || Callee::Foreign(entry.instance(kind).into()))
             }
             (None, Some((found, factory))) if found == kind => Arc::clone(factory),
@@ -112,18 +110,20 @@ impl<'a> Pool<'a> {
     }
 
     pub fn take(&self) -> Result<Instance> {
+        let pulse = Pulse::current();
         if let Some(instance) = lock(&self.idle).pop() {
-            return Ok(instance);
+            return Ok(Instance { pulse, ..instance });
         }
         let open = || {
             let mut callee = (self.factory)();
             callee.exit().open(&self.declaration.parameter).map(|()| callee)
         };
-        let callee = self.guarded(None, |_| {}, open)?;
+        let callee = self.guarded(&pulse, None, |_| {}, open)?;
         Ok(Instance {
             callee: callee
                 .map_err(|problem| self.declaration.failed(format!("when opened: {problem}")))?,
             calls: 0,
+            pulse,
         })
     }
 
@@ -134,15 +134,15 @@ impl<'a> Pool<'a> {
     #[inline]
     fn guarded<T>(
         &self,
+        pulse: &Pulse,
         view: Option<usize>,
-        describe: impl FnOnce(&mut Beat),
+        describe: impl FnOnce(&Pulse),
         work: impl FnOnce() -> T,
     ) -> Result<T> {
-        let describe = |beat: &mut Beat| {
-            beat.doing = Doing::Exit { exit: self.number, view };
-            describe(beat);
-        };
-        watched(describe, || catch_unwind(AssertUnwindSafe(work)))
+        pulse.set_exit(self.number, view);
+        describe(pulse);
+        pulse
+            .during(Doing::Exit, || catch_unwind(AssertUnwindSafe(work)))
             .map_err(|_| self.declaration.failed("it panicked"))
     }
 
@@ -154,18 +154,19 @@ impl<'a> Pool<'a> {
         instance: &mut Instance,
         call: &mut Call,
         view: Option<usize>,
-        describe: impl FnOnce(&mut Beat),
+        describe: impl FnOnce(&Pulse),
     ) -> Result<Code> {
         let declaration = self.declaration;
         instance.calls += 1;
-        let code = self.guarded(view, describe, || match &mut instance.callee {
-            Callee::Source(exit) if declaration.delivers.is_some() => exit.read(call),
-            Callee::Source(exit) => exit.add(call),
-            Callee::Identify(exit) => exit.identify(call),
-            Callee::Lookup(exit) => exit.lookup(call),
-            Callee::Write(exit) => exit.write(call),
-            Callee::Foreign(exit) => exit.call(call),
-        })?;
+        let code =
+            self.guarded(&instance.pulse, view, describe, || match &mut instance.callee {
+                Callee::Source(exit) if declaration.delivers.is_some() => exit.read(call),
+                Callee::Source(exit) => exit.add(call),
+                Callee::Identify(exit) => exit.identify(call),
+                Callee::Lookup(exit) => exit.lookup(call),
+                Callee::Write(exit) => exit.write(call),
+                Callee::Foreign(exit) => exit.call(call),
+            })?;
         match (call.error.take(), code) {
             (Some(Error::Refused { reason, way_out: None }), _) => Err(declaration.failed(reason)),
             (Some(error), _) => Err(error),
@@ -192,7 +193,8 @@ impl<'a> Pool<'a> {
     /// Closes every instance, and returns how many calls they had.
     pub fn close(&self) -> Result<u64> {
         let close = |mut instance: Instance| {
-            let closed = self.guarded(None, |_| {}, || instance.callee.exit().close())?;
+            let closed =
+                self.guarded(&Pulse::current(), None, |_| {}, || instance.callee.exit().close())?;
             closed
                 .map(|()| instance.calls)
                 .map_err(|problem| self.declaration.failed(format!("when closed: {problem}")))

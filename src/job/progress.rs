@@ -67,14 +67,15 @@ impl Repository {
     /// "the exit `rate`, called by the view `post` at POLICY-NO "A17"".
     pub(crate) fn describe(&self, beat: &Beat) -> String {
         let program = &self.definition.views;
-        let (exit, view) = match &beat.doing {
-            &Doing::Exit { exit, view } => (&program.catalog.exits[exit].name, view),
-            Doing::Reading(name) => return format!("reading {name}"),
+        let exit = match beat.doing {
+            Doing::Exit => &program.catalog.exits[beat.exit].name,
+            Doing::Reading => return format!("reading {}", beat.file),
             Doing::Writing | Doing::Nothing => return "writing".into(),
         };
-        let view = view.map(|view| format!(", called by the view `{}`", program.views[view].name));
-        let key = beat.entity.map(|entity| {
-            format!(" at {}", program.catalog.entities[entity].rules.key.show_label(&beat.label))
+        let view =
+            beat.view.map(|view| format!(", called by the view `{}`", program.views[view].name));
+        let key = beat.key.as_ref().map(|(entity, label)| {
+            format!(" at {}", program.catalog.entities[*entity].rules.key.show_label(label))
         });
         let record = beat.record.map(|record| format!(" at record {record}"));
         format!(

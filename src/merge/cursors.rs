@@ -49,6 +49,19 @@ impl<'a> Cursors<'a> {
         self.resume(input, records);
     }
 
+    pub fn rest_of(&self, input: usize) -> &'a [u8] {
+        self.cursors[input].rest
+    }
+
+    /// Starts again, with these records for the inputs.
+    pub fn restart(&mut self, rests: &[&'a [u8]]) {
+        self.queue.clear();
+        for (input, &rest) in rests.iter().enumerate() {
+            self.cursors[input].rest = &[];
+            self.refill(input, rest);
+        }
+    }
+
     /// The input and key of the next record.
     #[inline]
     pub fn peek(&self) -> Option<(usize, &[u64])> {

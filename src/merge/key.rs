@@ -259,6 +259,17 @@ impl Key {
         valid
     }
 
+    /// The same without the date, for a record that is known to be valid.
+    #[inline(always)]
+    pub(super) fn extract_fields(&self, record: &[u8], words: &mut [u64]) {
+        for step in &self.texts {
+            words[step.word] = load(record, &step.bytes) & step.keep | step.padding;
+        }
+        for step in &self.numbers {
+            step.extract(record, self.digits, words);
+        }
+    }
+
     /// The date among extracted `words`, if the key has one.
     #[inline]
     pub(super) fn date_of(&self, words: &[u64]) -> DayNumber {
@@ -371,12 +382,6 @@ impl Key {
     /// The key's fields as they are stored, one after another: what an index keeps of a record.
     pub fn label(&self, record: &[u8]) -> Vec<u8> {
         self.fields.iter().flat_map(|field| &record[field.bytes.clone()]).copied().collect()
-    }
-
-    #[inline]
-    pub fn write_label(&self, record: &[u8], label: &mut Vec<u8>) {
-        label.clear();
-        self.fields.iter().for_each(|field| label.extend_from_slice(&record[field.bytes.clone()]));
     }
 
     pub fn show_label(&self, label: &[u8]) -> String {

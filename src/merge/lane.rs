@@ -44,6 +44,8 @@ pub struct Feed {
     pub stamped: bool,
     pub full: bool,
     pub duplicates: Duplicates,
+    /// The visitor needs no stop for the sake of a record that changes nothing.
+    pub skips_unchanged: bool,
 }
 
 impl Feed {

@@ -26,6 +26,7 @@ mod sort;
 mod stream;
 mod tally;
 mod tier;
+mod unchanged;
 mod walk;
 
 pub use buffer::{Buffer, Held, List, Selection};

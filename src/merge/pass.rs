@@ -46,6 +46,7 @@ struct Route<'a> {
     rules: &'a Rules,
     keep: Keep,
     feed: Option<(Feed, Slot)>,
+    looked_into: bool,
     inputs: Vec<Routed<'a>>,
 }
 
@@ -132,7 +133,7 @@ impl Pass<'_> {
 
     /// `stops` is about how often the lane's buffer will be filled.
     fn route<'a: 'c, 'c>(&self, lane: Lane<'a>, stops: u64, cutter: &mut Cutter<'c>) -> Route<'a> {
-        let Lane { rules, inputs, feed, keep, stops: stopping_tiers, .. } = lane;
+        let Lane { rules, inputs, feed, keep, stops: stopping_tiers, looked_into } = lane;
         let always_stops =
             matches!(keep, Keep::AsOf(_)) || feed.as_ref().is_some_and(|feed| feed.rules.full);
         let stored = |cutter: &mut Cutter<'c>, fate, tier, partition: &'a Partition<'a>| {
@@ -174,7 +175,7 @@ impl Pass<'_> {
             inputs.extend(files.into_iter().map(|file| stream(cutter, Fate::New, file, unique)));
             (feed, slot)
         });
-        Route { rules, keep, feed, inputs }
+        Route { rules, keep, feed, looked_into, inputs }
     }
 }
 
@@ -219,6 +220,6 @@ impl Route<'_> {
         };
         let parts = self.inputs.iter().map(part).collect::<Result<_>>()?;
         let feed = self.feed.as_ref().map(|(feed, slot)| (feed, *slot));
-        Ok(Merge::new(self.rules, self.keep, feed, parts, stream))
+        Ok(Merge::new(self.rules, self.keep, feed, parts, stream, self.looked_into))
     }
 }

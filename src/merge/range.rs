@@ -5,6 +5,7 @@ use super::buffer::{Buffer, Conflict, Entry, Fate, Held};
 use super::cursors::Cursors;
 use super::order::Inspector;
 use super::partition::Seeker;
+use super::unchanged::Skipper;
 use super::{Feed, Keep, Kind, Rules, Slot, Tally};
 use crate::codec::DayNumber;
 use crate::error::{DataError, Result};
@@ -41,6 +42,9 @@ pub struct Merge<'a> {
     /// The number of its first output stream.
     stream: usize,
     cursors: Cursors<'a>,
+    skipper: Option<Skipper<'a>>,
+    /// Other lanes' stops may need its records.
+    pub looked_into: bool,
     pub buffer: Buffer<'a>,
 }
 
@@ -51,6 +55,7 @@ impl<'a> Merge<'a> {
         feed: Option<(&'a Feed, Slot)>,
         parts: Vec<Part<'a>>,
         stream: usize,
+        looked_into: bool,
     ) -> Self {
         let mut cursors = Cursors::new(rules, parts.len());
         for (input, part) in parts.iter().enumerate().filter(|(_, part)| part.searched.is_none()) {
@@ -59,7 +64,14 @@ impl<'a> Merge<'a> {
         let stopping = (0..parts.len()).filter(|&input| parts[input].stops).collect();
         let only_consults =
             feed.is_none() && parts.iter().all(|part| matches!(part.fate, Fate::Consulted(_)));
+        let skips = feed.is_some_and(|(feed, _)| feed.skips_unchanged && (rules.kind == Kind::Current || rules.kind == Kind::Snapshot && feed.stamped))
+&& parts.iter().all(|part| part.searched.is_none())
+&& parts.iter().filter(|part| part.fate == Fate::New).count() == 1
+// A lookup needs all records of a common key, or none, to have been skipped.
+&& (!looked_into || rules.key.common_words == rules.key.field_words);
         Self {
+            skipper: skips.then(|| Skipper::new(rules, parts.len())),
+            looked_into,
             rules,
             keep,
             feed,
@@ -85,6 +97,25 @@ impl<'a> Merge<'a> {
             self.stopping.iter().filter_map(|&input| self.cursors.key_of(input)).min()?
         };
         Some(&key[..self.rules.key.common_words])
+    }
+
+    pub fn skips(&self) -> bool {
+        self.skipper.is_some()
+    }
+
+    /// Counts the next feed records as unchanged, as far as they plainly are, below `bound`.
+    pub fn skip_unchanged(&mut self, bound: Option<&[u64]>) {
+        let Self { skipper: Some(skipper), cursors, parts, buffer, .. } = self else { return };
+        skipper
+            .rests
+            .iter_mut()
+            .enumerate()
+            .for_each(|(input, rest)| *rest = cursors.rest_of(input));
+        let before = buffer.tally.unchanged;
+        skipper.skip(parts, bound, &mut buffer.tally);
+        if buffer.tally.unchanged > before {
+            cursors.restart(&skipper.rests);
+        }
     }
 
     fn purges(&self) -> bool {

@@ -68,7 +68,7 @@ impl Mark {
                 number::read_rare(kind, found, *digits)
                     == number::read_rare(kind, &self.value, *digits)
             }
-            None => found == self.value,
+            None => found.iter().eq(&self.value),
         }
     }
 }
@@ -112,10 +112,12 @@ impl Rules {
     }
 
     /// Whether two records of one key say the same.
+    #[inline]
     pub(super) fn equal(&self, a: &[u8], b: &[u8]) -> bool {
         self.compared.iter().all(|bytes| a[bytes.clone()] == b[bytes.clone()])
     }
 
+    #[inline]
     pub(super) fn is_deletion(&self, record: &[u8]) -> bool {
         self.deleted.as_ref().is_some_and(|mark| mark.is_in(record))
     }

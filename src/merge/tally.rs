@@ -14,7 +14,7 @@ pub struct Tally {
     pub implied_deletes: u64,
     pub superseded: u64,
     pub purged: u64,
-    /// Keys that were live before the pass. Only a full feed, which visits them all, counts them.
+    /// Keys that were live before the pass. It is complete only for a full feed.
     pub live_keys: u64,
 }
 

@@ -58,6 +58,11 @@ impl<'a, 'g> Walk<'a, 'g> {
                 merge.flush(&mut self.out)?;
             }
         }
+        for lane in 0..self.merges.len() {
+            if self.merges[lane].skips() {
+                self.skip_unchanged(lane);
+            }
+        }
         let Some(next) = self.merges.iter().filter_map(Merge::next_stop).min() else {
             return Ok(false);
         };
@@ -70,6 +75,14 @@ impl<'a, 'g> Walk<'a, 'g> {
             }
         }
         Ok(true)
+    }
+
+    fn skip_unchanged(&mut self, lane: usize) {
+        let (before, rest) = self.merges.split_at_mut(lane);
+        let (merge, after) = rest.split_first_mut().expect("it is one of them");
+        let others = before.iter().chain(&*after).filter(|_| merge.looked_into);
+        let bound = others.filter_map(Merge::next_stop).min();
+        merge.skip_unchanged(bound);
     }
 
     fn fill(&mut self, lane: usize) -> Result<()> {

@@ -10,7 +10,7 @@ use flate2::read::MultiGzDecoder;
 
 use super::Spool;
 use super::guess::Sample;
-use super::watch::{Doing, watched};
+use super::watch::reading;
 use crate::error::{DataError, Error, Result};
 
 const SAMPLE_BYTES: u64 = 128 << 10;
@@ -73,11 +73,6 @@ fn watch(mut file: File) -> io::Result<(Box<dyn Read + Send>, Option<u64>)> {
     let position = file.stream_position()?;
     let len = opened.len().saturating_sub(position);
     Ok((Box::new(Watched { file, opened, position }), Some(len)))
-}
-
-/// A pipe may stay silent for ever, and so may opening one.
-fn reading<T>(name: &str, read: impl FnOnce() -> T) -> T {
-    watched(|beat| beat.doing = Doing::Reading(name.to_owned()), read)
 }
 
 fn take_sample(rest: &mut dyn Read, file_len: Option<u64>) -> io::Result<Sample> {

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::watch::{Doing, Watch, count_piece, waiting, watched};
+use super::watch::{Doing, Pulse, Watch, count_piece, waiting};
 use crate::error::{Error, Result};
 
 /// Results that may wait to be written, beyond one for each thread.
@@ -134,7 +134,7 @@ where
     }
 
     fn write(&self, out: &mut Out) -> Result<()> {
-        watched(|beat| beat.doing = Doing::Writing, || lock(&self.write)(out))
+        Pulse::current().during(Doing::Writing, || lock(&self.write)(out))
     }
 
     fn deliver(&self, number: usize, result: Result<Out>) {

@@ -1,52 +1,127 @@
 //! Lets another thread see what each worker of a job is doing.
 //!
 //! A thread that is attached to a [`Watch`] has a [`Pulse`]. It marks there each thing that could
-//! hang: reading a user's file, writing, calling an exit. Threads that are not attached mark nothing.
+//! hang: reading a user's file, writing, calling an exit.
 
 use std::cell::RefCell;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::ordered::lock;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+/// A longer key is not shown.
+const LABEL_BYTES: usize = 256;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Doing {
-    #[default]
     Nothing,
-    Reading(String),
+    Reading,
     Writing,
-    /// By their positions in the definition.
-    Exit {
-        exit: usize,
-        view: Option<usize>,
-    },
+    Exit,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+/// What a worker was last seen to do. Only that of one which stands still is sure to be coherent.
 pub struct Beat {
     /// Rises with each new thing that it does.
     pub count: u64,
     pub doing: Doing,
-    /// What an exit was called for: an entity and the label of a key, or a record's number.
-    pub entity: Option<usize>,
-    pub label: Vec<u8>,
-    pub record: Option<u64>,
+    pub file: String,
+    /// By their positions in the definition.
+    pub exit: usize,
+    pub view: Option<usize>,
+    /// What the exit was called for: an entity and the label of a key, or a record's number.
+    pub key: Option<(usize, Vec<u8>)>,
+    pub record: Option<usize>,
 }
 
-/// It has a cache line to itself, because its worker writes it for every call of an exit.
-#[derive(Default)]
+/// Its worker writes it for every call of an exit, so it takes no lock for that, and shares no
+/// cache line. In an optional number, 0 is none.
 #[repr(align(128))]
 pub struct Pulse {
-    beat: Mutex<Beat>,
+    count: AtomicU64,
+    doing: AtomicU8,
+    file: Mutex<String>,
+    exit: AtomicUsize,
+    view: AtomicUsize,
+    record: AtomicUsize,
+    entity: AtomicUsize,
+    label: [AtomicU8; LABEL_BYTES],
     /// Ranges and batches, and the microseconds spent waiting for other workers.
     pieces: AtomicU64,
     waited_micros: AtomicU64,
 }
 
 impl Pulse {
-    pub fn beat(&self) -> MutexGuard<'_, Beat> {
-        lock(&self.beat)
+    fn new() -> Self {
+        Self {
+            count: 0.into(),
+            doing: 0.into(),
+            file: Mutex::default(),
+            exit: 0.into(),
+            view: 0.into(),
+            record: 0.into(),
+            entity: 0.into(),
+            label: [const { AtomicU8::new(0) }; LABEL_BYTES],
+            pieces: 0.into(),
+            waited_micros: 0.into(),
+        }
+    }
+
+    #[inline]
+    pub fn during<T>(&self, doing: Doing, work: impl FnOnce() -> T) -> T {
+        self.count.store(self.count.load(Relaxed) + 1, Relaxed);
+        self.doing.store(doing as u8, Relaxed);
+        let result = work();
+        self.doing.store(Doing::Nothing as u8, Relaxed);
+        result
+    }
+
+    #[inline]
+    pub fn set_exit(&self, exit: usize, view: Option<usize>) {
+        self.exit.store(exit, Relaxed);
+        self.view.store(view.map_or(0, |view| view + 1), Relaxed);
+        self.record.store(0, Relaxed);
+        self.entity.store(0, Relaxed);
+    }
+
+    #[inline]
+    pub fn set_record(&self, index: u64) {
+        self.record.store(index as usize + 1, Relaxed);
+    }
+
+    #[inline]
+    pub fn set_key<'f>(&self, entity: usize, fields: impl Iterator<Item = &'f [u8]>) {
+        let mut cells = &self.label[..];
+        for field in fields {
+            let Some((own, rest)) = cells.split_at_checked(field.len()) else { return };
+            own.iter().zip(field).for_each(|(cell, &byte)| cell.store(byte, Relaxed));
+            cells = rest;
+        }
+        self.entity.store(entity + 1, Relaxed);
+    }
+
+    pub fn beat(&self) -> Beat {
+        let label = self.label.iter().map(|cell| cell.load(Relaxed)).collect();
+        Beat {
+            count: self.count.load(Relaxed),
+            doing: [Doing::Nothing, Doing::Reading, Doing::Writing, Doing::Exit]
+                [usize::from(self.doing.load(Relaxed))],
+            file: lock(&self.file).clone(),
+            exit: self.exit.load(Relaxed),
+            view: self.view.load(Relaxed).checked_sub(1),
+            key: self.entity.load(Relaxed).checked_sub(1).zip(Some(label)),
+            record: Some(self.record.load(Relaxed)).filter(|&number| number > 0),
+        }
+    }
+
+    /// This thread's, or else one that nothing watches.
+    pub fn current() -> Arc<Self> {
+        WORKER.with_borrow(|worker| {
+            worker
+                .as_ref()
+                .map_or_else(|| Arc::new(Self::new()), |(watch, at)| Arc::clone(&watch.pulses[*at]))
+        })
     }
 
     pub fn pieces(&self) -> u64 {
@@ -59,7 +134,7 @@ impl Pulse {
 }
 
 pub struct Watch {
-    pub pulses: Vec<Pulse>,
+    pub pulses: Vec<Arc<Pulse>>,
     /// The phase in hand, from 1, and its bytes done and in all.
     pub progress: Mutex<(usize, u64, Option<u64>)>,
     /// Held by a job while it commits, and for good by a monitor that ends it.
@@ -81,7 +156,7 @@ impl Drop for Attached {
 
 impl Watch {
     pub fn new(workers: usize) -> Arc<Self> {
-        let pulses = (0..workers.max(1)).map(|_| Pulse::default()).collect();
+        let pulses = (0..workers.max(1)).map(|_| Arc::new(Pulse::new())).collect();
         Arc::new(Self { pulses, progress: Mutex::default(), gate: Mutex::default() })
     }
 
@@ -95,32 +170,18 @@ impl Watch {
     }
 }
 
-#[inline]
-fn with_pulse(use_it: impl FnOnce(&Pulse)) {
-    WORKER.with_borrow(|worker| worker.as_ref().map(|(watch, at)| use_it(&watch.pulses[*at])));
-}
-
-/// Does `work`, having said what it is through `describe`.
-#[inline]
-pub fn watched<T>(describe: impl FnOnce(&mut Beat), work: impl FnOnce() -> T) -> T {
-    with_pulse(|pulse| {
-        let mut beat = pulse.beat();
-        (beat.count, beat.entity, beat.record) = (beat.count + 1, None, None);
-        describe(&mut beat);
-    });
-    let result = work();
-    with_pulse(|pulse| pulse.beat().doing = Doing::Nothing);
-    result
+pub(super) fn reading<T>(file: &str, read: impl FnOnce() -> T) -> T {
+    let pulse = Pulse::current();
+    file.clone_into(&mut lock(&pulse.file));
+    pulse.during(Doing::Reading, read)
 }
 
 pub(super) fn count_piece() {
-    with_pulse(|pulse| _ = pulse.pieces.fetch_add(1, Relaxed));
+    Pulse::current().pieces.fetch_add(1, Relaxed);
 }
 
 pub(super) fn waiting<T>(wait: impl FnOnce() -> T) -> T {
     let (start, result) = (Instant::now(), wait());
-    with_pulse(|pulse| {
-        _ = pulse.waited_micros.fetch_add(start.elapsed().as_micros() as u64, Relaxed)
-    });
+    Pulse::current().waited_micros.fetch_add(start.elapsed().as_micros() as u64, Relaxed);
     result
 }

@@ -312,6 +312,7 @@ pub fn rules(entity: &Entity, request: &Roll, is_whole: bool) -> Result<Feed> {
         stamped: feed.stamped,
         full: feed.full && is_whole,
         duplicates: feed.duplicates,
+        skips_unchanged: false,
     })
 }
 

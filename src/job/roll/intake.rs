@@ -98,8 +98,7 @@ impl<'a> Intaker<'a> {
             loop {
                 record.clone_from(&entity.shape.initial);
                 let mut call = Call::new(&mut record, &pool.declaration.parameter, date, 0, None);
-                if pool
-                    .call(instance, &mut call, None, |beat| beat.record = Some(taken.records + 1))?
+                if pool.call(instance, &mut call, None, |pulse| pulse.set_record(taken.records))?
                     == Code::Skip
                 {
                     return taken.flush();
@@ -239,7 +238,7 @@ impl Line<'_, '_> {
             original.clone_into(&mut record);
             let mut call = Call::new(&mut record, &declaration.parameter, date, repeat, None);
             let code = pool
-                .call(instance, &mut call, None, |beat| beat.record = Some(frame.index + 1))
+                .call(instance, &mut call, None, |pulse| pulse.set_record(frame.index))
                 .map_err(place)?;
             let (name, action) = (std::mem::take(&mut call.entity), call.action);
             let is_named = |dataset: &&Dataset| catalog.name(**dataset).eq_ignore_ascii_case(&name);

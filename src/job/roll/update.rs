@@ -6,8 +6,7 @@ use crate::job::Counts;
 use crate::job::calendar::Moves;
 use crate::job::definition::Entity;
 use crate::job::repository::Partitions;
-use crate::merge::Tier;
-use crate::merge::{FeedInput, Input, Keep, Kind, Lane, Slot, Tally};
+use crate::merge::{Feed, FeedInput, Input, Keep, Kind, Lane, Slot, Tally, Tier, Tiers};
 use crate::record::Records;
 use crate::store::{StoredEntity, TierWriter, Transaction};
 use crate::view::Demand;
@@ -76,7 +75,10 @@ impl<'a> Update<'a> {
             rules,
             inputs: self.partitions.iter().filter_map(input).collect(),
             feed: feed.map(|rules| FeedInput {
-                rules,
+                rules: Feed {
+                    skips_unchanged: !demand.sees_all_fed && demand.scanned == Tiers::NONE,
+                    ..rules
+                },
                 files: files.iter_mut().map(|file| &mut **file as _).collect(),
                 slot: if feeds == target { Slot::Merged } else { Slot::FeedOnly },
             }),

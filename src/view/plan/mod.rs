@@ -57,6 +57,8 @@ pub struct Demand {
     pub scanned: Tiers,
     pub is_searched: bool,
     pub takes_inserts: bool,
+    /// An exit is called at each key of its feed, changed or not.
+    pub sees_all_fed: bool,
 }
 
 /// When a step runs: the scans before each merge go level by level.
@@ -206,6 +208,7 @@ impl Step {
                 |entities: &[usize]| entities.iter().any(|&at| Dataset::Entity(at) == entity);
             demand.is_searched |= is_among(&exit.reads) || is_among(&exit.entities);
             demand.takes_inserts |= is_among(&exit.entities);
+            demand.sees_all_fed = true;
         }
         demand.is_used |= demand.is_searched || demand.takes_inserts;
         demand

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::exit::{Buffers, Call, Code, Declaration};
 use crate::merge::{List, Selection};
 use crate::record::ordered::lock;
-use crate::record::watch::Beat;
+use crate::record::watch::Pulse;
 use crate::view::Catalog;
 use crate::view::program::{ExitCall, Lookup, Route};
 
@@ -53,7 +53,7 @@ impl<'a, O: Outside<'a>> Buffers for Lent<'_, 'a, O> {
 
 impl<'a> Machine<'a> {
     /// Calls an exit on `exit_record`. A disabled view is noted, and gives `Skip`.
-    #[inline]
+    #[inline(always)]
     fn call(
         &mut self,
         exit: usize,
@@ -72,15 +72,13 @@ impl<'a> Machine<'a> {
         let mut lent =
             Lent { outside, catalog, declaration: pool.declaration, list: exit_list, listed: None };
         let mut call = Call::new(exit_record, parameter, date, repeat, Some(&mut lent));
-        let describe = |beat: &mut Beat| match *subject {
+        let describe = |pulse: &Pulse| match *subject {
             Subject::Key(entity) => {
-                beat.entity = Some(entity);
-                catalog.entities[entity]
-                    .rules
-                    .key
-                    .write_label(frame.slots[entity].bytes(), &mut beat.label);
+                let (fields, record) =
+                    (&catalog.entities[entity].rules.key.fields, frame.slots[entity].bytes());
+                pulse.set_key(entity, fields.iter().map(|field| &record[field.bytes.clone()]));
             }
-            Subject::Record(index) => beat.record = Some(index + 1),
+            Subject::Record(index) => pulse.set_record(index),
             Subject::None => {}
         };
         let code = pool.call(instance, &mut call, view, describe)?;

@@ -33,7 +33,8 @@ fn the_cobol_example_keeps_its_state_and_inserts() {
     assert_eq!(exported(&sandbox, "posting"), "001A010001B020001F005002A030");
     sandbox.edit("fee.cob", "ADD 1 TO SEEN", "STOP RUN");
     compile(&sandbox, "cobc -m -o fee.so fee.cob");
-    let message = sandbox.write("p", ebcdic("003A001")).fails(16, &ROLL.replace("02", "03"));
+    let message =
+        sandbox.write("p", ebcdic("003A001")).run(&ROLL.replace("-02", "-03")).exits(16).stderr;
     assert!(message.contains("tried to end the process"), "{message}");
 }
 
