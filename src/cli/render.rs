@@ -150,7 +150,12 @@ fn warnings(report: &Report) -> String {
             rejects.path.escape_debug(),
             rejects.reasons.escape_debug(),
         );
-        format!("Rejected {count} of {name}: see {path} and {reasons}.\n")
+        match report.generation.is_none()
+            && rejects.path.starts_with(&format!("out/{}/", report.date))
+        {
+            true => format!("Rejected {count} of {name}.\n"),
+            false => format!("Rejected {count} of {name}: see {path} and {reasons}.\n"),
+        }
     });
     let suspended = report.entities.iter().filter(|(_, counts)| counts.deletes_suspended);
     let suspended = suspended.map(|(name, _)| {

@@ -207,9 +207,9 @@ impl<'a> Merge<'a> {
         Ok(self.buffer.insert(record, stop, feed).map_err(|conflict| self.explain(conflict))?)
     }
 
-    /// Takes a record of the feed out of the buffer again. False if it is none.
-    pub fn reject(&mut self, held: Held<'a>) -> Result<bool> {
-        let Some((feed, _)) = self.feed else { return Ok(false) };
+    /// Takes a record of the feed out of the buffer again, and returns all that went with it.
+    pub fn reject(&mut self, held: Held<'a>) -> Result<Vec<Held<'a>>> {
+        let Some((feed, _)) = self.feed else { return Ok(Vec::new()) };
         Ok(self.buffer.reject(held, feed).map_err(|conflict| self.explain(conflict))?)
     }
 

@@ -126,8 +126,8 @@ impl<'a, 'g> Walk<'a, 'g> {
         Ok(())
     }
 
-    /// Takes a record of the feed out of a lane's buffer again. False if it is none.
-    pub fn reject(&mut self, lane: usize, held: Held<'a>) -> Result<bool> {
+    /// Takes a record of the feed out of a lane's buffer again, and returns all that went with it.
+    pub fn reject(&mut self, lane: usize, held: Held<'a>) -> Result<Vec<Held<'a>>> {
         self.merges[lane].reject(held)
     }
 

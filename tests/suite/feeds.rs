@@ -115,6 +115,18 @@ fn a_view_rejects_a_record_before_other_views_see_it() {
 }
 
 #[test]
+fn a_version_that_equals_a_rejected_one_does_not_take_its_place() {
+    let sandbox = Sandbox::with_copybook("01 A. 05 ID PIC 9. 05 SINCE PIC 9(8). 05 ST PIC X.");
+    let entity = "entity.a = { copybook = 'c.cpy', kind = 'snapshot', key = ['ID'], effective = 'SINCE', feed = { stamp = 'feed', max_rejects = 2 } }";
+    sandbox.write("keyroll.toml", format!("repository.views = ['v']\n{entity}"));
+    sandbox.write("v", "VIEW v READS a FROM FEED IF {ST} = \"X\" THEN REJECT(\"x\") ENDIF ENDVIEW");
+    fed(&sandbox, &["120260101X", "120260201X", "120260301A"]);
+    sandbox.run(ROLL).exits(4);
+    assert_eq!(exported(&sandbox), "120260301A");
+    assert_eq!(sandbox.read("out/2026-03-02/a.rejects.dat"), ebcdic("120260101X120260201X"));
+}
+
+#[test]
 fn a_split_entity_has_a_file_for_each_value_and_follows_a_key_that_moves() {
     let sandbox = accounts("split_by = 'FIRM'");
     let files = |tier: &str| {

@@ -10,7 +10,7 @@ use super::{Roll, feed};
 use crate::codec::DayNumber;
 use crate::error::{DataError, Error, Result};
 use crate::exit::{Action, Call, Code, Instance, Pool};
-use crate::job::definition::{Definition, Intake};
+use crate::job::definition::{Definition, Entity, Intake};
 use crate::job::source::Source;
 use crate::merge::Inspector;
 use crate::record::{Frame, Origin, Scratch, Spool};
@@ -66,9 +66,10 @@ struct Line<'l, 'a> {
     taken: BTreeMap<Dataset, Taken>,
     /// The records of its own that were left out, each by how many were taken before it.
     gaps: Vec<u64>,
-    stamp: Vec<u8>,
     moved: Vec<u8>,
-    words: Vec<u64>,
+    /// By entity: the roll's date as it holds it, and room for its key.
+    stamps: Vec<Vec<u8>>,
+    words: Vec<Vec<u64>>,
 }
 
 impl<'a> Intaker<'a> {
@@ -145,13 +146,10 @@ impl<'a> Intaker<'a> {
             .chain([dataset])
             .map(|dataset| Ok((dataset, Taken::new(origin.clone(), self.scratch)?)))
             .collect::<Result<_>>()?;
-        let (stamp, words) = match dataset {
-            Dataset::Entity(at) => (
-                feed::rules(&self.definition.entities[at], self.request, false)?.date_bytes,
-                self.definition.entities[at].rules.key.blank_words(),
-            ),
-            _ => Default::default(),
-        };
+        let entities = self.definition.entities.iter();
+        let stamp = |entity| feed::rules(entity, self.request, false).map(|feed| feed.date_bytes);
+        let stamps = entities.clone().map(stamp).collect::<Result<_>>()?;
+        let words = entities.map(|entity| entity.rules.key.blank_words()).collect();
         let mut moving =
             mover.map(|mover| move |record: &[u8], out: &mut Vec<u8>| mover(record, out));
         let mover = moving.as_mut().map(|mover| mover as &mut Move);
@@ -163,7 +161,7 @@ impl<'a> Intaker<'a> {
             mover,
             taken,
             gaps: Vec::new(),
-            stamp,
+            stamps,
             moved: Vec::new(),
             words,
         };
@@ -178,6 +176,8 @@ impl<'a> Intaker<'a> {
             })?,
         }
         let Line { mut taken, gaps, .. } = line;
+        // An entity that the exit never named has no feed, which is not the same as an empty one.
+        taken.retain(|&other, taken| other == dataset || taken.records > 0);
         taken.values_mut().try_for_each(Taken::flush)?;
         if let (Some(own), None) = (taken.get_mut(&dataset), pool) {
             own.spool.origin.gaps = gaps.into();
@@ -265,8 +265,10 @@ impl Line<'_, '_> {
                 (_, Some(other)) => {
                     let len = catalog.shape(other).map_or(0, |shape| shape.len());
                     declaration.check_len(&record, len, catalog.name(other)).map_err(place)?;
-                    self.mark(other, action, &mut record).map_err(place)?;
-                    self.taken.get_mut(&other).map_or(Ok(()), |taken| taken.push(&record))?;
+                    let checked = self.check_routed(other, &mut record, action);
+                    if self.passes(checked, frame, original).map_err(place)? {
+                        self.taken.get_mut(&other).map_or(Ok(()), |taken| taken.push(&record))?;
+                    }
                 }
             }
             if code != Code::Again {
@@ -321,52 +323,64 @@ impl Line<'_, '_> {
         }
         record.clone_into(&mut ready);
         ready.resize(shape.len(), shape.codepage().space());
-        match self.prepare(&mut ready, action) {
-            Ok(()) => self.own().push(&ready)?,
-            Err(Error::Data(error)) => {
-                let offset = frame.offset + error.offset.unwrap_or(0);
-                let error =
-                    DataError { file: self.file.to_owned(), ..*error }.at(frame.index, offset);
-                let records = self.own().records;
-                self.own().rejected += 1;
-                self.gaps.push(records);
-                self.intaker.rejects.add(
-                    self.intaker.definition,
-                    self.dataset,
-                    Rejection::new(error, original),
-                )?;
-            }
-            Err(other) => return Err(other),
+        let prepared = self.prepare(&mut ready, action);
+        if self.passes(prepared, frame, original)? {
+            self.own().push(&ready)?;
         }
         self.moved = ready;
         Ok(())
     }
 
-    /// A data error has at most an offset within the record.
+    /// Rejects `original` for a data error, which has at most an offset within the record.
+    fn passes(&mut self, checked: Result<()>, frame: &Frame, original: &[u8]) -> Result<bool> {
+        let Err(Error::Data(error)) = checked else { return checked.map(|()| true) };
+        let offset = frame.offset + error.offset.unwrap_or(0);
+        let error = DataError { file: self.file.to_owned(), ..*error }.at(frame.index, offset);
+        let records = self.own().records;
+        self.own().rejected += 1;
+        self.gaps.push(records);
+        let Intaker { rejects, definition, .. } = self.intaker;
+        rejects.add(definition, self.dataset, Rejection::new(error, original)).map(|()| false)
+    }
+
     fn prepare(&mut self, record: &mut Vec<u8>, action: Action) -> Result<()> {
-        let Intake { shape, numerics, max_rejects, .. } = self.intake;
-        if let Some(place) = numerics.iter().find(|place| number(shape, place, record).is_none()) {
-            return Err(DataError {
-                offset: Some(place.bytes.start as u64),
-                ..not_a_number(shape, place, record)
-            }
-            .into());
-        }
+        check_numerics(self.intake, record)?;
         if let Some(mover) = &mut self.mover {
             mover(&record.clone(), record)?;
         }
         self.mark(self.dataset, action, record)?;
-        let (Dataset::Entity(at), 1..) = (self.dataset, max_rejects) else { return Ok(()) };
-        let entity = &self.intaker.definition.entities[at];
-        if let Some(effective) = entity.rules.effective.as_ref().filter(|_| entity.feed.stamped) {
-            record[effective.bytes.clone()].copy_from_slice(&self.stamp);
+        self.check_key(self.dataset, record, self.mover.is_none())
+    }
+
+    /// For a record that the exit has given in an entity's own layout.
+    fn check_routed(&mut self, entity: Dataset, record: &mut [u8], action: Action) -> Result<()> {
+        let intake = self.intaker.definition.intake(entity);
+        if intake.mover.is_none() {
+            check_numerics(intake, record)?;
         }
-        if entity.rules.key.extract(record, &mut self.words) {
+        self.mark(entity, action, record)?;
+        self.check_key(entity, record, false)
+    }
+
+    /// Without rejects to allow, this is left to the merge.
+    fn check_key(&mut self, dataset: Dataset, record: &mut [u8], is_in_place: bool) -> Result<()> {
+        let (Dataset::Entity(at), 1..) = (dataset, self.intake.max_rejects) else { return Ok(()) };
+        let Entity { rules, feed, .. } = &self.intaker.definition.entities[at];
+        if let Some(effective) = rules.effective.as_ref().filter(|_| feed.stamped) {
+            record[effective.bytes.clone()].copy_from_slice(&self.stamps[at]);
+        }
+        if rules.key.extract(record, &mut self.words[at]) {
             return Ok(());
         }
-        let origin = &Origin::new(String::new(), self.mover.is_none().then_some(0));
-        Err(Inspector { rules: &entity.rules, origin, unique: false, is_feed: true }
-            .invalid(record, 0)
-            .into())
+        let origin = &Origin::new(String::new(), is_in_place.then_some(0));
+        Err(Inspector { rules, origin, unique: false, is_feed: true }.invalid(record, 0).into())
     }
+}
+
+fn check_numerics(Intake { shape, numerics, .. }: &Intake, record: &[u8]) -> Result<()> {
+    let Some(place) = numerics.iter().find(|place| number(shape, place, record).is_none()) else {
+        return Ok(());
+    };
+    Err(DataError { offset: Some(place.bytes.start as u64), ..not_a_number(shape, place, record) }
+        .into())
 }

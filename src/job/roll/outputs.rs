@@ -188,7 +188,7 @@ impl Outputs<'_> {
             }
             let report = RejectsReport {
                 records: rejected.len() as u64,
-                path: paths.remove(0),
+                path: paths.remove(1),
                 reasons: paths.remove(0),
             };
             reports.insert(definition.views.catalog.name(dataset).to_owned(), report);

@@ -47,8 +47,8 @@ impl Rejects {
     }
 }
 
-/// The files for the rejects of `dataset`, each with its ending: the records, framed as their feed
-/// is, and a line of JSON for each.
+/// The files for the rejects of `dataset`, each with its ending: a line of JSON for each, then
+/// the records, framed as their feed is.
 pub fn files(
     definition: &Definition,
     dataset: Dataset,
@@ -73,10 +73,8 @@ pub fn files(
     };
     let (apart, own): (Vec<_>, Vec<_>) = rejects.iter().partition(is_apart);
     let line = |reject| serde_json::to_string(reject).expect("it has only text keys") + "\n";
-    let mut files = vec![
-        ("rejects.dat", framed(own, intake.recfm)),
-        ("rejects.jsonl", rejects.iter().map(line).collect::<String>().into()),
-    ];
+    let mut files = vec![("rejects.jsonl", rejects.iter().map(line).collect::<String>().into())];
+    files.extend((!own.is_empty()).then(|| ("rejects.dat", framed(own, intake.recfm))));
     files.extend((!apart.is_empty()).then(|| ("view-rejects.dat", framed(apart, Recfm::F))));
     files
 }

@@ -183,25 +183,29 @@ impl<'a> Buffer<'a> {
         start..at + 1 + self.entries[at + 1..].iter().take_while(|entry| !entry.starts_key).count()
     }
 
-    /// Drops a record of the feed. False if `held` is none.
+    /// Drops a record of the feed, and the later versions that were unchanged from it, which would
+    /// otherwise take its place unseen. Returns them all; none if `held` is not the feed's.
     pub(in crate::merge) fn reject(
         &mut self,
         held: Held<'a>,
         feed: &Feed,
-    ) -> Result<bool, Conflict<'a>> {
+    ) -> Result<Vec<Held<'a>>, Conflict<'a>> {
         let is_it = |entry: &Entry| {
             entry.fate.is_fed()
                 && entry.held.lent().zip(held.lent()).is_some_and(|(a, b)| std::ptr::eq(a, b))
         };
-        let Some(at) = self.entries.iter().position(is_it) else { return Ok(false) };
-        self.tally.rejected += 1;
+        let Some(at) = self.entries.iter().position(is_it) else { return Ok(Vec::new()) };
         let key = if self.rules.kind.has_versions() { self.key_around(at) } else { at..at + 1 };
-        self.entries.remove(at);
-        if key.len() > 1 {
+        let is_copy = |entry: &&Entry| entry.fate == Fate::Unchanged && entry.held.lent().is_some();
+        let copies = self.entries[at + 1..key.end].iter().take_while(is_copy).count();
+        let dropped: Vec<_> =
+            self.entries.drain(at..=at + copies).map(|entry| entry.held).collect();
+        self.tally.rejected += dropped.len() as u64;
+        if key.len() > dropped.len() {
             self.entries[key.start].starts_key = true;
-            self.judge(key.start..key.end - 1, feed)?;
+            self.judge(key.start..key.end - dropped.len(), feed)?;
         }
-        Ok(true)
+        Ok(dropped)
     }
 
     /// Puts `entry`, the last record kept, in the place of an earlier arrival.

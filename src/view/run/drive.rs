@@ -176,14 +176,18 @@ impl Stage<'_> {
                 .run_team(team, walk)
                 .map_err(|fault| self.failed(*fault, whence(walk), walk))?;
             if let Some(rejection) = machine.rejection.take() {
-                if !walk.reject(slot, held)? {
+                let dropped = walk.reject(slot, held)?;
+                if dropped.is_empty() {
                     let fault = bad(format!(
-                        "`{}` can reject only a record that its feed brought, and that nothing has replaced",
+                        "`{}` can reject only a record that its feed brought: no implied deletion, and none that an insert has replaced",
                         self.run.program.views[rejection.1].name
                     ));
                     return Err(self.failed(*fault, whence(walk), walk));
-                } else if !team.is_replay {
-                    self.emit_rejection(rejection, whence(walk), list.record(held), walk)?;
+                }
+                for record in dropped.into_iter().filter_map(Held::lent).filter(|_| !team.is_replay)
+                {
+                    let whence = self.whence(slot, Held::Lent(record), record, walk);
+                    self.emit_rejection(rejection.clone(), whence, record, walk)?;
                 }
             }
             prior_slot.into_iter().for_each(|prior| machine.frame.copy_slot(prior, slot));

@@ -7,7 +7,7 @@ use super::machine::{GoesOn, Machine};
 use super::outside::Outside;
 use crate::error::Result;
 use crate::exit::{Buffers, Call, Code, Declaration};
-use crate::merge::{List, Selection};
+use crate::merge::{KeyField, List, Selection};
 use crate::record::ordered::lock;
 use crate::record::watch::Pulse;
 use crate::view::Catalog;
@@ -155,6 +155,7 @@ impl<'a> Machine<'a> {
                     len,
                     "its copybook",
                 )?;
+                self.check_answer(call)?;
                 self.frame.slots[search.slot].exchange(&mut self.exit_record);
                 self.counters[search.counter] += 1;
             }
@@ -166,6 +167,21 @@ impl<'a> Machine<'a> {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    fn check_answer(&self, call: &ExitCall) -> Result<()> {
+        let (run, asked) = (self.stage.run, self.frame.slots[call.slot].bytes());
+        let file = run.program.catalog.files.iter().find(|file| file.exit == Some(call.exit));
+        let (key, answer) = (&file.expect("a lookup exit is a file").keying.key, &self.exit_record);
+        let is_kept = |field: &KeyField| asked[field.bytes.clone()] == answer[field.bytes.clone()];
+        if key.fields.iter().all(is_kept) || key.compare(asked, answer).is_eq() {
+            return Ok(());
+        }
+        let [asked, answer] = [asked, answer].map(|record| key.show(record, false));
+        Err(run
+            .pool(call.exit)
+            .declaration
+            .failed(format!("it was asked for {asked}, and gave {answer}")))
     }
 
     /// Calls a source exit on the current key's buffers.

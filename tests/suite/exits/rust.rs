@@ -82,6 +82,23 @@ fn an_identify_exit_skips_changes_routes_and_turns_deletions() {
 }
 
 #[test]
+fn a_routed_record_may_be_rejected_and_an_entity_that_gets_none_has_no_feed() {
+    let sandbox = with_exit(
+        "feed = { identify = 'x', max_rejects = 1 }\n[exit.x]\nkind = 'identify'\nentities = ['account']",
+        "",
+    );
+    sandbox.write("p", ebcdic("X01A010"));
+    let identify = |call: &mut Call| {
+        call.record.truncate(4);
+        call.entity = "account".into();
+        Code::GoOn
+    };
+    let report = roll(&sandbox, |exits| exits.identify("x", move || Calls(identify))).unwrap();
+    assert_eq!(sandbox.read(&report.rejects["posting"].path), ebcdic("X01A010"));
+    assert!(!report.feeds.contains_key("account"));
+}
+
+#[test]
 fn a_source_exit_adds_to_each_full_buffer() {
     let sandbox =
         with_exit("[exit.x]\nkind = 'source'\nreads = ['posting']\nentities = ['account']", "");
@@ -126,6 +143,15 @@ fn a_lookup_exit_answers_or_misses() {
         }
         _ => Code::NOT_FOUND,
     };
+    let other_key = |call: &mut Call| {
+        call.record[0] = 0xE9;
+        Code::GoOn
+    };
+    let error = roll(&sandbox, |exits| exits.lookup("x", move || Calls(other_key))).unwrap_err();
+    assert!(
+        error.to_string().ends_with(r#"it was asked for KIND "A", and gave KIND "Z""#),
+        "{error}"
+    );
     let report = roll(&sandbox, |exits| exits.lookup("x", move || Calls(lookup))).unwrap();
     assert_eq!(from_ebcdic(&sandbox.read("out/2026-03-02/v.dat")), "123000123");
     assert_eq!(report.views["v"].lookups["u"].missed, 1);
