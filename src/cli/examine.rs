@@ -12,16 +12,6 @@ use crate::record::Output;
 /// Longer fields go on over further lines.
 const HEX_BYTES_A_LINE: usize = 16;
 
-/// A value as it is shown beside others: text in quotes.
-fn value(field: &Inspected) -> String {
-    match field.value.as_deref() {
-        None => "invalid".into(),
-        Some(text) if field.is_text => format!("{text:?}"),
-        Some("") => "null".into(),
-        Some(number) => number.into(),
-    }
-}
-
 pub fn show(args: &args::Show) -> Result<Done> {
     let (description, _) = args.described.resolve(&args.skip)?;
     let (mut output, mut shown) = (Output::standard()?, 0);
@@ -44,7 +34,7 @@ pub fn show(args: &args::Show) -> Result<Done> {
                     .map(|hex| vec![String::new(), String::new(), hex, String::new()])
                     .collect();
                 (rows[0][0], rows[0][3], rows[0][1]) =
-                    (field.offset.to_string(), value(&field), field.name);
+                    (field.offset.to_string(), field.quoted(), field.name);
                 rows
             });
             let heading = format!(
@@ -120,7 +110,7 @@ fn changes(schema: &Schema, old: &[u8], new: &[u8]) -> String {
         let show = |field: Option<&Inspected>| match field {
             None => "absent".to_owned(),
             Some(field) if hex_tells || field.value.is_none() => format!("X'{}'", Hex(field.bytes)),
-            Some(field) => value(field),
+            Some(field) => field.quoted(),
         };
         let name = &old.or(new)?.name;
         (old.map(|field| field.bytes) != new.map(|field| field.bytes))

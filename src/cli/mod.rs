@@ -1,6 +1,7 @@
 //! The command line: flags in, text and an exit code out.
 
 mod args;
+mod care;
 mod examine;
 mod explain;
 mod files;
@@ -65,6 +66,11 @@ fn run(cli: Cli) -> Result<Done> {
         Command::Export(args) => repository::export(folder, args, settings),
         Command::Get(args) => repository::get(folder, &args, settings),
         Command::Status(args) => repository::status(folder, &args, settings),
+        Command::Log(args) => care::log(folder, &args, settings),
+        Command::Verify => care::verify(folder, settings),
+        Command::Rollback(args) => care::rollback(folder, &args, settings),
+        Command::Migrate(args) => care::migrate(folder, args, settings),
+        Command::Test(args) => care::test(folder, &args, &settings),
         Command::Layout(args) => layout::layout(&args),
         Command::Decode(args) => files::decode(&args, &settings),
         Command::Encode(args) => files::encode(&args, &settings),

@@ -18,11 +18,7 @@ struct ReportFile {
 }
 
 impl ReportFile {
-    fn open(
-        repository: &Repository,
-        path: Option<&Path>,
-        feeds: &[(String, PathBuf)],
-    ) -> Result<Self> {
+    fn open(repository: &Repository, path: Option<&Path>, inputs: &[&Path]) -> Result<Self> {
         if path.and_then(Path::extension).is_some_and(|ending| ending.eq_ignore_ascii_case("html"))
         {
             return Err(Error::refused(
@@ -30,8 +26,7 @@ impl ReportFile {
                 "give it another ending".to_owned(),
             ));
         }
-        let inputs: Vec<_> = feeds.iter().map(|(_, path)| &**path).collect();
-        let output = path.map(|path| repository.output(Some(path), &inputs)).transpose()?;
+        let output = path.map(|path| repository.output(Some(path), inputs)).transpose()?;
         Ok(Self { output, replaces_text: path.is_some_and(is_standard_input) })
     }
 
@@ -67,16 +62,27 @@ impl Supervised<'_> {
         date: Option<Date>,
         work: impl FnOnce(&Repository, ReportFile) -> Result<(Report, Done)>,
     ) -> Result<Done> {
-        let (mut supervisor, watch) =
-            (Supervisor::new(self.folder, date), self.settings.share_watch());
-        let ended = Repository::open(self.folder, self.settings).and_then(|repository| {
-            if let Some(log) = &self.log {
-                let inputs: Vec<_> = self.feeds.iter().map(|(_, path)| &**path).collect();
-                // It is added to, but must be no file that an output could not replace.
-                repository.output(Some(log), &inputs)?;
-                supervisor.start_log(log)?;
-            }
-            let report_file = ReportFile::open(&repository, self.report.as_deref(), self.feeds)?;
+        let (supervisor, watch) = (Supervisor::new(self.folder, date), self.settings.share_watch());
+        let opened = Repository::open(self.folder, self.settings);
+        let log = self.log.iter().try_for_each(|log| {
+            let others: Vec<_> = self.feeds.iter().map(|(_, path)| &**path).collect();
+
+            // It is added to, but must be no file that an output could not replace.
+            opened.as_ref().map_or_else(
+                |_| Output::create(Some(log), &others),
+                |repository| repository.output(Some(log), &others),
+            )?;
+            supervisor.start_log(log)
+        });
+        let ended = log.and(opened).and_then(|repository| {
+            let inputs: Vec<_> = self
+                .feeds
+                .iter()
+                .map(|(_, path)| path)
+                .chain(&self.log)
+                .map(|path| &**path)
+                .collect();
+            let report_file = ReportFile::open(&repository, self.report.as_deref(), &inputs)?;
             supervisor.watch(&repository, &watch, || work(&repository, report_file))
         });
         let (report, done) =

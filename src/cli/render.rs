@@ -249,13 +249,14 @@ pub fn demo(demo: &Demo, folder: &Path) -> String {
             "{keyroll} run --view premiums --out {}",
             quoted(&folder.join("reports").to_string_lossy())
         ),
+        format!("{keyroll} test"),
         format!("{keyroll} roll --date {}{}\n", demo.next.date, feeds.collect::<String>()),
     ]
     .join("\n")
 }
 
 /// `word` as a shell takes it literally.
-fn quoted(word: &str) -> Cow<'_, str> {
+pub fn quoted(word: &str) -> Cow<'_, str> {
     if word.chars().all(|c| c.is_alphanumeric() || "-_./=".contains(c)) {
         return word.into();
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::explain::explain;
 use super::files::Decoding;
+use super::supervise::watched;
 use super::table::table;
 use super::{Done, after_commit, args, json, print, render, tell, tell_notes};
 use crate::convert::{Description, Format, Schema, inspect};
@@ -67,7 +68,7 @@ pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Do
 pub fn load(folder: &Path, args: args::Load, settings: Settings) -> Result<Done> {
     let args::Load { entity, file, tier, date, recfm, read } = args;
     let request = Load { entity, file, tier, date, recfm, text: read.options() };
-    let loaded = Repository::open(folder, settings)?.load(&request)?;
+    let loaded = watched(folder, settings, |repository| repository.load(&request))?;
     tell_notes(&loaded.notes);
     if loaded.repeated {
         tell("note: this file has been loaded before, so nothing was done");
@@ -165,7 +166,7 @@ pub fn get(folder: &Path, args: &args::Get, settings: Settings) -> Result<Done> 
     Ok(Done::Cleanly)
 }
 
-pub fn status(folder: &Path, args: &args::Status, settings: Settings) -> Result<Done> {
+pub fn status(folder: &Path, args: &args::Json, settings: Settings) -> Result<Done> {
     let status = Repository::open(folder, settings)?.status()?;
     print(&if args.json { json(&status) } else { render::status(&status) })
 }

@@ -11,24 +11,39 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use serde_json::{Value, json};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::tell;
+use super::{Done, tell};
 use crate::error::{Error, IoContext, Result};
 use crate::exit::crash;
-use crate::job::{Report, Repository, Running};
+use crate::job::{Report, Repository, Running, Settings};
+use crate::record::is_standard_input;
 use crate::record::ordered::lock;
 use crate::record::watch::{Beat, Doing, Watch};
 
-const TICK: Duration = Duration::from_millis(200);
+const TICK: Duration = Duration::from_millis(100);
+/// How long a commit may go on after a signal.
+const COMMIT_GRACE: Duration = Duration::from_secs(30);
 const PROGRESS_EVENT_EVERY: Duration = Duration::from_secs(10);
 const NOTIFY_LIMIT: Duration = Duration::from_secs(60);
+
+/// Does `work` on the repository in `folder`, with a monitor but no log.
+pub fn watched<T>(
+    folder: &Path,
+    mut settings: Settings,
+    work: impl FnOnce(&Repository) -> Result<T>,
+) -> Result<T> {
+    let watch = settings.share_watch();
+    let (repository, _attached) = (Repository::open(folder, settings)?, watch.attach(0));
+    Supervisor::new(folder, None).watch(&repository, &watch, || work(&repository))
+}
 
 pub struct Supervisor<'a> {
     folder: &'a Path,
     /// A roll's; a dry run and a `run` have none, and show no progress to `status`.
     date: Option<Date>,
     notify: Vec<String>,
-    log: Option<Mutex<File>>,
+    log: Mutex<Option<Box<dyn Write + Send>>>,
     started: Instant,
 }
 
@@ -36,13 +51,16 @@ impl<'a> Supervisor<'a> {
     /// `notify` is read apart from the rest of the definition, so that it is told of mistakes there.
     pub fn new(folder: &'a Path, date: Option<Date>) -> Self {
         let notify = date.map(|_| Repository::notify_command(folder)).unwrap_or_default();
-        Self { folder, date, notify, log: None, started: Instant::now() }
+        Self { folder, date, notify, log: Mutex::default(), started: Instant::now() }
     }
 
-    pub fn start_log(&mut self, path: &Path) -> Result<()> {
-        self.log = Some(
-            File::options().append(true).create(true).open(path).or_cannot("write", path)?.into(),
-        );
+    pub fn start_log(&self, path: &Path) -> Result<()> {
+        *lock(&self.log) = Some(match is_standard_input(path) {
+            true => Box::new(std::io::stderr()),
+            false => Box::new(
+                File::options().append(true).create(true).open(path).or_cannot("write", path)?,
+            ),
+        });
         self.event("start", json!({ "date": self.date, "process": std::process::id() }));
         Ok(())
     }
@@ -50,10 +68,16 @@ impl<'a> Supervisor<'a> {
     /// A log that cannot be written is no reason to lose a night.
     fn event(&self, event: &str, mut facts: Value) {
         (facts["event"], facts["time"]) = (event.into(), Timestamp::now().to_string().into());
-        self.log.iter().for_each(|log| _ = lock(log).write_all(format!("{facts}\n").as_bytes()));
+        let mut log = lock(&self.log);
+        if let Some(Err(cause)) =
+            log.as_mut().map(|log| log.write_all(format!("{facts}\n").as_bytes()))
+        {
+            tell(&format!("warning: cannot write the log: {cause}"));
+            *log = None;
+        }
     }
 
-    /// Does `work` while a monitor watches it. If it stalls or an exit crashes, its threads cannot
+    /// Does `work` while a monitor watches it. If it stalls, is interrupted or crashes, its threads cannot
     /// be called back, so the monitor ends the process.
     pub fn watch<T>(
         &self,
@@ -63,6 +87,10 @@ impl<'a> Supervisor<'a> {
     ) -> T {
         if repository.has_foreign_exits() {
             crash::catch();
+        }
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, repository.store.interruption())
+                .expect("it may be caught");
         }
         let (done, is_done) = mpsc::channel::<()>();
         std::thread::scope(|scope| {
@@ -75,7 +103,8 @@ impl<'a> Supervisor<'a> {
 
     fn monitor(&self, repository: &Repository, watch: &Watch, is_done: &mpsc::Receiver<()>) {
         let (mut file, mut logged) = (repository.progress_file(), (0, Instant::now()));
-        let mut beats = vec![(0, Instant::now()); watch.pulses.len()];
+        let (mut beats, mut ticks_since_signal) =
+            (vec![(0, Instant::now()); watch.pulses.len()], 0);
         while is_done.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
             let (phase, done_bytes, total_bytes) = *lock(&watch.progress);
             if let Some(date) = self.date {
@@ -95,12 +124,22 @@ impl<'a> Supervisor<'a> {
                 );
                 logged = (phase, Instant::now());
             }
-            // While a job commits, it is past being stopped.
-            let Ok(_gate) = watch.gate.try_lock() else { continue };
-            if let Some(error) = trouble(repository, watch, &mut beats) {
+            let interruption = repository.store.check_interruption().err();
+            ticks_since_signal += u32::from(interruption.is_some());
+            let Some(error) = interruption.or_else(|| trouble(repository, watch, &mut beats))
+            else {
+                continue;
+            };
+            if repository.store.call_off() {
                 drop(file);
                 tell(&format!("error: {error}"));
                 crash::end_process(self.end(error.exit_code(), Err(&error)));
+            } else if TICK * ticks_since_signal > COMMIT_GRACE {
+                drop(file);
+                tell(
+                    "warning: interrupted during or after the commit; run the command again to finish it",
+                );
+                crash::end_process(Done::ButLook as u8);
             }
         }
     }
@@ -112,11 +151,15 @@ impl<'a> Supervisor<'a> {
             |report| json!(report),
         );
         facts["exit_code"] = code.into();
-        self.event("end", facts.clone());
-        let Err(error) = self.notify(&facts) else { return code };
-        tell(&format!("warning: {error}"));
-        self.event("warning", json!({ "error": error.to_string() }));
-        code.max(4)
+        let failure = self.notify(&facts).err();
+        if let Some(error) = &failure {
+            tell(&format!("warning: {error}"));
+            self.event("warning", json!({ "error": error.to_string() }));
+        }
+        let code = if failure.is_some() { code.max(Done::ButLook as u8) } else { code };
+        facts["exit_code"] = code.into();
+        self.event("end", facts);
+        code
     }
 
     fn notify(&self, facts: &Value) -> Result<()> {

@@ -3,6 +3,8 @@
 use super::Schema;
 use super::place::Placement;
 use super::schema::Cell;
+use crate::codec::Notation;
+use crate::copybook::ItemId;
 use crate::error::Hex;
 
 pub struct Inspected<'a> {
@@ -15,9 +17,37 @@ pub struct Inspected<'a> {
     /// `None` if the bytes are invalid.
     pub value: Option<String>,
     pub is_text: bool,
+    item: Option<ItemId>,
 }
 
 impl Inspected<'_> {
+    /// A value as it is shown beside others: text in quotes.
+    pub fn quoted(&self) -> String {
+        match self.value.as_deref() {
+            None => "invalid".into(),
+            Some(text) if self.is_text => format!("{text:?}"),
+            Some("") => "null".into(),
+            Some(number) => number.into(),
+        }
+    }
+
+    /// Whether writing its value would give its bytes.
+    pub fn is_spelled_as_usual(&self, schema: &Schema) -> bool {
+        let Some((item, value)) = self.item.zip(self.value.as_ref()) else { return false };
+        let (class, mut bytes) =
+            (&schema.layout[item].class, vec![0; schema.layout[item].entry_len]);
+        if value.is_empty() {
+            schema.dialect.blank(class, &mut bytes);
+        } else if schema
+            .dialect
+            .write(class, value, Notation::Plain, &mut bytes, &mut Vec::new())
+            .is_err()
+        {
+            return false;
+        }
+        bytes == self.bytes
+    }
+
     /// The value, or the bytes in hex where it has none or would not print.
     pub fn shown(&self) -> String {
         let printable = self.value.clone().filter(|value| !value.contains(char::is_control));
@@ -42,6 +72,7 @@ pub fn inspect<'a>(schema: &'a Schema, record: &'a [u8]) -> Vec<Inspected<'a>> {
             bytes: &record[offset..record.len().min(offset + item.entry_len)],
             value: schema.read_text(cell.item, record, offset),
             is_text: item.class.is_text(),
+            item: Some(cell.item),
         }
     };
     let mut fields: Vec<_> = present.map(describe).collect();
@@ -56,6 +87,7 @@ pub fn inspect<'a>(schema: &'a Schema, record: &'a [u8]) -> Vec<Inspected<'a>> {
             bytes,
             value,
             is_text: true,
+            item: None,
         });
     }
     fields

@@ -18,12 +18,14 @@ mod place;
 mod row;
 mod schema;
 mod shape;
+mod survival;
 
 use std::path::Path;
 
 pub use inspect::{Inspected, inspect};
 pub use length::LengthRule;
 pub use schema::Schema;
+pub use survival::Survival;
 
 use crate::error::Result;
 use crate::record::{Deframer, Frame, Framing, InputFile, Measure, ending};

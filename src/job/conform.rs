@@ -22,9 +22,10 @@ pub fn conform(definition: &Definition, manifest: &Manifest) -> Result<Manifest>
         let (definition, copybook) = (describe(entity), copybook_lines(entity));
         let conformed = match stored.remove(&entity.name) {
             Some(old) => {
-                if old.records() > 0 {
-                    compare(&old.definition, &definition)
-                        .map_err(|difference| changed(&entity.name, &difference))?;
+                if let Some(difference) =
+                    differences(&old.definition, &definition).first().filter(|_| old.records() > 0)
+                {
+                    return Err(changed(&entity.name, difference));
                 }
                 StoredEntity { definition, copybook, ..old }
             }
@@ -43,7 +44,12 @@ pub fn conform(definition: &Definition, manifest: &Manifest) -> Result<Manifest>
             "the store holds {} of `{name}`, which {FILE_NAME} no longer defines",
             counted(entity.records(), "record")
         );
-        return Err(Error::refused(reason, format!("put [entity.{name}] back")));
+        return Err(Error::refused(
+            reason,
+            format!(
+                "put [entity.{name}] back, or drop its records with `keyroll migrate --allow-loss`"
+            ),
+        ));
     }
     Ok(Manifest { entities, ..manifest.clone() })
 }
@@ -51,35 +57,40 @@ pub fn conform(definition: &Definition, manifest: &Manifest) -> Result<Manifest>
 fn changed(name: &str, difference: &str) -> Error {
     let reason =
         format!("the definition of `{name}` no longer matches its stored records: {difference}");
-    let way_out = "change it back (the newest manifest in data/generations has the stored copybook), \
-                   or export each tier under the old definition and load it into a new repository";
+    let way_out = "change it back, or see what `keyroll migrate --dry-run` would do";
     Error::refused(reason, way_out.to_owned())
 }
 
-/// The first difference that changes what stored bytes mean. `ignore` does not.
-fn compare(old: &StoredDefinition, new: &StoredDefinition) -> Result<(), String> {
-    fn same(what: &str, old: impl Display, new: impl Display) -> Result<(), String> {
-        let (old, new) = (old.to_string(), new.to_string());
-        if old.eq_ignore_ascii_case(&new) {
-            Ok(())
-        } else {
-            Err(format!("{what} was `{old}` and is now `{new}`"))
-        }
-    }
-    let or_none = |text: Option<&String>| text.map_or("none".to_owned(), String::clone);
-    same("the kind", old.kind, new.kind)?;
-    same("the code page", &old.codepage, &new.codepage)?;
-    same("the record length", old.record_length, new.record_length)?;
-    same("the key", old.key.join(", "), new.key.join(", "))?;
-    same("the effective date", or_none(old.effective.as_ref()), or_none(new.effective.as_ref()))?;
-    same("the deletion mark", or_none(old.deleted.as_ref()), or_none(new.deleted.as_ref()))?;
-    (0..old.fields.len().max(new.fields.len())).try_for_each(|at| {
-        same("a field", or_none(old.fields.get(at)), or_none(new.fields.get(at)))
-    })
+fn difference(what: &str, old: Option<impl Display>, new: Option<impl Display>) -> Option<String> {
+    let (old, new) = (
+        old.map_or("none".into(), |old| old.to_string()),
+        new.map_or("none".into(), |new| new.to_string()),
+    );
+    (!old.eq_ignore_ascii_case(&new)).then(|| format!("{what} was `{old}` and is now `{new}`"))
+}
+
+/// The differences that change what stored bytes mean, or where they lie. `ignore` does neither.
+pub fn differences(old: &StoredDefinition, new: &StoredDefinition) -> Vec<String> {
+    let fields = (0..old.fields.len().max(new.fields.len()))
+        .filter_map(|at| difference("a field", old.fields.get(at), new.fields.get(at)));
+    setting_differences(old, new).into_iter().chain(fields).collect()
+}
+
+pub fn setting_differences(old: &StoredDefinition, new: &StoredDefinition) -> Vec<String> {
+    let all = [
+        difference("the kind", Some(old.kind), Some(new.kind)),
+        difference("the code page", Some(&old.codepage), Some(&new.codepage)),
+        difference("the record length", Some(old.record_length), Some(new.record_length)),
+        difference("the key", Some(old.key.join(", ")), Some(new.key.join(", "))),
+        difference("the effective date", old.effective.as_ref(), new.effective.as_ref()),
+        difference("the deletion mark", old.deleted.as_ref(), new.deleted.as_ref()),
+        difference("`split_by`", old.split_by.as_ref(), new.split_by.as_ref()),
+    ];
+    all.into_iter().flatten().collect()
 }
 
 /// These words are stored and compared, so they must stay the same from release to release.
-fn describe(entity: &Entity) -> StoredDefinition {
+pub fn describe(entity: &Entity) -> StoredDefinition {
     let (rules, layout) = (&entity.rules, &entity.shape.schema.layout);
     let at = |name: &str, bytes: &Range<usize>| format!("{name} at {}", bytes.start);
     StoredDefinition {
@@ -95,7 +106,9 @@ fn describe(entity: &Entity) -> StoredDefinition {
             .deleted
             .as_ref()
             .map(|mark| format!("{} is X'{}'", at(&mark.name, &mark.bytes), Hex(&mark.value))),
-        ignore: entity.ignore.clone(),
+        split_by: rules.split.as_ref().map(|field| at(&field.name, &field.bytes)),
+        table: entity.table.clone(),
+        layout: layout.listing().lines().map(String::from).collect(),
         fields: layout
             .stored()
             .map(|(_, item)| describe_item(&entity.shape.schema, item))

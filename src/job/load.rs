@@ -11,7 +11,7 @@ use crate::convert::encode;
 use crate::error::{Error, Result, counted};
 use crate::merge::{Input, Lane, Tier};
 use crate::record::Recfm;
-use crate::store::{LoadEntry, TierWriter};
+use crate::store::{Action, LoadEntry, TierWriter};
 
 /// A request to fill an empty tier, before the first roll.
 #[derive(Debug, Clone)]
@@ -75,6 +75,7 @@ impl Repository {
             Source::open_feed(&request.file, entity.description(request.recfm), &request.text)?;
         let was_empty = stored.records_in(tier) == 0;
         if was_empty {
+            self.store.check_room(source.file.len().filter(|_| !source.is_text()).unwrap_or(0))?;
             let mut writer = TierWriter::new(Some(&transaction), &entity.name, tier, &entity.rules);
             let mut copy = |source: &mut Source| {
                 let input = Input::Stream {
@@ -113,6 +114,12 @@ impl Repository {
             });
         }
         stored.loaded.insert(tier, entry);
+        let action = Action::Load {
+            entity: entity.name.clone(),
+            tier,
+            file: source.file.name().to_owned(),
+            records,
+        };
         next.date = next
             .entities
             .values()
@@ -123,7 +130,7 @@ impl Repository {
             records,
             repeated: false,
             notes: source.notes,
-            aftermath: transaction.commit(next)?,
+            aftermath: transaction.commit(action, next)?,
         })
     }
 }

@@ -84,9 +84,7 @@ impl Repository {
             let entries = manifest.entities[&entity.name].partitions();
             let wanted =
                 entries.filter(|(tier, _)| request.tier.is_none_or(|wanted| wanted == *tier));
-            wanted
-                .map(|(tier, entry)| Ok((tier, self.store.open_partition(entry, rules)?)))
-                .collect::<Result<Vec<_>>>()
+            self.store.open_partitions(wanted, rules)
         })?;
         let inputs =
             partitions.iter().map(|(tier, partition)| Input::Carried(*tier, partition)).collect();

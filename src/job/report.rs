@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+use crate::error::{DataError, Result};
 use crate::merge::Tier;
+use crate::store::RollEntry;
 use crate::view::{CarrierCounts, ViewCounts};
 
 /// What one roll did. Only `workers` depends on time or threads.
@@ -45,6 +47,11 @@ pub struct Report {
 }
 
 impl Report {
+    pub(super) fn stored(roll: &RollEntry) -> Result<Self> {
+        Self::deserialize(&roll.report)
+            .map_err(|error| DataError::damaged("the manifest's report", &error.to_string()).into())
+    }
+
     /// Whether something needs a look although the work was done: rejects, or a disabled view.
     pub fn needs_look(&self) -> bool {
         !self.rejects.is_empty() || self.views.values().any(|view| view.disabled.is_some())

@@ -18,7 +18,7 @@ use crate::view::{Plan, Wanted};
 /// A folder with a `keyroll.toml`, and the store under its `data/`.
 pub struct Repository {
     pub(crate) definition: Definition,
-    pub(super) store: Store,
+    pub(crate) store: Store,
     pub(super) settings: Settings,
 }
 
@@ -51,7 +51,7 @@ impl Repository {
 
     /// Creates the store. If there is one already, it is left alone and the result is false.
     pub fn init(&self) -> Result<bool> {
-        self.store.create(&conform(&self.definition, &Manifest::default())?)
+        self.store.create(conform(&self.definition, &Manifest::default())?)
     }
 
     /// Checks that the definition matches the store. False if there is no store.
@@ -94,10 +94,7 @@ impl Repository {
         manifest: &Manifest,
         entity: &'a Entity,
     ) -> Result<Partitions<'a>> {
-        let entries = manifest.entities[&entity.name].partitions();
-        entries
-            .map(|(tier, entry)| Ok((tier, self.store.open_partition(entry, &entity.rules)?)))
-            .collect()
+        self.store.open_partitions(manifest.entities[&entity.name].partitions(), &entity.rules)
     }
 
     pub(super) fn all_partitions(

@@ -7,9 +7,12 @@ use std::ops::Range;
 
 use super::index::{self, CHECKSUM_BYTES, SEAL_BYTES};
 use super::search::{bisect, gallop};
-use super::{Key, Rules};
+use super::{Inspector, Key, Pass, Rules};
 use crate::error::{DataError, Error, Result, counted};
+use crate::record::ordered::{self, Flush};
 use crate::record::{Mapping, Origin};
+
+const VERIFY_BLOCKS: usize = 256;
 
 /// A partition's two files, and what the manifest says of them.
 pub struct PartitionFiles {
@@ -44,7 +47,7 @@ impl<'a> Partition<'a> {
         Ok(partition)
     }
 
-    pub(super) fn records(&self) -> usize {
+    pub fn records(&self) -> usize {
         self.files.records as usize
     }
 
@@ -63,6 +66,34 @@ impl<'a> Partition<'a> {
     /// Its first block, checked.
     pub fn start(&self) -> Result<&[u8]> {
         self.read(self.block(0))
+    }
+
+    /// Checks every byte of both files, and the order. Returns the first record and the last.
+    pub fn verify(&self, pass: &Pass) -> Result<[&[u8]; 2]> {
+        let (count, step, origin) =
+            (self.records(), VERIFY_BLOCKS * self.files.block_records, &self.origin());
+        let inspector = Inspector {
+            rules: self.rules,
+            origin,
+            unique: self.rules.kind.has_versions(),
+            is_feed: false,
+        };
+        let mut starts = (0..count).step_by(step);
+        let take = |start: &mut usize| Ok(starts.next().map(|next| *start = next).is_some());
+        let work = |&mut start: &mut usize, (): &mut (), _: Flush<()>| {
+            inspector.check(self.read(start..count.min(start + step + 1))?, start as u64).map(drop)
+        };
+        ordered::run(if count > step { pass.threads_for(0) } else { 1 }, take, work, |()| Ok(()))?;
+        self.check_seal()?;
+        Ok([self.unchecked(0..1), self.unchecked(count - 1..count)])
+    }
+
+    fn check_seal(&self) -> Result<()> {
+        let PartitionFiles { index_name, index, seal, .. } = &self.files;
+        if index::seal(&index[..index.len() - SEAL_BYTES]) == *seal {
+            return Ok(());
+        }
+        Err(DataError::damaged(index_name, "its entries do not match their checksum").into())
     }
 
     /// The bytes of `records`, checked.
@@ -103,17 +134,15 @@ impl<'a> Partition<'a> {
     /// A block and its entry disagree. The seal tells which of the two files is damaged.
     #[cold]
     fn blame(&self, block: usize) -> Error {
-        let PartitionFiles { data_name, index_name, index, seal, .. } = &self.files;
-        if index::seal(&index[..index.len() - SEAL_BYTES]) != *seal {
-            return DataError::damaged(index_name, "its entries do not match their checksum")
-                .into();
+        if let Err(damage) = self.check_seal() {
+            return damage;
         }
         let records = self.block(block);
         let problem = format!(
             "the block of {} from here does not match its checksum",
             counted(records.len() as u64, "record")
         );
-        DataError::damaged(data_name, &problem)
+        DataError::damaged(&self.files.data_name, &problem)
             .at(records.start as u64, (records.start * self.rules.record_len) as u64)
             .into()
     }

@@ -118,7 +118,7 @@ impl Rules {
     }
 
     #[inline]
-    pub(super) fn is_deletion(&self, record: &[u8]) -> bool {
+    pub fn is_deletion(&self, record: &[u8]) -> bool {
         self.deleted.as_ref().is_some_and(|mark| mark.is_in(record))
     }
 }

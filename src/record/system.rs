@@ -22,6 +22,13 @@ impl Mapping {
         unsafe { Mmap::map(file) }.map(Self)
     }
 
+    #[cfg(test)]
+    pub fn of_bytes(bytes: &[u8]) -> io::Result<Self> {
+        let mut memory = memmap2::MmapMut::map_anon(bytes.len())?;
+        memory.copy_from_slice(bytes);
+        memory.make_read_only().map(Self)
+    }
+
     /// Stops read-ahead, which would make a search of a cold file read most of it.
     pub fn expect_searches(&self) {
         // Advice that is not taken costs only time.

@@ -137,8 +137,6 @@ pub struct Watch {
     pub pulses: Vec<Arc<Pulse>>,
     /// The phase in hand, from 1, and its bytes done and in all.
     pub progress: Mutex<(usize, u64, Option<u64>)>,
-    /// Held by a job while it commits, and for good by a monitor that ends it.
-    pub gate: Mutex<()>,
 }
 
 thread_local! {
@@ -157,7 +155,7 @@ impl Drop for Attached {
 impl Watch {
     pub fn new(workers: usize) -> Arc<Self> {
         let pulses = (0..workers.max(1)).map(|_| Arc::new(Pulse::new())).collect();
-        Arc::new(Self { pulses, progress: Mutex::default(), gate: Mutex::default() })
+        Arc::new(Self { pulses, progress: Mutex::default() })
     }
 
     pub fn attach(self: &Arc<Self>, worker: usize) -> Attached {

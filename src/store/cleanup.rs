@@ -27,14 +27,14 @@ impl Store {
         Ok(())
     }
 
-    /// Keeps every generation from the oldest restore point to `current`, and nothing else.
+    /// Keeps the manifests from the oldest on, and the files of what `current` can restore.
     pub(super) fn remove_unkept(&self, current: &Manifest) -> Result<()> {
-        let oldest = current.restore_points.values().copied().min().unwrap_or(current.generation);
         let mut needed: HashSet<_> = current.files().cloned().collect();
-        for generation in oldest..current.generation {
-            needed.extend(self.manifest(generation)?.0.files().cloned());
+        for &generation in current.restore_points.values() {
+            needed.extend(self.manifest(generation)?.files().cloned());
         }
-        needed.extend((oldest..=current.generation).map(names::manifest));
+        needed.extend((current.oldest..=current.generation).map(names::manifest));
+        needed.insert(names::withdrawal(current.generation));
         self.listing()?
             .iter()
             .filter(|(path, _)| !needed.contains(path))

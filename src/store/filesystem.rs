@@ -1,8 +1,10 @@
-//! The seam between the store and the disk. Tests put a failing one in its place.
+//! The seam between the store and the disk. Tests put a simulated one in its place.
 
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+
+use jiff::Timestamp;
 
 use crate::record::{BlockWriter, Mapping};
 
@@ -16,6 +18,13 @@ pub trait FileSystem: Send + Sync {
     fn create_folder(&self, folder: &Path) -> io::Result<()>;
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn remove(&self, path: &Path) -> io::Result<()>;
+    /// Fails unless it is empty.
+    fn remove_folder(&self, folder: &Path) -> io::Result<()>;
+    fn free_bytes(&self, folder: &Path) -> io::Result<u64>;
+    /// For a manifest.
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
     /// Makes the folder's entries durable.
     fn sync_folder(&self, folder: &Path) -> io::Result<()>;
     /// Fails with `WouldBlock` if another holds the lock.
@@ -29,9 +38,11 @@ pub trait NewFile: Send {
 }
 
 /// Held until it is dropped, or the process ends.
-pub struct Lock(File);
+pub type Lock = Box<dyn Send + Sync>;
 
-impl Drop for Lock {
+struct Locked(File);
+
+impl Drop for Locked {
     fn drop(&mut self) {
         // Closing is not enough while a child process, between fork and exec, shares the file.
         let _ = self.0.unlock();
@@ -71,6 +82,16 @@ impl FileSystem for Disk {
         fs::remove_file(path)
     }
 
+    fn remove_folder(&self, folder: &Path) -> io::Result<()> {
+        fs::remove_dir(folder)
+    }
+
+    fn free_bytes(&self, folder: &Path) -> io::Result<u64> {
+        // Some file systems cannot tell, or report no size at all.
+        let known = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0);
+        Ok(known.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize)))
+    }
+
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
         File::open(folder)?.sync_all()
     }
@@ -78,7 +99,7 @@ impl FileSystem for Disk {
     fn lock(&self, path: &Path) -> io::Result<Lock> {
         let file = File::options().write(true).create(true).truncate(false).open(path)?;
         file.try_lock()?;
-        Ok(Lock(file))
+        Ok(Box::new(Locked(file)))
     }
 }
 

@@ -3,14 +3,11 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
+use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{DataError, Error, Result};
 use crate::merge::{Kind, Tier};
-
-/// The version of everything under `data/`.
-const FORMAT: u32 = 1;
 
 /// Tells one file's records from another's: `crc64nvme:CHECKSUM:LENGTH`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -19,6 +16,11 @@ pub struct ContentHash(pub String);
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {
     pub generation: u64,
+    /// When it was committed, and by what.
+    pub time: Timestamp,
+    pub action: Action,
+    /// The first generation whose manifest is kept.
+    pub oldest: u64,
     /// How old the calendar takes the tiers to be: the last roll's date, or a load's.
     pub date: Option<Date>,
     /// The last date's roll, then its supplements. Empty before the first roll.
@@ -28,8 +30,38 @@ pub struct Manifest {
     pub entities: BTreeMap<String, StoredEntity>,
 }
 
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(tag = "command", rename_all = "lowercase")]
+pub enum Action {
+    #[default]
+    Init,
+    Load {
+        entity: String,
+        tier: Tier,
+        file: String,
+        records: u64,
+    },
+    Roll,
+    Rollback {
+        before: Date,
+        undone: Vec<UndoneRoll>,
+    },
+    Migrate {
+        entities: Vec<String>,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct UndoneRoll {
+    pub arguments: Vec<String>,
+    /// Where they were published.
+    pub outputs: Vec<String>,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RollEntry {
+    /// Those of a `roll` command that would replay it.
+    pub arguments: Vec<String>,
     pub feeds: BTreeMap<String, Vec<ContentHash>>,
     pub parameters: BTreeMap<String, String>,
     pub into: Option<Tier>,
@@ -102,8 +134,11 @@ pub struct StoredDefinition {
     pub key: Vec<String>,
     pub effective: Option<String>,
     pub deleted: Option<String>,
-    pub ignore: Vec<String>,
+    pub split_by: Option<String>,
     pub fields: Vec<String>,
+    /// Its table in `keyroll.toml`, and one copybook with all that it copies. They are enough to read its records.
+    pub table: serde_json::Value,
+    pub layout: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -139,39 +174,10 @@ impl TryFrom<String> for Checksum {
     }
 }
 
-/// The first two lines hold the checksum of the rest. That is so in every format, which lets a
-/// damaged manifest be told from a newer one.
-fn heading(checksum: u64) -> String {
-    format!("{{\n  \"checksum\": \"{checksum:016x}\",\n")
-}
-
 impl Manifest {
-    /// The file's text, and its checksum.
-    pub(super) fn encode(&self) -> (String, u64) {
-        let json = serde_json::to_string_pretty(self).expect("a manifest has only text keys");
-        let body = format!("  \"format\": {FORMAT},{}\n", &json[1..]);
-        let checksum = crc_fast::crc64_nvme(body.as_bytes());
-        (heading(checksum) + &body, checksum)
-    }
-
-    pub(super) fn decode(name: &str, bytes: &[u8]) -> Result<(Self, u64)> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-        let checksum = crc_fast::crc64_nvme(bytes.get(heading(0).len()..).unwrap_or_default());
-        if !bytes.starts_with(heading(checksum).as_bytes()) {
-            return Err(DataError::damaged(name, "it does not match its checksum").into());
-        }
-        let unreadable = |error: serde_json::Error| DataError::damaged(name, &error.to_string());
-        let Versioned { format } = serde_json::from_slice(bytes).map_err(unreadable)?;
-        if format > FORMAT {
-            let reason = format!(
-                "the store has format {format}, and this keyroll reads formats up to {FORMAT}"
-            );
-            return Err(Error::refused(reason, "use a newer keyroll".to_owned()));
-        }
-        Ok((serde_json::from_slice(bytes).map_err(unreadable)?, checksum))
+    /// The generations whose partitions are kept: itself, and its restore points.
+    pub fn restorable(&self) -> impl Iterator<Item = u64> {
+        self.restore_points.values().copied().chain([self.generation])
     }
 
     /// Of the last date's roll and supplements.
@@ -180,7 +186,7 @@ impl Manifest {
     }
 
     /// Every file of the store that the generation needs, or may need.
-    pub(super) fn files(&self) -> impl Iterator<Item = &String> {
+    pub fn files(&self) -> impl Iterator<Item = &String> {
         self.entities
             .values()
             .flat_map(StoredEntity::partitions)

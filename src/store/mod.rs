@@ -6,9 +6,13 @@
 
 mod cleanup;
 mod filesystem;
+mod gate;
 mod manifest;
 mod names;
 mod outputs;
+mod sealed;
+#[cfg(test)]
+pub mod simulated;
 mod tier_writer;
 mod transaction;
 mod writer;
@@ -19,18 +23,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use filesystem::{Disk, FileSystem};
-#[cfg(test)]
-pub use filesystem::{Lock, NewFile};
 pub use manifest::{
-    ContentHash, LoadEntry, Manifest, OutputEntry, PartitionEntry, RollEntry, StoredDefinition,
-    StoredEntity,
+    Action, ContentHash, LoadEntry, Manifest, OutputEntry, PartitionEntry, RollEntry,
+    StoredDefinition, StoredEntity, UndoneRoll,
 };
 pub use names::published;
 pub use outputs::OutputWriter;
 pub use tier_writer::TierWriter;
 pub use transaction::Transaction;
 
-use crate::error::{DataError, Error, IoContext, Result};
+use crate::error::{DataError, Error, IoContext, Result, counted, grouped};
 use crate::merge::{Partition, PartitionFiles, Rules, Tier};
 use crate::record::Scratch;
 
@@ -41,11 +43,12 @@ pub struct Store {
     /// The repository's folder. Stored paths are relative to it.
     root: PathBuf,
     files: Arc<dyn FileSystem>,
+    gate: gate::Gate,
 }
 
 impl Store {
     pub fn new(root: &Path, files: Arc<dyn FileSystem>) -> Self {
-        Self { root: root.to_owned(), files }
+        Self { root: root.to_owned(), files, gate: gate::Gate::default() }
     }
 
     fn path(&self, relative: &str) -> PathBuf {
@@ -104,7 +107,7 @@ impl Store {
         let Some(pointer) = pointer else { return Err(self.why_no_pointer()) };
         let bad_pointer = || self.bad_pointer("it does not name a manifest and its checksum");
         let generation = names::pointed_generation(pointer).ok_or_else(bad_pointer)?;
-        let (manifest, checksum) = self.manifest(generation)?;
+        let (manifest, checksum) = self.sealed_manifest(generation)?;
         if pointer == names::pointer(generation, checksum).as_bytes() {
             Ok(manifest)
         } else {
@@ -117,7 +120,7 @@ impl Store {
         let generations =
             self.listing().unwrap_or_default().into_iter().map(|(_, generation)| generation);
         let intact =
-            |generation| Some(names::pointer(generation, self.manifest(generation).ok()?.1));
+            |generation| Some(names::pointer(generation, self.sealed_manifest(generation).ok()?.1));
         let newest = generations.collect::<BTreeSet<_>>().into_iter().rev().find_map(intact);
         let repair = newest.map(|line| format!(", or go on from the newest intact generation by making this the file's one line: {}", line.trim_end()));
         let help = format!("restore all of data/ from one backup{}", repair.unwrap_or_default());
@@ -158,9 +161,21 @@ impl Store {
         Ok(found)
     }
 
-    fn manifest(&self, generation: u64) -> Result<(Manifest, u64)> {
+    pub fn manifest(&self, generation: u64) -> Result<Manifest> {
+        Ok(self.sealed_manifest(generation)?.0)
+    }
+
+    fn sealed_manifest(&self, generation: u64) -> Result<(Manifest, u64)> {
         let name = names::manifest(generation);
-        Manifest::decode(&name, &self.needed(&name, |path| self.files.read(path))?)
+        sealed::decode(&name, &self.needed(&name, |path| self.files.read(path))?)
+    }
+
+    pub fn open_partitions<'a, 'e>(
+        &self,
+        entries: impl Iterator<Item = (Tier, &'e PartitionEntry)>,
+        rules: &'a Rules,
+    ) -> Result<Vec<(Tier, Partition<'a>)>> {
+        entries.map(|(tier, entry)| Ok((tier, self.open_partition(entry, rules)?))).collect()
     }
 
     pub fn open_partition<'a>(
@@ -179,6 +194,21 @@ impl Store {
             seal: entry.seal.0,
         };
         Partition::new(files, rules)
+    }
+
+    /// Refuses to start on `bytes` of new files that plainly cannot fit.
+    pub fn check_room(&self, bytes: u64) -> Result<()> {
+        let folder = self.path(names::PARTITIONS);
+        let free = self.files.free_bytes(&folder).or_cannot("measure", &folder)?;
+        if bytes <= free {
+            return Ok(());
+        }
+        let problem =
+            format!("about {} are needed, and {} are free", counted(bytes, "byte"), grouped(free));
+        Err(Error::system(
+            format!("there is no room in {}", folder.display()),
+            io::Error::other(problem),
+        ))
     }
 
     /// Opens a file that a generation lists, so that its absence is damage.

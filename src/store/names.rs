@@ -41,6 +41,11 @@ pub fn output(file: &str, generation: u64) -> String {
     format!("{OUTPUTS}/{name}.{generation:06}.{ending}")
 }
 
+/// It is there from before a rollback's commit until all that it undid is gone.
+pub fn withdrawal(generation: u64) -> String {
+    output("rollback.unfinished", generation)
+}
+
 /// The generation that wrote `path`, if keyroll gives files exactly that name.
 pub fn generation_of(path: &str) -> Option<u64> {
     let parts: Vec<_> = path.rsplit('/').next()?.split('.').collect();

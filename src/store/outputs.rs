@@ -8,9 +8,9 @@ use crc_fast::{CrcAlgorithm, Digest};
 
 use super::manifest::{Checksum, OutputEntry};
 use super::writer::OpenFile;
-use super::{Manifest, Store, names, unless_missing};
+use super::{Action, Manifest, Store, names, unless_missing};
 use crate::error::{DataError, IoContext, Result};
-use crate::record::Sink;
+use crate::record::{Mapping, Sink};
 
 pub struct OutputWriter {
     file: OpenFile,
@@ -48,18 +48,23 @@ impl Sink for OutputWriter {
     }
 }
 
+fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').unwrap_or_default().0
+}
+
 impl Store {
-    /// Moves the outputs of `manifest` that are still in the store to their places. With `check`,
-    /// they may have lain there for a while, and are held against their checksums first.
-    pub(super) fn publish(&self, manifest: &Manifest, check: bool) -> Result<()> {
-        let mut folders = Vec::new();
+    fn unpublished(&self, entry: &OutputEntry) -> Result<Option<Mapping>> {
+        let staged = self.path(&entry.staged);
+        unless_missing(self.files.map(&staged)).or_cannot("read", &staged)
+    }
+
+    /// Holds the outputs that are still in the store against their checksums.
+    pub fn check_unpublished(&self, manifest: &Manifest) -> Result<()> {
         for entry in manifest.outputs() {
-            let staged = self.path(&entry.staged);
-            let Some(bytes) = unless_missing(self.files.map(&staged)).or_cannot("read", &staged)?
-            else {
-                continue;
-            };
-            if check && crc_fast::crc64_nvme(&bytes) != entry.checksum.0 {
+            if self
+                .unpublished(entry)?
+                .is_some_and(|bytes| crc_fast::crc64_nvme(&bytes) != entry.checksum.0)
+            {
                 let problem = format!(
                     "this output, which is still to be published as {}, does not match its checksum",
                     entry.path
@@ -67,25 +72,72 @@ impl Store {
                 let help = "restore it from a backup, or delete it to go on without it".to_owned();
                 return Err(DataError::new(&entry.staged, problem).help(help).into());
             }
-            let (folder, _) = entry.path.rsplit_once('/').unwrap_or_default();
-            if !folders.contains(&folder) {
-                // The folder must be durable before the only copy of a file is in it.
-                self.create_folder(folder)?;
-                Path::new(folder)
-                    .ancestors()
-                    .skip(1)
-                    .try_for_each(|parent| self.sync_folder(&parent.to_string_lossy()))?;
-                folders.push(folder);
-            }
-            let path = self.path(&entry.path);
-            match self.files.rename(&staged, &path) {
-                Err(error) if error.kind() == ErrorKind::CrossesDevices => {
-                    self.publish_copy(entry, folder, &bytes)?
-                }
-                moved => moved.or_cannot("publish", &path)?,
-            }
         }
-        folders.into_iter().try_for_each(|folder| self.sync_folder(folder))
+        Ok(())
+    }
+
+    /// Whether `manifest` is that of a rollback which has not finished.
+    pub fn is_withdrawing(&self, manifest: &Manifest) -> Result<bool> {
+        Ok(self.read_if_there(&names::withdrawal(manifest.generation))?.is_some())
+    }
+
+    /// Brings `out/` into line with `manifest`, as far as an earlier writer has not.
+    pub(super) fn publish(&self, manifest: &Manifest) -> Result<()> {
+        if let Action::Rollback { undone, .. } = &manifest.action
+            && self.is_withdrawing(manifest)?
+        {
+            undone.iter().rev().try_for_each(|roll| self.withdraw(&roll.outputs))?;
+        }
+        for roll in manifest.rolls.iter().filter(|roll| !roll.outputs.is_empty()) {
+            let (folder, mut is_ready) = (folder_of(&roll.outputs[0].path), false);
+            for entry in &roll.outputs {
+                let Some(bytes) = self.unpublished(entry)? else { continue };
+                if !std::mem::replace(&mut is_ready, true) {
+                    // The folder must be durable before the only copy of a file is in it.
+                    self.create_folder(folder)?;
+                    Path::new(folder)
+                        .ancestors()
+                        .skip(1)
+                        .try_for_each(|parent| self.sync_folder(&parent.to_string_lossy()))?;
+                }
+                let path = self.path(&entry.path);
+                match self.files.rename(&self.path(&entry.staged), &path) {
+                    Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+                        self.publish_copy(entry, folder, &bytes)?
+                    }
+                    moved => moved.or_cannot("publish", &path)?,
+                }
+            }
+            // Even if nothing moved now: an earlier writer may have stopped just short of this.
+            self.sync_if_there(folder)?;
+            self.sync_if_there(names::OUTPUTS)?;
+        }
+        Ok(())
+    }
+
+    /// Removes one roll's outputs, and their folder unless it holds anything else.
+    fn withdraw(&self, paths: &[String]) -> Result<()> {
+        let Some(folder) = paths.first().map(|path| folder_of(path)) else { return Ok(()) };
+        paths.iter().try_for_each(|path| self.remove(path))?;
+        self.sync_if_there(folder)?;
+        for folder in Path::new(folder)
+            .ancestors()
+            .take_while(|folder| *folder != Path::new(names::PUBLISHED))
+        {
+            let path = self.root.join(folder);
+            match self.files.remove_folder(&path) {
+                Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => break,
+                other => unless_missing(other).or_cannot("remove", &path)?,
+            };
+            self.sync_if_there(folder_of(&folder.to_string_lossy()))?;
+        }
+        Ok(())
+    }
+
+    /// What is in `out/` belongs to its users, who may have taken it away.
+    fn sync_if_there(&self, folder: &str) -> Result<()> {
+        let path = self.path(folder);
+        unless_missing(self.files.sync_folder(&path)).map(drop).or_cannot("sync", &path)
     }
 
     /// For an `out/` that lies on another disk.

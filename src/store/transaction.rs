@@ -3,10 +3,12 @@
 use std::io::ErrorKind;
 
 use super::filesystem::Lock;
+use super::gate::Phase;
 use super::writer::{PartitionWriter, write_file};
-use super::{Manifest, OutputWriter, Store, Tier, names};
+use super::{Action, Manifest, OutputWriter, Store, Tier, names, sealed};
 use crate::error::{Error, IoContext, Result};
 use crate::merge::Rules;
+use crate::record::ordered::lock;
 
 /// Dropping it without a commit removes what it wrote.
 pub struct Transaction<'a> {
@@ -19,9 +21,13 @@ pub struct Transaction<'a> {
 
 impl Store {
     /// Creates the store with `first` as generation 0. False if there is one already.
-    pub fn create(&self, first: &Manifest) -> Result<bool> {
+    pub fn create(&self, first: Manifest) -> Result<bool> {
         if self.exists()? || self.has_history()? {
-            return self.read(|_| Ok(())).map(|_| false);
+            // An earlier `init` may have stopped just short of this.
+            return self
+                .read(|_| Ok(()))
+                .and_then(|_| self.sync_folder(names::DATA))
+                .map(|()| false);
         }
         self.create_folder(names::GENERATIONS)?;
         self.create_folder(names::PARTITIONS)?;
@@ -31,7 +37,7 @@ impl Store {
         }
         self.remove_uncommitted(None)?;
         self.sync_folder("")?;
-        self.switch_to(first)?;
+        self.switch_to(&Manifest { time: self.files.now(), ..first })?;
         self.sync_folder(names::DATA).map(|()| true)
     }
 
@@ -39,14 +45,16 @@ impl Store {
         if !self.exists()? {
             return Err(self.why_no_pointer());
         }
-        let lock = self.lock()?;
+        let held = self.lock()?;
         let (base, ()) = self.read(|_| Ok(()))?;
         // The last writer may have stopped between switching the pointer and syncing it. Nothing
         // may be removed or built on until that switch is durable.
         self.sync_folder(names::DATA)?;
         self.remove_uncommitted(Some(base.generation))?;
-        self.publish(&base, true)?;
-        Ok(Transaction { store: self, base, committed: false, _lock: lock })
+        self.check_unpublished(&base)?;
+        self.publish(&base)?;
+        *lock(&self.gate.phase) = Phase::Writing(base.generation);
+        Ok(Transaction { store: self, base, committed: false, _lock: held })
     }
 
     fn lock(&self) -> Result<Lock> {
@@ -74,17 +82,38 @@ impl Store {
 
     /// Makes `manifest` and all it names durable, then points at it. The rename is the commit.
     fn switch_to(&self, manifest: &Manifest) -> Result<()> {
-        let (text, checksum) = manifest.encode();
-        write_file(self, names::NEXT_POINTER, &names::pointer(manifest.generation, checksum))?;
+        let (text, checksum) = sealed::encode(manifest);
+        let line = names::pointer(manifest.generation, checksum);
+        write_file(self, names::NEXT_POINTER, &line)?;
         self.sync_folder(names::DATA)?;
         write_file(self, &names::manifest(manifest.generation), &text)?;
         self.sync_folder(names::PARTITIONS)?;
-        if manifest.rolls.last().is_some_and(|roll| !roll.outputs.is_empty()) {
+        if let Action::Rollback { .. } = manifest.action {
+            self.create_folder(names::OUTPUTS)?;
+            self.sync_folder(names::DATA)?;
+            write_file(self, &names::withdrawal(manifest.generation), "")?;
+            self.sync_folder(names::OUTPUTS)?;
+        } else if manifest.rolls.last().is_some_and(|roll| !roll.outputs.is_empty()) {
             self.sync_folder(names::OUTPUTS)?;
         }
         self.sync_folder(names::GENERATIONS)?;
         let pointer = self.path(names::POINTER);
-        self.files.rename(&self.path(names::NEXT_POINTER), &pointer).or_cannot("replace", &pointer)
+        let renamed = self.files.rename(&self.path(names::NEXT_POINTER), &pointer);
+        // A rename that reports failure may still have happened.
+        if renamed.is_err() && self.pointer()? == Some(line.into()) {
+            return Ok(());
+        }
+        renamed.or_cannot("replace", &pointer)
+    }
+
+    /// All that follows the commit of `current`. It may be done any number of times.
+    fn finish(&self, current: &Manifest) -> Result<()> {
+        self.remove_unkept(current)?;
+        if let Action::Rollback { .. } = current.action {
+            self.remove(&names::withdrawal(current.generation))?;
+            self.sync_folder(names::OUTPUTS)?;
+        }
+        Ok(())
     }
 }
 
@@ -115,29 +144,37 @@ impl<'a> Transaction<'a> {
 
     /// Makes `next` the current generation, publishes its outputs, and removes what is no longer
     /// kept. An error in `Ok` came after the commit.
-    pub fn commit(mut self, mut next: Manifest) -> Result<Option<Error>> {
-        next.generation = self.generation();
+    pub fn commit(mut self, action: Action, next: Manifest) -> Result<Option<Error>> {
+        let next = Manifest {
+            generation: self.generation(),
+            time: self.store.files.now(),
+            action,
+            ..next
+        };
+        self.store.enter_commit()?;
         self.store.switch_to(&next)?;
         self.committed = true;
         let published =
-            self.store.sync_folder(names::DATA).and_then(|()| self.store.publish(&next, false));
-        Ok(published.and_then(|()| self.store.remove_unkept(&next)).err())
+            self.store.sync_folder(names::DATA).and_then(|()| self.store.publish(&next));
+        Ok(published.and_then(|()| self.store.finish(&next)).err())
     }
 
     /// Ends without a new generation, finishing any clean-up that the last writer left.
     pub fn tidy(self) -> Option<Error> {
-        self.store.remove_unkept(&self.base).err()
+        self.store.finish(&self.base).err()
     }
 }
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        // The pointer is read again because a rename that reports failure may still have
-        // happened. Whatever cannot be removed now, the next writer removes.
+        // The pointer is read again, in case it was switched after all. Whatever cannot be removed now, the next writer removes.
         if !self.committed
             && let Ok((current, ())) = self.store.read(|_| Ok(()))
         {
             let _ = self.store.remove_uncommitted(Some(current.generation));
+        }
+        if !self.committed {
+            *lock(&self.store.gate.phase) = Phase::Idle;
         }
     }
 }

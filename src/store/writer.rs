@@ -8,6 +8,7 @@ use super::manifest::Checksum;
 use super::{PartitionEntry, Store};
 use crate::error::{Hex, IoContext, Result};
 use crate::merge::{IndexBuilder, Rules};
+use crate::record::ordered::lock;
 
 const INDEX_WRITE_BYTES: usize = 64 << 10;
 
@@ -32,7 +33,7 @@ pub(super) struct OpenFile {
 
 impl OpenFile {
     pub fn create(store: &Store, name: &str) -> Result<Self> {
-        let path = store.path(name);
+        let (path, _not_called_off) = (store.path(name), lock(&store.gate.phase));
         Ok(Self { file: store.files.create(&path).or_cannot("create", &path)?, path })
     }
 

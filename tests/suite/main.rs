@@ -2,8 +2,8 @@
 
 mod bad_input;
 mod bytes;
+mod care;
 mod copybooks;
-mod damage;
 mod decode;
 mod definition;
 mod demo;

@@ -78,7 +78,22 @@ pub enum Command {
     Get(Get),
     /// Show the generation, the last roll, and the records in each tier
     #[command(after_help = "Example: keyroll status --json")]
-    Status(Status),
+    Status(Json),
+    /// Show each kept generation's date, feeds and counts, newest first
+    #[command(after_help = "Example: keyroll log")]
+    Log(Json),
+    /// Check every stored file: checksums, order and counts
+    #[command(after_help = "Example: keyroll verify")]
+    Verify,
+    /// Restore the state before a date's first roll, and withdraw the outputs since
+    #[command(after_help = "Example: keyroll rollback --before 2026-02-03")]
+    Rollback(Rollback),
+    /// Bring the stored records into a changed copybook or definition
+    #[command(after_help = "Example: keyroll migrate --rename HOLDER=INSURED --dry-run")]
+    Migrate(Migrate),
+    /// Roll the scenarios under tests/ in a scratch store, and compare with their snapshots
+    #[command(after_help = "Example: keyroll test year-end --update")]
+    Test(Test),
     /// Show a copybook's offsets, lengths and types
     #[command(after_help = "Example: keyroll layout POLICY.cpy")]
     Layout(Layout),
@@ -246,10 +261,43 @@ pub struct Get {
 }
 
 #[derive(Args)]
-pub struct Status {
-    /// Print JSON, with each tier's files
+pub struct Json {
+    /// Print JSON, with more detail
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Rollback {
+    /// Undo this date and all later ones [default: the last roll's date]
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
+    pub before: Option<Date>,
+    /// Show what would be done, and store nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Migrate {
+    /// A field that has a new name
+    #[arg(long = "rename", value_name = "OLD=NEW", value_parser = parameter)]
+    pub renames: Vec<(String, String)>,
+    /// Go on although fields that hold data are dropped or cut, or an entity is dropped
+    #[arg(long)]
+    pub allow_loss: bool,
+    /// Show what would be done, and store nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// Folders under tests/ [default: all]
+    #[arg(value_name = "SCENARIO")]
+    pub scenarios: Vec<String>,
+    /// Accept the results as the new snapshots
+    #[arg(long)]
+    pub update: bool,
 }
 
 #[derive(Args)]

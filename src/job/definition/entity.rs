@@ -13,7 +13,8 @@ use crate::convert::Description;
 use crate::copybook::Sources;
 use crate::merge::{Duplicates, Form, Key, KeyField, Kind, Mark, Rules};
 use crate::record::Recfm;
-use crate::view::Shape;
+use crate::source::Span;
+use crate::view::{EntityFacts, Shape};
 
 #[derive(Debug)]
 pub struct Entity {
@@ -21,11 +22,21 @@ pub struct Entity {
     pub sources: Sources,
     pub shape: Arc<Shape>,
     pub rules: Rules,
-    pub ignore: Vec<String>,
+    /// Its table, as the store keeps it, and the place that names its copybook.
+    pub table: serde_json::Value,
+    pub span: Span,
     pub feed: FeedOptions,
 }
 
 impl Entity {
+    pub fn facts(&self) -> EntityFacts {
+        EntityFacts {
+            name: self.name.clone(),
+            shape: Arc::clone(&self.shape),
+            rules: self.rules.clone(),
+        }
+    }
+
     /// A file of its records, framed as `recfm`.
     pub fn description(&self, recfm: Recfm) -> Description {
         super::describe(&self.shape, recfm)
@@ -85,6 +96,7 @@ pub struct Draft<'a> {
     pub name: String,
     pub table: &'a EntityTable,
     pub key: Vec<KeyField>,
+    span: Span,
     sources: Sources,
     shape: Arc<Shape>,
     effective: Option<DateField>,
@@ -121,12 +133,23 @@ impl<'a> Draft<'a> {
             .as_ref()
             .and_then(|name| Fields::new(&shape.schema.layout, codepage, checker).split(name));
         let name = name.get_ref().clone();
-        let draft =
-            Self { name, table, key, sources, shape, effective, ignored, deleted, split, feed };
+        let draft = Self {
+            name,
+            table,
+            span: checker.span(&table.copybook),
+            key,
+            sources,
+            shape,
+            effective,
+            ignored,
+            deleted,
+            split,
+            feed,
+        };
         (checker.errors.len() == mistakes).then_some(draft)
     }
 
-    pub fn finish(self, common: &[Form]) -> Entity {
+    pub fn finish(self, common: &[Form], table: serde_json::Value) -> Entity {
         let kind = *self.table.kind.get_ref();
         let order_date = self.effective.clone().filter(|_| kind == Kind::Snapshot);
         let mut rules = Rules::new(
@@ -138,13 +161,14 @@ impl<'a> Draft<'a> {
             self.ignored.into_iter().chain(self.effective.iter().map(|date| date.bytes.clone())),
         );
         (rules.effective, rules.deleted, rules.split) = (self.effective, self.deleted, self.split);
-        let ignore = self.table.ignore.iter().map(|name| name.get_ref().clone()).collect();
+
         Entity {
             name: self.name,
             sources: self.sources,
             shape: self.shape,
             rules,
-            ignore,
+            table,
+            span: self.span,
             feed: self.feed,
         }
     }

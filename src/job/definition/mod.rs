@@ -8,6 +8,7 @@ mod exit;
 mod fields;
 mod file;
 mod intake;
+mod stored;
 mod syntax;
 
 use std::collections::HashSet;
@@ -30,7 +31,7 @@ use crate::copybook::{Copybook, Sources};
 use crate::error::{Error, Result};
 use crate::merge::{Form, Kind};
 use crate::source::{self, Diagnostic, Diagnostics, SourceFile, Span, suggest};
-use crate::view::{self, Catalog, Dataset, EntityFacts, Program, Shape};
+use crate::view::{self, Catalog, Dataset, Program, Shape};
 use entity::Draft;
 use syntax::{CalendarMode, Reading, Text};
 
@@ -67,6 +68,8 @@ pub struct Definition {
 /// The definition's text, and the mistakes found in it so far.
 struct Checker {
     file: Arc<SourceFile>,
+    /// Stands for every copybook, in a stored definition.
+    listing: Option<Arc<SourceFile>>,
     errors: Diagnostics,
     sources: Sources,
 }
@@ -95,16 +98,18 @@ impl Checker {
         let mut options = reading.options.clone();
         options.include.iter_mut().for_each(|folder| *folder = root.join(&folder));
         options.ebcdic = codepage.for_source_text();
-        let read = Copybook::read(&root.join(name.get_ref()), name.get_ref(), &options).and_then(
-            |copybook| {
-                self.sources.extend(copybook.files);
-                Schema::new(
-                    copybook.layout,
-                    Dialect { codepage: codepage.clone(), floats: reading.floats },
-                    &[],
-                )
-            },
-        );
+        let copybook = match &self.listing {
+            Some(listing) => Copybook::parse(root, Arc::clone(listing), &options),
+            None => Copybook::read(&root.join(name.get_ref()), name.get_ref(), &options),
+        };
+        let read = copybook.and_then(|copybook| {
+            self.sources.extend(copybook.files);
+            Schema::new(
+                copybook.layout,
+                Dialect { codepage: codepage.clone(), floats: reading.floats },
+                &[],
+            )
+        });
         let schema = self.keep(name, read)?;
         match schema.layout.record_len(reading.lrecl.map(|lrecl| *lrecl.get_ref())) {
             Ok(len) => return Some(Shape::new(schema, len)),
@@ -172,7 +177,9 @@ impl Definition {
         }
         let file = SourceFile::new(FILE_NAME, source::decode(&source::read_bytes(&path)?));
         let syntax::File { repository, entity, file: plain, output, exit } = syntax::parse(&file)?;
-        let mut checker = Checker { file, errors: Diagnostics::default(), sources: Vec::new() };
+        let whole: toml::Table = file.text.parse().unwrap_or_default();
+        let mut checker =
+            Checker { file, listing: None, errors: Diagnostics::default(), sources: Vec::new() };
         let codepage = checker.parse(repository.codepage.as_ref()).unwrap_or_default();
         let week_starts =
             checker.parse(repository.week_starts.as_ref()).map_or(Weekday::Monday, |Day(day)| day);
@@ -199,13 +206,15 @@ impl Definition {
         // What follows could not be checked against tables that have mistakes.
         std::mem::take(&mut checker.errors).or(())?;
 
-        let entities: Vec<_> = drafts.into_iter().map(|draft| draft.finish(&common)).collect();
-        let facts = |Entity { name, shape, rules, .. }: &Entity| EntityFacts {
-            name: name.clone(),
-            shape: shape.clone(),
-            rules: rules.clone(),
-        };
-        let entity_facts: Vec<_> = entities.iter().map(facts).collect();
+        let entities: Vec<_> = drafts
+            .into_iter()
+            .map(|draft| {
+                let table = stored::table(&whole, &draft.name);
+                draft.finish(&common, table)
+            })
+            .collect();
+
+        let entity_facts: Vec<_> = entities.iter().map(Entity::facts).collect();
         let exits: Vec<_> = exit
             .iter()
             .map(|(name, table)| checker.exit(root, name, table, &entity_facts))

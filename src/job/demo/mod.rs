@@ -5,25 +5,16 @@ mod insurer;
 use std::fs;
 use std::path::Path;
 
+use include_dir::{Dir, include_dir};
 use jiff::civil::{Date, date};
 
-use super::definition::FILE_NAME;
 use super::{Load, Report, Repository, Roll, Settings};
 use crate::error::{Error, IoContext, Result};
 use crate::merge::Tier;
 use insurer::{Files, Insurer};
 
-const SOURCES: [(&str, &str); 9] = [
-    (FILE_NAME, include_str!("keyroll.toml")),
-    ("copybooks/POLICY.cpy", include_str!("../../../copybooks/POLICY.cpy")),
-    ("copybooks/TERM.cpy", include_str!("../../../copybooks/TERM.cpy")),
-    ("copybooks/TXN.cpy", include_str!("../../../copybooks/TXN.cpy")),
-    ("copybooks/BALANCE.cpy", include_str!("../../../copybooks/BALANCE.cpy")),
-    ("copybooks/STATE.cpy", include_str!("../../../copybooks/STATE.cpy")),
-    ("reference/state.csv", include_str!("state.csv")),
-    ("views/post.view", include_str!("post.view")),
-    ("views/premiums.view", include_str!("premiums.view")),
-];
+static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo");
+static COPYBOOKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/copybooks");
 
 const OPENING_DATE: Date = date(2025, 12, 29);
 const ROLL_DATES: [Date; 7] = [
@@ -51,7 +42,11 @@ pub fn build(folder: &Path, settings: Settings) -> Result<Demo> {
         let reason = format!("{} exists, and is not an empty folder", folder.display());
         return Err(Error::refused(reason, "name a new folder for the demo".to_owned()));
     }
-    SOURCES.iter().try_for_each(|(name, text)| write(&folder.join(name), text.as_bytes()))?;
+    for (sources, folder) in [(&COPYBOOKS, &*folder.join("copybooks")), (&SOURCES, folder)] {
+        fs::create_dir_all(folder)
+            .and_then(|()| sources.extract(folder))
+            .or_cannot("write", folder)?;
+    }
     let repository = Repository::open(folder, settings)?;
     repository.init()?;
 

@@ -88,6 +88,9 @@ impl<'a> Job<'a> {
         let mut updates: Vec<_> = (definition.entities.iter())
             .map(|entity| Update::new(entity, &partitions[&*entity.name], moves, transaction))
             .collect();
+        if transaction.is_some() {
+            repository.store.check_room(updates.iter().map(Update::moving_bytes).sum())?;
+        }
         let mut rejects = Rejects::default();
         let steps = Steps {
             repository,

@@ -29,9 +29,7 @@ use super::{Report, Repository};
 use crate::convert::encode;
 use crate::error::{Error, Result};
 use crate::merge::Tier;
-use crate::record::ordered::lock;
-use crate::record::watch::Watch;
-use crate::store::{Manifest, RollEntry, Transaction, published};
+use crate::store::{Action, Manifest, RollEntry, Transaction, published};
 use feed::Inputs;
 use job::Job;
 use outputs::Folder;
@@ -88,6 +86,30 @@ impl Roll {
     pub fn feed(mut self, entity: impl Into<String>, file: impl Into<PathBuf>) -> Self {
         self.feeds.push((entity.into(), file.into()));
         self
+    }
+
+    /// As the `roll` command takes them.
+    fn arguments(&self) -> Vec<String> {
+        let feeds =
+            self.feeds.iter().map(|(name, path)| ("--feed", format!("{name}={}", path.display())));
+        let parameters =
+            self.parameters.iter().map(|(name, value)| ("--param", format!("{name}={value}")));
+        let views = self.views.iter().map(|view| ("--view", view.clone()));
+        let valued = [("--date", self.date.to_string())]
+            .into_iter()
+            .chain(feeds)
+            .chain(self.into.map(|tier| ("--into", tier.to_string())))
+            .chain(views)
+            .chain(parameters);
+        let switches = [
+            ("--sort-feeds", self.sort_feeds),
+            ("--supplement", self.supplement),
+            ("--again", self.again),
+            ("--allow-deletes", self.allow_deletes),
+        ];
+        let switches =
+            switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned());
+        valued.flat_map(|(flag, value)| [flag.to_owned(), value]).chain(switches).collect()
     }
 }
 
@@ -177,6 +199,7 @@ impl Repository {
             return Ok(Rolled { report, repeated: false, notes, aftermath: None });
         };
         manifest.rolls.push(RollEntry {
+            arguments: request.arguments(),
             feeds: hashes,
             parameters: repeat::parameters(request),
             into: request.into,
@@ -184,10 +207,14 @@ impl Repository {
             report: serde_json::to_value(&report).expect("a report has only text keys"),
             outputs: written.finish()?,
         });
-        let watch = Watch::current();
-        let _committing = watch.as_ref().map(|watch| lock(&watch.gate));
+
         self.advance(&mut manifest, request.date, rolled_before);
-        Ok(Rolled { report, repeated: false, notes, aftermath: transaction.commit(manifest)? })
+        Ok(Rolled {
+            report,
+            repeated: false,
+            notes,
+            aftermath: transaction.commit(Action::Roll, manifest)?,
+        })
     }
 
     /// Moves the manifest on to `date`, keeping the way back from the latest dates.
@@ -199,5 +226,7 @@ impl Repository {
         while manifest.restore_points.len() > self.definition.keep {
             manifest.restore_points.pop_first();
         }
+        manifest.oldest =
+            manifest.restore_points.values().copied().min().unwrap_or(manifest.generation + 1);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Roll;
 use super::feed::{Hashes, Inputs};
-use crate::error::{DataError, Error, Result};
+use crate::error::{Error, Result};
 use crate::job::Report;
 use crate::store::{Manifest, RollEntry};
 
@@ -55,8 +55,7 @@ pub fn find(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Result<Opti
             && roll.into == request.into
     };
     let found = manifest.rolls.iter().enumerate().find(same);
-    let report = found.map(|(_, roll)| serde_json::from_value(roll.report.clone())).transpose();
-    Ok(report.map_err(|error| DataError::damaged("the manifest's report", &error.to_string()))?)
+    found.map(|(_, roll)| Report::stored(roll)).transpose()
 }
 
 /// The refusal of a date that was rolled in another way.

@@ -46,6 +46,17 @@ impl<'a> Update<'a> {
         self.partitions.iter().any(|(tier, _)| *tier > self.moves.target)
     }
 
+    /// What the calendar's move will write anew.
+    pub fn moving_bytes(&self) -> u64 {
+        let moving = self
+            .partitions
+            .iter()
+            .filter(|(tier, _)| *tier >= self.moves.target && self.has_records_to_move());
+        moving
+            .map(|(_, partition)| (partition.records() * self.entity.rules.record_len) as u64)
+            .sum()
+    }
+
     /// Unless the merge `stores`, nothing is carried.
     pub fn lane<'l>(
         &self,

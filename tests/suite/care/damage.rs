@@ -34,7 +34,9 @@ fn flipped(bytes: &[u8], at: usize, bit: usize) -> Vec<u8> {
 fn no_flipped_bit_survives_an_export() {
     let sandbox = store();
     let repository = Repository::open(sandbox.path(""), Settings::default()).unwrap();
-    for (name, bytes) in sandbox.files("data") {
+    for (name, bytes) in
+        sandbox.files("data").into_iter().filter(|(name, _)| !name.ends_with("000000.json"))
+    {
         for at in (0..bytes.len()).step_by(if name == DATA { 199 } else { 1 }) {
             sandbox.write(&name, flipped(&bytes, at, at % 8));
             let error = repository.export(&Export::new("item"), |_| Ok(())).expect_err(&name);
@@ -97,4 +99,34 @@ fn damage_is_not_carried_into_a_new_partition() {
     messages += &year_end();
     std::fs::remove_file(sandbox.path(DATA)).unwrap();
     assert_snapshot!(messages + &year_end());
+}
+
+#[test]
+fn verify_names_any_file_that_is_flipped_cut_or_missing() {
+    let sandbox = super::books(super::PLAIN, "");
+    [(2, "01a"), (3, "02b"), (9, "01c")]
+        .into_iter()
+        .for_each(|(day, records)| super::roll(&sandbox, day, records));
+    let mut files = sandbox.files("data");
+    files.retain(|_, bytes| !bytes.is_empty());
+    assert_eq!(files.len(), 13, "the pointer, four manifests, and four partitions with their sums");
+    for (name, bytes) in &files {
+        let flips = [0, bytes.len() / 2, bytes.len() - 1].map(|at| Some(flipped(bytes, at, 0)));
+        for damaged in flips.into_iter().chain([Some(bytes[1..].to_vec()), Some(Vec::new()), None])
+        {
+            match damaged {
+                Some(damaged) => _ = sandbox.write(name, damaged),
+                None => std::fs::remove_file(sandbox.path(name)).unwrap(),
+            }
+            let message = sandbox.fails(8, "verify");
+            assert!(message.starts_with(&format!("error: {name}")), "{name}: {message}");
+        }
+        sandbox.write(name, bytes);
+    }
+    assert!(sandbox.ok("verify").text().ends_with("4 manifests, 4 partitions, 6 records.\n"));
+    files
+        .keys()
+        .filter(|name| name.ends_with(".dat"))
+        .for_each(|name| _ = sandbox.write(name, "x"));
+    assert_eq!(sandbox.fails(8, "verify").matches("error: ").count(), 4);
 }

@@ -1,0 +1,178 @@
+//! The commands that look after a repository: `verify`, `log`, `rollback`, `migrate` and `test`.
+
+use std::path::Path;
+
+use super::render::quoted;
+use super::supervise::watched;
+use super::{Done, after_commit, args, json, print, tell};
+use crate::error::{Result, counted, grouped};
+use crate::job::{
+    self, LogEntry, Migrate, Migrated, Repository, Rollback, RolledBack, Settings, Verified,
+};
+use crate::store::Action;
+
+pub fn verify(folder: &Path, settings: Settings) -> Result<Done> {
+    let Verified { generation, manifests, partitions, records, mut damage } =
+        Repository::open(folder, settings)?.verify()?;
+    if let Some(last) = damage.pop() {
+        damage.iter().for_each(|error| tell(&format!("error: {error}")));
+        return Err(last);
+    }
+    let [manifests, partitions, records] =
+        [(manifests, "manifest"), (partitions, "partition"), (records, "record")]
+            .map(|(count, noun)| counted(count, noun));
+    print(&format!(
+        "Generation {generation} and all that is kept with it are sound: {manifests}, {partitions}, {records}.\n"
+    ))
+}
+
+pub fn log(folder: &Path, args: &args::Json, settings: Settings) -> Result<Done> {
+    let entries = Repository::open(folder, settings)?.log()?;
+    print(&if args.json {
+        json(&entries)
+    } else {
+        entries.iter().map(log_entry).collect::<Vec<_>>().join("\n")
+    })
+}
+
+fn log_entry(entry: &LogEntry) -> String {
+    let LogEntry { generation, time, action, stored_records, report, .. } = entry;
+    let what = match (action, report) {
+        (_, Some(report)) if report.supplement > 0 => {
+            format!("supplement {} of {}", report.supplement, report.date)
+        }
+        (_, Some(report)) => format!("roll of {}", report.date),
+        (Action::Load { entity, tier, file, records }, _) => {
+            format!(
+                "load of {entity} into {tier}, {} from {}",
+                counted(*records, "record"),
+                file.escape_debug()
+            )
+        }
+        (Action::Rollback { before, .. }, _) => format!("rollback to before {before}"),
+        (Action::Migrate { entities }, _) => format!("migration of {}", entities.join(", ")),
+        (Action::Init | Action::Roll, None) => "init".to_owned(),
+    };
+    let undo = if entry.can_be_undone { "; it can be undone" } else { "" };
+    let mut text = format!(
+        "Generation {generation}: {what}\n  committed {time:.0}, leaving {}{undo}\n",
+        counted(*stored_records, "record")
+    );
+    if let Some(report) = report {
+        for (name, files) in &report.feeds {
+            text.extend(files.iter().map(|feed| {
+                format!(
+                    "  feed {name}: {} from {}\n",
+                    counted(feed.records, "record"),
+                    feed.file.escape_debug()
+                )
+            }));
+        }
+        for (name, counts) in report
+            .entities
+            .iter()
+            .filter(|(_, counts)| counts.feed + counts.inserted + counts.implied_deletes > 0)
+        {
+            let [new, changed, deleted, unchanged, rejected] = [
+                counts.new,
+                counts.changed,
+                counts.deleted + counts.implied_deletes,
+                counts.unchanged,
+                counts.rejected,
+            ]
+            .map(grouped);
+            text += &format!(
+                "  {name}: {new} new, {changed} changed, {deleted} deleted, {unchanged} unchanged, {rejected} rejected\n"
+            );
+        }
+    }
+    text
+}
+
+pub fn rollback(folder: &Path, args: &args::Rollback, settings: Settings) -> Result<Done> {
+    let request = Rollback { before: args.before, dry_run: args.dry_run };
+    let RolledBack { before, generation, undone, repeated, needs_migration, aftermath } =
+        watched(folder, settings, |repository| repository.rollback(&request))?;
+    if repeated {
+        tell("note: this rollback had been committed already, so nothing more was undone");
+    }
+    if needs_migration {
+        tell(
+            "note: that state has an earlier definition; run `keyroll migrate` before the next roll",
+        );
+    }
+    let mut text = match generation {
+        Some(generation) => format!("Generation {generation} is the state before {before}.\n"),
+        None => format!("A dry run of going back to before {before}, so nothing is changed.\n"),
+    };
+    text.extend(
+        undone.iter().flat_map(|roll| &roll.outputs).map(|path| format!("Withdrawn: {path}\n")),
+    );
+    text += "\nThe rolls that are undone, to replay:\n";
+    let repository = if folder == "." {
+        String::new()
+    } else {
+        format!(" -C {}", quoted(&folder.to_string_lossy()))
+    };
+    for roll in &undone {
+        text += &format!(
+            "  keyroll{repository} roll {}\n",
+            roll.arguments.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
+        );
+    }
+    if args.dry_run { print(&text) } else { Ok(after_commit([aftermath, print(&text).err()])) }
+}
+
+pub fn migrate(folder: &Path, args: args::Migrate, settings: Settings) -> Result<Done> {
+    let args::Migrate { dry_run, allow_loss, renames } = args;
+    let request = Migrate { dry_run, allow_loss, renames };
+    let Migrated { generation, changes, aftermath } =
+        watched(folder, settings, |repository| repository.migrate(&request))?;
+    let mut text = String::new();
+    for change in &changes {
+        text += &format!("{}, {}:\n", change.entity, counted(change.records, "record"));
+        text.extend(change.differences.iter().map(|line| format!("  {line}\n")));
+        text.extend(
+            change
+                .losses
+                .iter()
+                .map(|(what, &count)| format!("  lost in {}: {what}\n", counted(count, "record"))),
+        );
+    }
+    text += &match generation {
+        Some(generation) => format!("Migrated, as generation {generation}.\n"),
+        None if changes.is_empty() => {
+            "The store matches the definition, so there is nothing to migrate.\n".to_owned()
+        }
+        None => "A dry run, so nothing is stored.\n".to_owned(),
+    };
+    if dry_run { print(&text) } else { Ok(after_commit([aftermath, print(&text).err()])) }
+}
+
+pub fn test(folder: &Path, args: &args::Test, settings: &Settings) -> Result<Done> {
+    let (results, mut text) =
+        (job::test(folder, &args.scenarios, args.update, settings)?, String::new());
+    for tested in &results {
+        let verdict = match (tested.differences.is_empty(), args.update) {
+            (true, _) => "ok",
+            (false, true) => "updated",
+            (false, false) => "DIFFERS",
+        };
+        text += &format!("{}: {verdict}\n", tested.scenario.escape_debug());
+        text.extend(
+            tested.differences.iter().map(|(path, how)| format!("{}\n{how}", path.escape_debug())),
+        );
+        if args.update {
+            text.extend(tested.failing_steps.iter().map(|step| {
+                format!("  the step {step} ends in an error, which its snapshot now expects\n")
+            }));
+        }
+    }
+    let differs = !args.update && results.iter().any(|tested| !tested.differences.is_empty());
+    if differs {
+        text += "If the new results are right, accept them with --update.\n";
+    }
+    // The verdict stands even if nobody reads the text.
+    let printed = print(&text);
+    if differs { Ok(Done::ButLook) } else { printed }
+}

@@ -1,0 +1,101 @@
+//! `rollback`: an earlier generation's contents, as a new generation.
+
+use std::collections::HashSet;
+
+use jiff::civil::Date;
+
+use super::Repository;
+use super::conform::conform;
+use crate::error::{Error, Result};
+use crate::store::{Action, Manifest, UndoneRoll};
+
+pub struct Rollback {
+    /// The default is the last roll's date.
+    pub before: Option<Date>,
+    pub dry_run: bool,
+}
+
+pub struct RolledBack {
+    pub before: Date,
+    /// `None` in a dry run.
+    pub generation: Option<u64>,
+    /// Oldest first.
+    pub undone: Vec<UndoneRoll>,
+    /// It had been done before.
+    pub repeated: bool,
+    /// What it restores was stored under another definition than today's.
+    pub needs_migration: bool,
+    pub aftermath: Option<Error>,
+}
+
+impl Repository {
+    pub(crate) fn rollback(&self, request: &Rollback) -> Result<RolledBack> {
+        let transaction = (!request.dry_run).then(|| self.store.begin()).transpose()?;
+        let (current, ()) = self.store.read(|_| Ok(()))?;
+        let result = |before, undone, restored: &Manifest, generation| RolledBack {
+            before,
+            generation,
+            undone,
+            repeated: false,
+            needs_migration: conform(&self.definition, restored).is_err(),
+            aftermath: None,
+        };
+        // Without a date, only an unfinished rollback can be known for the same request.
+        if let Action::Rollback { before, undone } = &current.action
+            && request.before.map_or(self.store.is_withdrawing(&current)?, |date| date == *before)
+        {
+            let done = result(*before, undone.clone(), &current, Some(current.generation));
+            let aftermath = transaction.and_then(|transaction| transaction.tidy());
+            return Ok(RolledBack { repeated: true, aftermath, ..done });
+        }
+        let Some(last) = current.date.filter(|_| !current.rolls.is_empty()) else {
+            return Err(Error::refused("there is no roll to undo", None));
+        };
+        let before = request.before.unwrap_or(last);
+        let (mut restored, undone) = self.restore_point(&current, before)?;
+        let in_use: HashSet<_> = current.files().collect();
+        let verified = self.verify_files(&restored, |path| !in_use.contains(path))?;
+        verified.damage.into_iter().next().map_or(Ok(()), Err)?;
+        restored.restore_points = current.restore_points.clone();
+        restored.restore_points.retain(|&date, _| date < before);
+        restored.oldest = current.oldest;
+        let generation = transaction.as_ref().map(|transaction| transaction.generation());
+        let done = result(before, undone.clone(), &restored, generation);
+        let Some(transaction) = transaction else { return Ok(done) };
+        let aftermath = transaction.commit(Action::Rollback { before, undone }, restored)?;
+        Ok(RolledBack { aftermath, ..done })
+    }
+
+    /// The generation before the first roll from `before` on, and all the rolls since.
+    fn restore_point(
+        &self,
+        current: &Manifest,
+        before: Date,
+    ) -> Result<(Manifest, Vec<UndoneRoll>)> {
+        let points = current.restore_points.range(before..);
+        let mut manifests = points
+            .map(|(_, &generation)| self.store.manifest(generation))
+            .collect::<Result<Vec<_>>>()?;
+        manifests.push(current.clone());
+        let restored = manifests.remove(0);
+        let is_too_new = !restored.rolls.is_empty() && restored.date >= Some(before);
+        if is_too_new || manifests.is_empty() {
+            let reason = match is_too_new {
+                true => format!("the state before {before} is no longer kept"),
+                false => format!("nothing has been rolled on or after {before}"),
+            };
+            let dates: Vec<_> = current.restore_points.keys().map(Date::to_string).collect();
+            let way_out = match dates.is_empty() {
+                true => "`keep` under [repository] sets how many dates can be undone".to_owned(),
+                false => format!("these dates can be undone: {}", dates.join(", ")),
+            };
+            return Err(Error::refused(reason, way_out));
+        }
+        let undone =
+            manifests.into_iter().flat_map(|manifest| manifest.rolls).map(|roll| UndoneRoll {
+                arguments: roll.arguments,
+                outputs: roll.outputs.into_iter().map(|output| output.path).collect(),
+            });
+        Ok((restored, undone.collect()))
+    }
+}
