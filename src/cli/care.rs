@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::render::quoted;
-use super::supervise::watched;
+use super::supervise::{catch_signals, watched};
 use super::{Done, after_commit, args, json, print, tell};
 use crate::error::{Result, counted, grouped};
 use crate::job::{
@@ -13,7 +13,7 @@ use crate::store::Action;
 
 pub fn verify(folder: &Path, settings: Settings) -> Result<Done> {
     let Verified { generation, manifests, partitions, records, mut damage } =
-        Repository::open(folder, settings)?.verify()?;
+        Repository::open_store(folder, settings)?.verify()?;
     if let Some(last) = damage.pop() {
         damage.iter().for_each(|error| tell(&format!("error: {error}")));
         return Err(last);
@@ -27,7 +27,7 @@ pub fn verify(folder: &Path, settings: Settings) -> Result<Done> {
 }
 
 pub fn log(folder: &Path, args: &args::Json, settings: Settings) -> Result<Done> {
-    let entries = Repository::open(folder, settings)?.log()?;
+    let entries = Repository::open_store(folder, settings)?.log()?;
     print(&if args.json {
         json(&entries)
     } else {
@@ -150,6 +150,7 @@ pub fn migrate(folder: &Path, args: args::Migrate, settings: Settings) -> Result
 }
 
 pub fn test(folder: &Path, args: &args::Test, settings: &Settings) -> Result<Done> {
+    catch_signals(settings);
     let (results, mut text) =
         (job::test(folder, &args.scenarios, args.update, settings)?, String::new());
     for tested in &results {

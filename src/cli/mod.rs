@@ -2,6 +2,7 @@
 
 mod args;
 mod care;
+mod cluster;
 mod examine;
 mod explain;
 mod files;
@@ -71,6 +72,10 @@ fn run(cli: Cli) -> Result<Done> {
         Command::Rollback(args) => care::rollback(folder, &args, settings),
         Command::Migrate(args) => care::migrate(folder, args, settings),
         Command::Test(args) => care::test(folder, &args, &settings),
+        Command::Plan(args) => cluster::plan(folder, args, settings),
+        Command::Work(args) => cluster::work(folder, &args, settings),
+        Command::Commit(args) => cluster::commit(folder, args, settings),
+        Command::Discard(args) => cluster::discard(folder, &args, settings),
         Command::Layout(args) => layout::layout(&args),
         Command::Decode(args) => files::decode(&args, &settings),
         Command::Encode(args) => files::encode(&args, &settings),

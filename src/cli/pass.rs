@@ -12,7 +12,7 @@ use crate::record::{Output, is_standard_input};
 
 /// The `--report` file. It is opened first, so that a bad path stops a roll and does not follow
 /// its commit.
-struct ReportFile {
+pub struct ReportFile {
     output: Option<Output>,
     replaces_text: bool,
 }
@@ -46,18 +46,18 @@ fn first_error(failures: [Option<Error>; 2]) -> Result<Done> {
 }
 
 /// What a roll and a run both need of the command line.
-struct Supervised<'a> {
-    folder: &'a Path,
-    settings: Settings,
-    feeds: &'a [(String, PathBuf)],
-    report: Option<PathBuf>,
-    log: Option<PathBuf>,
+pub struct Supervised<'a> {
+    pub folder: &'a Path,
+    pub settings: Settings,
+    pub inputs: Vec<&'a Path>,
+    pub report: Option<PathBuf>,
+    pub log: Option<PathBuf>,
 }
 
 impl Supervised<'_> {
     /// Opens the repository, and has `work` make the pass and print its report. `date` is that of a
     /// roll that stores.
-    fn run(
+    pub fn run(
         mut self,
         date: Option<Date>,
         work: impl FnOnce(&Repository, ReportFile) -> Result<(Report, Done)>,
@@ -65,23 +65,17 @@ impl Supervised<'_> {
         let (supervisor, watch) = (Supervisor::new(self.folder, date), self.settings.share_watch());
         let opened = Repository::open(self.folder, self.settings);
         let log = self.log.iter().try_for_each(|log| {
-            let others: Vec<_> = self.feeds.iter().map(|(_, path)| &**path).collect();
+            let others = &self.inputs;
 
             // It is added to, but must be no file that an output could not replace.
             opened.as_ref().map_or_else(
-                |_| Output::create(Some(log), &others),
-                |repository| repository.output(Some(log), &others),
+                |_| Output::create(Some(log), others),
+                |repository| repository.output(Some(log), others),
             )?;
             supervisor.start_log(log)
         });
         let ended = log.and(opened).and_then(|repository| {
-            let inputs: Vec<_> = self
-                .feeds
-                .iter()
-                .map(|(_, path)| path)
-                .chain(&self.log)
-                .map(|path| &**path)
-                .collect();
+            let inputs: Vec<_> = self.inputs.iter().copied().chain(self.log.as_deref()).collect();
             let report_file = ReportFile::open(&repository, self.report.as_deref(), &inputs)?;
             supervisor.watch(&repository, &watch, || work(&repository, report_file))
         });
@@ -92,38 +86,55 @@ impl Supervised<'_> {
     }
 }
 
-pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done> {
+/// With the paths of `--report` and `--log`.
+pub fn request(args: args::Roll) -> (Roll, Option<PathBuf>, Option<PathBuf>) {
     let args::Roll { date, into, dry_run, supplement, again, allow_deletes, pass } = args;
-    let args::PassFlags { feeds, sort_feeds, views, parameters, trace, report, log, read } = pass;
-    let request = Roll {
-        date,
-        feeds,
-        into,
-        sort_feeds,
-        dry_run,
-        supplement,
-        again,
-        allow_deletes,
-        views,
-        parameters,
-        trace,
-        text: read.options(),
-    };
-    let supervised = Supervised { folder, settings, feeds: &request.feeds, report, log };
-    supervised.run((!dry_run).then_some(date), |repository, report_file| {
-        let Rolled { report, repeated, notes, aftermath } = repository.roll(&request)?;
-        tell_notes(&notes);
-        if repeated {
-            tell_notes(&notes_on_repeat(&request, &report));
+    let args::PassFlags { feeds, sort_feeds, views, parameters, trace, told, read } = pass;
+    (
+        Roll {
+            date,
+            feeds,
+            into,
+            sort_feeds,
+            dry_run,
+            supplement,
+            again,
+            allow_deletes,
+            views,
+            parameters,
+            trace,
+            text: read.options(),
+        },
+        told.report,
+        told.log,
+    )
+}
+
+fn paths(feeds: &[(String, PathBuf)]) -> Vec<&Path> {
+    feeds.iter().map(|(_, path)| &**path).collect()
+}
+
+pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done> {
+    let (request, report, log) = request(args);
+    let supervised = Supervised { folder, settings, inputs: paths(&request.feeds), report, log };
+    supervised.run((!request.dry_run).then_some(request.date), |repository, report_file| {
+        let rolled = repository.roll(&request)?;
+        if rolled.repeated {
+            tell_notes(&notes_on_repeat(&request, &rolled.report));
         }
-        let failures = report_file.finish(&report, &render::roll(&report));
-        let done = if dry_run {
-            first_error(failures)?
-        } else {
-            after_commit(failures.into_iter().chain([aftermath]))
-        };
-        Ok((report, done))
+        conclude(rolled, report_file)
     })
+}
+
+pub fn conclude(rolled: Rolled, report_file: ReportFile) -> Result<(Report, Done)> {
+    let Rolled { report, notes, aftermath, .. } = rolled;
+    tell_notes(&notes);
+    let failures = report_file.finish(&report, &render::roll(&report));
+    let done = match report.generation {
+        Some(_) => after_commit(failures.into_iter().chain([aftermath])),
+        None => first_error(failures)?,
+    };
+    Ok((report, done))
 }
 
 fn notes_on_repeat(request: &Roll, report: &Report) -> Vec<String> {
@@ -145,10 +156,16 @@ fn notes_on_repeat(request: &Roll, report: &Report) -> Vec<String> {
 
 pub fn run(folder: &Path, args: args::Run, settings: Settings) -> Result<Done> {
     let args::Run { date, out, pass } = args;
-    let args::PassFlags { feeds, sort_feeds, views, parameters, trace, report, log, read } = pass;
+    let args::PassFlags { feeds, sort_feeds, views, parameters, trace, told, read } = pass;
     let request =
         Run { out, date, views, feeds, parameters, sort_feeds, trace, text: read.options() };
-    let supervised = Supervised { folder, settings, feeds: &request.feeds, report, log };
+    let supervised = Supervised {
+        folder,
+        settings,
+        inputs: paths(&request.feeds),
+        report: told.report,
+        log: told.log,
+    };
     supervised.run(None, |repository, report_file| {
         let Ran { report, notes } = repository.run(&request)?;
         tell_notes(&notes);

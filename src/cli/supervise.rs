@@ -27,6 +27,13 @@ const COMMIT_GRACE: Duration = Duration::from_secs(30);
 const PROGRESS_EVENT_EVERY: Duration = Duration::from_secs(10);
 const NOTIFY_LIMIT: Duration = Duration::from_secs(60);
 
+pub fn catch_signals(settings: &Settings) {
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&settings.interrupted))
+            .expect("it may be caught");
+    }
+}
+
 /// Does `work` on the repository in `folder`, with a monitor but no log.
 pub fn watched<T>(
     folder: &Path,
@@ -88,10 +95,7 @@ impl<'a> Supervisor<'a> {
         if repository.has_foreign_exits() {
             crash::catch();
         }
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register(signal, repository.store.interruption())
-                .expect("it may be caught");
-        }
+        catch_signals(&repository.settings);
         let (done, is_done) = mpsc::channel::<()>();
         std::thread::scope(|scope| {
             scope.spawn(move || self.monitor(repository, watch, &is_done));

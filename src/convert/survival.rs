@@ -140,6 +140,8 @@ impl<'a> Survival<'a> {
             );
             let is_same = |was: &str, is: &str| {
                 was == is
+                    || *class == (Class::Text { justified: true })
+                        && was.trim_start() == is.trim_start()
                     || !class.is_text()
                         && number(was).zip(number(is)).is_some_and(|(a, b)| a.compare(b).is_eq())
             };

@@ -116,10 +116,22 @@ pub fn describe(entity: &Entity) -> StoredDefinition {
     }
 }
 
+/// With its picture, where that says more than the class does.
+pub fn class_of(item: &Item) -> String {
+    let is_plain = |symbol: char| "AXSVP0123456789()".contains(symbol.to_ascii_uppercase());
+    let edited = item.picture.as_ref().filter(|picture| !picture.chars().all(is_plain));
+    edited.map_or(item.class.to_string(), |picture| format!("{} as {picture}", item.class))
+}
+
 fn describe_item(schema: &Schema, item: &Item) -> String {
     let layout = &schema.layout;
-    let mut text =
-        format!("{} at {}, length {}, {}", item.label(), item.offset, item.entry_len, item.class);
+    let mut text = format!(
+        "{} at {}, length {}, {}",
+        item.label(),
+        item.offset,
+        item.entry_len,
+        class_of(item)
+    );
     if let Some(occurs) = &item.occurs {
         text += &format!(", {} times", occurs.max);
         text.extend(

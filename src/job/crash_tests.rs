@@ -13,7 +13,7 @@ use foldhash::quality::FixedState;
 use jiff::civil::{Date, date};
 use tempfile::TempDir;
 
-use super::{Load, Migrate, Repository, Roll, Rollback, Settings};
+use super::{Load, Migrate, Repository, Roll, Rollback, Settings, Ticket};
 use crate::error::{Error, Result};
 use crate::merge::Tier;
 use crate::record::ordered::lock;
@@ -33,7 +33,7 @@ const LOSSES: [Spared; 4] = [Spared::Nothing, Spared::Entries, Spared::Some(1), 
 type Outcome = Result<Option<Error>>;
 type Command = fn(&World) -> Outcome;
 
-const STORY: [(&str, Command); 8] = [
+const STORY: [(&str, Command); 9] = [
     ("init", |world| world.old.init().map(|_| None)),
     ("load", |world| {
         let load = Load {
@@ -46,6 +46,9 @@ const STORY: [(&str, Command); 8] = [
     ("a year end", |world| world.roll(date(2026, 1, 2), "d", false)),
     ("a roll that cleans up", |world| world.roll(date(2026, 1, 3), "e", false)),
     ("a supplement", |world| world.roll(date(2026, 1, 3), "f", true)),
+    ("a plan's commit", |world| {
+        world.old.join(world.plan.borrow().as_ref().unwrap()).map(|rolled| rolled.aftermath)
+    }),
     ("rollback", |world| {
         let request = Rollback { before: Some(date(2026, 1, 3)), dry_run: false };
         world.old.rollback(&request).map(|undone| undone.aftermath)
@@ -59,6 +62,7 @@ struct World {
     disk: Simulated,
     old: Repository,
     new: Repository,
+    plan: RefCell<Option<Ticket>>,
     /// By the hash of all files.
     sights: RefCell<HashMap<u64, Result<Sight, String>>>,
 }
@@ -79,13 +83,13 @@ impl World {
         fs::create_dir(folder.path().join("data")).unwrap();
         write("keyroll.toml", DEFINITION);
         write("v", "VIEW seen READS e FROM FEED ENDVIEW");
-        ["ac", "b", "d", "e", "f"].into_iter().for_each(|feed| write(feed, feed));
+        ["ac", "b", "d", "e", "f", "gh"].into_iter().for_each(|feed| write(feed, feed));
         let [old, new] = ["01 K PIC X.", "01 K PIC XX."].map(|copybook| {
             fs::write(folder.path().join("copybook"), copybook).unwrap();
             let settings = Settings { threads: 1, range_bytes: 64, ..Settings::default() };
             Repository::open_on(folder.path(), settings, Arc::new(disk.clone())).unwrap()
         });
-        Self { folder, disk, old, new, sights: RefCell::default() }
+        Self { folder, disk, old, new, plan: RefCell::default(), sights: RefCell::default() }
     }
 
     fn file(&self, name: &str) -> PathBuf {
@@ -95,6 +99,16 @@ impl World {
     fn roll(&self, date: Date, feed: &str, supplement: bool) -> Outcome {
         let roll = Roll { supplement, ..Roll::new(date).feed("e", self.file(feed)) };
         self.old.roll(&roll).map(|rolled| rolled.aftermath)
+    }
+
+    fn work(&self) -> Outcome {
+        let _attached = self.old.settings.watch().attach(0);
+        let roll =
+            Roll { supplement: true, ..Roll::new(date(2026, 1, 3)).feed("e", self.file("gh")) };
+        let (ticket, _) = self.old.prepare(&roll, 2)?;
+        (0..2).try_for_each(|shard| self.old.work(&ticket, shard).map(drop))?;
+        self.plan.replace(Some(ticket));
+        Ok(None)
     }
 
     /// Returns the outcome, what it left, and whether the fault struck.
@@ -240,9 +254,16 @@ fn tell_story(
     let world = World::new();
     let (mut state, mut points) = (State::new(world.folder.path()), 0);
     for (name, command) in STORY {
+        if name.contains("plan") {
+            let (worked, with_shards, _) = world.run(World::work, &state, None);
+            worked.unwrap();
+            state = with_shards.after_power_loss(Spared::Nothing);
+        }
         lock(&world.disk.0).lost_sync = None;
         let (outcome, next, _) = world.run(command, &state, None);
-        assert!(matches!(outcome, Ok(None)), "{name}: {outcome:?}");
+        outcome
+            .and_then(|aftermath| aftermath.map_or(Ok(()), Err))
+            .map_err(|error| format!("{name}: {error}"))?;
         let (before, after) = (world.look(&state)?, world.look(&next)?);
         assert_ne!(before.generation, after.generation, "{name}");
         lock(&world.disk.0).lost_sync = lost_sync;
@@ -264,7 +285,8 @@ fn every_fault_leaves_the_state_before_or_after_and_a_rerun_finishes() {
 #[test]
 fn that_test_fails_without_any_one_kind_of_sync() {
     let files = [".dat", ".sum", ".json", ".next", ".cpy"];
-    let folders = ["/data", "/partitions", "/generations", "/outputs", "/out", "/2026-01-02"];
+    let folders =
+        ["/data", "/partitions", "/generations", "/outputs", "/out", "/plans", "/2026-01-02"];
     for lost in files.into_iter().chain(folders) {
         assert!(tell_story(Some(lost), &[Fault::Stop], 1).is_err(), "{lost} need not be synced");
     }

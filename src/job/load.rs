@@ -76,7 +76,8 @@ impl Repository {
         let was_empty = stored.records_in(tier) == 0;
         if was_empty {
             self.store.check_room(source.file.len().filter(|_| !source.is_text()).unwrap_or(0))?;
-            let mut writer = TierWriter::new(Some(&transaction), &entity.name, tier, &entity.rules);
+            let mut writer =
+                TierWriter::new(Some(&transaction.files), &entity.name, tier, &entity.rules);
             let mut copy = |source: &mut Source| {
                 let input = Input::Stream {
                     records: &mut source.records(false)?,

@@ -19,7 +19,7 @@ use crate::view::{Plan, Wanted};
 pub struct Repository {
     pub(crate) definition: Definition,
     pub(crate) store: Store,
-    pub(super) settings: Settings,
+    pub(crate) settings: Settings,
 }
 
 /// An entity's open partitions, oldest tier first.
@@ -36,7 +36,29 @@ impl Repository {
         settings: Settings,
         files: Arc<dyn FileSystem>,
     ) -> Result<Self> {
-        Ok(Self { definition: Definition::read(root)?, store: Store::new(root, files), settings })
+        Ok(Self::of(Definition::read(root)?, root, settings, files))
+    }
+
+    /// For the jobs that go by the stored definitions alone.
+    pub(crate) fn open_store(root: &Path, settings: Settings) -> Result<Self> {
+        Ok(Self::of(Definition::parse(root, "")?, root, settings, Arc::new(Disk)))
+    }
+
+    pub(super) fn of(
+        definition: Definition,
+        store_root: &Path,
+        settings: Settings,
+        files: Arc<dyn FileSystem>,
+    ) -> Self {
+        Self {
+            definition,
+            store: Store::new(store_root, files, Arc::clone(&settings.interrupted)),
+            settings,
+        }
+    }
+
+    pub(crate) fn is_in(folder: &Path) -> bool {
+        folder.join(definition::FILE_NAME).exists()
     }
 
     /// Writes a commented `keyroll.toml` in `folder`, unless it has one. True if it wrote it.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use crate::exit::Exits;
 use crate::merge::{Pass, Progress};
@@ -28,6 +29,8 @@ pub struct Settings {
     pub exits: Exits,
     /// For a monitor that watches the next job.
     pub(crate) watch: Option<Arc<Watch>>,
+    /// Once this is set, nothing is committed.
+    pub(crate) interrupted: Arc<AtomicBool>,
     /// Takes the lines of a trace.
     pub(crate) trace: Option<Arc<TraceWriter>>,
 }
@@ -56,6 +59,7 @@ impl Settings {
             range_bytes,
             max_buffer_records,
             scratch,
+            first_range: 0,
             progress: self.progress.as_deref(),
         }
     }
@@ -70,6 +74,7 @@ impl Default for Settings {
             progress: None,
             exits: Exits::default(),
             watch: None,
+            interrupted: Arc::default(),
             trace: None,
         }
     }

@@ -13,7 +13,7 @@ use crate::error::Result;
 
 /// An input that is read from end to end.
 pub enum Reader<'a> {
-    Stored { seeker: Seeker<'a>, records: usize },
+    Stored { seeker: Seeker<'a>, records: usize, chain_len: usize },
     Stream(Stream<'a>),
 }
 
@@ -69,7 +69,13 @@ impl<'a> Cutter<'a> {
         let known_bytes: u64 = self.inputs.iter().filter_map(Paced::expected_len).sum();
         let (total, even) = (known_bytes.max(1), range_bytes / self.inputs.len().max(1));
         for input in &mut self.inputs {
-            let share = |len| (range_bytes as u128 * u128::from(len) / u128::from(total)) as usize;
+            // Of files that follow on from each other, one at a time has the share of them all.
+            let files =
+                if let Reader::Stored { chain_len, .. } = input.reader { chain_len } else { 1 };
+            let share = |len| {
+                (((range_bytes * files) as u128 * u128::from(len) / u128::from(total)) as usize)
+                    .min(range_bytes)
+            };
             input.step =
                 (input.expected_len().map_or(even, share).max(even / 4) / input.record_len).max(1);
         }

@@ -10,7 +10,7 @@ use super::search::{bisect, gallop};
 use super::{Inspector, Key, Pass, Rules};
 use crate::error::{DataError, Error, Result, counted};
 use crate::record::ordered::{self, Flush};
-use crate::record::{Mapping, Origin};
+use crate::record::{Mapping, Origin, Records};
 
 const VERIFY_BLOCKS: usize = 256;
 
@@ -30,12 +30,23 @@ pub struct Partition<'a> {
     rules: &'a Rules,
     label_key: Key,
     entry_len: usize,
+    /// The records that a pass goes through.
+    window: Range<usize>,
+    /// How many files, itself included, follow on from each other as one.
+    chain_len: usize,
 }
 
 impl<'a> Partition<'a> {
     pub fn new(files: PartitionFiles, rules: &'a Rules) -> Result<Self> {
         let entry_len = rules.key.label_len() + CHECKSUM_BYTES;
-        let partition = Self { files, rules, label_key: rules.key.over_labels(), entry_len };
+        let partition = Self {
+            window: 0..files.records as usize,
+            chain_len: 1,
+            files,
+            rules,
+            label_key: rules.key.over_labels(),
+            entry_len,
+        };
         let PartitionFiles { data_name, data, index_name, index, seal, .. } = &partition.files;
         check_len(data_name, data, partition.records().saturating_mul(rules.record_len))?;
         check_len(index_name, index, partition.blocks() * entry_len + SEAL_BYTES)?;
@@ -49,6 +60,47 @@ impl<'a> Partition<'a> {
 
     pub fn records(&self) -> usize {
         self.files.records as usize
+    }
+
+    pub fn bytes(&self) -> u64 {
+        (self.records() * self.rules.record_len) as u64
+    }
+
+    #[must_use]
+    pub fn one_of(self, chain_len: usize) -> Self {
+        Self { chain_len, ..self }
+    }
+
+    pub(super) fn chain_len(&self) -> usize {
+        self.chain_len
+    }
+
+    pub(super) fn window(&self) -> Range<usize> {
+        self.window.clone()
+    }
+
+    /// Keeps a pass to the common keys from the first bound up to the second.
+    pub fn narrow(&mut self, [from, to]: [Option<&[u64]>; 2]) -> Result<()> {
+        let mut seeker = Seeker::new(self);
+        let mut find = |bound: &[u64]| seeker.skip(|key| key < bound).map(|()| seeker.position());
+        self.window = from.map_or(Ok(0), &mut find)?..to.map_or(Ok(self.records()), find)?;
+        Ok(())
+    }
+
+    /// Up to `count` common keys, evenly spread.
+    pub fn sample_keys(&self, count: usize) -> Result<Vec<Vec<u64>>> {
+        let (mut seeker, step) = (Seeker::new(self), self.records().div_ceil(count.max(1)));
+        let places = (0..self.records()).step_by(step);
+        places.map(|at| Ok(seeker.key_ahead(at)?.unwrap_or_default().to_vec())).collect()
+    }
+
+    /// Its window as a stream, which messages call `origin`.
+    pub fn stream(&self, origin: Origin) -> impl Records + '_ {
+        Streamed {
+            partition: self,
+            left: self.window(),
+            origin: Origin { skipped: self.window.start as u64, ..origin },
+        }
     }
 
     pub(super) fn blocks(&self) -> usize {
@@ -148,6 +200,30 @@ impl<'a> Partition<'a> {
     }
 }
 
+struct Streamed<'a> {
+    partition: &'a Partition<'a>,
+    left: Range<usize>,
+    origin: Origin,
+}
+
+impl Records for Streamed<'_> {
+    fn origin(&self) -> Origin {
+        self.origin.clone()
+    }
+
+    fn expected_len(&self) -> Option<u64> {
+        Some((self.left.len() * self.partition.rules.record_len) as u64)
+    }
+
+    fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        let end =
+            self.left.end.min(self.left.start + buffer.len() / self.partition.rules.record_len);
+        let bytes = self.partition.read(std::mem::replace(&mut self.left.start, end)..end)?;
+        buffer[..bytes.len()].copy_from_slice(bytes);
+        Ok(bytes.len())
+    }
+}
+
 fn check_len(name: &str, bytes: &[u8], expected: usize) -> Result<()> {
     if bytes.len() == expected {
         return Ok(());
@@ -173,7 +249,7 @@ impl<'a> Seeker<'a> {
     pub fn new(partition: &'a Partition<'a>) -> Self {
         let (words, label_words) =
             (partition.rules.key.blank_words(), partition.label_key.blank_words());
-        Self { partition, position: 0, checked: None, words, label_words }
+        Self { partition, position: partition.window.start, checked: None, words, label_words }
     }
 
     pub fn position(&self) -> usize {
@@ -183,7 +259,7 @@ impl<'a> Seeker<'a> {
     /// The common key of the record `ahead` records on, if there is one.
     pub fn key_ahead(&mut self, ahead: usize) -> Result<Option<&[u64]>> {
         let record = self.position + ahead;
-        if record >= self.partition.records() {
+        if record >= self.partition.window.end {
             return Ok(None);
         }
         self.check(record / self.partition.files.block_records)?;
@@ -193,19 +269,21 @@ impl<'a> Seeker<'a> {
     /// Moves to the first record whose common key is not `before`.
     pub fn skip(&mut self, before: impl Fn(&[u64]) -> bool) -> Result<()> {
         let partition = self.partition;
-        if self.position == partition.records() {
+        if self.position == partition.window.end {
             return Ok(());
         }
-        let later_blocks = self.position / partition.files.block_records + 1..partition.blocks();
+        let later_blocks = self.position / partition.files.block_records + 1
+            ..partition.window.end.div_ceil(partition.files.block_records);
         let starts_before = |block| {
             before(partition.label_key.common_of(partition.entry(block), &mut self.label_words))
         };
         let block = gallop(later_blocks, starts_before) - 1;
         self.check(block)?;
         let records = partition.block(block);
-        self.position = bisect(records.start.max(self.position)..records.end, |record| {
-            before(self.key_at(record))
-        });
+        self.position = bisect(
+            records.start.max(self.position)..records.end.min(partition.window.end),
+            |record| before(self.key_at(record)),
+        );
         if self.position == records.end && block + 1 < partition.blocks() {
             self.check(block + 1)?;
         }

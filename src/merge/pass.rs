@@ -29,6 +29,8 @@ pub struct Pass<'a> {
     /// The most records that one common key's buffer may hold.
     pub max_buffer_records: usize,
     pub scratch: Scratch,
+    /// The number of its first range.
+    pub first_range: u64,
     pub progress: Option<&'a Progress>,
 }
 
@@ -99,7 +101,7 @@ impl Pass<'_> {
         let widest = routes.iter().map(|route| route.rules.record_len * route.inputs.len()).sum();
         let slots = Slot::ALL.len();
         let lane_streams = slots * routes.len();
-        let mut numbers = 0..;
+        let mut numbers = self.first_range..;
         let take = |range: &mut Range| {
             range.number = numbers.next().unwrap_or_default();
             cutter.next(&mut range.shares)
@@ -139,13 +141,17 @@ impl Pass<'_> {
         let stored = |cutter: &mut Cutter<'c>, fate, tier, partition: &'a Partition<'a>| {
             let is_stop = always_stops || stopping_tiers.contains(tier);
             // Once the stops touch about every block of a partition, scanning it is cheaper.
-            let is_sparse = !is_stop && stops <= partition.blocks() as u64;
+            let is_sparse =
+                !is_stop && stops <= (partition.blocks() * partition.chain_len()) as u64;
             let access = if is_sparse && matches!(fate, Fate::Consulted(_)) {
                 partition.expect_searches();
                 Access::Searched(partition)
             } else {
-                let reader =
-                    Reader::Stored { seeker: Seeker::new(partition), records: partition.records() };
+                let reader = Reader::Stored {
+                    seeker: Seeker::new(partition),
+                    records: partition.window().len(),
+                    chain_len: partition.chain_len(),
+                };
                 Access::Scanned {
                     partition,
                     share: cutter.add(reader, rules.record_len, usize::MAX),
@@ -185,7 +191,7 @@ fn expected_stops(lane: &Lane) -> u64 {
         Input::Carried(tier, partition) | Input::Consulted(tier, partition)
             if lane.stops.contains(*tier) =>
         {
-            partition.records() as u64
+            partition.window().len() as u64
         }
         _ => 0,
     });

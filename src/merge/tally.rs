@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Tally {
     pub inserted: u64,
     pub new: u64,

@@ -9,22 +9,25 @@ use crate::error::{DataError, Result, counted};
 pub const LENGTH_BYTES: usize = size_of::<u32>();
 
 /// What messages say about where a stream's records came from.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Origin {
     pub name: String,
     /// The distance between records in the user's file, if they lie there as they are delivered.
     pub stride: Option<u64>,
     /// For each record of the file that is not delivered: how many are delivered before it.
     pub gaps: Arc<[u64]>,
+    /// How many records were delivered elsewhere, before the first.
+    pub skipped: u64,
 }
 
 impl Origin {
     pub fn new(name: String, stride: Option<u64>) -> Self {
-        Self { name, stride, gaps: Arc::default() }
+        Self { name, stride, gaps: Arc::default(), skipped: 0 }
     }
 
     /// The number in the file, from 1, of the record that `index` delivered records precede.
     pub fn number(&self, index: u64) -> u64 {
+        let index = index + self.skipped;
         index + 1 + self.gaps.partition_point(|&before| before <= index) as u64
     }
 

@@ -16,19 +16,14 @@ pub(super) enum Phase {
     Committing,
 }
 
-#[derive(Default)]
 pub(super) struct Gate {
     /// Held while a file is created.
     pub phase: Mutex<Phase>,
+    /// Once this is set, nothing is committed.
     pub interrupted: Arc<AtomicBool>,
 }
 
 impl Store {
-    /// Once this is set, nothing is committed.
-    pub fn interruption(&self) -> Arc<AtomicBool> {
-        Arc::clone(&self.gate.interrupted)
-    }
-
     pub fn check_interruption(&self) -> Result<()> {
         if self.gate.interrupted.load(Ordering::SeqCst) {
             let cause = std::io::Error::other("nothing is committed");

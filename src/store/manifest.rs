@@ -13,6 +13,12 @@ use crate::merge::{Kind, Tier};
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ContentHash(pub String);
 
+impl ContentHash {
+    pub fn is_of_nothing(&self) -> bool {
+        self.0.ends_with(":0")
+    }
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {
     pub generation: u64,
@@ -62,6 +68,8 @@ pub struct UndoneRoll {
 pub struct RollEntry {
     /// Those of a `roll` command that would replay it.
     pub arguments: Vec<String>,
+    /// The id of the plan that it was, if it was sharded.
+    pub plan: Option<String>,
     pub feeds: BTreeMap<String, Vec<ContentHash>>,
     pub parameters: BTreeMap<String, String>,
     pub into: Option<Tier>,

@@ -9,7 +9,9 @@ mod filesystem;
 mod gate;
 mod manifest;
 mod names;
+mod new_files;
 mod outputs;
+mod plans;
 mod sealed;
 #[cfg(test)]
 pub mod simulated;
@@ -21,6 +23,7 @@ use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 pub use filesystem::{Disk, FileSystem};
 pub use manifest::{
@@ -28,7 +31,9 @@ pub use manifest::{
     StoredDefinition, StoredEntity, UndoneRoll,
 };
 pub use names::published;
+pub use new_files::NewFiles;
 pub use outputs::OutputWriter;
+pub use plans::{new_plan_id, plan_base};
 pub use tier_writer::TierWriter;
 pub use transaction::Transaction;
 
@@ -47,8 +52,12 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn new(root: &Path, files: Arc<dyn FileSystem>) -> Self {
-        Self { root: root.to_owned(), files, gate: gate::Gate::default() }
+    pub fn new(root: &Path, files: Arc<dyn FileSystem>, interrupted: Arc<AtomicBool>) -> Self {
+        Self {
+            root: root.to_owned(),
+            files,
+            gate: gate::Gate { phase: Default::default(), interrupted },
+        }
     }
 
     fn path(&self, relative: &str) -> PathBuf {
@@ -175,7 +184,13 @@ impl Store {
         entries: impl Iterator<Item = (Tier, &'e PartitionEntry)>,
         rules: &'a Rules,
     ) -> Result<Vec<(Tier, Partition<'a>)>> {
-        entries.map(|(tier, entry)| Ok((tier, self.open_partition(entry, rules)?))).collect()
+        let (entries, mut opened) = (entries.collect::<Vec<_>>(), Vec::new());
+        for chain in entries.chunk_by(|a, b| (a.0, &a.1.split) == (b.0, &b.1.split)) {
+            for &(tier, entry) in chain {
+                opened.push((tier, self.open_partition(entry, rules)?.one_of(chain.len())));
+            }
+        }
+        Ok(opened)
     }
 
     pub fn open_partition<'a>(

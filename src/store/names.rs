@@ -9,6 +9,7 @@ pub const DATA: &str = "data";
 pub const GENERATIONS: &str = "data/generations";
 pub const PARTITIONS: &str = "data/partitions";
 pub const OUTPUTS: &str = "data/outputs";
+pub const PLANS: &str = "data/plans";
 /// In a folder of `out/`, while a file is copied there.
 pub const PARTIAL_OUTPUT: &str = ".keyroll-partial";
 pub const LOCK: &str = "data/LOCK";

@@ -21,9 +21,7 @@ pub struct OutputWriter {
 
 impl OutputWriter {
     /// For the file that will be published as `path`.
-    pub(super) fn new(store: &Store, path: String, generation: u64) -> Result<Self> {
-        store.create_folder(names::OUTPUTS)?;
-        let staged = names::output(path.rsplit('/').next().unwrap_or(&path), generation);
+    pub(super) fn new(store: &Store, path: String, staged: String) -> Result<Self> {
         let (file, digest) =
             (OpenFile::create(store, &staged)?, Digest::new(CrcAlgorithm::Crc64Nvme));
         Ok(Self { file, digest, staged, path })
@@ -56,6 +54,16 @@ impl Store {
     fn unpublished(&self, entry: &OutputEntry) -> Result<Option<Mapping>> {
         let staged = self.path(&entry.staged);
         unless_missing(self.files.map(&staged)).or_cannot("read", &staged)
+    }
+
+    /// One of a plan's files, checked.
+    pub fn open_output(&self, entry: &OutputEntry) -> Result<Mapping> {
+        let bytes = self.needed(&entry.staged, |path| self.files.map(path))?;
+        if crc_fast::crc64_nvme(&bytes) == entry.checksum.0 {
+            return Ok(bytes);
+        }
+        let help = "run its shard again, or make a new plan".to_owned();
+        Err(DataError::damaged(&entry.staged, "it does not match its checksum").help(help).into())
     }
 
     /// Holds the outputs that are still in the store against their checksums.

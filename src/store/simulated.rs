@@ -239,6 +239,10 @@ impl FileSystem for Simulated {
         self.call(|state| state.change(Some(from), Some((to, state.node(from)?))))
     }
 
+    fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
+        self.call(|state| state.change(None, Some((to, state.node(from)?))))
+    }
+
     fn remove(&self, path: &Path) -> io::Result<()> {
         self.call(|state| state.node(path).and_then(|_| state.change(Some(path), None)))
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::writer::PartitionWriter;
-use super::{PartitionEntry, Transaction};
+use super::{NewFiles, PartitionEntry};
 use crate::codec::{CodePage, Decimal, number};
 use crate::error::{Error, Result};
 use crate::merge::{KeyField, Rules, Tier};
@@ -13,25 +13,28 @@ const MAX_LABELS: usize = 100;
 
 pub struct TierWriter<'a> {
     /// `None` in a dry run, which only counts.
-    transaction: Option<&'a Transaction<'a>>,
+    files: Option<&'a NewFiles<'a>>,
     entity: &'a str,
     tier: Tier,
     rules: &'a Rules,
     /// The position in `writers` for each of the split field's values, as stored.
     positions: BTreeMap<Vec<u8>, usize>,
     writers: Vec<(String, Option<PartitionWriter<'a>>)>,
+    /// What shards have written instead, each with its shard's number.
+    adopted: Vec<(usize, PartitionEntry)>,
     pub records: u64,
 }
 
 impl<'a> TierWriter<'a> {
     pub fn new(
-        transaction: Option<&'a Transaction<'a>>,
+        files: Option<&'a NewFiles<'a>>,
         entity: &'a str,
         tier: Tier,
         rules: &'a Rules,
     ) -> Self {
         Self {
-            transaction,
+            files,
+            adopted: Vec::new(),
             entity,
             tier,
             rules,
@@ -61,40 +64,55 @@ impl<'a> TierWriter<'a> {
         Ok(())
     }
 
+    /// Takes the next shard's files of this tier.
+    pub fn adopt(&mut self, shard: usize, entries: Vec<PartitionEntry>) -> Result<()> {
+        for entry in entries {
+            self.position_of(entry.split.clone())?;
+            self.records += entry.records;
+            self.adopted.push((shard, entry));
+        }
+        Ok(())
+    }
+
     fn open(&mut self, value: &[u8]) -> Result<usize> {
-        let label = self
-            .rules
-            .split
-            .as_ref()
-            .map_or(String::new(), |field| label(field, value, &self.rules.key.codepage));
-        let at = self
-            .writers
-            .iter()
-            .position(|(known, _)| *known == label)
-            .unwrap_or(self.writers.len());
-        if at == MAX_LABELS {
+        let Rules { split, key, .. } = self.rules;
+        let at = self.position_of(
+            split.as_ref().map_or(String::new(), |field| label(field, value, &key.codepage)),
+        )?;
+        self.positions.insert(value.to_vec(), at);
+        Ok(at)
+    }
+
+    fn position_of(&mut self, label: String) -> Result<usize> {
+        if let Some(at) = self.writers.iter().position(|(known, _)| *known == label) {
+            return Ok(at);
+        } else if self.writers.len() == MAX_LABELS {
             let reason = format!(
                 "the {} tier of `{}` would have more than {MAX_LABELS} values of its `split_by` field, the limit",
                 self.tier, self.entity
             );
             return Err(Error::refused(reason, "split by a field with fewer values".to_owned()));
-        } else if at == self.writers.len() {
-            let writer = self
-                .transaction
-                .map(|transaction| transaction.writer(self.entity, self.tier, &label, self.rules));
-            self.writers.push((label, writer));
         }
-        self.positions.insert(value.to_vec(), at);
-        Ok(at)
+        let writer =
+            self.files.map(|files| files.partition(self.entity, self.tier, &label, self.rules));
+        self.writers.push((label, writer));
+        Ok(self.writers.len() - 1)
     }
 
     /// Syncs the files, and returns their manifest entries in the order of their labels.
-    pub fn finish(mut self) -> Result<Vec<PartitionEntry>> {
-        self.writers.sort_by(|(a, _), (b, _)| a.cmp(b));
-        let finish = |(split, writer): (String, Option<PartitionWriter>)| {
-            Some(writer?.finish().transpose()?.map(|entry| PartitionEntry { split, ..entry }))
-        };
-        self.writers.into_iter().filter_map(finish).collect()
+    pub fn finish(self) -> Result<Vec<PartitionEntry>> {
+        let Some(files) = self.files else { return Ok(Vec::new()) };
+        let adopt = |(shard, entry)| files.adopt(self.entity, self.tier, shard, entry, self.rules);
+        let mut entries = self.adopted.into_iter().map(adopt).collect::<Result<Vec<_>>>()?;
+        for (split, writer) in self.writers {
+            entries.extend(
+                writer
+                    .map_or(Ok(None), PartitionWriter::finish)?
+                    .map(|entry| PartitionEntry { split, ..entry }),
+            );
+        }
+        entries.sort_by(|a, b| a.split.cmp(&b.split));
+        Ok(entries)
     }
 }
 

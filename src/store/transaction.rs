@@ -4,10 +4,9 @@ use std::io::ErrorKind;
 
 use super::filesystem::Lock;
 use super::gate::Phase;
-use super::writer::{PartitionWriter, write_file};
-use super::{Action, Manifest, OutputWriter, Store, Tier, names, sealed};
+use super::writer::write_file;
+use super::{Action, Manifest, NewFiles, Store, names, plan_base, sealed};
 use crate::error::{Error, IoContext, Result};
-use crate::merge::Rules;
 use crate::record::ordered::lock;
 
 /// Dropping it without a commit removes what it wrote.
@@ -15,6 +14,7 @@ pub struct Transaction<'a> {
     store: &'a Store,
     /// The generation that is current while the lock is held.
     pub base: Manifest,
+    pub files: NewFiles<'a>,
     committed: bool,
     _lock: Lock,
 }
@@ -54,7 +54,8 @@ impl Store {
         self.check_unpublished(&base)?;
         self.publish(&base)?;
         *lock(&self.gate.phase) = Phase::Writing(base.generation);
-        Ok(Transaction { store: self, base, committed: false, _lock: held })
+        let files = NewFiles { store: self, generation: base.generation + 1, attempt: None };
+        Ok(Transaction { store: self, base, files, committed: false, _lock: held })
     }
 
     fn lock(&self) -> Result<Lock> {
@@ -109,6 +110,7 @@ impl Store {
     /// All that follows the commit of `current`. It may be done any number of times.
     fn finish(&self, current: &Manifest) -> Result<()> {
         self.remove_unkept(current)?;
+        self.remove_plan_files(|id, _| plan_base(id) < Some(current.generation))?;
         if let Action::Rollback { .. } = current.action {
             self.remove(&names::withdrawal(current.generation))?;
             self.sync_folder(names::OUTPUTS)?;
@@ -117,29 +119,10 @@ impl Store {
     }
 }
 
-impl<'a> Transaction<'a> {
+impl Transaction<'_> {
     /// The number that the new generation will have.
     pub fn generation(&self) -> u64 {
-        self.base.generation + 1
-    }
-
-    pub(super) fn writer(
-        &self,
-        entity: &str,
-        tier: Tier,
-        label: &str,
-        rules: &'a Rules,
-    ) -> PartitionWriter<'a> {
-        PartitionWriter::new(
-            self.store,
-            names::partition(entity, tier, label, self.generation()),
-            rules,
-        )
-    }
-
-    /// A file that is published as `path` once the generation is committed.
-    pub fn output(&self, path: String) -> Result<OutputWriter> {
-        OutputWriter::new(self.store, path, self.generation())
+        self.files.generation
     }
 
     /// Makes `next` the current generation, publishes its outputs, and removes what is no longer

@@ -12,7 +12,9 @@ use crate::source::{Diagnostic, suggest};
 const MAX_NAME_BYTES: usize = 64;
 
 /// Something that holds records, by its position in the [`Catalog`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Dataset {
     Entity(usize),
     File(usize),

@@ -24,7 +24,8 @@ pub use mover::{Move, Mover};
 pub use plan::{Demand, Plan, Root, Step, Wanted};
 pub use program::Program;
 pub use run::{
-    Batch, CarrierCounts, LookupCounts, Rejection, Run, RunOptions, Stage, Trace, ViewCounts,
+    Batch, CarrierCounts, Counters, LookupCounts, Rejection, Run, RunOptions, Stage, Trace,
+    ViewCounts,
 };
 pub use shape::Shape;
 pub use syntax::{Medium, Name};

@@ -82,10 +82,22 @@ impl Shape {
             (a.offset, a.entry_len, a.entries(), &a.class)
                 == (b.offset, b.entry_len, b.entries(), &b.class)
                 && a.label().eq_ignore_ascii_case(b.label())
+                && self.counter(a) == other.counter(b)
         };
         self.len() == other.len()
             && self.fields().count() == other.fields().count()
             && self.fields().zip(other.fields()).all(same)
+    }
+
+    /// Where the size of a table is, if the fields after it move.
+    fn counter(&self, table: &Item) -> Option<usize> {
+        let layout = &self.schema.layout;
+        table
+            .occurs
+            .as_ref()?
+            .depending_on
+            .filter(|_| !layout.fixed_tables)
+            .map(|counter| layout[counter].offset)
     }
 
     /// Whether a record of one is a record of the other as it stands.

@@ -19,4 +19,5 @@ mod model;
 mod reruns;
 mod rolls;
 mod sandbox;
+mod shards;
 mod views;

@@ -94,6 +94,20 @@ pub enum Command {
     /// Roll the scenarios under tests/ in a scratch store, and compare with their snapshots
     #[command(after_help = "Example: keyroll test year-end --update")]
     Test(Test),
+    /// Cut a roll into shards, for a cluster
+    #[command(
+        after_help = "Example: keyroll plan --date 2026-01-02 --feed policy=POLICY.DAILY --shards 8 -o night.plan"
+    )]
+    Plan(Plan),
+    /// Do one shard of a plan, on any host that sees the repository
+    #[command(after_help = "Example: keyroll work night.plan --shard 0")]
+    Work(Work),
+    /// Join a plan's shards, commit them as one generation, and print the control report
+    #[command(after_help = "Example: keyroll commit night.plan")]
+    Commit(Commit),
+    /// Remove the files of an abandoned plan
+    #[command(after_help = "Example: keyroll discard night.plan")]
+    Discard(Discard),
     /// Show a copybook's offsets, lengths and types
     #[command(after_help = "Example: keyroll layout POLICY.cpy")]
     Layout(Layout),
@@ -206,14 +220,55 @@ pub struct PassFlags {
     /// Show each statement with its values, on standard error: of one view, of one common key, or of all
     #[arg(long, value_name = "VIEW|KEY", num_args = 0..=1, default_missing_value = "")]
     pub trace: Vec<String>,
+    #[command(flatten)]
+    pub told: ReportFlags,
+    #[command(flatten)]
+    pub read: ReadFlags,
+}
+
+#[derive(Args)]
+pub struct Plan {
+    #[command(flatten)]
+    pub roll: Roll,
+    /// How many ranges of common keys to cut
+    #[arg(long, value_name = "N")]
+    pub shards: NonZeroUsize,
+    /// The file that names the plan to `work` and `commit`
+    #[arg(short, long, value_name = "PLAN")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Work {
+    /// The file that `plan` wrote
+    pub plan: PathBuf,
+    /// Its number, from 0
+    #[arg(long, value_name = "I")]
+    pub shard: usize,
+}
+
+#[derive(Args)]
+pub struct Commit {
+    /// The file that `plan` wrote
+    pub plan: PathBuf,
+    #[command(flatten)]
+    pub told: ReportFlags,
+}
+
+#[derive(Args)]
+pub struct Discard {
+    /// The file that `plan` wrote [default: all plans]
+    pub plan: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ReportFlags {
     /// Also write the report to this file, as JSON
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
     /// Add events to this file, a line of JSON for each
     #[arg(long, value_name = "FILE")]
     pub log: Option<PathBuf>,
-    #[command(flatten)]
-    pub read: ReadFlags,
 }
 
 #[derive(Args)]

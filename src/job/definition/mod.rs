@@ -60,7 +60,9 @@ pub struct Definition {
     /// How long a worker may make no progress.
     pub stall_limit: Option<Duration>,
     pub views: Program,
-    root: PathBuf,
+    pub root: PathBuf,
+    /// Of the text of all its files.
+    pub fingerprint: String,
     /// Every file that it was read from.
     pub sources: Vec<PathBuf>,
 }
@@ -175,7 +177,12 @@ impl Definition {
                 way_out,
             ));
         }
-        let file = SourceFile::new(FILE_NAME, source::decode(&source::read_bytes(&path)?));
+        Self::parse(root, &source::decode(&source::read_bytes(&path)?))
+    }
+
+    /// Reads `text` as if it were the `keyroll.toml` in `root`.
+    pub fn parse(root: &Path, text: &str) -> Result<Self> {
+        let (file, path) = (SourceFile::new(FILE_NAME, text), root.join(FILE_NAME));
         let syntax::File { repository, entity, file: plain, output, exit } = syntax::parse(&file)?;
         let whole: toml::Table = file.text.parse().unwrap_or_default();
         let mut checker =
@@ -229,7 +236,10 @@ impl Definition {
                 checker.feed_intake(root, (name, &table.feed), facts, &exits)
             })
             .collect();
-        let Checker { errors, sources, .. } = checker;
+        let Checker { file, errors, sources, .. } = checker;
+        let texts: Vec<_> =
+            sources.iter().map(|(_, source)| &*source.text).chain([&*file.text]).collect();
+        let fingerprint = format!("{:016x}", crc_fast::crc64_nvme(texts.join("\0").as_bytes()));
         errors.or(())?;
 
         let catalog =
@@ -258,6 +268,7 @@ impl Definition {
             .filter(|limit| !limit.is_zero()),
             views,
             root: root.to_owned(),
+            fingerprint,
             sources: sources.into_iter().map(|(path, _)| path).chain([path]).collect(),
         })
     }

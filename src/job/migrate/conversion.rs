@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use crate::convert::{Schema, Survival};
 use crate::copybook::{Item, Layout};
 use crate::error::{Error, Result};
-use crate::job::conform::{describe, setting_differences};
+use crate::job::conform::{class_of, describe, setting_differences};
 use crate::job::definition::Entity;
 use crate::merge::{Key, KeyField, Rules};
 use crate::view::{Mover, Shape};
@@ -80,12 +80,16 @@ impl<'a> Conversion<'a> {
             };
             named
                 .map(|(id, item)| {
-                    (path(id).collect::<Vec<_>>().join(" OF ").to_uppercase(), form(item))
+                    (path(id).collect::<Vec<_>>().join(" OF ").to_uppercase(), form(layout, item))
                 })
                 .collect()
         };
         let (old, new) = (fields(&self.old), fields(self.new));
         let mut lines = setting_differences(&describe(&self.old), &describe(self.new));
+        let [was, is] = [&self.old, self.new].map(|entity| entity.shape.schema.dialect.floats);
+        lines.extend(
+            (was != is).then(|| format!("`floats` was {was:?} and is now {is:?}").to_lowercase()),
+        );
         lines.extend(self.renames.iter().map(|(from, to)| format!("{from} is renamed {to}")));
         lines.extend(old.iter().filter_map(|(name, was)| match new.get(name) {
             None => Some(format!("{name} is dropped")),
@@ -148,7 +152,7 @@ impl<'a> Conversion<'a> {
         self.refuse(
             record,
             &format!("cannot move: {field}{}", error.problem),
-            "keep that field as it is, or make it wider",
+            "give that field a form that holds every stored value",
         )
     }
 
@@ -170,7 +174,8 @@ impl<'a> Conversion<'a> {
                 let (was, is) = (orders[0].next(record), orders[1].next(moved));
                 let is_kept = was == is || !old.kind.has_versions() && is.is_some_and(|[fields, _]| fields.is_lt());
                 if !is_kept {
-                    let problem = if is.is_some() { "would change its place among the keys" } else { "would have no valid key" };
+                    if is.is_none() { return Err(self.refuse(record, "would have no valid key or effective date", "values move as they are, so a date must keep its format")); }
+let problem = "would change its place among the keys";
                     let way_out = "stored files are never sorted; export it, define an entity of another name, and feed that with --sort-feeds";
                     return Err(self.refuse(record, problem, way_out));
                 }
@@ -191,9 +196,17 @@ impl<'a> Conversion<'a> {
     }
 }
 
-fn form(item: &Item) -> String {
-    let times = item.occurs.as_ref().map(|occurs| format!(", {} times", occurs.max));
-    format!("{} of length {}{}", item.class, item.entry_len, times.unwrap_or_default())
+fn form(layout: &Layout, item: &Item) -> String {
+    let times = item.occurs.iter().map(|occurs| format!(", {} times", occurs.max));
+    let counter = item.occurs.iter().filter_map(|occurs| {
+        Some(format!(" depending on {}", layout[occurs.depending_on?].label()))
+    });
+    format!(
+        "{} of length {}{}",
+        class_of(item),
+        item.entry_len,
+        times.chain(counter).collect::<String>()
+    )
 }
 
 /// Compares each record's key with the one before it.

@@ -139,7 +139,7 @@ impl Repository {
     ) -> Result<()> {
         let Conversion { old, new, .. } = conversion;
         for (tier, entries) in std::mem::take(&mut stored.tiers) {
-            let mut writer = TierWriter::new(Some(transaction), &new.name, tier, &new.rules);
+            let mut writer = TierWriter::new(Some(&transaction.files), &new.name, tier, &new.rules);
             let entries: Vec<_> = entries.iter().map(|entry| (tier, entry)).collect();
             conversion.convert(
                 |write| self.merge_stored(&old.rules, &entries, write),

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::Roll;
 use crate::codec::Family;
 use crate::convert::encode;
@@ -49,6 +51,17 @@ enum Role {
 pub struct Inputs<'a> {
     definition: &'a Definition,
     pub all: Vec<Input>,
+    /// False where another process has read them.
+    pub are_open: bool,
+}
+
+/// What a roll's inputs turned out to be.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Received {
+    pub hashes: Hashes,
+    pub feeds: ByName<Vec<FeedReport>>,
+    pub files: ByName<FeedReport>,
+    pub notes: Vec<String>,
 }
 
 /// What `--feed` names, with each path.
@@ -98,9 +111,13 @@ pub fn sources(definition: &Definition, request: &Roll) -> Vec<(usize, usize)> {
 }
 
 impl<'a> Inputs<'a> {
+    pub fn none(definition: &'a Definition) -> Self {
+        Self { definition, all: Vec::new(), are_open: false }
+    }
+
     pub fn open(definition: &'a Definition, request: &Roll, plan: &Plan) -> Result<Self> {
         let (program, given) = (&definition.views, given(definition, request)?);
-        let mut inputs = Self { definition, all: Vec::new() };
+        let mut inputs = Self { are_open: true, ..Self::none(definition) };
         for &(dataset, path) in &given {
             let Dataset::Entity(at) = dataset else { continue };
             let entity = &definition.entities[at];
@@ -254,10 +271,6 @@ impl<'a> Inputs<'a> {
         self.all.iter().fold(error, |error, input| input.source.explain(error))
     }
 
-    pub fn notes(&self) -> Vec<String> {
-        self.all.iter().flat_map(|input| input.source.notes.clone()).collect()
-    }
-
     /// Of the inputs that the roll is known by. They are read, if no step has read them.
     pub fn hashes(&mut self) -> Result<Hashes> {
         let mut hashes = Hashes::new();
@@ -268,8 +281,7 @@ impl<'a> Inputs<'a> {
         Ok(hashes)
     }
 
-    /// The entities' feeds and the files, each by its name.
-    pub fn reports(&mut self) -> Result<(ByName<Vec<FeedReport>>, ByName<FeedReport>)> {
+    pub fn received(&mut self) -> Result<Received> {
         let (mut feeds, mut files) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
         for Input { dataset, source, sorted, rejected, .. } in
             self.all.iter_mut().filter(|input| !input.is_raw)
@@ -289,7 +301,13 @@ impl<'a> Inputs<'a> {
                 _ => drop(files.insert(name, report)),
             }
         }
-        Ok((feeds, files))
+        let hashes = self.hashes()?;
+        Ok(Received {
+            hashes,
+            feeds,
+            files,
+            notes: self.all.iter().flat_map(|input| input.source.notes.clone()).collect(),
+        })
     }
 }
 

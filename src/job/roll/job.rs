@@ -1,32 +1,38 @@
-//! The work that a roll and a run share: from open inputs to new files and a report.
+//! The work that a roll, a run and the parts of a sharded roll share: from open inputs to new files
+//! and a report.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Roll;
-use super::feed::{self, Inputs};
+use super::feed::{self, Inputs, Received};
 use super::outputs::{Folder, Outputs, Written};
-use super::rejects::Rejects;
 use super::steps::Steps;
+use super::totals::Totals;
 use super::update::Update;
 use crate::error::Result;
 use crate::exit::Pool;
 use crate::job::calendar::Moves;
 use crate::job::repository::Partitions;
-use crate::job::{Report, Repository, WorkerReport};
+use crate::job::{Report, Repository};
 use crate::merge::{Pass, Tier};
 use crate::record::Scratch;
 use crate::record::ordered::lock;
 use crate::record::watch::Watch;
-use crate::store::{Manifest, Transaction};
+use crate::store::{Manifest, NewFiles};
 use crate::view::{self, Dataset, Medium, Plan, RunOptions, Trace};
 
 pub struct Job<'a> {
     pub repository: &'a Repository,
     pub request: &'a Roll,
     pub plan: &'a Plan,
+    /// Those of the plan's steps that this process has a part in.
+    pub steps: Range<usize>,
     pub moves: Moves,
-    pub transaction: Option<&'a Transaction<'a>>,
+    pub partitions: &'a BTreeMap<&'a str, Partitions<'a>>,
+    /// `None` if nothing is stored.
+    pub files: Option<&'a NewFiles<'a>>,
     pub folder: Folder<'a>,
 }
 
@@ -35,8 +41,13 @@ impl<'a> Job<'a> {
     fn open_exits(&self, inputs: &Inputs) -> Result<Vec<Option<Pool<'a>>>> {
         let (definition, registered) =
             (&self.repository.definition, &self.repository.settings.exits);
-        let of_steps = self.plan.steps.iter().flat_map(|step| step.exits(&definition.views));
-        let sources = feed::sources(definition, self.request).into_iter().map(|(exit, _)| exit);
+        let of_steps = self.plan.steps[self.steps.clone()]
+            .iter()
+            .flat_map(|step| step.exits(&definition.views));
+        let sources = feed::sources(definition, self.request)
+            .into_iter()
+            .map(|(exit, _)| exit)
+            .filter(|_| inputs.are_open);
         let needed: Vec<_> = of_steps.chain(inputs.exits()).chain(sources).collect();
         let exits = definition.views.catalog.exits.iter().enumerate();
         exits
@@ -49,14 +60,17 @@ impl<'a> Job<'a> {
             .collect()
     }
 
-    /// Runs every step, and puts the new partitions in `manifest`.
-    pub fn execute(
-        self,
-        inputs: &mut Inputs,
-        partitions: &BTreeMap<&str, Partitions>,
-        manifest: &mut Manifest,
-    ) -> Result<(Report, Written)> {
-        let Self { repository, request, plan, moves, transaction, ref folder } = self;
+    pub fn outputs(&self) -> Outputs<'_> {
+        Outputs { repository: self.repository, folder: &self.folder }
+    }
+
+    /// Sets the steps up for `work`.
+    pub fn with_steps<T>(
+        &self,
+        inputs: &mut Inputs<'a>,
+        work: impl for<'s> FnOnce(Steps<'s, 'a>) -> Result<T>,
+    ) -> Result<T> {
+        let &Self { repository, request, plan, moves, partitions, files, .. } = self;
         let definition = &repository.definition;
         inputs.check_code_pages(partitions)?;
         let watch = Watch::current().expect("a roll or a run is watched");
@@ -68,7 +82,11 @@ impl<'a> Job<'a> {
                 settings.report(done, total);
             }
         };
-        let scratch = transaction.map_or_else(Scratch::system, |_| repository.store.scratch());
+        let scratch = if let Folder::Published(_, Some(_)) = self.folder {
+            repository.store.scratch()
+        } else {
+            Scratch::system()
+        };
         let pass = Pass { progress: Some(&report_progress), ..repository.pass(scratch) };
         let pools = self.open_exits(inputs)?;
         let trace =
@@ -82,75 +100,82 @@ impl<'a> Job<'a> {
             lookup_bytes: definition.max_lookup_bytes,
             pools: &pools,
         };
-        let mut run = view::Run::new(&definition.views, plan, options)?;
-        let outputs = Outputs { repository, folder };
-        let mut channels = outputs.open(plan, &pass.scratch)?;
-        let mut updates: Vec<_> = (definition.entities.iter())
-            .map(|entity| Update::new(entity, &partitions[&*entity.name], moves, transaction))
-            .collect();
-        if transaction.is_some() {
-            repository.store.check_room(updates.iter().map(Update::moving_bytes).sum())?;
-        }
-        let mut rejects = Rejects::default();
-        let steps = Steps {
+        work(Steps {
+            run: Some(view::Run::new(&definition.views, plan, options)?),
+            channels: self.outputs().open(plan, self.steps.clone(), &pass.scratch)?,
+            updates: definition
+                .entities
+                .iter()
+                .map(|entity| Update::new(entity, &partitions[&*entity.name], moves, files))
+                .collect(),
+            totals: Totals::new(definition),
+            staged_feeds: Vec::new(),
+            keeps_files: self.steps.end < plan.steps.len(),
             repository,
             request,
-            pass: &pass,
+            plan,
+            pass,
             inputs,
-            updates: &mut updates,
-            channels: &mut channels,
             pools: &pools,
-            rejects: &mut rejects,
             watch: &watch,
-        };
-        let tallies = steps.run(&mut run).map_err(|error| inputs.explain(error))?;
+        })
+    }
 
-        let exits = pools
-            .iter()
-            .flatten()
-            .map(|pool| Ok((pool.declaration.name.clone(), pool.close()?)))
-            .collect::<Result<_>>()?;
-        let (feeds, files) = inputs.reports()?;
-        let mut entities = BTreeMap::new();
-        for (entity, (update, tally)) in
-            (0..).map(Dataset::Entity).zip(updates.into_iter().zip(tallies))
-        {
+    /// Runs every step, and puts the new partitions in `manifest`.
+    pub fn execute(
+        &self,
+        inputs: &mut Inputs<'a>,
+        manifest: &mut Manifest,
+    ) -> Result<(Report, Written, Received)> {
+        self.with_steps(inputs, |mut steps| {
+            if self.files.is_some() {
+                steps.check_room()?;
+            }
+            let ran = steps.take_in().and_then(|()| steps.run(self.steps.clone()));
+            ran.map_err(|error| steps.inputs.explain(error))?;
+            let received = steps.inputs.received()?;
+            self.report(steps, &received, manifest)
+                .map(|(report, written)| (report, written, received))
+        })
+    }
+
+    /// Ends the last step, and balances the counts.
+    pub fn report(
+        &self,
+        mut steps: Steps,
+        received: &Received,
+        manifest: &mut Manifest,
+    ) -> Result<(Report, Written)> {
+        steps.close()?;
+        let (Steps { updates, channels, totals, .. }, mut entities) = (steps, BTreeMap::new());
+        for (at, (update, tally)) in updates.into_iter().zip(&totals.tallies).enumerate() {
             let name = update.name();
             let stored = manifest.entities.get_mut(name).expect("the manifest conforms");
-            let fed = feeds.get(name).into_iter().flatten().map(|file| file.records).sum();
+            let fed = received.feeds.get(name).into_iter().flatten().map(|file| file.records).sum();
+            let rejected = totals.rejects.count(Dataset::Entity(at)) - tally.rejected;
             entities.insert(
                 name.to_owned(),
-                update.finish(
-                    tally,
-                    (fed, rejects.count(entity) - tally.rejected),
-                    request.allow_deletes,
-                    stored,
-                )?,
+                update.finish(*tally, (fed, rejected), self.request.allow_deletes, stored)?,
             );
         }
-        let mut written = outputs.close(channels)?;
-        let rejects = outputs.add_rejects(&rejects, &mut written)?;
-        let workers = watch.pulses.iter().filter(|pulse| pulse.pieces() > 0);
-        let workers = workers.map(|pulse| WorkerReport {
-            ranges: pulse.pieces(),
-            waited_ms: pulse.waited().as_millis() as u64,
-        });
+        let mut written = self.outputs().close(channels)?;
+        let counted = totals.views.of(&self.repository.definition.views, self.plan);
         let report = Report {
-            date: request.date,
+            date: self.request.date,
             supplement: 0,
-            generation: transaction.map(Transaction::generation),
-            moved_into: Some(moves.target).filter(|&target| target != Tier::Weekly),
-            feeds_into: moves.feeds,
-            feeds,
+            generation: self.files.map(|files| files.generation),
+            moved_into: Some(self.moves.target).filter(|&target| target != Tier::Weekly),
+            feeds_into: self.moves.feeds,
+            feeds: received.feeds.clone(),
             entities,
-            files,
-            views: run.view_counts(),
-            pipes: run.carrier_counts(Medium::Pipe),
-            tokens: run.carrier_counts(Medium::Token),
+            files: received.files.clone(),
+            views: counted.views(),
+            pipes: counted.carriers(Medium::Pipe),
+            tokens: counted.carriers(Medium::Token),
+            rejects: self.outputs().add_rejects(&totals.rejects, &mut written)?,
             outputs: std::mem::take(&mut written.reports),
-            rejects,
-            exits,
-            workers: workers.collect(),
+            exits: totals.exits,
+            workers: totals.workers,
         };
         Ok((report, written))
     }

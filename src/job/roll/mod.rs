@@ -3,7 +3,8 @@
 //! `repeat` decides whether the roll may run at all, and `feed` opens its inputs, which may need an
 //! `intake`. `steps` goes
 //! through the views' plan, whose merge gives each entity an `update`: its lane, new partitions and
-//! counts. `outputs` takes what the views write. `run` does the same work and stores nothing.
+//! counts. `outputs` takes what the views write. `run` does the same work and stores nothing,
+//! and `shard` spreads it over processes.
 
 mod control;
 mod feed;
@@ -13,7 +14,9 @@ mod outputs;
 mod rejects;
 mod repeat;
 mod run;
+mod shard;
 mod steps;
+mod totals;
 mod update;
 
 use std::collections::BTreeMap;
@@ -22,7 +25,9 @@ use std::path::PathBuf;
 use jiff::civil::Date;
 
 pub use run::{Ran, Run};
+pub use shard::Ticket;
 
+use super::calendar::Moves;
 use super::conform::conform;
 use super::repository::Partitions;
 use super::{Report, Repository};
@@ -30,9 +35,10 @@ use crate::convert::encode;
 use crate::error::{Error, Result};
 use crate::merge::Tier;
 use crate::store::{Action, Manifest, RollEntry, Transaction, published};
-use feed::Inputs;
+use crate::view::Plan;
+use feed::{Inputs, Received};
 use job::Job;
-use outputs::Folder;
+use outputs::{Folder, Written};
 
 /// A request to roll one date's feeds into the store.
 #[derive(Debug, Clone)]
@@ -127,6 +133,32 @@ pub struct Rolled {
     pub aftermath: Option<Error>,
 }
 
+impl Rolled {
+    /// For a roll that had been done before.
+    fn before(report: Report, transaction: Option<Transaction>) -> Self {
+        Self {
+            report,
+            repeated: true,
+            notes: Vec::new(),
+            aftermath: transaction.and_then(Transaction::tidy),
+        }
+    }
+}
+
+enum Start<'a> {
+    Repeat(Box<Report>),
+    New(Plan, Inputs<'a>),
+}
+
+/// What a roll has come to, short of its commit.
+struct Conclusion {
+    report: Report,
+    written: Written,
+    received: Received,
+    arguments: Vec<String>,
+    plan: Option<String>,
+}
+
 impl Repository {
     /// Merges the feeds into the store, moves the tiers that are due, and commits.
     pub fn roll(&self, request: &Roll) -> Result<Rolled> {
@@ -150,65 +182,90 @@ impl Repository {
         partitions: BTreeMap<&str, Partitions>,
         transaction: Option<Transaction>,
     ) -> Result<Rolled> {
-        let repeated = |report, transaction: Option<Transaction>| {
-            Ok(Rolled {
-                report,
-                repeated: true,
-                notes: Vec::new(),
-                aftermath: transaction.and_then(Transaction::tidy),
-            })
+        let (plan, mut inputs) = match self.start(request, &mut manifest)? {
+            Start::Repeat(report) => return Ok(Rolled::before(*report, transaction)),
+            Start::New(plan, inputs) => (plan, inputs),
         };
-        let rolled_before = repeat::check_date(request, &manifest)?;
-        let plan = feed::plan(&self.definition, request, true)?;
-        let mut inputs = Inputs::open(&self.definition, request, &plan)?;
-        if rolled_before && !request.supplement {
-            let hashes = inputs.hashes()?;
-            let earlier = repeat::find(request, &hashes, &manifest)?;
-            return repeated(
-                earlier.ok_or_else(|| repeat::other_feeds(request, &hashes, &manifest))?,
-                transaction,
-            );
-        }
-        if !rolled_before {
-            inputs.check_required(request, &plan)?;
-            manifest.rolls.clear();
-        }
-
-        let supplement = manifest.rolls.len();
+        let (files, moves) = (
+            transaction.as_ref().map(|transaction| &transaction.files),
+            self.moves(request, &manifest),
+        );
+        let folder = Folder::Published(published(request.date, manifest.rolls.len()), files);
         let job = Job {
             repository: self,
             request,
             plan: &plan,
-            moves: self.definition.calendar.moves(manifest.date, request.date, request.into),
-            transaction: transaction.as_ref(),
-            folder: Folder::Published(published(request.date, supplement), transaction.as_ref()),
+            steps: 0..plan.steps.len(),
+            moves,
+            partitions: &partitions,
+            files,
+            folder,
         };
-        let (report, written) = job.execute(&mut inputs, &partitions, &mut manifest)?;
-        let (report, notes) =
-            (Report { supplement, ..report }, [inputs.notes(), written.notes.clone()].concat());
+        let (report, written, received) = job.execute(&mut inputs, &mut manifest)?;
         // Clean-up cannot give back the space of a file that is still mapped.
+        drop((job, inputs));
         drop(partitions);
+        self.conclude(
+            request,
+            manifest,
+            Conclusion { report, written, received, arguments: request.arguments(), plan: None },
+            transaction,
+        )
+    }
 
-        // A feed may be a pipe, so what it holds is known only now.
-        let hashes = inputs.hashes()?;
-        if let Some(earlier) = repeat::find(request, &hashes, &manifest)? {
-            return repeated(earlier, transaction);
+    /// Leaves in `manifest` only the rolls of the request's date.
+    fn start(&self, request: &Roll, manifest: &mut Manifest) -> Result<Start<'_>> {
+        let rolled_before = repeat::check_date(request, manifest)?;
+        let plan = feed::plan(&self.definition, request, true)?;
+        let mut inputs = Inputs::open(&self.definition, request, &plan)?;
+        if rolled_before && !request.supplement {
+            let hashes = inputs.hashes()?;
+            let earlier = repeat::find(request, &hashes, manifest)?;
+            return Ok(Start::Repeat(
+                earlier.ok_or_else(|| repeat::other_feeds(request, &hashes, manifest))?.into(),
+            ));
+        } else if !rolled_before {
+            inputs.check_required(request, &plan)?;
+            manifest.rolls.clear();
         }
-        repeat::record_events(request, &mut inputs, &mut manifest)?;
+        Ok(Start::New(plan, inputs))
+    }
+
+    fn moves(&self, request: &Roll, manifest: &Manifest) -> Moves {
+        self.definition.calendar.moves(manifest.date, request.date, request.into)
+    }
+
+    fn conclude(
+        &self,
+        request: &Roll,
+        mut manifest: Manifest,
+        conclusion: Conclusion,
+        transaction: Option<Transaction>,
+    ) -> Result<Rolled> {
+        let Conclusion { report, written, received, arguments, plan } = conclusion;
+        let (report, notes) = (
+            Report { supplement: manifest.rolls.len(), ..report },
+            [&*received.notes, &written.notes].concat(),
+        );
+        // A feed may be a pipe, so what it holds is known only now.
+        if let Some(earlier) = repeat::find(request, &received.hashes, &manifest)? {
+            return Ok(Rolled::before(earlier, transaction));
+        }
+        repeat::record_events(request, &received, &mut manifest)?;
         let Some(transaction) = transaction else {
             return Ok(Rolled { report, repeated: false, notes, aftermath: None });
         };
+        self.advance(&mut manifest, request.date);
         manifest.rolls.push(RollEntry {
-            arguments: request.arguments(),
-            feeds: hashes,
+            arguments,
+            plan,
+            feeds: received.hashes,
             parameters: repeat::parameters(request),
             into: request.into,
             again: request.again,
             report: serde_json::to_value(&report).expect("a report has only text keys"),
             outputs: written.finish()?,
         });
-
-        self.advance(&mut manifest, request.date, rolled_before);
         Ok(Rolled {
             report,
             repeated: false,
@@ -218,9 +275,9 @@ impl Repository {
     }
 
     /// Moves the manifest on to `date`, keeping the way back from the latest dates.
-    fn advance(&self, manifest: &mut Manifest, date: Date, rolled_before: bool) {
+    fn advance(&self, manifest: &mut Manifest, date: Date) {
         manifest.date = Some(date);
-        if !rolled_before {
+        if manifest.rolls.is_empty() {
             manifest.restore_points.insert(date, manifest.generation);
         }
         while manifest.restore_points.len() > self.definition.keep {

@@ -1,6 +1,7 @@
 //! Takes what views write to their channels, and makes the outputs' files of it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::UTF_8;
@@ -13,13 +14,15 @@ use crate::job::convert::{Reframer, batches};
 use crate::job::definition::{OutputOptions, describe};
 use crate::job::{OutputReport, RejectsReport, Repository};
 use crate::record::{Origin, Output, Recfm, Records, Scratch, Sink, Spool, each_block};
-use crate::store::{OutputEntry, OutputWriter, Transaction};
+use crate::store::{NewFiles, OutputEntry, OutputWriter};
 use crate::view::{Dataset, Medium, Plan};
 
 /// Where the files go.
 pub enum Folder<'a> {
-    /// Into the store, to be published in this folder. A dry run has no transaction, and drops them.
-    Published(String, Option<&'a Transaction<'a>>),
+    /// Into the store, to be published in this folder. A dry run drops them.
+    Published(String, Option<&'a NewFiles<'a>>),
+    /// Among a plan's files, as bare records for its commit.
+    Pieces(&'a NewFiles<'a>),
     /// Straight into this folder. None may replace one of these inputs.
     Plain(&'a Path, Vec<PathBuf>),
 }
@@ -55,6 +58,11 @@ pub struct Channel {
 impl Channel {
     pub fn spooled(name: String, scratch: &Scratch) -> Result<Self> {
         Ok(Self { spool: Some(Spool::new(Origin::new(name, None), scratch)?), ..Self::default() })
+    }
+
+    /// The file of a channel that is kept as a piece.
+    pub fn take_piece(&mut self) -> Option<OutputWriter> {
+        if let (_, File::Staged(file)) = self.file.take()? { Some(file) } else { None }
     }
 
     pub fn write(&mut self, records: &[u8]) -> Result<()> {
@@ -94,7 +102,12 @@ pub struct Outputs<'a> {
 
 impl Outputs<'_> {
     /// A channel for each dataset. Those that nothing writes are idle.
-    pub fn open(&self, plan: &Plan, scratch: &Scratch) -> Result<Vec<Channel>> {
+    pub fn open(
+        &self,
+        plan: &Plan,
+        steps: Range<usize>,
+        scratch: &Scratch,
+    ) -> Result<Vec<Channel>> {
         let program = &self.repository.definition.views;
         let (catalog, written) = (
             &program.catalog,
@@ -105,12 +118,26 @@ impl Outputs<'_> {
             if !written.contains(&dataset) || matches!(dataset, Dataset::Entity(_)) {
                 return Ok(Channel::default());
             }
+            let is_read = plan.readings(program, dataset) > 0;
+            let spooled = |is_needed| {
+                if is_needed {
+                    Channel::spooled(catalog.describe(dataset), scratch)
+                } else {
+                    Ok(Channel::default())
+                }
+            };
+            if let Folder::Pieces(_) = self.folder {
+                let is_own = plan.steps[steps.clone()]
+                    .iter()
+                    .any(|step| step.written(program).contains(&dataset));
+                let file = (is_own && (is_output || is_read))
+                    .then(|| self.create(dataset, &format!("{}-dat", program.channel(dataset))))
+                    .transpose()?;
+                return Ok(Channel { file, is_direct: true, ..spooled(is_read)? });
+            }
             let OutputOptions { format, recfm, .. } = self.options(dataset);
             let is_direct = is_output && format == Format::Raw && recfm == Recfm::F;
-            let channel = match is_output && !is_direct || plan.readings(program, dataset) > 0 {
-                true => Channel::spooled(catalog.describe(dataset), scratch)?,
-                false => Channel::default(),
-            };
+            let channel = spooled(is_output && !is_direct || is_read)?;
             let file = is_output.then(|| self.create(dataset, format.ending())).transpose()?;
             Ok(Channel { file, is_direct, ..channel })
         };
@@ -125,10 +152,10 @@ impl Outputs<'_> {
     fn create(&self, output: Dataset, ending: &str) -> Result<(String, File)> {
         let name = format!("{}.{ending}", self.repository.definition.views.catalog.name(output));
         match self.folder {
-            Folder::Published(folder, transaction) => {
+            Folder::Pieces(files) => Ok((name.clone(), File::Staged(files.output(name)?))),
+            Folder::Published(folder, files) => {
                 let path = format!("{folder}/{name}");
-                let staged =
-                    transaction.map(|transaction| transaction.output(path.clone())).transpose()?;
+                let staged = files.map(|files| files.output(path.clone())).transpose()?;
                 Ok((path, staged.map_or(File::Dropped, File::Staged)))
             }
             Folder::Plain(folder, inputs) => {
@@ -178,7 +205,7 @@ impl Outputs<'_> {
         written: &mut Written,
     ) -> Result<BTreeMap<String, RejectsReport>> {
         let (definition, mut reports) = (&self.repository.definition, BTreeMap::new());
-        for (&dataset, rejected) in &rejects.all {
+        for &(dataset, ref rejected) in &rejects.all {
             let mut paths = Vec::new();
             for (ending, bytes) in rejects::files(definition, dataset, rejected) {
                 let (path, mut file) = self.create(dataset, ending)?;

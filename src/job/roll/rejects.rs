@@ -1,16 +1,14 @@
 //! Records that are set aside, up to the number that their feed or file allows.
 
-use std::collections::BTreeMap;
-
 use crate::error::{DataError, Result, counted};
 use crate::job::definition::Definition;
 use crate::record::{Framer, Framing, Recfm};
 use crate::view::{Dataset, Rejection};
 
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Rejects {
     /// In the order in which they were met.
-    pub all: BTreeMap<Dataset, Vec<Rejection>>,
+    pub all: Vec<(Dataset, Vec<Rejection>)>,
 }
 
 impl Rejects {
@@ -20,8 +18,9 @@ impl Rejects {
         dataset: Dataset,
         rejection: Rejection,
     ) -> Result<()> {
-        let (most, kept) =
-            (definition.intake(dataset).max_rejects, self.all.entry(dataset).or_default());
+        let at = self.all.iter().position(|(known, _)| *known == dataset).unwrap_or(self.all.len());
+        self.all.resize_with(self.all.len().max(at + 1), || (dataset, Vec::new()));
+        let (most, kept) = (definition.intake(dataset).max_rejects, &mut self.all[at].1);
         if (kept.len() as u64) < most {
             kept.push(rejection);
             return Ok(());
@@ -43,7 +42,10 @@ impl Rejects {
     }
 
     pub fn count(&self, dataset: Dataset) -> u64 {
-        self.all.get(&dataset).map_or(0, Vec::len) as u64
+        self.all
+            .iter()
+            .find(|(known, _)| *known == dataset)
+            .map_or(0, |(_, kept)| kept.len() as u64)
     }
 }
 

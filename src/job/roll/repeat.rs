@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::Roll;
-use super::feed::{Hashes, Inputs};
+use super::feed::{Hashes, Received};
 use crate::error::{Error, Result};
-use crate::job::Report;
-use crate::store::{Manifest, RollEntry};
+use crate::job::{FeedReport, Report};
+use crate::store::{ContentHash, Manifest, RollEntry};
 
 /// How many of an entity's event feeds are remembered: more than five years of nights.
 const REMEMBERED_FEEDS: usize = 2000;
@@ -89,29 +89,28 @@ pub fn other_feeds(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Erro
 
 /// Remembers the event feeds, refusing one that was applied before: events have no key by which
 /// a second copy could be recognised later.
-pub fn record_events(request: &Roll, inputs: &mut Inputs, manifest: &mut Manifest) -> Result<()> {
-    for at in 0..inputs.all.len() {
-        let is_raw = inputs.all[at].is_raw;
-        let (entity, source) = (inputs.entity(inputs.all[at].dataset), &mut inputs.all[at].source);
-        if is_raw {
+pub fn record_events(request: &Roll, received: &Received, manifest: &mut Manifest) -> Result<()> {
+    for (name, files, at) in received
+        .feeds
+        .iter()
+        .flat_map(|(name, files)| (0..files.len()).map(move |at| (name, files, at)))
+    {
+        let (FeedReport { file, hash, .. }, stored) =
+            (&files[at], manifest.entities.get_mut(name).expect("the manifest conforms"));
+        if stored.definition.kind.has_versions() || ContentHash(hash.clone()).is_of_nothing() {
             continue;
         }
-        let Some(entity) =
-            entity.filter(|entity| !entity.rules.kind.has_versions() && source.count() > 0)
-        else {
-            continue;
-        };
-        let (name, stored) =
-            (&entity.name, manifest.entities.get_mut(&entity.name).expect("the manifest conforms"));
-        if let Some(date) =
-            stored.applied.insert(source.hash()?, request.date).filter(|_| !request.again)
+        if let Some(date) = stored
+            .applied
+            .insert(ContentHash(hash.clone()), request.date)
+            .filter(|_| !request.again)
         {
-            let reason = format!(
-                "the feed of `{name}`, {}, was already applied on {date}",
-                source.file.name()
-            );
+            let how = match files[..at].iter().find(|earlier| earlier.hash == *hash) {
+                Some(earlier) => format!("has the same records as {}", earlier.file),
+                None => format!("was already applied on {date}"),
+            };
             return Err(Error::refused(
-                reason,
+                format!("the feed of `{name}`, {file}, {how}"),
                 "if its events really happened twice, pass --again".to_owned(),
             ));
         }

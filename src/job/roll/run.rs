@@ -121,13 +121,21 @@ impl Repository {
         let mut inputs = Inputs::open(definition, &roll, &plan)?;
         let folder = Folder::Plain(&out, Inputs::paths(definition, &roll));
         let moves = Moves { target: Tier::Weekly, feeds: Tier::Weekly };
-        let job =
-            Job { repository: self, request: &roll, plan: &plan, moves, transaction: None, folder };
-        let (mut report, written) = job.execute(&mut inputs, &partitions, &mut manifest)?;
+        let job = Job {
+            repository: self,
+            request: &roll,
+            plan: &plan,
+            steps: 0..plan.steps.len(),
+            moves,
+            partitions: &partitions,
+            files: None,
+            folder,
+        };
+        let (mut report, written, received) = job.execute(&mut inputs, &mut manifest)?;
         report
             .entities
             .retain(|name, counts| counts.inserted > 0 || report.feeds.contains_key(name));
-        let notes = [inputs.notes(), written.notes.clone()].concat();
+        let notes = [received.notes, written.notes.clone()].concat();
         written.finish().map(|_| Ran { report, notes })
     }
 }

@@ -1,50 +1,115 @@
 //! Goes through a plan's steps, bringing each its input and taking its output.
 
+use std::ops::Range;
+
 use super::Roll;
 use super::feed::{self, Inputs, Reading};
 use super::intake::Intaker;
 use super::outputs::Channel;
 use super::rejects::Rejects;
+use super::totals::Totals;
 use super::update::Update;
 use crate::error::Result;
 use crate::exit::Pool;
-use crate::job::Repository;
-use crate::merge::{Outlet, Pass, Tally};
+use crate::job::{Repository, WorkerReport};
+use crate::merge::{Outlet, Partition, Pass};
 use crate::record::ordered::{self, Flush, lock};
 use crate::record::watch::Watch;
-use crate::record::{Gather, Records, Streams};
-use crate::view::{Batch, Dataset, Rejection, Root, Run, Stage, Step};
+use crate::record::{Gather, Origin, Records, Streams};
+use crate::view::{Batch, Dataset, Plan, Rejection, Root, Run, Stage};
 
 /// Where one record may set off much work, a batch has at most this share of the records so far.
 /// That lets threads share even a short file.
 const SMALL_BATCH_SHARE: u64 = 64;
 
-pub struct Steps<'s, 'i, 'u> {
-    pub repository: &'s Repository,
-    pub request: &'s Roll,
-    pub pass: &'s Pass<'s>,
-    pub inputs: &'s mut Inputs<'i>,
-    pub updates: &'s mut [Update<'u>],
+pub struct Steps<'s, 'a> {
+    pub repository: &'a Repository,
+    pub request: &'a Roll,
+    pub plan: &'a Plan,
+    pub pass: Pass<'s>,
+    /// Away while a stage has it, and once all is counted.
+    pub run: Option<Run<'s>>,
+    pub inputs: &'s mut Inputs<'a>,
+    /// Instead of inputs, in a shard.
+    pub staged_feeds: Vec<StagedFeed<'a>>,
+    /// Another process will need the plain files again.
+    pub keeps_files: bool,
+    pub updates: Vec<Update<'a>>,
     /// By dataset.
-    pub channels: &'s mut [Channel],
+    pub channels: Vec<Channel>,
     pub pools: &'s [Option<Pool<'s>>],
-    pub rejects: &'s mut Rejects,
+    pub totals: Totals,
     pub watch: &'s Watch,
 }
 
-impl Steps<'_, '_, '_> {
-    /// Returns each entity's counts.
-    pub fn run(mut self, run: &mut Run) -> Result<Vec<Tally>> {
-        let (program, plan, mut tallies) = (run.program, run.plan, Vec::new());
-        self.take_in()?;
-        for (number, step) in plan.steps.iter().enumerate() {
-            *lock(&self.watch.progress) = (number + 1, 0, None);
-            for dataset in step.searched(program) {
-                if !run.is_loaded(dataset) {
-                    let keep = plan.readings(program, dataset) > 1;
-                    self.read(dataset, keep, |records, _, _| run.load(dataset, records))?;
-                }
+pub struct StagedFeed<'a> {
+    pub entity: usize,
+    pub origin: Origin,
+    /// `None` if it is empty.
+    pub partition: Option<Partition<'a>>,
+}
+
+impl Steps<'_, '_> {
+    pub fn check_room(&self) -> Result<()> {
+        self.repository.store.check_room(self.updates.iter().map(Update::moving_bytes).sum())
+    }
+
+    fn keeps(&self, dataset: Dataset) -> bool {
+        self.keeps_files || self.plan.readings(&self.repository.definition.views, dataset) > 1
+    }
+
+    /// Loads what step number `number` searches, and sets its stage up for `work`.
+    pub fn with_stage(
+        &mut self,
+        number: usize,
+        work: impl FnOnce(&mut Self, Stage) -> Result<()>,
+    ) -> Result<()> {
+        let (mut run, step) =
+            (self.run.take().expect("one stage at a time"), &self.plan.steps[number]);
+        *lock(&self.watch.progress) = (number + 1, 0, None);
+        for dataset in step.searched(run.program) {
+            if !run.is_loaded(dataset) {
+                self.read(dataset, |records, _, _| run.load(dataset, records))?;
             }
+        }
+        work(self, Stage::new(&run, step)?)?;
+        self.run = Some(run);
+        Ok(())
+    }
+
+    /// Writes its summaries.
+    pub fn finish_stage(&mut self, stage: Stage) -> Result<()> {
+        let Self { repository, channels, totals, pass, .. } = self;
+        let mut flush = |streams: &mut Streams| {
+            streams.drain(|channel, bytes| {
+                emit(repository, channels, &mut totals.rejects, channel, bytes)
+            })
+        };
+        stage.finish(Gather::new(
+            &mut Streams::default(),
+            &mut flush,
+            repository.definition.views.channels(),
+            pass.range_bytes,
+        ))
+    }
+
+    /// Closes the exits, and completes the totals.
+    pub fn close(&mut self) -> Result<()> {
+        self.totals.views.add(self.run.take().expect("it is closed once").into_counters());
+        for pool in self.pools.iter().flatten() {
+            *self.totals.exits.entry(pool.declaration.name.clone()).or_default() += pool.close()?;
+        }
+        let pulses = self.watch.pulses.iter().filter(|pulse| pulse.pieces() > 0);
+        self.totals.workers.extend(pulses.map(|pulse| WorkerReport {
+            ranges: pulse.pieces(),
+            waited_ms: pulse.waited().as_millis() as u64,
+        }));
+        Ok(())
+    }
+
+    pub fn run(&mut self, numbers: Range<usize>) -> Result<()> {
+        let program = &self.repository.definition.views;
+        for (number, step) in numbers.clone().zip(&self.plan.steps[numbers]) {
             let built: Vec<_> = step
                 .written(program)
                 .into_iter()
@@ -64,17 +129,13 @@ impl Steps<'_, '_, '_> {
                 self.channels[program.channel(entity)] =
                     Channel::spooled(name, &self.pass.scratch)?;
             }
-            let stage = Stage::new(run, step)?;
-            match step.root {
-                Root::Merge => tallies = self.merge(step, &stage, number == plan.last_merge())?,
-                Root::Scan(dataset) => {
-                    self.scan(dataset, plan.readings(program, dataset) > 1, &stage)?
+            self.with_stage(number, |steps, stage| {
+                match step.root {
+                    Root::Merge => steps.merge(number, &stage)?,
+                    Root::Scan(dataset) => steps.scan(dataset, &stage)?,
                 }
-            }
-            let (mut streams, limit_bytes) = (Streams::default(), self.pass.range_bytes);
-            let mut flush =
-                |streams: &mut Streams| streams.drain(|channel, bytes| self.emit(channel, bytes));
-            stage.finish(Gather::new(&mut streams, &mut flush, program.channels(), limit_bytes))?;
+                steps.finish_stage(stage)
+            })?;
             for entity in built {
                 let spool = self.channels[program.channel(entity)]
                     .spool
@@ -83,22 +144,22 @@ impl Steps<'_, '_, '_> {
                 self.inputs.add_built(entity, spool, 0, self.request)?;
                 // A record that was rejected on its way may have been meant for this entity.
                 if let (Dataset::Entity(at), Root::Scan(input)) = (entity, step.root) {
-                    self.updates[at].has_rejects |= self.rejects.count(input) > 0;
+                    self.updates[at].has_rejects |= self.totals.rejects.count(input) > 0;
                 }
             }
         }
-        Ok(tallies)
+        Ok(())
     }
 
     /// Takes the inputs through their intakes, and has the source exits deliver.
-    fn take_in(&mut self) -> Result<()> {
+    pub fn take_in(&mut self) -> Result<()> {
         let (definition, request) = (&self.repository.definition, self.request);
         let mut intaker = Intaker {
             definition,
             request,
             scratch: &self.pass.scratch,
             pools: self.pools,
-            rejects: self.rejects,
+            rejects: &mut self.totals.rejects,
         };
         for at in 0..self.inputs.all.len() {
             let input = &mut self.inputs.all[at];
@@ -125,41 +186,40 @@ impl Steps<'_, '_, '_> {
         Ok(())
     }
 
-    fn emit(&mut self, channel: usize, bytes: &[u8]) -> Result<()> {
-        emit(self.repository, self.channels, self.rejects, channel, bytes)
-    }
-
     /// Hands `read` the records of a file, or of a channel that earlier steps filled.
     fn read(
         &mut self,
         dataset: Dataset,
-        keep: bool,
         read: impl FnOnce(&mut dyn Records, &mut [Channel], &mut Rejects) -> Result<()>,
     ) -> Result<()> {
         let reading = Reading {
-            pass: self.pass,
+            pass: &self.pass,
             sort_memory_bytes: self.repository.settings.sort_memory_bytes,
-            keep,
+            keep: self.keeps(dataset),
         };
         if let Some(input) =
             self.inputs.all.iter_mut().find(|input| input.dataset == dataset && !input.is_raw)
         {
-            return read(&mut *input.records(None, reading)?, self.channels, self.rejects);
+            return read(
+                &mut *input.records(None, reading)?,
+                &mut self.channels,
+                &mut self.totals.rejects,
+            );
         }
         // No view writes what it reads, so the spool can be spared meanwhile.
         let channel = self.repository.definition.views.channel(dataset);
         let spool = self.channels[channel].spool.take().expect("what is read later is spooled");
-        read(&mut spool.records(), self.channels, self.rejects)?;
+        read(&mut spool.records(), &mut self.channels, &mut self.totals.rejects)?;
         self.channels[channel].spool = Some(spool);
         Ok(())
     }
 
-    fn scan(&mut self, dataset: Dataset, keep: bool, stage: &Stage) -> Result<()> {
+    fn scan(&mut self, dataset: Dataset, stage: &Stage) -> Result<()> {
         let (repository, pass, program) =
-            (self.repository, self.pass, &self.repository.definition.views);
+            (self.repository, &self.pass.clone(), &self.repository.definition.views);
         let record_len = program.catalog.shape(dataset).expect("the views are sound").len();
         let (most, fans_out) = ((pass.range_bytes / record_len).max(1) as u64, stage.fans_out());
-        self.read(dataset, keep, |records, channels, rejects| {
+        self.read(dataset, |records, channels, rejects| {
             let (origin, total) = (records.origin(), records.expected_len());
             let (mut number, mut first, mut prior, mut ended) = (0, 0, Vec::new(), false);
             let take = |batch: &mut Batch| {
@@ -194,9 +254,22 @@ impl Steps<'_, '_, '_> {
         })
     }
 
-    /// Only the last merge `stores`. An earlier one leaves out the entities that its views do not use.
-    fn merge(&mut self, step: &Step, stage: &Stage, stores: bool) -> Result<Vec<Tally>> {
-        let Self { repository, request, pass, inputs, updates, channels, rejects, .. } = self;
+    /// Only the last merge stores. An earlier one leaves out the entities that its views do not use.
+    pub fn merge(&mut self, number: usize, stage: &Stage) -> Result<()> {
+        let Self {
+            repository,
+            request,
+            plan,
+            pass,
+            inputs,
+            staged_feeds,
+            updates,
+            channels,
+            totals,
+            ..
+        } = self;
+        let (step, stores, rejects) =
+            (&plan.steps[number], number == plan.last_merge(), &mut totals.rejects);
         let pass = &for_stage(pass, stage);
         let definition = &repository.definition;
         let reading = Reading {
@@ -217,14 +290,24 @@ impl Steps<'_, '_, '_> {
                 );
             }
         }
-        let lanes = (updates.iter().zip(&mut files).zip(demands))
-            .map(|((update, files), demand)| update.lane(request, files, demand, stores))
+        let mut are_fed = vec![false; updates.len()];
+        for StagedFeed { entity, origin, partition } in &*staged_feeds {
+            are_fed[*entity] |= partition.is_some() || definition.entities[*entity].feed.full;
+            files[*entity].extend(
+                partition.iter().map(|partition| Box::new(partition.stream(origin.clone())) as _),
+            );
+        }
+        let lanes = (updates.iter().zip(&mut files).zip(demands).zip(are_fed))
+            .map(|(((update, files), demand), is_fed)| {
+                update.lane(request, files, demand, (stores, is_fed))
+            })
             .collect::<Result<_>>()?;
-        pass.visit(lanes, stage, |outlet, records| match outlet {
+        totals.tallies = pass.visit(lanes, stage, |outlet, records| match outlet {
             Outlet::Lane(lane, slot) if stores => updates[lane].write(slot, records),
             Outlet::Lane(..) => Ok(()),
             Outlet::Channel(channel) => emit(repository, channels, rejects, channel, records),
-        })
+        })?;
+        Ok(())
     }
 }
 

@@ -6,9 +6,9 @@ use crate::job::Counts;
 use crate::job::calendar::Moves;
 use crate::job::definition::Entity;
 use crate::job::repository::Partitions;
-use crate::merge::{Feed, FeedInput, Input, Keep, Kind, Lane, Slot, Tally, Tier, Tiers};
+use crate::merge::{Feed, FeedInput, Input, Keep, Kind, Lane, Partition, Slot, Tally, Tier, Tiers};
 use crate::record::Records;
-use crate::store::{StoredEntity, TierWriter, Transaction};
+use crate::store::{NewFiles, PartitionEntry, StoredEntity, TierWriter};
 use crate::view::Demand;
 
 pub struct Update<'a> {
@@ -26,9 +26,9 @@ impl<'a> Update<'a> {
         entity: &'a Entity,
         partitions: &'a Partitions<'a>,
         moves: Moves,
-        transaction: Option<&'a Transaction<'a>>,
+        files: Option<&'a NewFiles<'a>>,
     ) -> Self {
-        let output = |tier| TierWriter::new(transaction, &entity.name, tier, &entity.rules);
+        let output = |tier| TierWriter::new(files, &entity.name, tier, &entity.rules);
         Self {
             entity,
             partitions,
@@ -52,27 +52,59 @@ impl<'a> Update<'a> {
             .partitions
             .iter()
             .filter(|(tier, _)| *tier >= self.moves.target && self.has_records_to_move());
-        moving
-            .map(|(_, partition)| (partition.records() * self.entity.rules.record_len) as u64)
-            .sum()
+        moving.map(|(_, partition)| partition.bytes()).sum()
     }
 
-    /// Unless the merge `stores`, nothing is carried.
+    fn rewrites(&self, receives: bool) -> bool {
+        self.has_records_to_move() || receives && self.moves.feeds == self.moves.target
+    }
+
+    /// The partitions that a merge will go through, and not only search.
+    pub fn scanned(
+        &self,
+        has_files: bool,
+        demand: Demand,
+    ) -> impl Iterator<Item = &'a Partition<'a>> {
+        let (rewrites, is_full) =
+            (self.rewrites(has_files || demand.takes_inserts), has_files && self.entity.feed.full);
+        let is_scanned = move |tier| {
+            is_full || rewrites && tier >= self.moves.target || demand.scanned.contains(tier)
+        };
+        self.partitions
+            .iter()
+            .filter(move |(tier, _)| is_scanned(*tier))
+            .map(|(_, partition)| partition)
+    }
+
+    /// A shard's partitions, by slot.
+    pub fn hand_over(self) -> Result<[Vec<PartitionEntry>; 2]> {
+        let [merged, feed_only] = self.outputs;
+        Ok([merged.finish()?, feed_only.finish()?])
+    }
+
+    pub fn take_over(&mut self, shard: usize, tiers: [Vec<PartitionEntry>; 2]) -> Result<()> {
+        self.outputs
+            .iter_mut()
+            .zip(tiers)
+            .try_for_each(|(writer, entries)| writer.adopt(shard, entries))
+    }
+
+    /// Unless the merge `stores`, nothing is carried. `is_fed` says that other shards have some of a feed.
     pub fn lane<'l>(
         &self,
         request: &Roll,
         files: &'l mut [Box<dyn Records + '_>],
         demand: Demand,
-        stores: bool,
+        (stores, is_fed): (bool, bool),
     ) -> Result<Lane<'l>>
     where
         'a: 'l,
     {
         let (rules, Moves { target, feeds }) = (&self.entity.rules, self.moves);
-        let has_files =
-            files.iter().any(|file| self.entity.feed.full || file.expected_len() != Some(0));
+        let has_files = is_fed
+            || files.iter().any(|file| self.entity.feed.full || file.expected_len() != Some(0));
         let receives = has_files || demand.takes_inserts;
-        let rewrites = stores && (self.has_records_to_move() || receives && feeds == target);
+        let rewrites = stores && self.rewrites(receives);
         let needs_all = demand.is_searched || receives && rules.kind.has_versions();
         let input = |&(tier, ref partition): &'a (Tier, _)| match rewrites && tier >= target {
             true => Some(Input::Carried(tier, partition)),

@@ -16,7 +16,7 @@ use super::{Repository, Settings};
 use crate::error::{Error, IoContext, Result};
 use crate::record::Output;
 use crate::source::{self, suggest};
-use crate::store::{Disk, Store};
+use crate::store::Disk;
 use step::Step;
 
 const SCENARIOS: &str = "tests";
@@ -52,6 +52,11 @@ pub fn test(
     settings: &Settings,
 ) -> Result<Vec<Tested>> {
     Definition::read(root)?;
+    // A path will do for a name.
+    let named: Vec<_> = named
+        .iter()
+        .map(|name| name.trim_end_matches('/').rsplit('/').next().unwrap_or(name).to_owned())
+        .collect();
     let mut all = names_in(&root.join(SCENARIOS), Path::is_dir)?;
     if let Some(name) = named.iter().find(|name| !all.contains(name)) {
         return Err(Error::refused(
@@ -73,11 +78,7 @@ fn run(root: &Path, scenario: String, update: bool, settings: &Settings) -> Resu
     let mut definition = Definition::read(root)?;
     // Raw outputs can be shown field by field, whatever their format would have been.
     definition.outputs.fill(OutputOptions::default());
-    let repository = Repository {
-        definition,
-        store: Store::new(scratch.path(), Arc::new(Disk)),
-        settings: settings.clone(),
-    };
+    let repository = Repository::of(definition, scratch.path(), settings.clone(), Arc::new(Disk));
     repository.init()?;
     let mut tested = Tested { scenario, differences: Vec::new(), failing_steps: Vec::new() };
     let mut stale = names_in(&folder.join(SNAPSHOTS), |path| {

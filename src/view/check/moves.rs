@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::field::{Binding, Subscript};
 use super::{Checker, next};
-use crate::copybook::{Class, ItemId, Number, Storage};
+use crate::copybook::{Class, ItemId, Layout, Number, Storage};
 use crate::source::Span;
 use crate::view::program::{Action, Field, Test, Text, Value};
 
@@ -63,6 +63,25 @@ impl Checker<'_> {
         let Copying { from, to, span } = *copying;
         let Some(source) = self.namesake(copying, item)? else { return Some(()) };
         let name = to.layout()[item].label();
+        let has_coded_parts = |layout: &Layout, group| {
+            let mut parts = layout
+                .stored()
+                .filter(|&(id, _)| layout.lineage(id).skip(1).any(|above| above == group));
+            parts.any(|(_, part)| {
+                !matches!(
+                    part.class,
+                    Class::Group
+                        | Class::Text { .. }
+                        | Class::Edited(_)
+                        | Class::Number(Number { storage: Storage::Zoned(_), signed: false, .. })
+                )
+            })
+        };
+        if from.shape.codepage() != to.shape.codepage()
+            && (has_coded_parts(from.layout(), source) || has_coded_parts(to.layout(), item))
+        {
+            return self.fail(span, format!("`{name}` cannot move as text into another code page: it has parts that are not text"));
+        }
         let (tables, sources) = (
             to.layout().tables(item),
             from.layout().tables(source).split_off(from.subscripts().len()),

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Run;
 use crate::record::ordered::lock;
-use crate::view::{Dataset, Medium};
+use crate::view::program::View;
+use crate::view::{Dataset, Medium, Plan, Program};
 
 /// One view's counts, in records.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,10 +51,49 @@ pub struct CarrierCounts {
     pub read: u64,
 }
 
+/// What one or more runs of a program have counted.
+#[derive(Serialize, Deserialize)]
+pub struct Counters {
+    values: Vec<u64>,
+    /// By view, with the reason.
+    disabled: BTreeMap<usize, String>,
+}
+
+impl Counters {
+    pub fn new(program: &Program) -> Self {
+        Self { values: vec![0; program.counters], disabled: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.values.iter_mut().zip(other.values).for_each(|(total, count)| *total += count);
+        self.disabled.extend(other.disabled);
+    }
+
+    pub fn of<'a>(&'a self, program: &'a Program, plan: &'a Plan) -> Counted<'a> {
+        Counted { counters: self, program, plan }
+    }
+}
+
 impl Run<'_> {
-    pub fn view_counts(&self) -> BTreeMap<String, ViewCounts> {
-        let counters = lock(&self.counters);
-        let views = self.running().map(|view| {
+    pub fn into_counters(self) -> Counters {
+        Counters { values: lock(&self.counters).clone(), disabled: lock(&self.disabled).clone() }
+    }
+}
+
+pub struct Counted<'a> {
+    counters: &'a Counters,
+    program: &'a Program,
+    plan: &'a Plan,
+}
+
+impl Counted<'_> {
+    fn running(&self) -> impl Iterator<Item = (usize, &View)> {
+        self.program.views.iter().enumerate().filter(|(id, _)| self.plan.runs[*id])
+    }
+
+    pub fn views(&self) -> BTreeMap<String, ViewCounts> {
+        let counters = &self.counters.values;
+        let views = self.running().map(|(id, view)| {
             let (read, skipped) =
                 (counters[view.counters.start], counters[view.counters.start + 1]);
             let written = view.writes.iter().map(|&(_, counter)| counters[counter]).sum();
@@ -69,8 +109,7 @@ impl Run<'_> {
                 let (found, missed) = (counters[lookup.found], counters[lookup.found + 1]);
                 lookups.insert(name, LookupCounts { source, found, missed });
             }
-            let is_it = |(id, _): &(&usize, _)| self.program.views[**id].name == view.name;
-            let disabled = lock(&self.disabled).iter().find(is_it).map(|(_, why)| why.clone());
+            let disabled = self.counters.disabled.get(&id).cloned();
             (
                 view.name.clone(),
                 ViewCounts { read, selected: read - skipped, written, lookups, disabled },
@@ -80,8 +119,8 @@ impl Run<'_> {
     }
 
     /// Of each pipe, or each token, that has a writer in this run.
-    pub fn carrier_counts(&self, medium: Medium) -> BTreeMap<String, CarrierCounts> {
-        let (counters, catalog) = (lock(&self.counters), &self.program.catalog);
+    pub fn carriers(&self, medium: Medium) -> BTreeMap<String, CarrierCounts> {
+        let (counters, catalog) = (&self.counters.values, &self.program.catalog);
         let mut all = BTreeMap::<_, CarrierCounts>::new();
         let mut count = |dataset: Dataset, written, read| {
             if catalog.medium(dataset) == Some(medium) {
@@ -89,7 +128,7 @@ impl Run<'_> {
                 (counts.written, counts.read) = (counts.written + written, counts.read + read);
             }
         };
-        for view in self.running() {
+        for (_, view) in self.running() {
             count(view.uses.reads, 0, counters[view.counters.start]);
             view.writes.iter().for_each(|&(to, counter)| count(to, counters[counter], 0));
             view.lookups.iter().for_each(|lookup| count(lookup.source, 0, counters[lookup.found]));

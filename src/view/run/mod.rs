@@ -33,7 +33,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::civil::Date;
 
-pub use counts::{CarrierCounts, LookupCounts, ViewCounts};
+pub use counts::{CarrierCounts, Counters, LookupCounts, ViewCounts};
 pub use drive::Batch;
 pub use rejection::Rejection;
 pub use stage::Stage;

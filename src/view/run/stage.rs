@@ -151,15 +151,38 @@ impl<'a> Stage<'a> {
         indexes.into_iter().any(|&index| !self.run.program.indexes[index].is_unique)
     }
 
+    /// Hands `visit` the rows of summary number `number` so far, in group order.
+    fn drain(
+        &self,
+        pooled: &mut [Vec<Accumulator>],
+        number: usize,
+        visit: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let accumulators: Vec<_> =
+            pooled.iter_mut().map(|all| std::mem::take(&mut all[number])).collect();
+        let spill = std::mem::take(&mut *lock(&self.spills[number]));
+        spill.finish(&accumulators, &self.run.program.summaries[number], visit)
+    }
+
+    /// Ends a shard's part of the step: `save` gets each summary's number and unfinished rows.
+    pub fn hand_over(self, mut save: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
+        let mut pooled = std::mem::take(&mut *lock(&self.accumulators));
+        self.summaries()
+            .try_for_each(|(number, _)| self.drain(&mut pooled, number, |row| save(number, row)))
+    }
+
+    /// Takes all rows of one summary that a shard has handed over.
+    pub fn take_over(&self, number: usize, rows: &[u8]) -> Result<()> {
+        lock(&self.spills[number]).add_run([rows], &self.run.options.scratch)
+    }
+
     /// Writes the summaries' rows, once the step's input has ended.
     pub fn finish(self, mut outside: Gather) -> Result<()> {
         let mut pooled = std::mem::take(&mut *lock(&self.accumulators));
         let mut machine = Machine::new(&self, 0);
         for (number, summary) in self.summaries() {
-            let accumulators: Vec<_> =
-                pooled.iter_mut().map(|all| std::mem::take(&mut all[number])).collect();
-            let (spill, mut rows) = (std::mem::take(&mut *lock(&self.spills[number])), 0);
-            spill.finish(&accumulators, summary, |row| {
+            let mut rows = 0;
+            self.drain(&mut pooled, number, |row| {
                 rows += 1;
                 if self.run.is_disabled(summary.view) {
                     return Ok(());

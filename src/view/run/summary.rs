@@ -122,23 +122,33 @@ impl Spill {
         summary: &Summary,
         scratch: &Scratch,
     ) -> Result<()> {
+        let (starts, len) = (accumulator.sorted(summary), summary.row_len);
+        let gather = |starts: &[usize]| {
+            starts
+                .iter()
+                .map(|&start| &accumulator.rows[start..][..len])
+                .collect::<Vec<_>>()
+                .concat()
+        };
+        self.add_run(starts.chunks(SPILL_WRITE_BYTES.div_ceil(len)).map(gather), scratch)?;
+        accumulator.rows.clear();
+        accumulator.table.clear();
+        Ok(())
+    }
+
+    /// Adds rows that are in group order.
+    pub fn add_run(
+        &mut self,
+        pieces: impl IntoIterator<Item = impl AsRef<[u8]>>,
+        scratch: &Scratch,
+    ) -> Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
             none => none.insert(scratch.create()?),
         };
-        let (first, mut bytes) = (file.len() as usize, Vec::new());
-        for starts in
-            accumulator.sorted(summary).chunks(SPILL_WRITE_BYTES.div_ceil(summary.row_len))
-        {
-            bytes.clear();
-            starts.iter().for_each(|&start| {
-                bytes.extend_from_slice(&accumulator.rows[start..][..summary.row_len])
-            });
-            file.append(&bytes)?;
-        }
+        let first = file.len() as usize;
+        pieces.into_iter().try_for_each(|piece| file.append(piece.as_ref()))?;
         self.runs.push(first..file.len() as usize);
-        accumulator.rows.clear();
-        accumulator.table.clear();
         Ok(())
     }
 

@@ -71,6 +71,45 @@ fn what_would_lose_data_needs_leave_and_what_would_reorder_keys_is_refused() {
 }
 
 #[test]
+fn a_change_that_keeps_every_size_still_moves_the_bytes() {
+    let cases = [
+        (
+            "05 N PIC 9. 05 T PIC X OCCURS 0 TO 3 DEPENDING ON N. 05 Z PIC XX.",
+            "0 TO 3 DEPENDING ON N",
+            "3",
+            "11azz  ",
+            "11a  zz",
+        ),
+        ("05 E PIC -ZZ9.", "-ZZ9", "ZZ9-", "1- 12", "1 12-"),
+        (
+            "05 J PIC XX JUST. 05 X PIC XX.",
+            "XX JUST. 05 X PIC XX",
+            "XXX JUST. 05 X PIC X",
+            "1abc ",
+            "1 abc",
+        ),
+    ];
+    for (fields, old, new, before, after) in cases {
+        let sandbox = books(&format!("01 A. 05 K PIC 9. {fields}"), "");
+        roll(&sandbox, 2, before);
+        sandbox.edit("c.cpy", old, new).ok("migrate");
+        assert_eq!(exported(&sandbox), after);
+    }
+}
+
+#[test]
+fn packed_bytes_are_never_translated_as_text() {
+    let sandbox = books("01 A. 05 K PIC 9. 05 G. 10 P PIC S999 COMP-3.", "");
+    roll(&sandbox, 2, "1\x12\x3C");
+    sandbox.write("c.cpy", "01 A. 05 K PIC 9. 05 G PIC XX.").edit(
+        "keyroll.toml",
+        "'ascii'",
+        "'037'",
+    );
+    assert!(sandbox.fails(12, "migrate --allow-loss").contains("parts that are not text"));
+}
+
+#[test]
 fn tables_code_pages_splits_and_whole_entities_migrate() {
     let table =
         "01 A. 05 K PIC 9. 05 N PIC 9. 05 T PIC X OCCURS 0 TO 2 DEPENDING ON N. 05 Z PIC X.";

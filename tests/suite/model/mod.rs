@@ -11,6 +11,7 @@ use jiff::Span;
 use keyroll::{Date, Export, Load, Repository, Roll, Settings, Tier};
 
 use crate::sandbox::Sandbox;
+use crate::shards::Twin;
 use plain::Model;
 use world::{Kind, Row, World, bytes_of};
 
@@ -69,6 +70,7 @@ fn run(seed: u64) {
         }
     }
     let mut previous = seed.is_multiple_of(2).then_some(date);
+    let twin = seed.is_multiple_of(9).then(|| Twin::of(&sandbox));
     for step in 0..12 {
         let days = random.choice([0, 1, 1, 1, 1, 2, 7, 30, 200]).unwrap();
         date += Span::new().days(days);
@@ -95,6 +97,8 @@ fn run(seed: u64) {
             assert!(roll.supplement);
             continue;
         }
+        twin.iter()
+            .for_each(|twin| twin.follow(&sandbox, &roll, &rolled.report, random.usize(..5)));
         for (model, feed) in models.iter_mut().zip(feeds) {
             let (name, due) = (&model.entity.name, plain::due(&world, previous, date));
             let place = format!("seed {seed}, step {step}, {name}");

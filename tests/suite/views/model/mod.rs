@@ -8,6 +8,7 @@ use keyroll::{Date, Load, Roll, Tier};
 
 use crate::model::{export, open, seeds};
 use crate::sandbox::Sandbox;
+use crate::shards::Twin;
 use plain::{Model, Record};
 use syntax::{COPYBOOK, DATES, ENTITIES, Maker, TEXTS, View};
 
@@ -155,11 +156,14 @@ fn run(seed: u64) -> usize {
         roll = roll.feed(entity, sandbox.write(entity, bytes(&parts[2])).path(entity));
         model.entities.insert(entity, parts);
     }
-    let repository = open(&sandbox, random);
+    let (repository, twin) =
+        (open(&sandbox, random), seed.is_multiple_of(3).then(|| Twin::of(&sandbox)));
     let report = repository
         .roll(&roll)
         .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"))
         .report;
+
+    twin.iter().for_each(|twin| twin.follow(&sandbox, &roll, &report, 3));
 
     let numbered: Vec<_> = views.iter().enumerate().collect();
     numbered.chunk_by(|_, (next, _)| !starts.contains(next)).for_each(|team| model.run(team));
