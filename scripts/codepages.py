@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write the code page tables in src/codec/codepage from ICU. Needs `uconv` (Debian: icu-devtools)."""
+"""Write the tables in src/codec/codepage from ICU. Needs `uconv` (Debian: icu-devtools)."""
 
 import subprocess
 from pathlib import Path

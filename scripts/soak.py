@@ -2,7 +2,6 @@
 """Roll night after night with faults, reruns and rollbacks, and hold each night against a model."""
 
 import argparse
-import copy
 import datetime
 import random
 import resource
@@ -68,7 +67,7 @@ class Model:
     orphans: dict[str, str] = field(default_factory=dict)
 
     def after(self, night: Night) -> "Model":
-        new = Model(night.firms, *map(copy.copy, [self.versions, self.postings]))
+        new = Model(night.firms, self.versions.copy(), self.postings.copy())
         new.totals, new.orphans = self.totals.copy(), self.orphans | {str(night.date): ""}
         for key in self.firms | night.firms:
             if self.firms.get(key) != night.firms.get(key):

@@ -22,6 +22,7 @@ def convert(bench: Bench) -> None:
     commands = {
         "iconv": "iconv -f IBM037 -t UTF-8 < in.dat > out",
         "decode to CSV": f"{decode} in.dat --format csv > out",
+        "the same on one thread": f"{decode} in.dat --format csv --threads 1 > out",
         "decode to JSON Lines": f"{decode} in.dat --format jsonl > out",
         "decode to Parquet": f"{decode} in.dat --format parquet > out",
         "encode from CSV": f"{encode} in.csv > out",
@@ -36,7 +37,9 @@ def convert(bench: Bench) -> None:
     seconds = bench.time(commands, prepare="rm -f out")
 
     iconv = seconds.pop("iconv")
-    bench.at_least("`decode` to CSV ÷ iconv, in rate", iconv / seconds["decode to CSV"], 2)
+    bench.at_least("`decode` to CSV ÷ iconv, in rate", iconv / seconds["decode to CSV"], 4)
+    alone = seconds.pop("the same on one thread") / seconds["decode to CSV"]
+    bench.at_least("`decode` to CSV, one thread ÷ two", alone, 1.7)
     if rival_seconds := seconds.pop("copybook-cli", 0) * RIVAL_SHARE:
         for form, target in [("JSON Lines", 30), ("Parquet", 15)]:
             ratio = rival_seconds / seconds[f"decode to {form}"]

@@ -1,11 +1,13 @@
 """Timing, checking and reporting, shared by every part of the benchmark."""
 
 import hashlib
+import importlib.util
 import json
 import re
 import shlex
 import statistics
 import subprocess
+import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -59,8 +61,9 @@ class Bench:
             print(f"  {median:8.3f} s  {name}", flush=True)
         return seconds
 
-    def peak_heap_mb(self, command: str) -> float:
+    def peak_heap_mb(self, command: str, prepare: str = "true") -> float:
         """The most anonymous memory seen in the process: its heap and stacks, not mapped files."""
+        self.shell(prepare)
         process = subprocess.Popen(f"exec {command}", shell=True, cwd=self.folder)
         peak_kb = 0
         while process.poll() is None:
@@ -69,6 +72,11 @@ class Bench:
             time.sleep(0.001)
         require(process.returncode == 0 and peak_kb > 0, f"a measurement of {command}")
         return peak_kb * 1024 / 1e6
+
+    def python(self, module: str, code: str) -> str | None:
+        """A command that runs `code` after importing `module`, if that is installed."""
+        command = shlex.join([sys.executable, "-c", f"import {module}\n{code}"])
+        return command if importlib.util.find_spec(module) else None
 
     def digest(self, name: str) -> str:
         with (self.folder / name).open("rb") as file:

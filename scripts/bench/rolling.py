@@ -8,6 +8,8 @@ from harness import COPYBOOK, HERE, KEYROLL, RECORD_BYTES, Bench, require
 TIERS = ["history", "annual", "monthly", "weekly"]
 KEYS = 2_900_000
 """With their versions and the large feed, these make five million records: 1 GB."""
+DAILY_KEYS = 5_000_000
+"""1 GB of history."""
 LARGE_FEED = 360_000
 SMALL_FEED = 10_000
 HEAP_LIMIT_MB = 128
@@ -18,6 +20,28 @@ kind = "snapshot"
 key = ["ACCOUNT-NO"]
 effective = "EFFECTIVE-DATE"
 """
+POLARS = f"""
+import functools
+tiers = [polars.scan_parquet(f"m/{{name}}.parquet") for name in {[*TIERS, "feed"]}]
+functools.reduce(lambda a, b: a.merge_sorted(b, "ACCOUNT-NO"), tiers).sink_parquet("out.dat")
+"""
+DUCKDB = """
+duckdb.sql("SET enable_progress_bar = false")
+duckdb.sql('''COPY (FROM 'm/*.parquet' ORDER BY "ACCOUNT-NO") TO 'out.dat' (FORMAT parquet)''')
+"""
+SAME_KEYS = """
+keys = duckdb.sql('''SELECT "ACCOUNT-NO" FROM read_parquet('out.dat')''').fetchall()
+assert keys == sorted(duckdb.sql('''SELECT "ACCOUNT-NO" FROM 'm/*.parquet' ''').fetchall())
+"""
+
+
+def build_cobol(bench: Bench) -> None:
+    bench.shell(f"cobc -x -O2 -free -o match-merge {shlex.quote(str(HERE / 'match-merge.cob'))}")
+
+
+def cobol(inputs: str, output: str) -> str:
+    assigned = " ".join(f"DD_IN{n}={path}" for n, path in enumerate(inputs.split(), 1))
+    return f"{assigned} DD_OUT={output} ./match-merge"
 
 
 def files(folder: str, ending: str = "dat") -> str:
@@ -35,15 +59,15 @@ def as_lines(bench: Bench, name: str) -> None:
 
 def merge(bench: Bench) -> None:
     bench.generate("m", KEYS, int(LARGE_FEED * bench.scale))
-    bench.shell(f"cobc -x -O2 -free -o match-merge {shlex.quote(str(HERE / 'match-merge.cob'))}")
+    build_cobol(bench)
     for name in [*TIERS, "feed"]:
         as_lines(bench, f"m/{name}")
-    assigned = " ".join(f"DD_IN{n}={path}" for n, path in enumerate(files("m").split(), 1))
+        bench.shell(f"{KEYROLL} decode m/{name}.dat --copybook {COPYBOOK} -o m/{name}.parquet")
     keyroll = f"{KEYROLL} merge {files('m')} --copybook {COPYBOOK} --key ACCOUNT-NO"
     commands = {
         "keyroll merge": f"{keyroll} > out.dat",
         "cat": f"cat {files('m')} > out.dat",
-        "COBOL": f"{assigned} DD_OUT=out.dat ./match-merge",
+        "COBOL": cobol(files("m"), "out.dat"),
         "keyroll merge --kind current": f"{keyroll} --kind current > out.dat",
         "sort -m": f"LC_ALL=C sort -m -s -t '|' -k1.1,1.12 {files('m', 'txt')} > out.dat",
     }
@@ -54,11 +78,18 @@ def merge(bench: Bench) -> None:
     require(bench.digest("keyroll merge.dat") == bench.digest("COBOL.dat"), "merge and COBOL")
     as_lines(bench, "keyroll merge")
     require(bench.digest("keyroll merge.txt") == by_sort, "merge and sort -m")
+    frames = {"Polars": bench.python("polars", POLARS), "DuckDB": bench.python("duckdb", DUCKDB)}
+    for name, command in frames.items():
+        if command and (check := bench.python("duckdb", SAME_KEYS)):
+            bench.shell(f"{command} && {check}")
+            commands[name] = command
     bench.shell("rm *.dat *.txt && sync")
 
     seconds = bench.time(commands, prepare="rm -f out.dat")
-    bench.at_most("`merge` ÷ `cat`", seconds["keyroll merge"] / seconds["cat"], 1.25)
-    bench.at_least("tuned COBOL ÷ `merge`", seconds["COBOL"] / seconds["keyroll merge"], 2)
+    bench.at_most("`merge` ÷ `cat`", seconds["keyroll merge"] / seconds["cat"], 0.85)
+    bench.at_least("tuned COBOL ÷ `merge`", seconds["COBOL"] / seconds["keyroll merge"], 3)
+    for name in frames.keys() & seconds.keys():
+        bench.at_least(f"{name} on Parquet ÷ `merge`", seconds[name] / seconds["keyroll merge"], 8)
     bench.note("`sort -m` ÷ `merge`", seconds["sort -m"] / seconds["keyroll merge"])
     current = seconds["keyroll merge --kind current"]
     bench.note("`merge --kind current` ÷ `cat`", current / seconds["cat"])
@@ -102,7 +133,7 @@ def year_end(bench: Bench) -> None:
     commands = {"year-end roll": roll, "cat, then sync": f"cat {files('y')} > out && sync out"}
     seconds = bench.time(commands, prepare=f"rm -f out && {fresh_copy('y')} && sync")
     ratio = seconds["year-end roll"] / seconds["cat, then sync"]
-    bench.at_most("year-end roll ÷ `cat` and sync", ratio, 1.1)
+    bench.at_most("year-end roll ÷ `cat` and sync", ratio, 0.9)
     bench.shell(fresh_copy("y"))
     bench.at_most("heap of the year-end roll, MB", bench.peak_heap_mb(roll), HEAP_LIMIT_MB)
     bench.shell("rm -rf y out")
@@ -111,14 +142,18 @@ def year_end(bench: Bench) -> None:
 def daily(bench: Bench) -> None:
     commands = {}
     for name, factor in [("d1", 1), ("d10", 10)]:
-        expected = bench.generate(name, KEYS, SMALL_FEED, factor)
+        expected = bench.generate(name, DAILY_KEYS, SMALL_FEED, factor)
         load(bench, name, "2026-01-01")
         bench.shell(f"rm {name}/history.dat")
         commands[f"daily roll, history x{factor}"] = checked_roll(bench, name, expected)
     check_export(bench, "d1")
     prepare = f"{fresh_copy('d1')} && {fresh_copy('d10')} && sync"
-    small, large = bench.time(commands, prepare).values()
-    bench.at_most("daily roll, ten times the history ÷ usual", large / small, 2)
+    build_cobol(bench)
+    tiers = " ".join(f"$(echo d10/loaded/data/*/account.{tier}.*.dat)" for tier in TIERS)
+    commands["COBOL"] = cobol(bench.shell(f"echo {tiers} d10/feed.dat"), "/dev/null")
+    small, large, rival = bench.time(commands, prepare).values()
+    bench.at_most("daily roll, 10 GB of history ÷ 1 GB", large / small, 1.5)
+    bench.at_least("tuned COBOL that only reads the 10 GB ÷ that roll", rival / large, 20)
     bench.shell(prepare)
     heap = bench.peak_heap_mb(commands["daily roll, history x10"])
     bench.at_most("heap of that daily roll, MB", heap, HEAP_LIMIT_MB)

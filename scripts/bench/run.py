@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measure keyroll against its rivals, in one run, on generated data, checking every output.
 
-Needs Linux, Python 3.11, hyperfine and GnuCOBOL (Debian: hyperfine gnucobol3), and 15 GB of disk.
-copybook-cli, pyarrow and DuckDB are used if they are installed.
+Needs Linux, Python 3.11, hyperfine and GnuCOBOL (Debian: hyperfine gnucobol3), and 30 GB of disk.
+copybook-cli, pyarrow, Polars and DuckDB are used if they are installed.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from pathlib import Path
 import converting
 import feeding
 import rolling
+import shapes
 import viewing
 from harness import PROJECT, Bench
 
@@ -21,6 +22,7 @@ PARTS = {
     "merge": rolling.merge,
     "year-end": rolling.year_end,
     "daily": rolling.daily,
+    "shapes": shapes.shapes,
     "full-feed": feeding.full_feed,
     "exit": feeding.write_exit,
     "convert": converting.convert,

@@ -1,10 +1,8 @@
 """Views: a join and a summary against COBOL and DuckDB, ten at once, and a large allocation."""
 
 import csv
-import importlib.util
 import json
 import shlex
-import sys
 from decimal import Decimal
 
 from harness import GENERATE, HERE, KEYROLL, PROJECT, Bench, require
@@ -52,7 +50,7 @@ JOIN 'v/state.parquet' s ON s."STATE-CODE" = p.STATE
 GROUP BY ALL
 """
 DUCKDB = f"""
-import csv, sys, duckdb
+import csv, sys
 duckdb.sql("SET enable_progress_bar = false")
 csv.writer(sys.stdout).writerows(duckdb.sql('''{QUERY}''').fetchall())
 """
@@ -74,8 +72,8 @@ def csv_rows(bench: Bench, name: str) -> list[list[str]]:
 
 
 def cobol_totals(printed: bytes) -> Totals:
-    lines = ((line[:8].decode("cp037"), *line[8:].split()) for line in printed.splitlines())
-    return {name.strip(): (Decimal(int(cents)) / 100, int(items)) for name, cents, items in lines}
+    lines = {line[:8].decode("cp037").strip(): line[8:].split() for line in printed.splitlines()}
+    return {name: (Decimal(int(cents)) / 100, int(items)) for name, (cents, items) in lines.items()}
 
 
 def views(bench: Bench) -> None:
@@ -93,14 +91,15 @@ def views(bench: Bench) -> None:
     assigned = "DD_POLICY=v/policy.dat DD_TXN=v/transaction.dat DD_STATE=v/state.dat"
     commands = {
         "one view": f"{keyroll} run --view v0 --out out > /dev/null",
+        "one view, one thread": f"{keyroll} run --view v0 --out out --threads 1 > /dev/null",
         "ten views": f"{keyroll} run --out out > /dev/null",
         "COBOL": f"{assigned} ./premiums > cobol.txt",
     }
-    if importlib.util.find_spec("duckdb"):
+    if duckdb := bench.python("duckdb", DUCKDB):
         for entity in ["policy", "transaction"]:
             bench.shell(f"{keyroll} export {entity} -o v/{entity}.parquet")
         bench.shell(f"{KEYROLL} decode v/state.dat --copybook v/STATE.cpy -o v/state.parquet")
-        commands["DuckDB"] = f"{shlex.join([sys.executable, '-c', DUCKDB])} > duckdb.csv"
+        commands["DuckDB"] = f"{duckdb} > duckdb.csv"
     bench.shell(" && ".join([*commands.values(), "sync"]))
     expected = cobol_totals((bench.folder / "cobol.txt").read_bytes())
     for name in names:
@@ -109,9 +108,10 @@ def views(bench: Bench) -> None:
 
     seconds = bench.time(commands, prepare="rm -rf out")
     one = seconds["one view"]
-    bench.at_least("hand-written COBOL ÷ one view", seconds["COBOL"] / one, 2)
+    bench.at_least("hand-written COBOL ÷ one view", seconds["COBOL"] / one, 4)
+    bench.at_least("one view, one thread ÷ two", seconds["one view, one thread"] / one, 1.7)
     if "DuckDB" in seconds:
-        bench.at_least("DuckDB on Parquet ÷ one view", seconds["DuckDB"] / one, 1)
+        bench.at_least("DuckDB on Parquet ÷ one view", seconds["DuckDB"] / one, 2)
     bench.at_most("ten views ÷ one", seconds["ten views"] / one, 4)
     bench.shell("rm -rf v out")
 

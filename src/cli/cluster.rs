@@ -6,7 +6,7 @@ use super::pass::{self, Supervised};
 use super::supervise::watched;
 use super::{Done, args, json, print, tell, tell_notes};
 use crate::error::{IoContext, Result, counted};
-use crate::job::{Repository, Settings, Ticket};
+use crate::job::{Repository, Settings, Ticket, remediable};
 
 /// The plan's own repository, unless -C or the current folder is one.
 fn repository_of<'a>(ticket: &'a Ticket, folder: &'a Path) -> &'a Path {
@@ -47,7 +47,7 @@ pub fn plan(folder: &Path, args: args::Plan, settings: Settings) -> Result<Done>
 pub fn work(folder: &Path, args: &args::Work, settings: Settings) -> Result<Done> {
     let ticket = Ticket::read(&args.plan)?;
     print(&match watched(repository_of(&ticket, folder), settings, |repository| {
-        repository.work(&ticket, args.shard)
+        repository.work(&ticket, args.shard).map_err(remediable)
     })? {
         true => format!("Shard {} of {} is done.\n", args.shard, ticket.date),
         false => format!("The roll of {} is committed already.\n", ticket.date),
@@ -66,7 +66,7 @@ pub fn commit(folder: &Path, args: args::Commit, settings: Settings) -> Result<D
         log,
     };
     supervised.run(Some(ticket.date), |repository, report_file| {
-        let rolled = repository.join(&ticket)?;
+        let rolled = repository.join(&ticket).map_err(remediable)?;
         if rolled.repeated {
             tell("note: this roll is committed already, so nothing was done; this is its report");
         }

@@ -30,33 +30,45 @@ impl Decimal {
     /// Appends every digit, with exactly `scale` decimals.
     #[inline(always)]
     pub fn append(self, out: &mut Vec<u8>) {
-        if self.units < 0 {
-            out.push(b'-');
-        }
-        let (magnitude, places) = (self.units.unsigned_abs(), self.scale as usize);
-        if magnitude >= POWERS[16] || places > 15 {
-            return self.append_any_magnitude(out);
-        }
-        // Copying sixteen bytes and dropping the excess is much faster than copying a varying few.
-        let mut append_part = |digits: u128, start: usize, len: usize| {
-            out.extend_from_slice(
-                &(digits >> (8 * start) | u128::from_le_bytes([b'0'; 16])).to_le_bytes(),
-            );
-            out.truncate(out.len() - 16 + len);
-        };
-        let digits = to_sixteen(magnitude as u64);
-        let zeros = (digits.trailing_zeros() as usize / 8).min(15 - places);
-        append_part(digits, zeros, 16 - places - zeros + usize::from(places > 0));
-        if places > 0 {
-            append_part(digits, 16 - places, places);
-            let point = out.len() - places - 1;
-            out[point] = b'.';
+        let (start, units) = (out.len(), self.units.try_into().unwrap_or(i64::MAX));
+        out.extend_from_slice(&[0; SPELLING_BYTES]);
+        let len =
+            out.last_chunk_mut().and_then(|room| spell_short(units, self.scale as usize, room));
+        out.truncate(start + len.unwrap_or(0));
+        if len.is_none() {
+            self.append_any_magnitude(out);
         }
     }
 
     fn append_any_magnitude(self, out: &mut Vec<u8>) {
+        out.extend((self.units < 0).then_some(b'-'));
         append_digits(&self.units.unsigned_abs().to_string(), self.scale, out);
     }
+}
+
+/// The room that [`spell_short`] needs.
+pub const SPELLING_BYTES: usize = 40;
+
+/// Writes a number of up to sixteen digits with `places` decimals, and returns its length.
+#[inline(always)]
+pub fn spell_short(units: i64, places: usize, out: &mut [u8; SPELLING_BYTES]) -> Option<usize> {
+    if u128::from(units.unsigned_abs()) >= POWERS[16] || places > 15 {
+        return None;
+    }
+    // Copying sixteen bytes and ignoring the excess is much faster than copying a varying few.
+    let (digits, sign) = (to_sixteen(units.unsigned_abs()), usize::from(units < 0));
+    let from =
+        |start: usize| (digits >> (8 * start) | u128::from_le_bytes([b'0'; 16])).to_le_bytes();
+    let zeros = (digits.trailing_zeros() as usize / 8).min(15 - places);
+    let point = sign + 16 - places - zeros;
+    out[0] = b'-';
+    out[sign..sign + 16].copy_from_slice(&from(zeros));
+    if places == 0 {
+        return Some(point);
+    }
+    out[point] = b'.';
+    out[point + 1..point + 17].copy_from_slice(&from(16 - places));
+    Some(point + 1 + places)
 }
 
 /// Appends `digits` with a point, or with more zeros, as `scale` asks.
@@ -104,7 +116,7 @@ mod tests {
         #[test]
         fn short_and_long_numbers_are_spelled_alike(units in any::<i64>(), digits in 0..19_u32, scale in -3..20_i32) {
             let decimal = Decimal { units: i128::from(units) % 10_i128.pow(digits), scale };
-            let mut plain = Vec::from(if decimal.units < 0 { "-" } else { "" });
+            let mut plain = Vec::new();
             decimal.append_any_magnitude(&mut plain);
             prop_assert_eq!(decimal.to_string().into_bytes(), plain);
             prop_assert_eq!(decimal.to_string().parse::<Decimal>().unwrap().units_at(scale), Some(decimal.units));

@@ -1,7 +1,7 @@
 //! Decimal digits in whole machine words. Most fields fit one, and then need no loop.
 
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-const LOW_NIBBLES: u64 = 0x0F * EACH_BYTE;
+pub const LOW_NIBBLES: u64 = 0x0F * EACH_BYTE;
 const LOW_BYTES: u64 = 0x00FF_00FF_00FF_00FF;
 const LOW_HALVES: u64 = 0x0000_FFFF_0000_FFFF;
 
@@ -37,11 +37,24 @@ fn from_pairs(pairs: u64) -> u64 {
     (eights >> 32) * 100_000_000 + (eights & 0xFFFF_FFFF)
 }
 
+/// Whether no nibble is above 9.
+#[inline(always)]
+pub fn are_decimal(nibbles: u64) -> bool {
+    nibbles & (0x88 * EACH_BYTE) & (nibbles << 1 | nibbles << 2) == 0
+}
+
+/// The low nibble of each byte, side by side.
+#[inline(always)]
+pub fn to_nibbles(bytes: u64) -> u64 {
+    let pairs = (bytes & LOW_NIBBLES | (bytes & LOW_NIBBLES) >> 4) & LOW_BYTES;
+    let fours = (pairs | pairs >> 8) & LOW_HALVES;
+    (fours | fours >> 16) & 0xFFFF_FFFF
+}
+
 /// The value of up to sixteen digits, one in each nibble, unless a nibble is above 9.
 #[inline(always)]
 pub fn from_nibbles(nibbles: u64) -> Option<u64> {
-    let above_nine = nibbles & (0x88 * EACH_BYTE) & (nibbles << 1 | nibbles << 2);
-    (above_nine == 0)
+    are_decimal(nibbles)
         .then(|| from_pairs((nibbles >> 4 & LOW_NIBBLES) * 10 + (nibbles & LOW_NIBBLES)))
 }
 
@@ -71,6 +84,10 @@ fn to_eight(value: u64) -> u64 {
 /// The sixteen digits of a number below ten to the sixteenth, the first in the lowest byte.
 #[inline(always)]
 pub fn to_sixteen(value: u64) -> u128 {
+    // A field's values are mostly of one size, so this branch is well predicted.
+    if value < 100_000_000 {
+        return u128::from(to_eight(value)) << 64;
+    }
     u128::from(to_eight(value / 100_000_000)) | u128::from(to_eight(value % 100_000_000)) << 64
 }
 

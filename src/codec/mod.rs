@@ -15,13 +15,16 @@ mod field;
 mod float;
 mod notation;
 pub mod number;
+mod numeral;
 mod short;
+pub mod spans;
 
 pub use codepage::{CodePage, Family, encode_open, is_plain, likely_pages};
 pub use date::{DateField, DateFormat, DayNumber};
-pub use decimal::Decimal;
+pub use decimal::{Decimal, SPELLING_BYTES};
 pub use digits::load as load_word;
 pub use exact::{Exact, Rounding, Wide};
 pub use field::{Dialect, Floats, Value};
 pub use notation::{Notation, Separator};
+pub use numeral::Numeral;
 pub use short::Short;

@@ -59,7 +59,7 @@ impl Digits {
 }
 
 #[inline(always)]
-fn is_minus(nibble: u8) -> Option<bool> {
+pub(super) fn is_minus(nibble: u8) -> Option<bool> {
     (nibble > 9).then_some((nibble == 0xB) | (nibble == 0xD))
 }
 

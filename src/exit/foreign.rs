@@ -70,9 +70,9 @@ impl Entry {
         // SAFETY: the header gives the entry point's type.
         let entry = Self(*unsafe { library.get(symbol) }.map_err(explain)?);
         // SAFETY: this is the type of GnuCOBOL's `cob_init`, which a COBOL module links to.
-        if let Ok(start) =
-            unsafe { library.get::<unsafe extern "C" fn(c_int, *mut *mut c_char)>("cob_init") }
-        {
+        let start =
+            unsafe { library.get::<unsafe extern "C" fn(c_int, *mut *mut c_char)>("cob_init") };
+        if let Ok(start) = start {
             if !declaration.is_serial {
                 return Err(refuse(
                     "GnuCOBOL's runtime is not thread-safe, so it needs `threads = \"one\"`".into(),

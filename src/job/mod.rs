@@ -37,7 +37,7 @@ pub use progress::Running;
 pub use query::{Export, Status};
 pub use report::{Counts, FeedReport, OutputReport, RejectsReport, Report, WorkerReport};
 pub use repository::Repository;
-pub use roll::{Ran, Roll, Rolled, Run, Ticket};
+pub use roll::{Ran, Roll, Rolled, Run, Ticket, remediable};
 pub use rollback::{Rollback, RolledBack};
 pub use scenario::test;
 pub use settings::{Settings, TraceWriter};

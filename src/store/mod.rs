@@ -33,7 +33,7 @@ pub use manifest::{
 pub use names::published;
 pub use new_files::NewFiles;
 pub use outputs::OutputWriter;
-pub use plans::{new_plan_id, plan_base};
+pub use plans::{is_plan_file, new_plan_id, plan_base};
 pub use tier_writer::TierWriter;
 pub use transaction::Transaction;
 

@@ -28,6 +28,10 @@ pub fn plan_base(id: &str) -> Option<u64> {
         .filter(|_| random.len() == 16 && random.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
+pub fn is_plan_file(path: &str) -> bool {
+    path.contains(names::PLANS)
+}
+
 /// One try at a plan's preparation, or at one of its shards. Unless it is finished, dropping it
 /// removes what it wrote.
 pub struct Attempt<'a> {

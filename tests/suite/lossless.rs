@@ -187,3 +187,42 @@ fn kept_bytes_move_with_their_fields_when_a_table_is_resized() {
     assert_eq!(edited(r#"1,"T":[1]"#), unhex("00090000 F1 1F 7B7B F5"));
     assert_eq!(edited(r#"3,"T":[1,2,3]"#), unhex("000B0000 F3 1F2F3C 7B7B F5"));
 }
+
+/// `--lossless` never takes the fast path, so its rows are the model for those that do.
+#[test]
+fn plain_rows_are_the_lossless_ones_without_their_bytes() {
+    let sandbox = Sandbox::with_copybook(
+        "01 R. 05 T PIC X(35). 05 G OCCURS 2. 10 Z PIC S9V99. 10 U PIC X. 05 P PIC S9(3) COMP-3. 05 B PIC S9(3)V9 COMP.",
+    );
+    let (random, mut file) = (&mut Rng::with_seed(1), Vec::new());
+    // , ; " \ = + - @ ' and a space.
+    let odd = unhex("6B 5E 7F E0 7E 4E 60 7C 7D 40");
+    for _ in 0..3000 {
+        let text = |random: &mut Rng, len: usize| {
+            let mut bytes = vec![random.choice([0x40, 0x40, 0]).unwrap(); len];
+            for byte in &mut bytes[..random.usize(..=len)] {
+                let odd = *random.choice(&odd).unwrap();
+                *byte = *[random.u8(..), odd, odd].get(random.usize(..40)).unwrap_or(&0xC1);
+            }
+            bytes
+        };
+        let sign = |random: &mut Rng| random.u8(0xA..=0xF);
+        file.extend(text(random, 35));
+        for _ in 0..2 {
+            file.extend([0xF0, random.u8(0xF0..0xF2), sign(random) << 4 | random.u8(..2)]);
+            file.extend(text(random, 1));
+        }
+        file.extend([random.u8(..3), random.u8(..10) << 4 | sign(random)]);
+        file.extend(random.i16(-9999..9999).to_be_bytes());
+    }
+    let decode = |flags: &str| sandbox.convert(&format!("decode {flags}"), &file).exits(0);
+    for (flags, last) in [("", ","), ("--delimiter ;", ";"), ("--format jsonl", ",\"_bytes\"")] {
+        let (plain, lossless) = (decode(flags), decode(&format!("{flags} --lossless")));
+        let (plain, lossless) = (plain.text().split('\n'), lossless.text().split('\n'));
+        assert_eq!(plain.clone().count(), lossless.clone().count());
+        for (plain, lossless) in plain.zip(lossless).filter(|(plain, lossless)| plain != lossless) {
+            let (values, _) = lossless.rsplit_once(last).unwrap();
+            assert_eq!(plain, values.to_owned() + if flags.contains("jsonl") { "}" } else { "" });
+        }
+    }
+}

@@ -169,6 +169,10 @@ fn a_plan_that_is_overtaken_changed_or_discarded_is_refused() {
         sandbox.write("v", "' changed").fails(12, "commit plan").contains("another definition")
     );
     plan();
+    for path in sandbox.files("data/plans").keys().filter(|path| path.ends_with(".0.json")) {
+        sandbox.write(path, "{");
+    }
+    assert!(sandbox.fails(8, "commit plan").contains("discard this plan"));
     assert_eq!(sandbox.ok("discard plan").text(), "Discarded 1 plan.\n");
     assert!(sandbox.fails(12, "commit plan").contains("was discarded"));
     plan();

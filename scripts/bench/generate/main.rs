@@ -3,11 +3,13 @@
 mod accounts;
 mod insurance;
 mod record;
+mod shapes;
 
 use std::error::Error;
 
 const USAGE: &str = "usage: generate accounts FOLDER KEYS FEED_RECORDS HISTORY_FACTOR
-       generate insurance FOLDER POLICIES";
+       generate insurance FOLDER POLICIES
+       generate shape FOLDER KEY RECORD_BYTES BYTES";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let args: Vec<_> = std::env::args().skip(1).collect();
@@ -16,6 +18,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             accounts::write(folder, keys.parse()?, feed_records.parse()?, factor.parse()?)?;
         }
         ["insurance", folder, policies] => insurance::write(folder, policies.parse()?)?,
+        ["shape", folder, key, len, bytes] => {
+            shapes::write(folder, key, len.parse()?, bytes.parse()?)?
+        }
         _ => return Err(USAGE.into()),
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+use super::template::{Room, Template};
 use super::{Options, Problem, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, Writer};
 use crate::codec::{Value, encode_open, is_plain};
 use crate::convert::formula::needs_guard;
@@ -15,11 +16,22 @@ pub struct Csv<'a> {
     schema: &'a Schema,
     options: &'a Options,
     columns: Vec<Cell>,
+    template: Option<Template>,
 }
 
 impl<'a> Csv<'a> {
     pub fn new(schema: &'a Schema, options: &'a Options) -> Self {
-        Self { schema, options, columns: schema.columns() }
+        let (columns, delimiter) = (schema.columns(), options.delimiter);
+        let template = || {
+            let mut template = Template::new(schema, Some(delimiter))
+                .filter(|_| options.encoding == UTF_8 && b",;|\t".contains(&delimiter))?;
+            for (left, &cell) in (0..columns.len()).rev().zip(&columns) {
+                template.field(schema, cell)?;
+                template.literal(&[if left == 0 { b'\n' } else { delimiter }]);
+            }
+            Some(template)
+        };
+        Self { schema, options, template: template(), columns }
     }
 
     /// Guards and quotes the text that ends `out`, from `start`. True if it was guarded.
@@ -138,6 +150,14 @@ impl Writer for Csv<'_> {
         self.finish_row(out, row_start, self.columns.len() + usize::from(extra.is_some()))
             .map_err(Problem::Record)?;
         Ok(guarded)
+    }
+
+    #[inline]
+    fn push_quickly(&self, record: &[u8], room: &mut Room, out: &mut Vec<u8>) -> bool {
+        let row = self.template.as_ref().and_then(|template| template.fill(record, room));
+        row.filter(|row| row.len() > self.columns.len())
+            .map(|row| out.extend_from_slice(row))
+            .is_some()
     }
 
     fn is_full(&self, piece: &Vec<u8>) -> bool {

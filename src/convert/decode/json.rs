@@ -1,5 +1,6 @@
 //! Writes JSON Lines.
 
+use super::template::{Room, Template};
 use super::{Problem, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, Writer};
 use crate::codec::Value;
 use crate::convert::row::Row;
@@ -13,14 +14,61 @@ pub struct Json {
     members: Vec<Member>,
     /// Where `--when` picks one of several records, its members stand in for those.
     records: Vec<(usize, Vec<Member>)>,
+    template: Option<Template>,
 }
 
 impl Json {
     pub fn new(schema: &Schema) -> Self {
         let picks_records = schema.rules_for(schema.layout.top[0]).next().is_some();
+        let members = schema.members();
+        let template = Template::new(schema, None).and_then(|mut template| {
+            object(schema, &members, 0, &mut template)?;
+            template.literal(b"\n");
+            Some(template)
+        });
         Self {
-            members: schema.members(),
+            members,
+            template,
             records: if picks_records { schema.records() } else { Vec::new() },
+        }
+    }
+}
+
+/// Adds to `template` what [`members`] would write for any record, in braces.
+fn object(
+    schema: &Schema,
+    members: &[Member],
+    shift: usize,
+    template: &mut Template,
+) -> Option<()> {
+    template.literal(b"{");
+    for (at, member) in members.iter().enumerate() {
+        member.slot.map_or(Some(0), |slot| schema.constant.as_ref()?.offset(slot + shift))?;
+        template
+            .literal(format!("{}\"{}\":", if at == 0 { "" } else { "," }, member.name).as_bytes());
+        shaped(schema, &member.shape, shift, template)?;
+    }
+    template.literal(b"}");
+    Some(())
+}
+
+fn shaped(schema: &Schema, shape: &Shape, shift: usize, template: &mut Template) -> Option<()> {
+    match shape {
+        Shape::Field(cell) => template.field(schema, Cell { slot: cell.slot + shift, ..*cell }),
+        Shape::Object { members, .. } => object(schema, members, shift, template),
+        Shape::Array { table, element } => {
+            template.literal(b"[");
+            for entry in 0..schema.layout[table.item].entries() {
+                template.literal(if entry == 0 { b"" } else { b"," });
+                shaped(
+                    schema,
+                    element,
+                    shift + entry * schema.nodes[table.item].entry_slots,
+                    template,
+                )?;
+            }
+            template.literal(b"]");
+            Some(())
         }
     }
 }
@@ -123,6 +171,12 @@ impl Writer for Json {
         close(b'}', out);
         out.push(b'\n');
         Ok(0)
+    }
+
+    #[inline]
+    fn push_quickly(&self, record: &[u8], room: &mut Room, out: &mut Vec<u8>) -> bool {
+        let row = self.template.as_ref().and_then(|template| template.fill(record, room));
+        row.map(|row| out.extend_from_slice(row)).is_some()
     }
 
     fn is_full(&self, piece: &Vec<u8>) -> bool {

@@ -4,6 +4,7 @@ mod csv;
 mod json;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod template;
 
 use encoding_rs::Encoding;
 
@@ -13,6 +14,7 @@ use super::row::Row;
 use super::{Description, Format};
 use crate::error::{DataError, Error, Result};
 use crate::record::{Batch, Frame, Framer, Output, Part, Sink, ordered};
+use template::Room;
 
 /// Threads are limited so that their batches together stay within this much memory.
 const MEMORY_BYTES: usize = 160 << 20;
@@ -81,6 +83,11 @@ trait Writer: Sync {
         extra: Option<&str>,
         piece: &mut Self::Piece,
     ) -> Result<u64, Problem>;
+    /// Adds the row for `record` by a `template`, if there is one and it can.
+    fn push_quickly(&self, _record: &[u8], _: &mut Room, _: &mut Self::Piece) -> bool {
+        false
+    }
+
     /// The last work on a piece that can be done in parallel.
     fn seal(&self, _: &mut Self::Piece) -> Result<()> {
         Ok(())
@@ -221,6 +228,7 @@ impl Decoder<'_> {
             if options.on_invalid == OnInvalid::Skip { schema.columns() } else { Vec::new() };
         let (mut placement, mut scratch, mut extra) =
             (Placement::default(), Vec::new(), String::new());
+        let mut room = Room::default();
         for (frame, record) in batch.iter() {
             if writer.is_full(&done.piece) {
                 flush(done)?;
@@ -232,6 +240,12 @@ impl Decoder<'_> {
                         .push(None, Some(&extra), &mut done.piece)
                         .map_err(|problem| self.failed(problem, frame))?;
                 }
+                continue;
+            }
+            if trial.is_none()
+                && record.len() == schema.layout.len
+                && writer.push_quickly(record, &mut room, &mut done.piece)
+            {
                 continue;
             }
             let mut row = Row::new(schema, record, &mut placement);

@@ -25,7 +25,7 @@ use std::path::PathBuf;
 use jiff::civil::Date;
 
 pub use run::{Ran, Run};
-pub use shard::Ticket;
+pub use shard::{Ticket, remediable};
 
 use super::calendar::Moves;
 use super::conform::conform;

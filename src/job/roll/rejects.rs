@@ -34,7 +34,7 @@ impl Rejects {
         let help = match most {
             0 => format!("to set such records aside and go on, set `max_rejects` under {table}"),
             _ => format!(
-                "{} went before it, which is all that `max_rejects` under {table} allows",
+                "`max_rejects` under {table} allows {}, and there are more",
                 counted(most, "reject")
             ),
         };

@@ -24,7 +24,7 @@ use crate::job::conform::conform;
 use crate::merge::Tier;
 use crate::record::{Origin, Spool};
 use crate::source;
-use crate::store::{Manifest, OutputEntry, PartitionEntry, plan_base};
+use crate::store::{Manifest, OutputEntry, PartitionEntry, is_plan_file, plan_base};
 use crate::view::Plan;
 
 const PREPARATION: &str = "plan";
@@ -139,6 +139,17 @@ impl Request {
         let feeds = self.fed.iter().map(|name| (name.clone(), PathBuf::new())).collect();
         let (views, parameters) = (self.views.clone(), self.parameters.clone());
         Roll { feeds, into, supplement, again, allow_deletes, views, parameters, ..Roll::new(date) }
+    }
+}
+
+/// A plan's files are in no backup, and can be made again.
+pub fn remediable(error: Error) -> Error {
+    match error {
+        Error::Data(error) if is_plan_file(&error.file) => {
+            let help = "discard this plan, and make a new one; nothing stored is harmed";
+            error.help(help.to_owned()).into()
+        }
+        other => other,
     }
 }
 

@@ -1,0 +1,160 @@
+//! The fast path for text formats: where every record has its fields in the same places, a row is
+//! a fixed series of literals and values. It gives up on a record with anything unusual in it, and
+//! the format's general code then writes that record.
+
+use crate::codec::spans::{self, Kernel, SPAN, Table, Task};
+use crate::codec::{Numeral, SPELLING_BYTES};
+use crate::convert::Schema;
+use crate::convert::formula::needs_guard;
+use crate::convert::schema::Cell;
+use crate::copybook::Class;
+
+/// A longer row is likely to have something unusual in it, and to be written twice.
+const ROW_BYTES: usize = 16 << 10;
+
+enum Step {
+    Literal([u8; SPAN], usize),
+    Text { offset: usize, len: usize },
+    Number { offset: usize, numeral: Numeral },
+}
+
+pub struct Template {
+    /// Each with a last literal byte to follow it, or 0.
+    steps: Vec<(Step, u8)>,
+    table: Table,
+    /// Text with the table's marked character gets quotes, and a formula is not written.
+    is_csv: bool,
+    record_len: usize,
+    most_bytes: usize,
+}
+
+/// A row, and a record with room to read a span past its end.
+#[derive(Default)]
+pub struct Room(Vec<u8>, Vec<u8>);
+
+impl Template {
+    /// For CSV with this `delimiter`, or else for JSON.
+    pub fn new(schema: &Schema, delimiter: Option<u8>) -> Option<Self> {
+        let codepage = &schema.dialect.codepage;
+        let table = Table::new(
+            codepage,
+            if delimiter.is_some() { b"\"" } else { b"\"\\" },
+            delimiter.unwrap_or(b'"'),
+        );
+        let record_len = schema.constant.as_ref()?.len;
+        Some(Self {
+            steps: Vec::new(),
+            table,
+
+            is_csv: delimiter.is_some(),
+            record_len,
+            most_bytes: 2 * SPAN,
+        })
+    }
+
+    pub fn literal(&mut self, text: &[u8]) {
+        self.most_bytes += text.len();
+        for &byte in text {
+            match self.steps.last_mut() {
+                Some((Step::Literal(bytes, len @ ..SPAN), _)) => {
+                    (bytes[*len], *len) = (byte, *len + 1)
+                }
+                Some((_, after @ 0)) => *after = byte,
+                _ => self.steps.push((Step::Literal([byte; SPAN], 1), 0)),
+            }
+        }
+    }
+
+    /// `None` if a template cannot write it.
+    pub fn field(&mut self, schema: &Schema, cell: Cell) -> Option<()> {
+        let (item, offset) =
+            (&schema.layout[cell.item], schema.constant.as_ref()?.offset(cell.slot)?);
+        let step = match item.class {
+            Class::Text { .. } => Step::Text { offset, len: item.entry_len },
+            Class::Number(kind) if schema.nodes[cell.item].max_count.is_none() => Step::Number {
+                offset,
+                numeral: Numeral::new(kind, schema.dialect.codepage.digits())?,
+            },
+            _ => return None,
+        };
+        let quote: &[u8] = if item.class.is_text() && !self.is_csv { b"\"" } else { b"" };
+        self.literal(quote);
+        self.steps.push((step, 0));
+        self.literal(quote);
+        self.most_bytes += item.entry_len + SPELLING_BYTES;
+        (self.most_bytes <= ROW_BYTES).then_some(())
+    }
+
+    /// The row for `record`, unless something in it is unusual.
+    #[inline]
+    pub fn fill<'r>(&self, record: &[u8], Room(row, padded): &'r mut Room) -> Option<&'r [u8]> {
+        row.resize(self.most_bytes, 0);
+        padded.resize(self.record_len + SPAN, 0);
+        padded[..self.record_len].copy_from_slice(record.get(..self.record_len)?);
+        spans::run(Filling { template: self, record: padded, row }).map(|len| &row[..len])
+    }
+}
+
+struct Filling<'a> {
+    template: &'a Template,
+    record: &'a [u8],
+    row: &'a mut [u8],
+}
+
+impl Task for Filling<'_> {
+    type Output = Option<usize>;
+
+    #[inline(always)]
+    fn run(self, kernel: impl Kernel) -> Option<usize> {
+        let (Self { template, record, row }, mut end) = (self, 0);
+        for (step, after) in &template.steps {
+            let out = &mut row[end..];
+            end += match *step {
+                Step::Literal(bytes, len) => {
+                    *out.first_chunk_mut()? = bytes;
+                    len
+                }
+                Step::Text { offset, len } => text(template, kernel, &record[offset..], len, out)?,
+                Step::Number { offset, ref numeral } => {
+                    numeral.spell(kernel, &record[offset..], out.first_chunk_mut()?)?
+                }
+            };
+            row[end] = *after;
+            end += usize::from(*after != 0);
+        }
+        Some(end)
+    }
+}
+
+/// Writes the first `len` of `bytes` without their padding, and returns how many that makes.
+#[inline(always)]
+fn text(
+    template: &Template,
+    kernel: impl Kernel,
+    bytes: &[u8],
+    len: usize,
+    out: &mut [u8],
+) -> Option<usize> {
+    let (mut kept, mut first_odd, mut marked, mut start) = (0, usize::MAX, 0, 0);
+    while start < len {
+        let masks = kernel.translate(
+            &template.table,
+            bytes[start..].first_chunk()?,
+            out[start..].first_chunk_mut()?,
+        );
+        let own = u32::MAX >> (start + SPAN).saturating_sub(len);
+        let (content, odd) = (masks.content & own, masks.odd & own);
+        kept = if content == 0 { kept } else { start + SPAN - content.leading_zeros() as usize };
+        first_odd =
+            if odd == 0 { first_odd } else { first_odd.min(start + odd.trailing_zeros() as usize) };
+        (marked, start) = (marked | masks.marked & own, start + SPAN);
+    }
+    if first_odd < kept || template.is_csv && out[0] <= b'@' && needs_guard(&out[..kept]) {
+        return None;
+    } else if marked == 0 {
+        return Some(kept);
+    }
+    out.copy_within(..kept, 1);
+    (out[0], out[kept + 1]) = (b'"', b'"');
+    Some(kept + 2)
+}
