@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::render::quoted;
+use super::render::{command_for, quoted};
 use super::supervise::{catch_signals, watched};
 use super::{Done, after_commit, args, json, print, tell};
 use crate::error::{Result, counted, grouped};
@@ -109,14 +109,10 @@ pub fn rollback(folder: &Path, args: &args::Rollback, settings: Settings) -> Res
         undone.iter().flat_map(|roll| &roll.outputs).map(|path| format!("Withdrawn: {path}\n")),
     );
     text += "\nThe rolls that are undone, to replay:\n";
-    let repository = if folder == "." {
-        String::new()
-    } else {
-        format!(" -C {}", quoted(&folder.to_string_lossy()))
-    };
     for roll in &undone {
         text += &format!(
-            "  keyroll{repository} roll {}\n",
+            "  {} roll {}\n",
+            command_for(folder),
             roll.arguments.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
         );
     }

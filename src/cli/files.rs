@@ -9,8 +9,7 @@ use crate::convert::decode::{self, OnInvalid, Tally};
 use crate::convert::{Description, Format};
 use crate::error::{Error, Result, counted};
 use crate::job::{self, Settings};
-use crate::merge::Kind;
-use crate::record::{Output, ending, is_standard_input};
+use crate::record::{Output, is_standard_input};
 
 pub fn merge(args: args::Merge, settings: &Settings) -> Result<Done> {
     let (mut description, copybooks) = args.described.resolve(&args.skip)?;
@@ -20,15 +19,11 @@ pub fn merge(args: args::Merge, settings: &Settings) -> Result<Done> {
         &[&args.files[..], &copybooks].concat(),
         &description,
     )?;
-    let kind = match args.kind {
-        args::MergeKind::Event => Kind::Event,
-        args::MergeKind::Current => Kind::Current,
-    };
     let notes = job::merge(
         &args.files,
         &description,
         &args::field_names(&args.key),
-        kind,
+        args.kind,
         settings,
         &mut output,
     )?;
@@ -61,9 +56,7 @@ pub fn encode(args: &args::Encode, settings: &Settings) -> Result<Done> {
     args.write.apply(&mut description.framing);
     inputs.push(args.file.clone());
     let mut output = create_raw(args.output.path.as_deref(), &inputs, &description)?;
-    let mut options = args.read.options();
-    options.format = options.format.or(Format::of(&args.file));
-    let notes = job::encode(&args.file, &description, &options, settings, &mut output)?;
+    let notes = job::encode(&args.file, &description, args.read.options(), settings, &mut output)?;
     output.finish().map(|()| tell_notes(&notes))
 }
 
@@ -105,10 +98,7 @@ impl Decoding {
         if !flags.fields.is_empty() {
             description.schema.select(&args::field_names(&flags.fields))?;
         }
-        let options = flags.options(
-            format,
-            if path.is_some_and(|path| ending(path) == "tsv") { b'\t' } else { b',' },
-        );
+        let options = flags.options(format, path);
         if format != Format::Csv && options.encoding != UTF_8 {
             return Err(Error::refused(
                 "--encoding is for CSV; the other formats are always UTF-8",
@@ -141,20 +131,7 @@ impl Decoding {
     pub fn finish(self, tally: &Tally) -> Result<Done> {
         self.rejects.map_or(Ok(()), Output::finish)?;
         self.output.finish()?;
-        let kept = if self.options.lossless {
-            "_bytes keeps the rest"
-        } else {
-            "the rest is left out; --lossless keeps it"
-        };
-        let counts = [
-            (tally.blanks, "blank or low-value numeric field", "written as null".to_owned()),
-            (tally.short, "record", "ended before the copybook does; the missing fields are null".to_owned()),
-            (tally.long, "record", format!("went on after the copybook ends; {kept}")),
-            (tally.guarded, "text cell", "got a leading ' so as not to run as a formula; encode removes it, and --exact leaves it out".to_owned()),
-        ];
-        for (count, noun, what) in counts.iter().filter(|(count, ..)| *count > 0) {
-            tell(&format!("warning: {} {what}", counted(*count, noun)));
-        }
+        tally.warnings(&self.options).iter().for_each(|line| tell(&format!("warning: {line}")));
         let Some(first) = &tally.first_invalid else { return Ok(Done::Cleanly) };
         let (fate, done) = match self.options.on_invalid {
             OnInvalid::Skip => ("left out", Done::ButLook),

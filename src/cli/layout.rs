@@ -6,6 +6,7 @@ use super::table::table;
 use super::{Done, args, json, print};
 use crate::copybook::{Class, Item, ItemId, Layout};
 use crate::error::{Result, counted};
+use crate::job::read_copybook;
 
 pub fn layout(args: &args::Layout) -> Result<Done> {
     #[derive(Serialize)]
@@ -13,7 +14,7 @@ pub fn layout(args: &args::Layout) -> Result<Done> {
         length: usize,
         fields: Vec<Field<'a>>,
     }
-    let layout = args.flags.read(&args.copybook, &args.codepage)?.layout;
+    let layout = read_copybook(&args.copybook, &args.flags.options(), &args.codepage)?.layout;
     let fields: Vec<_> = layout.stored().map(|(id, item)| Field::new(&layout, id, item)).collect();
     if args.json {
         return print(&json(&Json { length: layout.len, fields }));

@@ -6,10 +6,13 @@ mod cluster;
 mod examine;
 mod explain;
 mod files;
+mod init;
 mod layout;
+mod manual;
 mod pass;
 mod progress;
 mod render;
+mod report;
 mod repository;
 mod supervise;
 mod table;
@@ -20,6 +23,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::error::{Error, Result};
+use crate::exit::Exits;
 use crate::job::Settings;
 use crate::record::Output;
 use args::{Cli, Command};
@@ -33,9 +37,16 @@ enum Done {
     ButLook = 4,
 }
 
-/// Runs the `keyroll` command with this process's arguments.
-pub fn main() -> ExitCode {
-    let code = match run(Cli::parse()) {
+/// Runs the `keyroll` command with this process's arguments, and with `exits` at hand. A `main`
+/// that calls this is keyroll with your Rust exits built in.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     keyroll::run_command_line(keyroll::exit::Exits::default())
+/// }
+/// ```
+pub fn main(exits: Exits) -> ExitCode {
+    let code = match run(Cli::parse(), exits) {
         Ok(done) => done as u8,
         // Whoever was reading has seen all that they wanted.
         Err(error) if is_closed_pipe(&error) => 0,
@@ -51,15 +62,15 @@ pub fn main() -> ExitCode {
     code.into()
 }
 
-fn run(cli: Cli) -> Result<Done> {
+fn run(cli: Cli, exits: Exits) -> Result<Done> {
     let bar = Bar::new();
-    let mut settings = Settings { progress: Some(bar.callback()), ..Settings::default() };
+    let mut settings = Settings { exits, progress: Some(bar.callback()), ..Settings::default() };
     settings.trace = Some(bar.writer());
     settings.threads = cli.threads.map_or(settings.threads, usize::from);
     let folder = &cli.directory;
     match cli.command {
         Command::Demo(args) => repository::demo(&args, settings),
-        Command::Init => repository::init(folder, settings),
+        Command::Init(args) => init::init(folder, args, settings),
         Command::Check(args) => repository::check(folder, &args, settings),
         Command::Load(args) => repository::load(folder, args, settings),
         Command::Roll(args) => pass::roll(folder, args, settings),
@@ -83,6 +94,8 @@ fn run(cli: Cli) -> Result<Done> {
         Command::Diff(args) => examine::diff(&args, &settings),
         Command::Sniff(args) => examine::sniff(&args),
         Command::Merge(args) => files::merge(args, &settings),
+        Command::Completions(args) => manual::completions(&args),
+        Command::Man(args) => manual::man(&args),
     }
 }
 

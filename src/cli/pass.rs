@@ -4,36 +4,38 @@ use std::path::{Path, PathBuf};
 
 use jiff::civil::Date;
 
+use super::report::{Pass, page, text};
 use super::supervise::Supervisor;
-use super::{Done, after_commit, args, is_closed_pipe, json, print, render, tell_notes};
+use super::{Done, after_commit, args, is_closed_pipe, json, print, tell_notes};
 use crate::error::{Error, Result};
 use crate::job::{Ran, Report, Repository, Roll, Rolled, Run, Settings};
-use crate::record::{Output, is_standard_input};
+use crate::record::{Output, ending, is_standard_input};
 
 /// The `--report` file. It is opened first, so that a bad path stops a roll and does not follow
 /// its commit.
-pub struct ReportFile {
+pub struct ReportFile<'a> {
+    repository: &'a Repository,
     output: Option<Output>,
+    is_html: bool,
     replaces_text: bool,
 }
 
-impl ReportFile {
-    fn open(repository: &Repository, path: Option<&Path>, inputs: &[&Path]) -> Result<Self> {
-        if path.and_then(Path::extension).is_some_and(|ending| ending.eq_ignore_ascii_case("html"))
-        {
-            return Err(Error::refused(
-                "the report file is JSON, not HTML",
-                "give it another ending".to_owned(),
-            ));
-        }
-        let output = path.map(|path| repository.output(Some(path), inputs)).transpose()?;
-        Ok(Self { output, replaces_text: path.is_some_and(is_standard_input) })
+impl<'a> ReportFile<'a> {
+    fn open(repository: &'a Repository, path: Option<&Path>, inputs: &[&Path]) -> Result<Self> {
+        Ok(Self {
+            repository,
+            output: path.map(|path| repository.output(Some(path), inputs)).transpose()?,
+            is_html: path.is_some_and(|path| matches!(&*ending(path), "html" | "htm")),
+            replaces_text: path.is_some_and(is_standard_input),
+        })
     }
 
-    /// Writes the file and prints `text`. Each is tried although the other fails.
-    fn finish(self, report: &Report, text: &str) -> [Option<Error>; 2] {
-        let written = self.output.and_then(|file| file.finish_with(&json(report)).err());
-        [written, (!self.replaces_text).then(|| print(text).err()).flatten()]
+    /// Writes the file and prints the text. Each is tried although the other fails.
+    fn finish(self, report: &Report, pass: Pass) -> [Option<Error>; 2] {
+        let contents =
+            || if self.is_html { page(self.repository, report, pass) } else { json(report) };
+        let written = self.output.and_then(|file| file.finish_with(&contents()).err());
+        [written, (!self.replaces_text).then(|| print(&text(report, pass)).err()).flatten()]
     }
 }
 
@@ -129,7 +131,7 @@ pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done>
 pub fn conclude(rolled: Rolled, report_file: ReportFile) -> Result<(Report, Done)> {
     let Rolled { report, notes, aftermath, .. } = rolled;
     tell_notes(&notes);
-    let failures = report_file.finish(&report, &render::roll(&report));
+    let failures = report_file.finish(&report, Pass::Roll);
     let done = match report.generation {
         Some(_) => after_commit(failures.into_iter().chain([aftermath])),
         None => first_error(failures)?,
@@ -169,6 +171,6 @@ pub fn run(folder: &Path, args: args::Run, settings: Settings) -> Result<Done> {
     supervised.run(None, |repository, report_file| {
         let Ran { report, notes } = repository.run(&request)?;
         tell_notes(&notes);
-        first_error(report_file.finish(&report, &render::run(&report))).map(|done| (report, done))
+        first_error(report_file.finish(&report, Pass::Run)).map(|done| (report, done))
     })
 }

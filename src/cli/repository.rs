@@ -16,24 +16,6 @@ pub fn demo(args: &args::Demo, settings: Settings) -> Result<Done> {
     print(&render::demo(&job::demo::build(&args.folder, settings)?, &args.folder))
 }
 
-pub fn init(folder: &Path, settings: Settings) -> Result<Done> {
-    let wrote_template = Repository::write_template(folder)?;
-    let created = Repository::open(folder, settings)?.init()?;
-    let mut text = match created {
-        true => format!("Created an empty store in {}.\n", folder.join("data").display()),
-        false => {
-            format!("{} is a store already, and is left as it is.\n", folder.join("data").display())
-        }
-    };
-    if wrote_template {
-        text += &format!(
-            "Describe your entities in {}, then run `keyroll check`.\n",
-            folder.join("keyroll.toml").display()
-        );
-    }
-    Ok(after_commit([print(&text).err()]))
-}
-
 pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Done> {
     let repository = Repository::open(folder, settings)?;
     let verdict =
@@ -132,7 +114,7 @@ fn export_raw(
     mut output: Output,
 ) -> Result<Done> {
     let mut reframer = Reframer::new(description, &request.entity);
-    repository.export(request, |records| reframer.write(records, &mut output))?;
+    repository.export_with(request, |records| reframer.write(records, &mut output))?;
     reframer.finish(&mut output).and_then(|()| output.finish()).map(|()| Done::Cleanly)
 }
 

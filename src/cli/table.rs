@@ -1,21 +1,33 @@
-//! Text in aligned columns.
+//! Rows under headings, and their text in aligned columns.
 
-/// Lays `rows` out under `headings`. A heading that starts with `>` makes its column flush right.
-pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let heading_row =
-        headings.iter().map(|heading| heading.trim_start_matches('>').to_owned()).collect();
-    let rows: Vec<Vec<String>> = std::iter::once(heading_row).chain(rows).collect();
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..headings.len()).map(width).collect();
-    let mut text = String::new();
-    for row in &rows {
-        let cells = row.iter().zip(&widths).zip(headings).map(|((cell, &width), heading)| {
-            let padding = " ".repeat(width - cell.chars().count());
-            if heading.starts_with('>') { padding + cell } else { format!("{cell}{padding}") }
-        });
-        text += cells.collect::<Vec<_>>().join("  ").trim_end();
-        text.push('\n');
+use std::fmt;
+
+pub struct Table {
+    /// Each with whether its column is flush right.
+    pub headings: Vec<(&'static str, bool)>,
+    pub rows: Vec<Vec<String>>,
+}
+
+/// A heading that starts with `>` makes its column flush right.
+pub fn table(headings: &[&'static str], rows: impl IntoIterator<Item = Vec<String>>) -> Table {
+    let heading = |text: &&'static str| (text.trim_start_matches('>'), text.starts_with('>'));
+    Table { headings: headings.iter().map(heading).collect(), rows: rows.into_iter().collect() }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let headings = self.headings.iter().map(|&(text, _)| text.to_owned()).collect();
+        let rows = || std::iter::once(&headings).chain(&self.rows);
+        let width = |at: usize| rows().map(|row| row[at].chars().count()).max().unwrap_or(0);
+        let widths: Vec<_> = (0..self.headings.len()).map(width).collect();
+        for row in rows() {
+            let cells = row.iter().zip(&widths).zip(&self.headings);
+            let cells = cells.map(|((cell, &width), &(_, is_right))| {
+                let padding = " ".repeat(width - cell.chars().count());
+                if is_right { padding + cell } else { format!("{cell}{padding}") }
+            });
+            writeln!(f, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
+        }
+        Ok(())
     }
-    text
 }

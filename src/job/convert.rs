@@ -5,10 +5,10 @@ use std::sync::mpsc;
 
 use super::source::Source;
 use super::{Export, Repository, Settings};
-use crate::convert::Description;
 use crate::convert::decode::{self, Decoder, Tally};
 use crate::convert::diagnose::{self, Scope};
 use crate::convert::encode::{self, Encoder};
+use crate::convert::{Description, Format};
 use crate::error::{Error, Result};
 use crate::record::{Batch, Frame, Framer, InputFile, Output, Part, Recfm, Sink};
 
@@ -52,12 +52,13 @@ pub fn decode(
 pub fn encode(
     path: &Path,
     description: &Description,
-    options: &encode::Options,
+    mut options: encode::Options,
     settings: &Settings,
     output: &mut Output,
 ) -> Result<Vec<String>> {
+    options.format = options.format.or(Format::of(path));
     let mut file = InputFile::open(path)?;
-    let mut encoder = Encoder::open(&mut file, description, options, None)?;
+    let mut encoder = Encoder::open(&mut file, description, &options, None)?;
     encoder.run(settings.threads, output, &|done, total| settings.report(done, total))?;
     Ok(encoder.take_notes())
 }
@@ -171,7 +172,7 @@ impl Repository {
                         .send(Ok(records.to_vec()))
                         .map_err(|_| Error::refused("the export was stopped", None))
                 };
-                if let Err(error) = self.export(request, send) {
+                if let Err(error) = self.export_with(request, send) {
                     let _ = sender.send(Err(error));
                 }
             });

@@ -25,7 +25,8 @@ pub struct Load {
     pub tier: Tier,
     /// The date that the file stands at, from which the first roll works out its moves.
     pub date: Option<Date>,
-    pub(crate) recfm: Recfm,
+    /// How the file's records are told apart.
+    pub recfm: Recfm,
     pub(crate) text: encode::Options,
 }
 

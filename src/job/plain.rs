@@ -11,6 +11,16 @@ use crate::record::{
     Framer, LENGTH_BYTES, Output, Scratch, check_one_standard_input, split_length,
 };
 
+/// Which records of a key a merge keeps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum MergeKind {
+    /// All of them, the oldest file's first
+    Event,
+    /// Only the last
+    Current,
+}
+
 /// Rules for ordering plain files by `key`. With `with_lengths`, each record is followed by its
 /// true length.
 pub(super) fn rules(
@@ -41,10 +51,11 @@ pub fn merge(
     files: &[PathBuf],
     description: &Description,
     key: &[String],
-    kind: Kind,
+    kind: MergeKind,
     settings: &Settings,
     output: &mut Output,
 ) -> Result<Vec<String>> {
+    let kind = if kind == MergeKind::Event { Kind::Event } else { Kind::Current };
     let framed = !description.is_plain();
     let rules = rules(description, key, kind, framed)?;
     check_one_standard_input(files)?;

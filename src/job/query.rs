@@ -1,6 +1,7 @@
 //! The jobs that only read: `export`, `get` and `status`. They take no lock.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 
 use jiff::civil::Date;
 use serde::Serialize;
@@ -60,8 +61,16 @@ pub struct FileStatus {
 }
 
 impl Repository {
+    /// Writes the entity's records to `out`, back to back. After an error, `out` may have some.
+    pub fn export(&self, request: &Export, mut out: impl Write + Send) -> Result<()> {
+        let failed =
+            |cause| Error::system(format!("cannot write the export of {}", request.entity), cause);
+        self.export_with(request, |records| out.write_all(records).map_err(failed))?;
+        out.flush().map_err(failed)
+    }
+
     /// Hands `write` the entity's records, many at a time.
-    pub fn export(
+    pub(crate) fn export_with(
         &self,
         request: &Export,
         write: impl FnMut(&[u8]) -> Result<()> + Send,

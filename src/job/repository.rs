@@ -61,21 +61,6 @@ impl Repository {
         folder.join(definition::FILE_NAME).exists()
     }
 
-    /// Writes a commented `keyroll.toml` in `folder`, unless it has one. True if it wrote it.
-    pub(crate) fn write_template(folder: &Path) -> Result<bool> {
-        let path = folder.join(definition::FILE_NAME);
-        if path.exists() {
-            return Ok(false);
-        }
-        fs::create_dir_all(folder).or_cannot("create", folder)?;
-        Output::create::<&Path>(Some(&path), &[])?.finish_with(definition::TEMPLATE).map(|()| true)
-    }
-
-    /// Creates the store. If there is one already, it is left alone and the result is false.
-    pub fn init(&self) -> Result<bool> {
-        self.store.create(conform(&self.definition, &Manifest::default())?)
-    }
-
     /// Checks that the definition matches the store. False if there is no store.
     pub(crate) fn check(&self) -> Result<bool> {
         Ok(self.store.exists()? && self.read(|_| Ok(true))?.1)

@@ -11,9 +11,8 @@ use crate::codec::number::{self, Digits};
 use crate::copybook::Number;
 
 /// Which records of a key an entity keeps.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Kind {
     /// Every version, each with its effective date.
     Snapshot,

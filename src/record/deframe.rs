@@ -129,6 +129,9 @@ impl<'a> Deframer<'a> {
         let trailers = self.framing.skip_trailer;
         let enough = batch.frames.len() + trailers + 1;
         while batch.weight() < weight || batch.frames.len() < enough {
+            if self.framing.is_plain() && self.measure.is_none() && self.read_run(batch, weight)? {
+                continue;
+            }
             let start = batch.bytes.len();
             let Some(mut frame) = self.read_record(&mut batch.bytes)? else {
                 return self.read_end(batch);
@@ -144,6 +147,22 @@ impl<'a> Deframer<'a> {
             self.held.push(&batch.bytes[frame.bytes.clone()], frame);
         }
         Ok(())
+    }
+
+    /// Takes at once the whole records that are at hand, up to `weight`. False if there is none.
+    fn read_run(&mut self, batch: &mut Batch, weight: usize) -> Result<bool> {
+        let (len, start, offset) = (self.framing.record_len, batch.bytes.len(), self.window.offset);
+        let wanted = weight.saturating_sub(batch.weight()).div_ceil(len + size_of::<Frame>());
+        let count = wanted.min(self.window.peek(len)?.len() / len);
+        batch.bytes.extend_from_slice(self.window.take(count * len));
+        batch.frames.extend((0..count).map(|at| Frame {
+            bytes: start + at * len..start + (at + 1) * len,
+            index: self.records + at as u64,
+            offset: offset + (at * len) as u64,
+            ..Frame::default()
+        }));
+        self.records += count as u64;
+        Ok(count > 0)
     }
 
     fn read_start(&mut self, batch: &mut Batch) -> Result<()> {

@@ -5,8 +5,10 @@ use serde::Deserialize;
 use super::LengthWord;
 use crate::codec::{CodePage, Family};
 
+/// How a file's records are told apart.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Recfm {
     /// Back to back, with nothing between
     #[default]

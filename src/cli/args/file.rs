@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
-use crate::codec::{CodePage, Dialect, Floats};
-use crate::convert::{Description, LengthRule, Schema};
-use crate::copybook::{self, Copybook, MAX_RECORD_BYTES, SourceFormat, Tables};
+use crate::codec::{CodePage, Floats};
+use crate::convert::Description;
+use crate::copybook::{self, MAX_RECORD_BYTES, SourceFormat, Tables};
 use crate::error::{Error, Result};
+use crate::job::{FileFormat, Lengths};
 use crate::record::{Framing, LengthWord, LineEnd, Recfm};
 
 #[derive(Args)]
@@ -46,18 +47,21 @@ fn replacement(text: &str) -> Result<(String, String), String> {
 }
 
 impl CopybookFlags {
-    pub fn read(&self, path: &Path, codepage: &CodePage) -> Result<Copybook> {
-        let options = copybook::Options {
+    pub fn options(&self) -> copybook::Options {
+        copybook::Options {
             include: self.include.clone(),
             replace: self.replace.clone(),
             record: self.record.clone(),
             format: self.source_format,
             decimal_point_is_comma: self.decimal_point_is_comma,
             tables: self.tables,
-            ebcdic: codepage.for_source_text(),
-        };
-        Copybook::read(path, &path.display().to_string(), &options)
+            ebcdic: Vec::new(),
+        }
     }
+}
+
+fn codepage(name: &str) -> Result<String, String> {
+    name.parse::<CodePage>().map(|_| name.into())
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -75,8 +79,8 @@ enum Departure {
 pub struct FileFlags {
     /// 037, 1047, 500, 1140, 930 and others, perhaps with ",swaplfnl"; or ascii, windows-1252,
     /// shift_jis, utf-8, perhaps with ",microfocus" to write minus as p-y
-    #[arg(long, value_name = "NAME", default_value = "037")]
-    codepage: CodePage,
+    #[arg(long, value_name = "NAME", default_value = "037", value_parser = codepage)]
+    codepage: String,
     /// How records are told apart [default: f, or v with --length-word]
     #[arg(long, value_enum, ignore_case = true)]
     recfm: Option<Recfm>,
@@ -149,15 +153,14 @@ impl FileFlags {
         flags: &CopybookFlags,
         skip: &SkipFlags,
     ) -> Result<(Description, Vec<PathBuf>)> {
-        let Copybook { files, layout } = flags.read(copybook, &self.codepage)?;
-        let length_rule = match &self.length_field {
-            Some(field) => Some(LengthRule::field(field, &layout)?),
-            None if self.length_when.is_empty() => self.length_layout.then_some(LengthRule::Layout),
-            None => Some(LengthRule::codes(&self.length_when, &layout)?),
+        let lengths = match &self.length_field {
+            Some(field) => Some(Lengths::Field(field.clone())),
+            None if self.length_when.is_empty() => self.length_layout.then_some(Lengths::Layout),
+            None => Some(Lengths::Codes(self.length_when.clone())),
         };
         let recfm =
             self.recfm.unwrap_or(if self.length_word.is_empty() { Recfm::F } else { Recfm::V });
-        if length_rule.is_some() && recfm != Recfm::F
+        if lengths.is_some() && recfm != Recfm::F
             || !self.length_word.is_empty() && matches!(recfm, Recfm::F | Recfm::Text)
         {
             return Err(Error::refused(
@@ -165,44 +168,27 @@ impl FileFlags {
                 None,
             ));
         }
-        let varies = layout
-            .items
-            .iter()
-            .any(|item| item.is_variable_table() || item.is_record() && item.redefines.is_some());
-        let record_len = match self.lrecl {
-            // The longest record that the copybook allows need not be one that the file can hold.
-            Some(len @ 1..)
-                if len < layout.len && recfm == Recfm::F && length_rule.is_none() && varies =>
-            {
-                len
-            }
-            Some(len) if recfm != Recfm::F => layout
-                .record_len(Some(len.max(layout.len)))
-                .map_err(|problem| Error::refused(problem, None))?,
-            lrecl => layout.record_len(lrecl).map_err(|problem| Error::refused(problem, None))?,
-        };
         let departs = |departure| self.length_word.contains(&departure);
-        let framing = Framing {
+        let format = FileFormat {
+            copybook: copybook.into(),
+            codepage: self.codepage.clone(),
+            recfm,
+            lrecl: self.lrecl,
+            when: self.when.clone(),
+            reading: flags.options(),
+            floats: self.floats,
             length_word: LengthWord {
                 little_endian: departs(Departure::LittleEndian),
                 second_halfword: departs(Departure::SecondHalfword),
                 excludes_itself: departs(Departure::ExcludesItself),
             },
-            skip_header: skip.skip_header.into(),
-            skip_trailer: skip.skip_trailer.into(),
+            lengths,
+            skip_header: skip.skip_header,
+            skip_trailer: skip.skip_trailer,
             header_bytes: skip.header_bytes as usize,
             trailer_bytes: skip.trailer_bytes as usize,
-            ..Framing::new(recfm, record_len, &self.codepage)
         };
-        let schema = Schema::new(
-            layout,
-            Dialect { codepage: self.codepage.clone(), floats: self.floats },
-            &self.when,
-        )?;
-        Ok((
-            Description { schema, framing, length_rule },
-            files.into_iter().map(|(path, _)| path).collect(),
-        ))
+        format.describe()
     }
 }
 

@@ -2,21 +2,21 @@
 
 mod file;
 mod open;
+mod pass;
+mod plain;
+mod repository;
+mod values;
 
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use jiff::civil::Date;
+use clap::{Args, Parser, Subcommand};
 
 pub use open::DecodeFlags;
-
-use crate::codec::CodePage;
-use crate::convert::Format;
-use crate::merge::Tier;
-use crate::record::Recfm;
-use file::{CopybookFlags, Described, FileFlags, SkipFlags, WriteFlags};
-use open::ReadFlags;
+pub use pass::*;
+pub use plain::*;
+pub use repository::*;
+pub use values::field_names;
 
 /// Keeps mainframe master files up to date: merges sorted, copybook-described files by key in one
 /// pass, and commits the result safely.
@@ -53,9 +53,9 @@ pub enum Command {
     /// Build a sample insurance repository, and roll it through a year end
     #[command(after_help = "Example: keyroll demo insurer")]
     Demo(Demo),
-    /// Create the store, and a commented keyroll.toml if there is none
-    #[command(after_help = "Example: keyroll -C books init")]
-    Init,
+    /// Create the store, and a keyroll.toml: for your copybook, or else a commented one
+    #[command(after_help = "Example: keyroll -C books init --copybook POLICY.cpy --key POLICY-NO")]
+    Init(Init),
     /// Check the definition, its copybooks and its views, without reading data
     #[command(after_help = "Example: keyroll -C books check --explain")]
     Check(Check),
@@ -139,381 +139,55 @@ pub enum Command {
     /// Guess a file's framing and code page, and see whether a copybook fits it
     #[command(after_help = "Example: keyroll sniff POLICY.DAT --copybook POLICY.cpy")]
     Sniff(Sniff),
+    /// Print the completions for a shell
+    #[command(after_help = "Example: keyroll completions bash")]
+    Completions(Completions),
+    /// Print the man page, or write one for every command
+    #[command(after_help = "Example: keyroll man --out /usr/local/share/man/man1")]
+    Man(Man),
 }
 
 #[derive(Args)]
-pub struct Demo {
-    /// A new or empty folder
-    #[arg(value_name = "DIR")]
-    pub folder: PathBuf,
+pub struct Completions {
+    /// The shell
+    pub shell: clap_complete::Shell,
 }
 
 #[derive(Args)]
-pub struct Load {
-    /// The entity's name in keyroll.toml
-    pub entity: String,
-    /// Its records in key order; - is standard input
-    pub file: PathBuf,
-    /// The empty tier to fill: history, annual, monthly or weekly
-    #[arg(long)]
-    pub tier: Tier,
-    /// The date that the file stands at, so that the first roll knows which tiers to move
-    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
-    pub date: Option<Date>,
-    /// How the file's records are told apart; short ones are padded with spaces
-    #[arg(long, value_enum, default_value = "f", ignore_case = true)]
-    pub recfm: Recfm,
-    #[command(flatten)]
-    pub read: ReadFlags,
-}
-
-#[derive(Args)]
-pub struct Roll {
-    /// The business date
-    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
-    pub date: Date,
-    /// Move the feeds and all younger tiers into this tier now
-    #[arg(long, value_name = "TIER")]
-    pub into: Option<Tier>,
-    /// Print the report, and store nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Add late feeds to the last date rolled
-    #[arg(long)]
-    pub supplement: bool,
-    /// Apply an event feed although it has been applied before
-    #[arg(long)]
-    pub again: bool,
-    /// Let a full feed delete more keys than its max_deletes
-    #[arg(long)]
-    pub allow_deletes: bool,
-    #[command(flatten)]
-    pub pass: PassFlags,
-}
-
-#[derive(Args)]
-pub struct Run {
-    /// The folder for the outputs
+pub struct Man {
+    /// The folder for the pages
     #[arg(long, value_name = "DIR")]
-    pub out: PathBuf,
-    /// The run's date [default: the date that the store stands at, or else today]
-    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
-    pub date: Option<Date>,
-    #[command(flatten)]
-    pub pass: PassFlags,
+    pub out: Option<PathBuf>,
 }
 
-#[derive(Args)]
-pub struct PassFlags {
-    /// An entity's feed, in key order, or a [file]'s path: records, .csv or .jsonl; - is standard input
-    #[arg(long = "feed", value_name = "NAME=FILE", value_parser = feed)]
-    pub feeds: Vec<(String, PathBuf)>,
-    /// Sort the feeds first, stably. Stored files are never sorted
-    #[arg(long)]
-    pub sort_feeds: bool,
-    /// Run this view and the writers that it needs: on a roll as well as the usual ones, on a run instead
-    #[arg(long = "view", value_name = "NAME")]
-    pub views: Vec<String>,
-    /// Give PARAM("NAME") a value
-    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
-    pub parameters: Vec<(String, String)>,
-    /// Show each statement with its values, on standard error: of one view, of one common key, or of all
-    #[arg(long, value_name = "VIEW|KEY", num_args = 0..=1, default_missing_value = "")]
-    pub trace: Vec<String>,
-    #[command(flatten)]
-    pub told: ReportFlags,
-    #[command(flatten)]
-    pub read: ReadFlags,
-}
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
 
-#[derive(Args)]
-pub struct Plan {
-    #[command(flatten)]
-    pub roll: Roll,
-    /// How many ranges of common keys to cut
-    #[arg(long, value_name = "N")]
-    pub shards: NonZeroUsize,
-    /// The file that names the plan to `work` and `commit`
-    #[arg(short, long, value_name = "PLAN")]
-    pub output: PathBuf,
-}
+    use clap::CommandFactory;
 
-#[derive(Args)]
-pub struct Work {
-    /// The file that `plan` wrote
-    pub plan: PathBuf,
-    /// Its number, from 0
-    #[arg(long, value_name = "I")]
-    pub shard: usize,
-}
+    use super::*;
 
-#[derive(Args)]
-pub struct Commit {
-    /// The file that `plan` wrote
-    pub plan: PathBuf,
-    #[command(flatten)]
-    pub told: ReportFlags,
-}
-
-#[derive(Args)]
-pub struct Discard {
-    /// The file that `plan` wrote [default: all plans]
-    pub plan: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct ReportFlags {
-    /// Also write the report to this file, as JSON
-    #[arg(long, value_name = "FILE")]
-    pub report: Option<PathBuf>,
-    /// Add events to this file, a line of JSON for each
-    #[arg(long, value_name = "FILE")]
-    pub log: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct Check {
-    /// Show the phases of a roll, the views' order, and which tiers are scanned or only searched
-    #[arg(long)]
-    pub explain: bool,
-    /// Explain a roll that also runs this view
-    #[arg(long = "view", value_name = "NAME", requires = "explain")]
-    pub views: Vec<String>,
-}
-
-#[derive(Args)]
-pub struct Export {
-    /// The entity's name in keyroll.toml
-    pub entity: String,
-    /// Only this tier, as it is stored
-    #[arg(long)]
-    pub tier: Option<Tier>,
-    /// Only the snapshot versions in force on this date
-    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
-    pub as_of: Option<Date>,
-    /// The output's format [default: by its ending, else raw]
-    #[arg(long, value_enum)]
-    pub format: Option<Format>,
-    #[command(flatten)]
-    pub output: OutputFile,
-    /// How raw records are told apart
-    #[arg(long, value_enum, default_value = "f", ignore_case = true)]
-    pub recfm: Recfm,
-    /// Pick the REDEFINES branch or 01 for a type of record; *:GROUP takes all other types
-    #[arg(long, value_name = "FIELD=VALUE:GROUP")]
-    pub when: Vec<String>,
-    #[command(flatten)]
-    pub write: WriteFlags,
-    #[command(flatten)]
-    pub decode: DecodeFlags,
-}
-
-#[derive(Args)]
-pub struct Get {
-    /// One value for each field of the common key
-    #[arg(value_name = "VALUE", required = true, allow_negative_numbers = true)]
-    pub values: Vec<String>,
-}
-
-#[derive(Args)]
-pub struct Json {
-    /// Print JSON, with more detail
-    #[arg(long)]
-    pub json: bool,
-}
-
-#[derive(Args)]
-pub struct Rollback {
-    /// Undo this date and all later ones [default: the last roll's date]
-    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
-    pub before: Option<Date>,
-    /// Show what would be done, and store nothing
-    #[arg(long)]
-    pub dry_run: bool,
-}
-
-#[derive(Args)]
-pub struct Migrate {
-    /// A field that has a new name
-    #[arg(long = "rename", value_name = "OLD=NEW", value_parser = parameter)]
-    pub renames: Vec<(String, String)>,
-    /// Go on although fields that hold data are dropped or cut, or an entity is dropped
-    #[arg(long)]
-    pub allow_loss: bool,
-    /// Show what would be done, and store nothing
-    #[arg(long)]
-    pub dry_run: bool,
-}
-
-#[derive(Args)]
-pub struct Test {
-    /// Folders under tests/ [default: all]
-    #[arg(value_name = "SCENARIO")]
-    pub scenarios: Vec<String>,
-    /// Accept the results as the new snapshots
-    #[arg(long)]
-    pub update: bool,
-}
-
-#[derive(Args)]
-pub struct Layout {
-    /// The copybook
-    pub copybook: PathBuf,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
-    /// The code page of a copybook that is still in EBCDIC
-    #[arg(long, value_name = "NAME", default_value = "037")]
-    pub codepage: CodePage,
-    #[command(flatten)]
-    pub flags: CopybookFlags,
-}
-
-#[derive(Args)]
-pub struct Merge {
-    /// Files in key order, oldest first; - is standard input
-    #[arg(value_name = "FILE", required = true)]
-    pub files: Vec<PathBuf>,
-    /// The key's fields, in order
-    #[arg(long, value_name = "A,B", required = true)]
-    pub key: Vec<String>,
-    /// Which records of a key to keep
-    #[arg(long, value_enum, default_value = "event")]
-    pub kind: MergeKind,
-    #[command(flatten)]
-    pub output: OutputFile,
-    #[command(flatten)]
-    pub described: Described,
-    #[command(flatten)]
-    pub write: WriteFlags,
-    #[command(flatten)]
-    pub skip: SkipFlags,
-}
-
-#[derive(Args)]
-pub struct Decode {
-    /// The mainframe file, perhaps gzipped; - is standard input
-    pub file: PathBuf,
-    /// The output's format [default: by its ending, else csv]
-    #[arg(long, value_enum)]
-    pub format: Option<Format>,
-    #[command(flatten)]
-    pub output: OutputFile,
-    #[command(flatten)]
-    pub described: Described,
-    #[command(flatten)]
-    pub skip: SkipFlags,
-    #[command(flatten)]
-    pub decode: DecodeFlags,
-}
-
-#[derive(Args)]
-pub struct Encode {
-    /// CSV or JSON Lines, perhaps gzipped; - is standard input
-    pub file: PathBuf,
-    #[command(flatten)]
-    pub output: OutputFile,
-    #[command(flatten)]
-    pub described: Described,
-    #[command(flatten)]
-    pub write: WriteFlags,
-    #[command(flatten)]
-    pub read: ReadFlags,
-    #[command(flatten)]
-    pub skip: SkipFlags,
-}
-
-#[derive(Args)]
-pub struct Show {
-    /// The mainframe file; - is standard input
-    pub file: PathBuf,
-    /// Start at this record, counting from 1
-    #[arg(long, value_name = "N", default_value = "1")]
-    pub from: NonZeroU64,
-    /// Stop after this many records
-    #[arg(long, value_name = "N")]
-    pub limit: Option<u64>,
-    #[command(flatten)]
-    pub described: Described,
-    #[command(flatten)]
-    pub skip: SkipFlags,
-}
-
-#[derive(Args)]
-pub struct Diff {
-    /// The earlier file, in any order
-    pub old: PathBuf,
-    /// The later file
-    pub new: PathBuf,
-    /// The fields by which records are paired [default: by position]
-    #[arg(long, value_name = "A,B")]
-    pub key: Vec<String>,
-    #[command(flatten)]
-    pub described: Described,
-    #[command(flatten)]
-    pub skip: SkipFlags,
-}
-
-#[derive(Args)]
-pub struct Sniff {
-    /// The file; - is standard input
-    pub file: PathBuf,
-    /// A copybook to hold against it, read with the flags below
-    #[arg(long, value_name = "FILE")]
-    pub copybook: Option<PathBuf>,
-    #[command(flatten)]
-    pub file_flags: FileFlags,
-    #[command(flatten)]
-    pub skip: SkipFlags,
-    #[command(flatten)]
-    pub copybook_flags: CopybookFlags,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum MergeKind {
-    /// All of them, the oldest file's first
-    Event,
-    /// Only the last
-    Current,
-}
-
-#[derive(Args)]
-pub struct OutputFile {
-    /// Write this file, whole or not at all, instead of standard output
-    #[arg(short = 'o', long = "output", value_name = "FILE")]
-    pub path: Option<PathBuf>,
-}
-
-fn date(text: &str) -> Result<Date, String> {
-    let shaped = text.len() == 10 && text.starts_with(|c: char| c.is_ascii_digit());
-    let date = text.parse::<Date>().ok().filter(|date| shaped && date.year() > 0);
-    date.ok_or_else(|| "expected a real date, as YYYY-MM-DD".into())
-}
-
-fn feed(text: &str) -> Result<(String, PathBuf), String> {
-    let parts = text.split_once('=').filter(|(name, file)| !name.is_empty() && !file.is_empty());
-    parts
-        .map(|(name, file)| (name.into(), file.into()))
-        .ok_or_else(|| "expected NAME=FILE, such as policy=daily.dat".into())
-}
-
-fn parameter(text: &str) -> Result<(String, String), String> {
-    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    parts
-        .map(|(name, value)| (name.into(), value.into()))
-        .ok_or_else(|| "expected NAME=VALUE".into())
-}
-
-/// Splits lists of field names at their commas, but not at those between subscripts.
-pub fn field_names(lists: &[String]) -> Vec<String> {
-    let mut in_subscripts = false;
-    let mut is_separator = |character| {
-        in_subscripts = character == '(' || in_subscripts && character != ')';
-        character == ',' && !in_subscripts
-    };
-    let mut names = Vec::new();
-    for list in lists {
-        names.extend(list.split(&mut is_separator).map(|name| name.trim().to_owned()));
+    #[test]
+    fn every_help_has_an_example_of_its_command_that_parses() {
+        for command in Cli::command().get_subcommands() {
+            let help = command.get_after_help().unwrap().to_string();
+            let words = help.strip_prefix("Example: ").unwrap().split(' ');
+            let matches = Cli::command().try_get_matches_from(words).unwrap();
+            assert_eq!(matches.subcommand_name(), Some(command.get_name()));
+        }
     }
-    names
+
+    #[test]
+    fn a_flag_takes_the_same_kind_of_value_everywhere() {
+        let (mut cli, mut seen) = (Cli::command(), HashMap::new());
+        cli.build();
+        for flag in cli.get_subcommands().flat_map(clap::Command::get_arguments) {
+            assert!(flag.get_help().is_some(), "{flag}");
+            // `plan` calls its output PLAN, as the commands that read it do.
+            let Some(name) = flag.get_long().filter(|&name| name != "output") else { continue };
+            let form = (flag.to_string(), flag.get_short());
+            assert_eq!(*seen.entry(name).or_insert(form.clone()), form);
+        }
+    }
 }

@@ -1,9 +1,9 @@
 //! The flags for CSV, JSON Lines and Parquet.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 
 use crate::codec::Separator;
 use crate::convert::decode::{self, OnInvalid};
@@ -105,7 +105,8 @@ pub struct DecodeFlags {
 }
 
 impl DecodeFlags {
-    pub fn options(&self, format: Format, usual_delimiter: u8) -> decode::Options {
+    pub fn options(&self, format: Format, output: Option<&Path>) -> decode::Options {
+        let usual = decode::Options::new(format, output);
         let Self {
             limit, lossless, on_invalid, csv: CsvFlags { delimiter, encoding, exact }, ..
         } = *self;
@@ -115,8 +116,8 @@ impl DecodeFlags {
             exact,
             on_invalid,
             limit,
-            delimiter: delimiter.unwrap_or(usual_delimiter),
-            encoding: encoding.unwrap_or(UTF_8),
+            delimiter: delimiter.unwrap_or(usual.delimiter),
+            encoding: encoding.unwrap_or(usual.encoding),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-use super::template::{Room, Template};
+use super::template::Template;
 use super::{Options, Problem, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, Writer};
 use crate::codec::{Value, encode_open, is_plain};
 use crate::convert::formula::needs_guard;
@@ -153,8 +153,8 @@ impl Writer for Csv<'_> {
     }
 
     #[inline]
-    fn push_quickly(&self, record: &[u8], room: &mut Room, out: &mut Vec<u8>) -> bool {
-        let row = self.template.as_ref().and_then(|template| template.fill(record, room));
+    fn push_quickly(&self, records: &[u8], room: &mut Vec<u8>, out: &mut Vec<u8>) -> bool {
+        let row = self.template.as_ref().and_then(|template| template.fill(records, room));
         row.filter(|row| row.len() > self.columns.len())
             .map(|row| out.extend_from_slice(row))
             .is_some()

@@ -1,6 +1,6 @@
 //! Writes JSON Lines.
 
-use super::template::{Room, Template};
+use super::template::Template;
 use super::{Problem, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, Writer};
 use crate::codec::Value;
 use crate::convert::row::Row;
@@ -174,8 +174,8 @@ impl Writer for Json {
     }
 
     #[inline]
-    fn push_quickly(&self, record: &[u8], room: &mut Room, out: &mut Vec<u8>) -> bool {
-        let row = self.template.as_ref().and_then(|template| template.fill(record, room));
+    fn push_quickly(&self, records: &[u8], room: &mut Vec<u8>, out: &mut Vec<u8>) -> bool {
+        let row = self.template.as_ref().and_then(|template| template.fill(records, room));
         row.map(|row| out.extend_from_slice(row)).is_some()
     }
 

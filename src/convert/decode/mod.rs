@@ -6,15 +6,16 @@ mod json;
 mod parquet;
 mod template;
 
-use encoding_rs::Encoding;
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8};
 
 use super::lossless::{self, Trial};
 use super::place::Placement;
 use super::row::Row;
 use super::{Description, Format};
-use crate::error::{DataError, Error, Result};
-use crate::record::{Batch, Frame, Framer, Output, Part, Sink, ordered};
-use template::Room;
+use crate::error::{DataError, Error, Result, counted};
+use crate::record::{Batch, Frame, Framer, Output, Part, Sink, ending, ordered};
 
 /// Threads are limited so that their batches together stay within this much memory.
 const MEMORY_BYTES: usize = 160 << 20;
@@ -43,6 +44,22 @@ pub struct Options {
     pub encoding: &'static Encoding,
 }
 
+impl Options {
+    /// The defaults, for a file that is called `output`.
+    pub fn new(format: Format, output: Option<&Path>) -> Self {
+        let is_tabbed = output.is_some_and(|path| ending(path) == "tsv");
+        Self {
+            format,
+            lossless: false,
+            exact: false,
+            on_invalid: OnInvalid::Error,
+            limit: None,
+            delimiter: if is_tabbed { b'\t' } else { b',' },
+            encoding: UTF_8,
+        }
+    }
+}
+
 /// What a conversion met on its way.
 #[derive(Debug, Default)]
 pub struct Tally {
@@ -59,6 +76,23 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// Of all but invalid data.
+    pub fn warnings(&self, options: &Options) -> Vec<String> {
+        let long = match options.lossless {
+            true => "went on after the copybook ends; _bytes keeps the rest",
+            false => "went on after the copybook ends; the rest is left out; --lossless keeps it",
+        };
+        let guarded = "got a leading ' so as not to run as a formula; encode removes it, and --exact leaves it out";
+        let counts = [
+            (self.blanks, "blank or low-value numeric field", "written as null"),
+            (self.short, "record", "ended before the copybook does; the missing fields are null"),
+            (self.long, "record", long),
+            (self.guarded, "text cell", guarded),
+        ];
+        let met = counts.into_iter().filter(|&(count, ..)| count > 0);
+        met.map(|(count, noun, what)| format!("{} {what}", counted(count, noun))).collect()
+    }
+
     fn add(&mut self, other: Self) {
         self.blanks += other.blanks;
         self.guarded += other.guarded;
@@ -83,8 +117,8 @@ trait Writer: Sync {
         extra: Option<&str>,
         piece: &mut Self::Piece,
     ) -> Result<u64, Problem>;
-    /// Adds the row for `record` by a `template`, if there is one and it can.
-    fn push_quickly(&self, _record: &[u8], _: &mut Room, _: &mut Self::Piece) -> bool {
+    /// Adds the row for the first of `records` by a `template`, if there is one and it can.
+    fn push_quickly(&self, _records: &[u8], _room: &mut Vec<u8>, _: &mut Self::Piece) -> bool {
         false
     }
 
@@ -228,7 +262,7 @@ impl Decoder<'_> {
             if options.on_invalid == OnInvalid::Skip { schema.columns() } else { Vec::new() };
         let (mut placement, mut scratch, mut extra) =
             (Placement::default(), Vec::new(), String::new());
-        let mut room = Room::default();
+        let mut room = Vec::new();
         for (frame, record) in batch.iter() {
             if writer.is_full(&done.piece) {
                 flush(done)?;
@@ -244,7 +278,11 @@ impl Decoder<'_> {
             }
             if trial.is_none()
                 && record.len() == schema.layout.len
-                && writer.push_quickly(record, &mut room, &mut done.piece)
+                && writer.push_quickly(
+                    &batch.bytes[frame.bytes.start..],
+                    &mut room,
+                    &mut done.piece,
+                )
             {
                 continue;
             }

@@ -28,10 +28,6 @@ pub struct Template {
     most_bytes: usize,
 }
 
-/// A row, and a record with room to read a span past its end.
-#[derive(Default)]
-pub struct Room(Vec<u8>, Vec<u8>);
-
 impl Template {
     /// For CSV with this `delimiter`, or else for JSON.
     pub fn new(schema: &Schema, delimiter: Option<u8>) -> Option<Self> {
@@ -85,13 +81,13 @@ impl Template {
         (self.most_bytes <= ROW_BYTES).then_some(())
     }
 
-    /// The row for `record`, unless something in it is unusual.
+    /// The row for the first of `records`, unless something in it is unusual, or too little
+    /// follows it to read a span past its end.
     #[inline]
-    pub fn fill<'r>(&self, record: &[u8], Room(row, padded): &'r mut Room) -> Option<&'r [u8]> {
+    pub fn fill<'r>(&self, records: &[u8], row: &'r mut Vec<u8>) -> Option<&'r [u8]> {
         row.resize(self.most_bytes, 0);
-        padded.resize(self.record_len + SPAN, 0);
-        padded[..self.record_len].copy_from_slice(record.get(..self.record_len)?);
-        spans::run(Filling { template: self, record: padded, row }).map(|len| &row[..len])
+        let record = records.get(..self.record_len + SPAN)?;
+        spans::run(Filling { template: self, record, row }).map(|len| &row[..len])
     }
 }
 

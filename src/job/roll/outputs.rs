@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use encoding_rs::UTF_8;
-
 use super::rejects::{self, Rejects};
 use crate::convert::Format;
-use crate::convert::decode::{self, Decoder, OnInvalid};
+use crate::convert::decode::{self, Decoder};
 use crate::error::{Error, IoContext, Result, counted};
 use crate::job::convert::{Reframer, batches};
 use crate::job::definition::{OutputOptions, describe};
@@ -239,15 +237,7 @@ impl Outputs<'_> {
             each_block(records, shape.len(), |block| reframer.write(block, file))?;
             return reframer.finish(file).map(|()| Vec::new());
         }
-        let options = &decode::Options {
-            format,
-            exact,
-            lossless: false,
-            on_invalid: OnInvalid::Error,
-            limit: None,
-            delimiter: b',',
-            encoding: UTF_8,
-        };
+        let options = &decode::Options { exact, ..decode::Options::new(format, None) };
         let next_records = |weight: usize| {
             let mut bytes = vec![0; weight.next_multiple_of(shape.len())];
             records.read(&mut bytes).map(|len| bytes.truncate(len)).map(|()| bytes)

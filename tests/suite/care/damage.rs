@@ -39,7 +39,7 @@ fn no_flipped_bit_survives_an_export() {
     {
         for at in (0..bytes.len()).step_by(if name == DATA { 199 } else { 1 }) {
             sandbox.write(&name, flipped(&bytes, at, at % 8));
-            let error = repository.export(&Export::new("item"), |_| Ok(())).expect_err(&name);
+            let error = repository.export(&Export::new("item"), std::io::sink()).expect_err(&name);
             assert_eq!(error.exit_code(), 8, "{name} at {at}: {error}");
             assert!(
                 error.to_string().starts_with(&name) || name == "data/CURRENT",

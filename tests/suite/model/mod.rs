@@ -36,11 +36,7 @@ pub fn export(
 ) -> Vec<u8> {
     let (mut request, mut bytes) = (Export::new(name), Vec::new());
     (request.tier, request.as_of) = (tier, as_of);
-    let collect = |records: &[u8]| {
-        bytes.extend_from_slice(records);
-        Ok(())
-    };
-    repository.export(&request, collect).unwrap();
+    repository.export(&request, &mut bytes).unwrap();
     bytes
 }
 

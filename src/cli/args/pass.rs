@@ -1,0 +1,115 @@
+//! The flags of the commands that make a pass, whole or in shards.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Args;
+use jiff::civil::Date;
+
+use super::open::ReadFlags;
+use super::values::{date, feed, parameter};
+use crate::merge::Tier;
+
+#[derive(Args)]
+pub struct Roll {
+    /// The business date
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
+    pub date: Date,
+    /// Move the feeds and all younger tiers into this tier now
+    #[arg(long, value_name = "TIER")]
+    pub into: Option<Tier>,
+    /// Print the report, and store nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Add late feeds to the last date rolled
+    #[arg(long)]
+    pub supplement: bool,
+    /// Apply an event feed although it has been applied before
+    #[arg(long)]
+    pub again: bool,
+    /// Let a full feed delete more keys than its max_deletes
+    #[arg(long)]
+    pub allow_deletes: bool,
+    #[command(flatten)]
+    pub pass: PassFlags,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// The folder for the outputs
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// The run's date [default: the date that the store stands at, or else today]
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
+    pub date: Option<Date>,
+    #[command(flatten)]
+    pub pass: PassFlags,
+}
+
+#[derive(Args)]
+pub struct PassFlags {
+    /// An entity's feed, in key order, or a [file]'s path: records, .csv or .jsonl; - is standard input
+    #[arg(long = "feed", value_name = "NAME=FILE", value_parser = feed)]
+    pub feeds: Vec<(String, PathBuf)>,
+    /// Sort the feeds first, stably. Stored files are never sorted
+    #[arg(long)]
+    pub sort_feeds: bool,
+    /// Run this view and the writers that it needs: on a roll as well as the usual ones, on a run instead
+    #[arg(long = "view", value_name = "NAME")]
+    pub views: Vec<String>,
+    /// Give PARAM("NAME") a value
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
+    pub parameters: Vec<(String, String)>,
+    /// Show each statement with its values, on standard error: of one view, of one common key, or of all
+    #[arg(long, value_name = "VIEW|KEY", num_args = 0..=1, default_missing_value = "")]
+    pub trace: Vec<String>,
+    #[command(flatten)]
+    pub told: ReportFlags,
+    #[command(flatten)]
+    pub read: ReadFlags,
+}
+
+#[derive(Args)]
+pub struct Plan {
+    #[command(flatten)]
+    pub roll: Roll,
+    /// How many ranges of common keys to cut
+    #[arg(long, value_name = "N")]
+    pub shards: NonZeroUsize,
+    /// The file that names the plan to `work` and `commit`
+    #[arg(short, long, value_name = "PLAN")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Work {
+    /// The file that `plan` wrote
+    pub plan: PathBuf,
+    /// Its number, from 0
+    #[arg(long, value_name = "I")]
+    pub shard: usize,
+}
+
+#[derive(Args)]
+pub struct Commit {
+    /// The file that `plan` wrote
+    pub plan: PathBuf,
+    #[command(flatten)]
+    pub told: ReportFlags,
+}
+
+#[derive(Args)]
+pub struct Discard {
+    /// The file that `plan` wrote [default: all plans]
+    pub plan: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ReportFlags {
+    /// Also write the report to this file: a web page if it ends in .html, else JSON
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// Add events to this file, a line of JSON for each
+    #[arg(long, value_name = "FILE")]
+    pub log: Option<PathBuf>,
+}

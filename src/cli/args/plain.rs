@@ -1,0 +1,133 @@
+//! The flags of the commands on plain files.
+
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::file::{CopybookFlags, Described, FileFlags, SkipFlags, WriteFlags};
+use super::open::{DecodeFlags, ReadFlags};
+use crate::codec::CodePage;
+use crate::convert::Format;
+use crate::job::MergeKind;
+
+#[derive(Args)]
+pub struct Layout {
+    /// The copybook
+    pub copybook: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The code page of a copybook that is still in EBCDIC
+    #[arg(long, value_name = "NAME", default_value = "037")]
+    pub codepage: CodePage,
+    #[command(flatten)]
+    pub flags: CopybookFlags,
+}
+
+#[derive(Args)]
+pub struct Merge {
+    /// Files in key order, oldest first; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    /// The key's fields, in order
+    #[arg(long, value_name = "A,B", required = true)]
+    pub key: Vec<String>,
+    /// Which records of a key to keep
+    #[arg(long, value_enum, default_value = "event")]
+    pub kind: MergeKind,
+    #[command(flatten)]
+    pub output: OutputFile,
+    #[command(flatten)]
+    pub described: Described,
+    #[command(flatten)]
+    pub write: WriteFlags,
+    #[command(flatten)]
+    pub skip: SkipFlags,
+}
+
+#[derive(Args)]
+pub struct Decode {
+    /// The mainframe file, perhaps gzipped; - is standard input
+    pub file: PathBuf,
+    /// The output's format [default: by its ending, else csv]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
+    #[command(flatten)]
+    pub output: OutputFile,
+    #[command(flatten)]
+    pub described: Described,
+    #[command(flatten)]
+    pub skip: SkipFlags,
+    #[command(flatten)]
+    pub decode: DecodeFlags,
+}
+
+#[derive(Args)]
+pub struct Encode {
+    /// CSV or JSON Lines, perhaps gzipped; - is standard input
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub output: OutputFile,
+    #[command(flatten)]
+    pub described: Described,
+    #[command(flatten)]
+    pub write: WriteFlags,
+    #[command(flatten)]
+    pub read: ReadFlags,
+    #[command(flatten)]
+    pub skip: SkipFlags,
+}
+
+#[derive(Args)]
+pub struct Show {
+    /// The mainframe file; - is standard input
+    pub file: PathBuf,
+    /// Start at this record, counting from 1
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub from: NonZeroU64,
+    /// Stop after this many records
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u64>,
+    #[command(flatten)]
+    pub described: Described,
+    #[command(flatten)]
+    pub skip: SkipFlags,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The earlier file, in any order
+    pub old: PathBuf,
+    /// The later file
+    pub new: PathBuf,
+    /// The fields by which records are paired [default: by position]
+    #[arg(long, value_name = "A,B")]
+    pub key: Vec<String>,
+    #[command(flatten)]
+    pub described: Described,
+    #[command(flatten)]
+    pub skip: SkipFlags,
+}
+
+#[derive(Args)]
+pub struct Sniff {
+    /// The file; - is standard input
+    pub file: PathBuf,
+    /// A copybook to hold against it, read with the flags below
+    #[arg(long, value_name = "FILE")]
+    pub copybook: Option<PathBuf>,
+    #[command(flatten)]
+    pub file_flags: FileFlags,
+    #[command(flatten)]
+    pub skip: SkipFlags,
+    #[command(flatten)]
+    pub copybook_flags: CopybookFlags,
+}
+
+#[derive(Args)]
+pub struct OutputFile {
+    /// Write this file, whole or not at all, instead of standard output
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    pub path: Option<PathBuf>,
+}

@@ -1,0 +1,175 @@
+//! The flags of the commands that set up, read and look after a repository.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use jiff::civil::Date;
+
+use super::OutputFile;
+use super::file::{CopybookFlags, WriteFlags};
+use super::open::{DecodeFlags, ReadFlags};
+use super::values::{date, field_names, parameter};
+use crate::codec::CodePage;
+use crate::convert::Format;
+use crate::job::NewEntity;
+use crate::merge::{Kind, Tier};
+use crate::record::Recfm;
+
+#[derive(Args)]
+pub struct Demo {
+    /// A new or empty folder
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+}
+
+#[derive(Args)]
+#[command(mut_group("CopybookFlags", |group| group.requires("copybook")))]
+pub struct Init {
+    /// Define an entity with this copybook, in a new keyroll.toml or at the end of the one there
+    #[arg(long, value_name = "FILE", requires = "key")]
+    copybook: Option<PathBuf>,
+    /// The key's fields, in order
+    #[arg(long, value_name = "A,B", requires = "copybook")]
+    key: Vec<String>,
+    /// Its name [default: the copybook's, in lower case]
+    #[arg(long, value_name = "NAME", requires = "copybook")]
+    entity: Option<String>,
+    /// Which records of a key to keep [default: current, or snapshot with --effective]
+    #[arg(long, value_enum, requires = "copybook")]
+    kind: Option<Kind>,
+    /// The field that gets the roll's date when a record changes
+    #[arg(long, value_name = "FIELD", requires = "copybook")]
+    effective: Option<String>,
+    /// The records' code page [default: 037]
+    #[arg(long, value_name = "NAME", requires = "copybook")]
+    codepage: Option<CodePage>,
+    /// How the feeds' records are told apart
+    #[arg(long, value_enum, default_value = "f", ignore_case = true, requires = "copybook")]
+    recfm: Recfm,
+    /// The record length, if it is not the copybook's
+    #[arg(long, value_name = "BYTES", requires = "copybook")]
+    lrecl: Option<usize>,
+    #[command(flatten)]
+    flags: CopybookFlags,
+}
+
+impl Init {
+    pub fn entity(self) -> Option<NewEntity> {
+        let Self { copybook, key, entity, kind, effective, codepage, recfm, lrecl, flags } = self;
+        let copybook = copybook?;
+        Some(NewEntity {
+            name: entity.unwrap_or_else(|| NewEntity::name_for(&copybook)),
+            kind: kind.unwrap_or(if effective.is_some() { Kind::Snapshot } else { Kind::Current }),
+            key: field_names(&key),
+            reading: flags.options(),
+            copybook,
+            effective,
+            codepage,
+            recfm,
+            lrecl,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Load {
+    /// The entity's name in keyroll.toml
+    pub entity: String,
+    /// Its records in key order; - is standard input
+    pub file: PathBuf,
+    /// The empty tier to fill: history, annual, monthly or weekly
+    #[arg(long)]
+    pub tier: Tier,
+    /// The date that the file stands at, so that the first roll knows which tiers to move
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
+    pub date: Option<Date>,
+    /// How the file's records are told apart; short ones are padded with spaces
+    #[arg(long, value_enum, default_value = "f", ignore_case = true)]
+    pub recfm: Recfm,
+    #[command(flatten)]
+    pub read: ReadFlags,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Show the phases of a roll, the views' order, and which tiers are scanned or only searched
+    #[arg(long)]
+    pub explain: bool,
+    /// Explain a roll that also runs this view
+    #[arg(long = "view", value_name = "NAME", requires = "explain")]
+    pub views: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// The entity's name in keyroll.toml
+    pub entity: String,
+    /// Only this tier, as it is stored
+    #[arg(long)]
+    pub tier: Option<Tier>,
+    /// Only the snapshot versions in force on this date
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
+    pub as_of: Option<Date>,
+    /// The output's format [default: by its ending, else raw]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
+    #[command(flatten)]
+    pub output: OutputFile,
+    /// How raw records are told apart
+    #[arg(long, value_enum, default_value = "f", ignore_case = true)]
+    pub recfm: Recfm,
+    /// Pick the REDEFINES branch or 01 for a type of record; *:GROUP takes all other types
+    #[arg(long, value_name = "FIELD=VALUE:GROUP")]
+    pub when: Vec<String>,
+    #[command(flatten)]
+    pub write: WriteFlags,
+    #[command(flatten)]
+    pub decode: DecodeFlags,
+}
+
+#[derive(Args)]
+pub struct Get {
+    /// One value for each field of the common key
+    #[arg(value_name = "VALUE", required = true, allow_negative_numbers = true)]
+    pub values: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Json {
+    /// Print JSON, with more detail
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Rollback {
+    /// Undo this date and all later ones [default: the last roll's date]
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
+    pub before: Option<Date>,
+    /// Show what would be done, and store nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Migrate {
+    /// A field that has a new name
+    #[arg(long = "rename", value_name = "OLD=NEW", value_parser = parameter)]
+    pub renames: Vec<(String, String)>,
+    /// Go on although fields that hold data are dropped or cut, or an entity is dropped
+    #[arg(long)]
+    pub allow_loss: bool,
+    /// Show what would be done, and store nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// Folders under tests/ [default: all]
+    #[arg(value_name = "SCENARIO")]
+    pub scenarios: Vec<String>,
+    /// Accept the results as the new snapshots
+    #[arg(long)]
+    pub update: bool,
+}

@@ -1,0 +1,39 @@
+//! The values that flags take.
+
+use std::path::PathBuf;
+
+use jiff::civil::Date;
+
+pub fn date(text: &str) -> Result<Date, String> {
+    let shaped = text.len() == 10 && text.starts_with(|c: char| c.is_ascii_digit());
+    let date = text.parse::<Date>().ok().filter(|date| shaped && date.year() > 0);
+    date.ok_or_else(|| "expected a real date, as YYYY-MM-DD".into())
+}
+
+pub fn feed(text: &str) -> Result<(String, PathBuf), String> {
+    let parts = text.split_once('=').filter(|(name, file)| !name.is_empty() && !file.is_empty());
+    parts
+        .map(|(name, file)| (name.into(), file.into()))
+        .ok_or_else(|| "expected NAME=FILE, such as policy=daily.dat".into())
+}
+
+pub fn parameter(text: &str) -> Result<(String, String), String> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    parts
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or_else(|| "expected NAME=VALUE".into())
+}
+
+/// Splits lists of field names at their commas, but not at those between subscripts.
+pub fn field_names(lists: &[String]) -> Vec<String> {
+    let mut in_subscripts = false;
+    let mut is_separator = |character| {
+        in_subscripts = character == '(' || in_subscripts && character != ')';
+        character == ',' && !in_subscripts
+    };
+    let mut names = Vec::new();
+    for list in lists {
+        names.extend(list.split(&mut is_separator).map(|name| name.trim().to_owned()));
+    }
+    names
+}

@@ -1,0 +1,165 @@
+//! The sentences and tables of a control report.
+
+use std::collections::BTreeMap;
+
+use super::Pass;
+use crate::cli::table::{Table, table};
+use crate::error::{counted, grouped};
+use crate::job::{Counts, Report};
+use crate::merge::Tier;
+use crate::view::CarrierCounts;
+
+pub const TIER_HEADINGS: [&str; 4] = [">history", ">annual", ">monthly", ">weekly"];
+
+type Count = fn(&Counts) -> u64;
+
+const FEED_COLUMNS: [(&str, Count); 8] = [
+    (">feed", |counts| counts.feed),
+    (">+ inserted", |counts| counts.inserted),
+    (">= new", |counts| counts.new),
+    (">+ changed", |counts| counts.changed),
+    (">+ deleted", |counts| counts.deleted),
+    (">+ unchanged", |counts| counts.unchanged),
+    (">+ duplicates", |counts| counts.duplicates),
+    (">+ rejected", |counts| counts.rejected),
+];
+
+const STORE_COLUMNS: [(&str, Count); 6] = [
+    (">opening", |counts| counts.opening),
+    (">+ accepted", Counts::accepted),
+    (">+ implied", |counts| counts.implied_deletes),
+    (">- superseded", |counts| counts.superseded),
+    (">- purged", |counts| counts.purged),
+    (">= closing", |counts| counts.closing),
+];
+
+pub fn title(report: &Report, pass: Pass) -> String {
+    let Report { date, supplement, generation, .. } = *report;
+    let which = if supplement > 0 { format!(", supplement {supplement}") } else { String::new() };
+    match (pass, generation) {
+        (Pass::Run, _) => format!("Run of {date}: nothing is stored"),
+        (Pass::Roll, None) => format!("Roll of {date}{which}: a dry run, so nothing is stored"),
+        (Pass::Roll, Some(number)) => format!("Roll of {date}{which}: generation {number}"),
+    }
+}
+
+/// What moved, and what came in.
+pub fn inputs(report: &Report, pass: Pass) -> Vec<String> {
+    let is_roll = pass == Pass::Roll;
+    let into = &if is_roll { format!(" into {}", report.feeds_into) } else { String::new() };
+    let feeds = report.feeds.iter().flat_map(|(name, files)| {
+        files.iter().map(move |file| (format!("Feed {name}{into}"), file))
+    });
+    let files = report.files.iter().map(|(name, file)| (format!("File {name}"), file));
+    let lines = feeds.chain(files).map(|(what, file)| {
+        let sorted = if file.sorted { ", sorted on the way in" } else { "" };
+        let (records, path) = (counted(file.records, "record"), file.file.escape_debug());
+        format!("{what}: {records} from {path}{sorted}.")
+    });
+    let moved = report.moved_into.filter(|_| is_roll).map(|_| format!("Moved {}.", moves(report)));
+    moved.into_iter().chain(lines).collect()
+}
+
+/// "monthly, weekly into annual".
+pub fn moves(report: &Report) -> String {
+    let moved = |target| {
+        format!("{} into {target}", names(Tier::ALL.into_iter().filter(|tier| *tier > target)))
+    };
+    report.moved_into.map(moved).unwrap_or_default()
+}
+
+fn names(tiers: impl Iterator<Item = Tier>) -> String {
+    tiers.map(|tier| tier.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// What became of the feeds, and in a roll, of the stored records.
+pub fn balance(report: &Report, pass: Pass) -> Vec<Table> {
+    match pass {
+        Pass::Roll => vec![counts(report, &FEED_COLUMNS), counts(report, &STORE_COLUMNS)],
+        Pass::Run if report.entities.is_empty() => Vec::new(),
+        Pass::Run => vec![counts(report, &FEED_COLUMNS)],
+    }
+}
+
+fn counts(report: &Report, columns: &[(&'static str, Count)]) -> Table {
+    // Counts that few rolls have are shown only when there are some.
+    let rare = [">+ inserted", ">+ rejected"];
+    let any = |count: Count| report.entities.values().any(|counts| count(counts) > 0);
+    let columns: Vec<_> =
+        columns.iter().filter(|(heading, count)| !rare.contains(heading) || any(*count)).collect();
+    let headings: Vec<_> = columns.iter().map(|(heading, _)| *heading).collect();
+    by_entity(report, &headings, |counts| {
+        columns.iter().map(|(_, count)| grouped(count(counts))).collect()
+    })
+}
+
+pub fn tiers(report: &Report) -> Table {
+    by_entity(report, &[&TIER_HEADINGS[..], &["written"]].concat(), |counts| {
+        let written = names(counts.written.iter().copied());
+        counts.tiers.values().copied().map(grouped).chain([written]).collect()
+    })
+}
+
+fn by_entity(
+    report: &Report,
+    headings: &[&'static str],
+    cells: impl Fn(&Counts) -> Vec<String>,
+) -> Table {
+    let rows =
+        report.entities.iter().map(|(name, counts)| [vec![name.clone()], cells(counts)].concat());
+    table(&[&["entity"], headings].concat(), rows)
+}
+
+/// The counts of the views, and of all that they used and made.
+pub fn views(report: &Report) -> Vec<Table> {
+    fn row(names: &[&String], counts: &[u64]) -> Vec<String> {
+        names.iter().map(|&name| name.clone()).chain(counts.iter().copied().map(grouped)).collect()
+    }
+    let views = report
+        .views
+        .iter()
+        .map(|(name, view)| row(&[name], &[view.read, view.selected, view.written]));
+    let lookups = report.views.iter().flat_map(|(name, view)| {
+        view.lookups.iter().map(move |(alias, lookup)| {
+            row(&[name, alias, &lookup.source], &[lookup.found, lookup.missed])
+        })
+    });
+    let carriers = |heading, all: &BTreeMap<String, CarrierCounts>| {
+        let rows = all.iter().map(|(name, counts)| row(&[name], &[counts.written, counts.read]));
+        table(&[heading, ">written", ">read"], rows)
+    };
+    let outputs = report.outputs.iter().map(|(name, output)| {
+        [row(&[name], &[output.records]), vec![output.path.escape_debug().to_string()]].concat()
+    });
+    let exits = report.exits.iter().map(|(name, &calls)| row(&[name], &[calls]));
+    let tables = [
+        table(&["view", ">read", ">selected", ">written"], views),
+        table(&["view", "lookup", "in", ">found", ">missed"], lookups),
+        carriers("pipe", &report.pipes),
+        carriers("token", &report.tokens),
+        table(&["exit", ">calls"], exits),
+        table(&["output", ">records", "file"], outputs),
+    ];
+    tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
+}
+
+pub fn warnings(report: &Report) -> Vec<String> {
+    let rejects = report.rejects.iter().map(|(name, rejects)| {
+        let count = counted(rejects.records, "record");
+        let [path, reasons] = [&rejects.path, &rejects.reasons].map(|path| path.escape_debug());
+        let is_dry = report.generation.is_none()
+            && rejects.path.starts_with(&format!("out/{}/", report.date));
+        match is_dry {
+            true => format!("Rejected {count} of {name}."),
+            false => format!("Rejected {count} of {name}: see {path} and {reasons}."),
+        }
+    });
+    let suspended = report.entities.iter().filter(|(_, counts)| counts.deletes_suspended);
+    let suspended = suspended.map(|(name, _)| {
+        format!("The full feed of {name} has rejects, so its implied deletions are suspended.")
+    });
+    let disabled = report.views.iter().filter_map(|(name, view)| {
+        Some(format!("The view {name} did not finish: {}.", view.disabled.as_ref()?.escape_debug()))
+    });
+    rejects.chain(suspended).chain(disabled).collect()
+}

@@ -1,0 +1,134 @@
+//! One field of a key, and the form in which it is compared.
+
+use std::ops::Range;
+
+use super::number_words;
+use crate::codec::{CodePage, Decimal, Dialect, Floats, Notation, number};
+use crate::copybook::{Class, ItemId, Layout, Number, Place};
+use crate::error::Hex;
+
+const MAX_KEY_BYTES: usize = 4096;
+
+#[derive(Debug, Clone)]
+pub struct KeyField {
+    pub name: String,
+    pub item: ItemId,
+    pub bytes: Range<usize>,
+    /// `None` for a field that compares as bytes.
+    pub number: Option<Number>,
+    class: Class,
+}
+
+impl KeyField {
+    pub fn new(layout: &Layout, place: Place) -> Result<Self, String> {
+        if place.bytes.len() > MAX_KEY_BYTES {
+            return Err(format!("a key field may have at most {MAX_KEY_BYTES} bytes"));
+        }
+        let number = match layout[place.item].class {
+            Class::Number(number) => Some(number),
+            Class::Float | Class::Scientific(_) => {
+                return Err("a floating-point field cannot be part of a key".into());
+            }
+            _ => None,
+        };
+        Ok(Self {
+            name: place.name,
+            item: place.item,
+            bytes: place.bytes,
+            number,
+            class: layout[place.item].class.clone(),
+        })
+    }
+
+    pub fn form(&self) -> Form {
+        match self.number {
+            None => Form::Text { len: self.bytes.len() },
+            Some(number) => {
+                let scale = i32::from(number.scale);
+                Form::Number { whole_digits: number.widest_digits() as i32 - scale, scale }
+            }
+        }
+    }
+
+    /// The field's value as a person would read it; in hex if it has none.
+    pub fn show(&self, record: &[u8], codepage: &CodePage) -> String {
+        let bytes = &record[self.bytes.clone()];
+        let shown = match &self.number {
+            Some(number) => number::read(number, bytes, codepage.digits())
+                .map(|units| Decimal { units, scale: number.scale.into() }.to_string()),
+            None => {
+                codepage.printable(bytes).map(|text| format!("{:?}", text.trim_end_matches(' ')))
+            }
+        };
+        shown.unwrap_or_else(|| format!("X'{}'", Hex(bytes)))
+    }
+}
+
+/// The shape in which a key field is compared: wide enough for every entity that shares it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Text { len: usize },
+    Number { whole_digits: i32, scale: i32 },
+}
+
+impl Form {
+    /// A form that holds the values of both.
+    pub fn shared_with(self, other: Self) -> Result<Self, &'static str> {
+        match (self, other) {
+            (Self::Text { len: a }, Self::Text { len: b }) => Ok(Self::Text { len: a.max(b) }),
+            (
+                Self::Number { whole_digits: a, scale: s },
+                Self::Number { whole_digits: b, scale: t },
+            ) => {
+                let (whole_digits, scale) = (a.max(b), s.max(t));
+                let shared = Self::Number { whole_digits, scale };
+                if whole_digits + scale <= 38 {
+                    Ok(shared)
+                } else {
+                    Err("together they need more than 38 digits")
+                }
+            }
+            _ => Err("one is a number and the other is text"),
+        }
+    }
+
+    pub(super) fn words(self) -> usize {
+        match self {
+            Self::Text { len } => len.div_ceil(8),
+            Self::Number { whole_digits, scale } => 1 + usize::from(whole_digits + scale > 18),
+        }
+    }
+
+    /// The words for a value that a user typed.
+    pub(super) fn parse(
+        self,
+        field: &KeyField,
+        text: &str,
+        codepage: &CodePage,
+    ) -> Result<Vec<u64>, String> {
+        let mut words = vec![0; self.words()];
+        match self {
+            Self::Text { len } => {
+                let is_plain =
+                    matches!(field.class, Class::Group | Class::Text { justified: false });
+                let mut bytes = vec![0; if is_plain { len } else { field.bytes.len() }];
+                let dialect = Dialect { codepage: codepage.clone(), floats: Floats::Hex };
+                dialect.write(&field.class, text, Notation::Plain, &mut bytes, &mut Vec::new())?;
+                bytes.resize(8 * words.len(), codepage.space());
+                words = bytes.as_chunks().0.iter().map(|word| u64::from_be_bytes(*word)).collect();
+            }
+            Self::Number { whole_digits, scale } => {
+                let limit = 10_u128.pow((whole_digits + scale) as u32);
+                let units = text
+                    .parse::<Decimal>()?
+                    .units_at(scale)
+                    .filter(|units| units.unsigned_abs() < limit);
+                number_words(
+                    units.ok_or_else(|| format!("{text} does not fit the field"))?,
+                    &mut words,
+                );
+            }
+        }
+        Ok(words)
+    }
+}

@@ -1,0 +1,89 @@
+//! Searches a partition.
+//!
+//! The keys in the checksum file only steer a search. Its answer comes from the records on either
+//! side of the place it found, and those blocks are checked, together with their keys.
+
+use super::Partition;
+use crate::error::Result;
+use crate::merge::search::{bisect, gallop};
+
+/// Moves forward through a partition by common key, without reading what it passes.
+pub struct Seeker<'a> {
+    partition: &'a Partition<'a>,
+    position: usize,
+    /// The block checked last, which need not be checked again.
+    checked: Option<usize>,
+    words: Vec<u64>,
+    label_words: Vec<u64>,
+}
+
+impl<'a> Seeker<'a> {
+    pub fn new(partition: &'a Partition<'a>) -> Self {
+        let (words, label_words) =
+            (partition.rules.key.blank_words(), partition.label_key.blank_words());
+        Self { partition, position: partition.window.start, checked: None, words, label_words }
+    }
+
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// The common key of the record `ahead` records on, if there is one.
+    pub fn key_ahead(&mut self, ahead: usize) -> Result<Option<&[u64]>> {
+        let record = self.position + ahead;
+        if record >= self.partition.window.end {
+            return Ok(None);
+        }
+        self.check(record / self.partition.files.block_records)?;
+        Ok(Some(self.key_at(record)))
+    }
+
+    /// Moves to the first record whose common key is not `before`.
+    pub fn skip(&mut self, before: impl Fn(&[u64]) -> bool) -> Result<()> {
+        let partition = self.partition;
+        if self.position == partition.window.end {
+            return Ok(());
+        }
+        let later_blocks = self.position / partition.files.block_records + 1
+            ..partition.window.end.div_ceil(partition.files.block_records);
+        let starts_before = |block| {
+            before(partition.label_key.common_of(partition.entry(block), &mut self.label_words))
+        };
+        let block = gallop(later_blocks, starts_before) - 1;
+        self.check(block)?;
+        let records = partition.block(block);
+        self.position = bisect(
+            records.start.max(self.position)..records.end.min(partition.window.end),
+            |record| before(self.key_at(record)),
+        );
+        if self.position == records.end && block + 1 < partition.blocks() {
+            self.check(block + 1)?;
+        }
+        Ok(())
+    }
+
+    /// The records with common key `key`, which must not lie behind.
+    pub fn find(&mut self, key: &[u64]) -> Result<&'a [u8]> {
+        self.skip(|found| found < key)?;
+        let start = self.position;
+        while self.key_ahead(0)? == Some(key) {
+            self.position += 1;
+        }
+        Ok(self.partition.unchecked(start..self.position))
+    }
+
+    fn key_at(&mut self, record: usize) -> &[u64] {
+        self.partition
+            .rules
+            .key
+            .common_of(self.partition.unchecked(record..record + 1), &mut self.words)
+    }
+
+    fn check(&mut self, block: usize) -> Result<()> {
+        if self.checked != Some(block) {
+            self.partition.check(block)?;
+            self.checked = Some(block);
+        }
+        Ok(())
+    }
+}
