@@ -6,6 +6,7 @@ use super::render::{command_for, quoted};
 use super::{Done, after_commit, args, print};
 use crate::error::Result;
 use crate::job::{NewEntity, Repository, Settings};
+use crate::merge::Kind;
 use crate::record::Recfm;
 
 pub fn init(folder: &Path, args: args::Init, settings: Settings) -> Result<Done> {
@@ -16,7 +17,7 @@ pub fn init(folder: &Path, args: args::Init, settings: Settings) -> Result<Done>
             let verb = if entity.add_to(folder)? { "now defines" } else { "already defines" };
             let (name, kind) = (&entity.name, entity.kind);
             (
-                format!("{definition} {verb} the {kind} entity `{name}`.\n"),
+                format!("{definition} {verb} the {kind} entity `{name}`.\n{}", meaning(&entity)),
                 next_steps(folder, &entity),
             )
         }
@@ -31,6 +32,17 @@ pub fn init(folder: &Path, args: args::Init, settings: Settings) -> Result<Done>
         false => format!("{store} is a store already, and is left as it is.\n"),
     };
     Ok(after_commit([print(&[before, created, after].concat()).err()]))
+}
+
+/// What is hard to change once there are records, and easy to overlook.
+fn meaning(entity: &NewEntity) -> String {
+    let kept = match entity.kind {
+        Kind::Snapshot => "Every version of a key is kept.",
+        Kind::Current => "Only a key's newest record is kept; --effective would keep its history.",
+        Kind::Event | Kind::Virtual => return "  Every record is kept.\n".into(),
+    };
+    let missing = if entity.is_full { "is deleted" } else { "stays; --full would delete it" };
+    format!("  {kept}\n  A key that a feed lacks {missing}.\n")
 }
 
 fn next_steps(folder: &Path, entity: &NewEntity) -> String {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use clap::CommandFactory;
+use clap::{Command, CommandFactory};
 
 use super::args::{self, Cli};
 use super::{Done, print};
@@ -15,7 +15,18 @@ pub fn completions(args: &args::Completions) -> Result<Done> {
 }
 
 pub fn man(args: &args::Man) -> Result<Done> {
-    let command = Cli::command().disable_help_subcommand(true);
+    // The synopsis of `--help` names the flags' values, which clap_mangen's own leaves out.
+    let mut built = Cli::command();
+    built.build();
+    let with_usage = |command: Command, built: &mut Command| {
+        command.override_usage(built.render_usage().to_string().replacen("Usage: ", "", 1))
+    };
+    let command = with_usage(Cli::command().disable_help_subcommand(true), &mut built)
+        .mut_subcommands(|command| {
+            let built =
+                built.find_subcommand_mut(command.get_name()).expect("it has the same commands");
+            with_usage(command, built)
+        });
     if let Some(folder) = &args.out {
         let written =
             fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));

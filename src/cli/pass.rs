@@ -25,7 +25,7 @@ impl<'a> ReportFile<'a> {
         Ok(Self {
             repository,
             output: path.map(|path| repository.output(Some(path), inputs)).transpose()?,
-            is_html: path.is_some_and(|path| matches!(&*ending(path), "html" | "htm")),
+            is_html: path.is_some_and(is_html),
             replaces_text: path.is_some_and(is_standard_input),
         })
     }
@@ -37,6 +37,10 @@ impl<'a> ReportFile<'a> {
         let written = self.output.and_then(|file| file.finish_with(&contents()).err());
         [written, (!self.replaces_text).then(|| print(&text(report, pass)).err()).flatten()]
     }
+}
+
+fn is_html(path: &Path) -> bool {
+    matches!(&*ending(path), "html" | "htm")
 }
 
 fn first_error(failures: [Option<Error>; 2]) -> Result<Done> {
@@ -66,18 +70,22 @@ impl Supervised<'_> {
     ) -> Result<Done> {
         let (supervisor, watch) = (Supervisor::new(self.folder, date), self.settings.share_watch());
         let opened = Repository::open(self.folder, self.settings);
-        let log = self.log.iter().try_for_each(|log| {
-            let others = &self.inputs;
-
-            // It is added to, but must be no file that an output could not replace.
-            opened.as_ref().map_or_else(
-                |_| Output::create(Some(log), others),
-                |repository| repository.output(Some(log), others),
-            )?;
-            supervisor.start_log(log)
-        });
-        let ended = log.and(opened).and_then(|repository| {
-            let inputs: Vec<_> = self.inputs.iter().copied().chain(self.log.as_deref()).collect();
+        let create = |path: &Path, others: &[&Path]| match &opened {
+            Ok(repository) => repository.output(Some(path), others),
+            Err(_) => Output::create(Some(path), others),
+        };
+        let inputs: Vec<_> = self.inputs.iter().copied().chain(self.log.as_deref()).collect();
+        let start = || {
+            if let Some(log) = &self.log {
+                // It is added to, but must be no file that an output could not replace.
+                create(log, &self.inputs).and_then(|_| supervisor.start_log(log))?;
+            }
+            let page = self.report.as_deref().filter(|path| is_html(path));
+            page.map_or(Ok(()), |path| {
+                create(path, &inputs).map(|page| supervisor.keep_for_failure(page))
+            })
+        };
+        let ended = start().and(opened).and_then(|repository| {
             let report_file = ReportFile::open(&repository, self.report.as_deref(), &inputs)?;
             supervisor.watch(&repository, &watch, || work(&repository, report_file))
         });

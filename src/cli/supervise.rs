@@ -13,13 +13,14 @@ use jiff::civil::Date;
 use serde_json::{Value, json};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::report::failure_page;
 use super::{Done, tell};
 use crate::error::{Error, IoContext, Result};
 use crate::exit::crash;
 use crate::job::{Report, Repository, Running, Settings};
-use crate::record::is_standard_input;
 use crate::record::ordered::lock;
 use crate::record::watch::{Beat, Doing, Watch};
+use crate::record::{Output, is_standard_input};
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long a commit may go on after a signal.
@@ -51,6 +52,8 @@ pub struct Supervisor<'a> {
     date: Option<Date>,
     notify: Vec<String>,
     log: Mutex<Option<Box<dyn Write + Send>>>,
+    /// Where the HTML report was to go.
+    page: Mutex<Option<Output>>,
     started: Instant,
 }
 
@@ -58,7 +61,14 @@ impl<'a> Supervisor<'a> {
     /// `notify` is read apart from the rest of the definition, so that it is told of mistakes there.
     pub fn new(folder: &'a Path, date: Option<Date>) -> Self {
         let notify = date.map(|_| Repository::notify_command(folder)).unwrap_or_default();
-        Self { folder, date, notify, log: Mutex::default(), started: Instant::now() }
+        Self {
+            folder,
+            date,
+            notify,
+            log: Mutex::default(),
+            page: Mutex::default(),
+            started: Instant::now(),
+        }
     }
 
     pub fn start_log(&self, path: &Path) -> Result<()> {
@@ -70,6 +80,10 @@ impl<'a> Supervisor<'a> {
         });
         self.event("start", json!({ "date": self.date, "process": std::process::id() }));
         Ok(())
+    }
+
+    pub fn keep_for_failure(&self, page: Output) {
+        *lock(&self.page) = Some(page);
     }
 
     /// A log that cannot be written is no reason to lose a night.
@@ -150,6 +164,11 @@ impl<'a> Supervisor<'a> {
 
     /// Logs the end, and runs `notify`. Returns the exit code, which a failure to notify raises to 4.
     pub fn end(&self, code: u8, outcome: Result<&Report, &Error>) -> u8 {
+        if let (Some(page), Err(error)) = (lock(&self.page).take(), outcome)
+            && let Err(failure) = page.finish_with(&failure_page(self.folder, self.date, error))
+        {
+            tell(&format!("warning: {failure}"));
+        }
         let mut facts = outcome.map_or_else(
             |error| json!({ "date": self.date, "error": error.to_string() }),
             |report| json!(report),

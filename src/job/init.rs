@@ -1,5 +1,6 @@
 //! `init`: a definition to start from, and an empty store.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -27,15 +28,23 @@ pub struct NewEntity {
     pub kind: Kind,
     pub key: Vec<String>,
     pub effective: Option<String>,
+    pub ignore: Vec<String>,
+    /// The field and value that mark a deletion.
+    pub deleted: Option<(String, String)>,
+    /// A key that a feed lacks is deleted.
+    pub is_full: bool,
     pub codepage: Option<CodePage>,
     pub recfm: Recfm,
     pub lrecl: Option<usize>,
 }
 
 impl NewEntity {
-    /// The copybook's own name, as far as an entity's may have it.
+    /// The copybook's own name, or its member's in `LIBRARY(MEMBER)`, as far as an entity's may have it.
     pub fn name_for(copybook: &Path) -> String {
-        let stem = copybook.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+        let [file, stem] = [copybook.file_name(), copybook.file_stem()]
+            .map(|part| part.unwrap_or_default().to_string_lossy().to_lowercase());
+        let stem =
+            file.split_once('(').and_then(|(_, member)| member.strip_suffix(')')).unwrap_or(&stem);
         let words = stem.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
         if check_name(&name).is_ok() { name } else { "master".into() }
@@ -50,10 +59,13 @@ impl NewEntity {
         }
         let codepage = self.codepage.clone().unwrap_or_default();
         let layout = read_copybook(&self.copybook, &self.reading, &codepage)?.layout;
+        layout.record_len(self.lrecl).map_err(|problem| Error::refused(problem, None))?;
+        let marked = self.deleted.iter().map(|(field, _)| field);
         Ok(self
             .key
             .iter()
             .chain(&self.effective)
+            .chain(marked)
             .try_for_each(|name| layout.find(name).map(drop))?)
     }
 
@@ -66,11 +78,16 @@ impl NewEntity {
         let include = reading.include.iter().map(|path| seen_from(folder, path));
         let include = include.collect::<Result<Vec<_>>>()?;
         let replace = reading.replace.iter().map(|(from, to)| (from.clone(), to.clone().into()));
+        let mark = |(field, value): (String, String)| {
+            Value::from(BTreeMap::from([("field", field), ("value", value)]))
+        };
         let keys = [
             ("copybook", Some(seen_from(folder, &self.copybook)?.into())),
             ("kind", Some(self.kind.to_string().into())),
             ("key", Some(self.key.clone().into())),
             ("effective", self.effective.clone().map(Value::from)),
+            ("ignore", (!self.ignore.is_empty()).then(|| self.ignore.clone().into())),
+            ("deleted", self.deleted.clone().map(mark)),
             ("lrecl", self.lrecl.map(|len| Value::Integer(len as i64))),
             ("record", reading.record.clone().map(Value::from)),
             ("include", (!include.is_empty()).then(|| include.into())),
@@ -82,15 +99,9 @@ impl NewEntity {
         let line = |(key, value): (&str, Option<Value>)| Some(format!("{key} = {}\n", value?));
         let mut text = format!("\n[entity.{name}]\n");
         text.extend(keys.into_iter().filter_map(line));
-        if self.kind.has_versions() {
-            text += "# ignore = [\"FIELD\"]                           # not compared when looking for a change\n\
-                     # deleted = { field = \"FIELD\", value = \"D\" }   # how a deletion is written\n";
-        }
         text += &format!("\n[entity.{name}.feed]\n");
         text.extend(line(("recfm", word(self.recfm))));
-        if self.kind.has_versions() {
-            text += "# contents = \"full\"   # a key that the feed lacks is deleted; it needs `deleted`\n";
-        }
+        text.extend(line(("contents", self.is_full.then_some("full".into()))));
         Ok(text)
     }
 
@@ -124,9 +135,13 @@ impl NewEntity {
         let mut names = definition.entities.iter().map(|entity| &entity.name);
         if !is_there && names.any(|name| name.eq_ignore_ascii_case(&self.name)) {
             let reason = format!("{FILE_NAME} has an entity `{}` already", self.name);
-            Err(Error::refused(reason, "edit it there, or name another with --entity".to_owned()))
+            Err(Error::refused(
+                reason,
+                "change it there, or delete its tables and try again; --entity names another"
+                    .to_owned(),
+            ))
         } else if self.codepage.as_ref().is_some_and(|codepage| codepage.to_string() != own) {
-            let way_out = "leave --codepage out, and give the feed its own `codepage` there";
+            let way_out = "change `codepage` there, for the repository or for this feed alone";
             let reason = format!("{FILE_NAME} stores every entity in code page {own}");
             Err(Error::refused(reason, way_out.to_owned()))
         } else {

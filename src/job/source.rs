@@ -4,14 +4,15 @@ use std::path::Path;
 
 use crc_fast::{CrcAlgorithm, Digest};
 
+use crate::codec::Family;
 use crate::convert::diagnose::{self, Scope};
 use crate::convert::encode::{self, Encoder};
 use crate::convert::{Description, Format};
 use crate::copybook::ItemId;
 use crate::error::{DataError, Error, Result};
 use crate::record::{
-    Batch, BatchedRecords, FixedRecords, Frame, InputFile, Origin, Part, Recfm, Records, Spool,
-    each_block,
+    Batch, BatchedRecords, FixedRecords, Frame, Framing, InputFile, Origin, Part, Recfm, Records,
+    Spool, each_block,
 };
 use crate::store::ContentHash;
 
@@ -249,14 +250,19 @@ impl Source {
 
     /// Adds the likely cause to an error in this file that has no help yet.
     pub fn explain(&self, mut error: Error) -> Error {
+        // In the wrong code page lines do not end, and no other advice helps.
+        let Framing { recfm, family, .. } = self.description.framing;
+        let is_misread = recfm == Recfm::Text
+            && Family::of(&self.file.sample().bytes).is_some_and(|own| own != family);
         if let Error::Data(data) = &mut error
             && data.file == self.file.name()
-            && data.help.is_none()
+            && (data.help.is_none() || is_misread)
             && data.details.iter().all(|(label, _)| *label != "view")
             && self.text.is_none()
             && self.origin.is_none()
         {
-            data.help = diagnose::cause(&self.description, self.file.sample(), self.scope);
+            data.help = diagnose::cause(&self.description, self.file.sample(), self.scope)
+                .or(data.help.take());
         }
         error
     }

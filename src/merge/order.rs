@@ -71,12 +71,15 @@ impl Inspector<'_> {
                 .help(help);
         }
         let date = key.date.as_ref().expect("only a number or a date can be invalid");
+        let is_unset = record[date.bytes.clone()].windows(2).all(|pair| pair[0] == pair[1]);
+        let help = "records that have no dates yet can come in as a roll's feed, which stamps them";
         self.origin
             .error(index, date.bytes.start, "the effective date is not a valid date")
             .field(&date.name)
             .detail("found", Hex(&record[date.bytes.clone()]))
             .detail("expected", format!("a date as {}", date.format.pattern()))
             .detail("key", key.show(record, false))
+            .help((is_unset && !self.is_feed).then(|| help.to_owned()))
     }
 
     #[cold]

@@ -21,6 +21,7 @@ pub enum Kind {
     /// Every record.
     Event,
     /// None: its records live only in the buffer.
+    #[value(skip)]
     Virtual,
 }
 

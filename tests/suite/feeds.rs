@@ -44,6 +44,36 @@ fn a_feed_may_have_its_own_copybook_framing_and_code_page() {
 }
 
 #[test]
+fn a_count_or_a_total_may_cover_some_types_of_record() {
+    let sandbox = accounts(
+        "[entity.a.feed.trailer]\ncopybook = 't.cpy'\ncount = 'N'\ntotals = { ALL-DUE = 'DUE' }
+         when.N = [{ field = 'ST', value = 'A' }]
+         when.all-due = [{ field = 'ST', value = 'A' }, { field = 'FIRM', value = 'FR' }]",
+    );
+    sandbox.write("t.cpy", "01 T. 05 N PIC 99. 05 ALL-DUE PIC 9(8).");
+    let records = "01UK00001A02FR00020B03UK00300B";
+    fed(&sandbox, &[records, "0300000021"]);
+    assert!(sandbox.fails(8, ROLL).contains("says 3, and the file has 1 such record"));
+    fed(&sandbox, &[records, "0100000321"]);
+    assert!(sandbox.fails(8, ROLL).contains("says 321, and DUE adds up to 21"));
+    fed(&sandbox, &[records, "0100000021"]);
+    sandbox.ok(ROLL);
+    let stray = sandbox.edit("keyroll.toml", "when.N", "when.M").fails(12, "check");
+    assert!(stray.contains("neither the `count` nor"), "{stray}");
+}
+
+#[test]
+fn a_spreadsheets_total_is_not_stored() {
+    let sandbox = Sandbox::with_copybook("01 R. 05 K PIC X(5). 05 NAME PIC X. 05 DUE PIC 9.");
+    sandbox.ok("init --copybook c.cpy --key K");
+    let roll = "roll --date 2026-03-02 --feed c=f.csv --dry-run";
+    let said = sandbox.write("f.csv", "K,NAME,DUE\nA,a,1\nTotal,,1\n").fails(8, roll);
+    assert!(said.contains("line 3: the row looks like a spreadsheet's total"), "{said}");
+    sandbox.ok(&format!("{roll} --exact"));
+    sandbox.write("f.csv", "K,NAME,DUE\nA,a,1\nTotal,t,1\nTOTAL,,1\n").ok(roll);
+}
+
+#[test]
 fn a_header_and_trailer_are_held_against_the_records() {
     let sandbox = accounts(
         "feed.header = { copybook = 'h.cpy', mark = { field = 'TAG', value = 'HD' }, date = 'SENT' }

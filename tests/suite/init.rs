@@ -22,6 +22,29 @@ fn three_commands_lead_to_a_first_roll() {
 }
 
 #[test]
+fn full_feeds_need_no_editing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("PROD.COPYLIB(ITEM)", ITEM);
+    sandbox.ok("init --copybook PROD.COPYLIB(ITEM) --key ID --ignore DAY --deleted NOTE=D --full");
+    sandbox.write("f", ebcdic("0120250101A0220250101B")).ok("load item f --tier history");
+    sandbox
+        .write("f", ebcdic("0220260102B"))
+        .ok("roll --date 2026-01-02 --feed item=f --allow-deletes");
+    assert_eq!(sandbox.ok("export item").stdout, ebcdic("0220250101B"));
+}
+
+#[test]
+fn a_first_load_that_fails_says_what_to_do() {
+    let sandbox = Sandbox::with_copybook(ITEM);
+    sandbox.ok("init --copybook c.cpy --key NOTE --effective DAY");
+    let undated = sandbox.write("f", ebcdic("0100000000A")).fails(8, "load c f --tier history");
+    assert!(undated.contains("which stamps them"), "{undated}");
+    sandbox.write("f", "0120250101A\n0220250101B\n0320250101C\n");
+    let ascii = sandbox.fails(8, "load c f --tier history --recfm text");
+    assert!(ascii.contains("ascii") && !ascii.contains("lrecl"), "{ascii}");
+}
+
+#[test]
 fn the_flags_that_read_the_copybook_are_kept() {
     let sandbox = Sandbox::with_copybook("01 OTHER PIC X. 01 R. COPY PART.");
     sandbox.write("lib/PART.cpy", "05 :P:-A PIC 9. 05 :P:-B PIC X.").write("f", "1x  ");

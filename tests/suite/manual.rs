@@ -49,6 +49,11 @@ fn the_tutorial_prints_what_it_shows() {
 }
 
 #[test]
+fn the_common_jobs_print_what_they_show() {
+    assert_eq!(follow("docs/jobs.md", &Sandbox::new()), 3);
+}
+
+#[test]
 fn every_link_leads_to_a_file_and_a_heading() {
     let docs = fs::read_dir(Path::new(PROJECT).join("docs")).unwrap();
     let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));

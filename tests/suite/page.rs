@@ -60,6 +60,20 @@ fn data_stays_text_and_the_page_loads_nothing() {
 }
 
 #[test]
+fn a_failure_replaces_the_page_of_the_night_before() {
+    let sandbox = books("");
+    roll(&sandbox, "02", "11", "");
+    let line = "-C books roll --date 2026-03-03 --feed a=<f> --report r.html";
+    sandbox.write("<f>", "2111").run(line).exits(8);
+    let page = sandbox.text("r.html");
+    assert_eq!(titles(&page), ["books · The roll of 2026-03-03 stopped"]);
+    assert!(page.contains("&lt;f&gt;, record 2") && !page.contains("The counts balance"));
+    sandbox.write("books/keyroll.toml", "[").run(line).exits(12);
+    assert!(sandbox.text("r.html").contains("Exit code 12"));
+    sandbox.fails(12, "-C books roll --date 2026-03-03 --feed a=r.html --report r.html");
+}
+
+#[test]
 fn a_run_whose_view_writes_its_own_input_is_drawn() {
     let sandbox = books(
         "VIEW up READS a FROM ALL ONDEMAND RECORD a FROM INPUT SET V = {V} + 1

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
 use encoding_rs::Encoding;
 
 use crate::codec::Separator;
@@ -41,11 +42,17 @@ fn encoding(label: &str) -> Result<&'static Encoding, String> {
     known.ok_or_else(|| "expected a name such as utf-8, utf-16, windows-1252 or shift_jis".into())
 }
 
+fn input_format() -> impl TypedValueParser<Value = Format> {
+    let formats = [Format::Raw, Format::Csv, Format::Jsonl];
+    PossibleValuesParser::new(formats.iter().filter_map(Format::to_possible_value))
+        .try_map(|name| Format::from_str(&name, false))
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Open format")]
 pub struct ReadFlags {
     /// The input's format [default: by its ending]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = input_format())]
     format: Option<Format>,
     /// The mark before CSV's decimals [default: worked out]
     #[arg(long, value_name = "MARK", value_enum)]

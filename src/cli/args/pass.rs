@@ -70,6 +70,7 @@ pub struct PassFlags {
 }
 
 #[derive(Args)]
+#[command(mut_arg("dry_run", |flag| flag.hide(true)), mut_arg("trace", |flag| flag.hide(true)))]
 pub struct Plan {
     #[command(flatten)]
     pub roll: Roll,

@@ -40,6 +40,15 @@ pub struct Init {
     /// The field that gets the roll's date when a record changes
     #[arg(long, value_name = "FIELD", requires = "copybook")]
     effective: Option<String>,
+    /// Fields that are not compared when looking for a change
+    #[arg(long, value_name = "A,B", requires = "copybook")]
+    ignore: Vec<String>,
+    /// How a deletion is written
+    #[arg(long, value_name = "FIELD=VALUE", value_parser = parameter, requires = "copybook")]
+    deleted: Option<(String, String)>,
+    /// Each feed has every live key, so one that it lacks is deleted
+    #[arg(long, requires = "deleted")]
+    full: bool,
     /// The records' code page [default: 037]
     #[arg(long, value_name = "NAME", requires = "copybook")]
     codepage: Option<CodePage>,
@@ -55,12 +64,28 @@ pub struct Init {
 
 impl Init {
     pub fn entity(self) -> Option<NewEntity> {
-        let Self { copybook, key, entity, kind, effective, codepage, recfm, lrecl, flags } = self;
+        let Self {
+            copybook,
+            key,
+            entity,
+            kind,
+            effective,
+            ignore,
+            deleted,
+            full,
+            codepage,
+            recfm,
+            lrecl,
+            flags,
+        } = self;
         let copybook = copybook?;
         Some(NewEntity {
             name: entity.unwrap_or_else(|| NewEntity::name_for(&copybook)),
             kind: kind.unwrap_or(if effective.is_some() { Kind::Snapshot } else { Kind::Current }),
             key: field_names(&key),
+            ignore: field_names(&ignore),
+            deleted,
+            is_full: full,
             reading: flags.options(),
             copybook,
             effective,

@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use super::flow::{Flow, Node};
 
 const BOX: [f64; 2] = [190.0, 54.0];
-const GAP: [f64; 2] = [44.0, 12.0];
+const GAP: [f64; 2] = [64.0, 14.0];
 const MAX_LINE_CHARS: usize = 34;
 
 /// A node's box, or else an edge's way through a column.
@@ -130,7 +130,8 @@ pub fn draw(flow: &Flow) -> Markup {
     let width = stops.iter().map(|stop| stop.left() + BOX[0] + 1.0).fold(0.0, f64::max);
     let height = stops.iter().map(|stop| stop.top + stop.height + 1.0).fold(0.0, f64::max);
     html! {
-        div.scroll { svg role="img" width=(width) height=(height) {
+        div.scroll { svg role="img" viewBox={ "0 0 " (width) " " (height) }
+            style={ "max-width:" (width) "px;min-width:" ((0.6 * width).round()) "px" } {
             marker #arrow viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6"
                 orient="auto-start-reverse" { path d="M0 0L8 4L0 8z" {} }
             @for (number, edge) in flow.edges.iter().enumerate() {

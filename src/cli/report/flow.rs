@@ -31,7 +31,12 @@ impl Flow {
         let add = |flow: &mut Self, dataset| flow.add(node(program, report, pass, dataset));
         for dataset in catalog.datasets().filter(|set| !matches!(set, Dataset::Destination(_))) {
             let name = catalog.name(dataset);
-            for FeedReport { file, records, .. } in report.feeds.get(name).into_iter().flatten() {
+            // A feed that views made has their arrows already.
+            let is_given =
+                |feed: &&FeedReport| !feed.file.ends_with(&format!(" wrote to `{name}`"));
+            for FeedReport { file, records, .. } in
+                report.feeds.get(name).into_iter().flatten().filter(is_given)
+            {
                 let (name, counts) = (file.clone(), counted(*records, "record"));
                 let ends = [flow.add(Node { kind: "feed", name, counts }), add(&mut flow, dataset)];
                 flow.join(ends, false);

@@ -7,7 +7,7 @@ mod flow;
 mod page;
 mod parts;
 
-pub use page::page;
+pub use page::{failure_page, page};
 pub use parts::{TIER_HEADINGS, moves};
 
 use super::table::Table;

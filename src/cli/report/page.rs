@@ -1,11 +1,15 @@
 //! The control report as one HTML page. It has no script and loads nothing; maud escapes all data.
 
+use std::path::Path;
+
 use indicatif::DecimalBytes;
+use jiff::civil::Date;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::flow::Flow;
 use super::{Pass, chart, diagram, parts};
 use crate::cli::table::Table;
+use crate::error::Error;
 use crate::job::{Counts, Report, Repository};
 use crate::merge::Tier;
 
@@ -13,8 +17,34 @@ pub fn page(repository: &Repository, report: &Report, pass: Pass) -> String {
     let (title, warnings) = (parts::title(report, pass), parts::warnings(report));
     let (balance, views) = (parts::balance(report, pass), parts::views(report));
     let flow = Flow::of(&repository.definition.views, report, pass);
-    let root = &repository.definition.root;
-    let folder = std::fs::canonicalize(root).unwrap_or_else(|_| root.clone());
+    let verdict = html! {
+        @if report.needs_look() { p.verdict.look { "Done, but look" } }
+        @else if pass == Pass::Roll { p.verdict { "The counts balance" } }
+    };
+    let body = html! {
+        @for warning in &warnings { p.warning { (warning) } }
+        ul.quiet { @for line in parts::inputs(report, pass) { li { (line) } } }
+        @if !balance.is_empty() { section { h2 { "Balance" } (tables(&balance)) } }
+        @if pass == Pass::Roll {
+            section { h2 { "Tiers" } (tiers(repository, report)) }
+            section { h2 { "Changes in the recent rolls" } (recent(repository, report)) }
+        }
+        @if !flow.nodes.is_empty() { section { h2 { "Flow" } (diagram::draw(&flow)) } }
+        @if !views.is_empty() { section { h2 { "Views" } (tables(&views)) } }
+    };
+    document(&repository.definition.root, &title, verdict, body)
+}
+
+/// It takes the report's place, so that an earlier night's page is not mistaken for this one's.
+pub fn failure_page(folder: &Path, date: Option<Date>, error: &Error) -> String {
+    let what = date.map_or_else(|| "The pass".into(), |date| format!("The roll of {date}"));
+    let verdict = html! { p.verdict.failed { "Exit code " (error.exit_code()) } };
+    let body = html! { pre.warning { (error) } p { "Nothing was committed." } };
+    document(folder, &format!("{what} stopped"), verdict, body)
+}
+
+fn document(folder: &Path, title: &str, verdict: Markup, body: Markup) -> String {
+    let folder = std::fs::canonicalize(folder).unwrap_or_else(|_| folder.into());
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let page = html! {
         (DOCTYPE)
@@ -22,25 +52,14 @@ pub fn page(repository: &Repository, report: &Report, pass: Pass) -> String {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                meta http-equiv="Content-Security-Policy"
+                    content="default-src 'none'; style-src 'unsafe-inline'";
                 title { (name) " · " (title) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
             body {
-                header {
-                    div { p.quiet { "keyroll · " (name) } h1 { (title) } }
-                    @if report.needs_look() { p.verdict.look { "Done, but look" } }
-                    @else if pass == Pass::Roll { p.verdict { "The counts balance" } }
-                }
-                @for warning in &warnings { p.warning { (warning) } }
-                ul.quiet { @for line in parts::inputs(report, pass) { li { (line) } } }
-                @if !balance.is_empty() { section { h2 { "Balance" } (tables(&balance)) } }
-                @if pass == Pass::Roll {
-                    section { h2 { "Tiers" } (tiers(repository, report)) }
-                    section { h2 { "Changes in the recent rolls" } (recent(repository, report)) }
-                }
-                @if !flow.nodes.is_empty() { section { h2 { "Flow" } (diagram::draw(&flow)) } }
-                @if !views.is_empty() { section { h2 { "Views" } (tables(&views)) } }
+                header { div { p.quiet { "keyroll · " (name) } h1 { (title) } } (verdict) }
+                (body)
             }
         }
     };

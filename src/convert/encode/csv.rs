@@ -23,6 +23,7 @@ pub struct Csv {
     header: Header,
     /// By column: it is text, from which a guarding `'` is removed.
     guarded: Vec<bool>,
+    refuses_totals: bool,
 }
 
 impl Csv {
@@ -31,7 +32,11 @@ impl Csv {
             !options.exact
                 && matches!(target, Target::Field(cell) if schema.class(cell.item).is_text())
         };
-        Self { guarded: header.targets.iter().map(is_guarded).collect(), header }
+        Self {
+            guarded: header.targets.iter().map(is_guarded).collect(),
+            header,
+            refuses_totals: options.is_feed && !options.exact,
+        }
     }
 
     pub fn divider(&self) -> Divider {
@@ -123,7 +128,17 @@ impl Csv {
                     ),
                 ));
             }
-            if row.iter().find(|text| !text.is_empty()).is_some_and(is_total) {
+            if let Some(label) =
+                row.iter().find(|text| !text.is_empty()).filter(|text| is_total(text))
+            {
+                // A mainframe's own codes are in capitals, and its rows are full.
+                if self.refuses_totals
+                    && label.contains(char::is_lowercase)
+                    && row.iter().any(str::is_empty)
+                {
+                    let problem = "the row looks like a spreadsheet's total; remove it, or pass --exact if it is a record";
+                    return Err(mistake(None, problem.into()));
+                }
                 tally.first_total.get_or_insert_with(|| chunk.line_at(at));
             }
             values.clear(schema);

@@ -52,10 +52,19 @@ pub struct Control {
     pub shape: Arc<Shape>,
     pub mark: Option<Mark>,
     pub date: Option<DateField>,
-    pub count: Option<Place>,
     pub counts_controls: bool,
-    /// Each of its totals, and the field of the records that adds up to it.
-    pub totals: Vec<(Place, Place)>,
+    /// Its count, then its totals.
+    pub figures: Vec<Figure>,
+}
+
+/// A field of a control record that the other records must bear out.
+#[derive(Debug)]
+pub struct Figure {
+    pub place: Place,
+    /// The records' field that adds up to it. Without one, it is their number.
+    pub summed: Option<Place>,
+    /// Unless this is empty, only records with one of these count.
+    pub when: Vec<Mark>,
 }
 
 impl Checker {
@@ -168,22 +177,26 @@ impl Checker {
             .date
             .as_ref()
             .and_then(|name| fields.date(name, table.date_format.as_ref(), "the date"));
-        let count = table.count.as_ref().and_then(|name| fields.number(name));
-        let own: Vec<_> = table.totals.keys().map(|name| fields.number(name)).collect();
-        let mut fields = Fields::new(&records.schema.layout, records.codepage(), self);
-        let totals = own
-            .into_iter()
-            .zip(table.totals.values())
-            .filter_map(|(own, summed)| own.zip(fields.number(summed)))
-            .collect();
-        Some(Control {
-            shape,
-            mark,
-            date,
-            count,
-            counts_controls: table.count_includes_controls,
-            totals,
-        })
+        let totals = table.totals.iter().map(|(own, summed)| (own, Some(summed)));
+        let names: Vec<_> = table.count.iter().map(|own| (own, None)).chain(totals).collect();
+        let places: Vec<_> = names.iter().map(|(own, _)| fields.number(own)).collect();
+        let is_same = |a: &Text, b: &Text| a.get_ref().eq_ignore_ascii_case(b.get_ref());
+        for stray in
+            table.when.keys().filter(|name| !names.iter().any(|(own, _)| is_same(own, name)))
+        {
+            self.reject(stray, "this is neither the `count` nor one of the `totals`");
+        }
+        let (layout, codepage) = (&records.schema.layout, records.codepage());
+        let figure = |((own, summed), place): ((&Text, Option<&Text>), Option<Place>)| {
+            let summed = summed.and_then(|name| Fields::new(layout, codepage, self).number(name));
+            let marks = table.when.iter().filter(|(name, _)| is_same(own, name));
+            let marks = marks.flat_map(|(_, marks)| marks);
+            let when =
+                marks.filter_map(|mark| Fields::new(layout, codepage, self).mark(mark)).collect();
+            Some(Figure { place: place?, summed, when })
+        };
+        let figures = names.into_iter().zip(places).filter_map(figure).collect();
+        Some(Control { shape, mark, date, counts_controls: table.count_includes_controls, figures })
     }
 
     fn numerics(&mut self, shape: &Shape, wanted: Option<&Spanned<Numerics>>) -> Vec<Place> {

@@ -22,7 +22,7 @@ use toml::Spanned;
 
 pub use entity::Entity;
 pub use file::{OutputOptions, PlainFile, describe};
-pub use intake::{Control, Intake};
+pub use intake::{Control, Figure, Intake};
 
 use super::calendar::Calendar;
 use crate::codec::{CodePage, Dialect};

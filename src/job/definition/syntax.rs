@@ -201,6 +201,8 @@ table_with_copybook!(ControlTable, "a table that describes a header or a trailer
     pub count_includes_controls: bool,
     #[serde(default)]
     pub totals: BTreeMap<Text, Text>,
+    #[serde(default)]
+    pub when: BTreeMap<Text, Vec<MarkTable>>,
 });
 
 table_with_copybook!(ExitTable, "an [exit.NAME] table", {

@@ -5,7 +5,8 @@ use jiff::civil::Date;
 use crate::codec::{DayNumber, Exact, Value};
 use crate::copybook::Place;
 use crate::error::{DataError, Hex, Result, counted, shortened};
-use crate::job::definition::{Control, Intake};
+use crate::job::definition::{Control, Figure, Intake};
+use crate::merge::Mark;
 use crate::record::Frame;
 use crate::view::Shape;
 
@@ -37,7 +38,6 @@ pub struct Controls<'a> {
     file: &'a str,
     /// The header, and the trailer.
     awaited: [Option<Awaited<'a>>; 2],
-    records: u64,
 }
 
 impl<'a> Controls<'a> {
@@ -50,10 +50,10 @@ impl<'a> Controls<'a> {
                     name,
                     control,
                     found: None,
-                    sums: vec![Exact::default(); control.totals.len()],
+                    sums: vec![Exact::default(); control.figures.len()],
                 })
             });
-        Self { shape: &intake.shape, file, awaited, records: 0 }
+        Self { shape: &intake.shape, file, awaited }
     }
 
     /// Keeps `record` if it is the header or the trailer, and checks what it can at once.
@@ -105,12 +105,16 @@ impl<'a> Controls<'a> {
     /// Counts a data record, even one that will be rejected. An invalid amount adds nothing.
     #[inline]
     pub fn add(&mut self, record: &[u8]) {
-        self.records += 1;
         for Awaited { control, sums, .. } in self.awaited.iter_mut().flatten() {
-            for ((_, summed), sum) in control.totals.iter().zip(sums) {
-                *sum = number(self.shape, summed, record)
-                    .and_then(|amount| sum.add(amount))
-                    .unwrap_or(*sum);
+            for (Figure { summed, when, .. }, sum) in control.figures.iter().zip(sums) {
+                let is_marked = |mark: &Mark| record.len() >= mark.bytes.end && mark.is_in(record);
+                if when.is_empty() || when.iter().any(is_marked) {
+                    let amount = match summed {
+                        Some(place) => number(self.shape, place, record),
+                        None => Some(Exact::new(1, 0)),
+                    };
+                    *sum = amount.and_then(|amount| sum.add(amount)).unwrap_or(*sum);
+                }
             }
         }
     }
@@ -122,18 +126,28 @@ impl<'a> Controls<'a> {
                 DataError::new(self.file, format!("the file ends without its {name}"))
                     .help("the file may be cut off".to_owned())
             })?;
-            let count = self.records + if control.counts_controls { controls } else { 0 };
-            let counts = control.count.iter().map(|place| {
-                (
-                    place,
-                    Exact::new(count.into(), 0),
-                    format!("the file has {}", counted(count, "record")),
-                )
-            });
-            let totals = control.totals.iter().zip(sums).map(|((own, summed), sum)| {
-                (own, sum, format!("{} adds up to {sum}", summed.name))
-            });
-            for (place, actual, fact) in counts.chain(totals) {
+            for (Figure { place, summed, when }, sum) in control.figures.iter().zip(sums) {
+                let (actual, fact) = match summed {
+                    Some(summed) => (sum, format!("{} adds up to {sum}", summed.name)),
+                    None => {
+                        let records = sum.units_at(0).unwrap_or(0) as u64;
+                        let count = records + if control.counts_controls { controls } else { 0 };
+                        let noun = if when.is_empty() { "record" } else { "such record" };
+                        (
+                            Exact::new(count.into(), 0),
+                            format!("the file has {}", counted(count, noun)),
+                        )
+                    }
+                };
+                let layout = &self.shape.schema.layout;
+                let is_shared =
+                    |place: &Place| layout.lineage(place.item).any(|id| layout.is_branch(id));
+                let help = match when.is_empty() && summed.as_ref().is_some_and(is_shared) {
+                    true => {
+                        "every record was added; if only some types have this field, name them in `when`"
+                    }
+                    false => "the file is not as its sender made it; have it sent again",
+                };
                 let error = match number(&control.shape, place, &record) {
                     Some(stated) if stated.compare(actual).is_eq() => continue,
                     Some(stated) => {
@@ -144,9 +158,7 @@ impl<'a> Controls<'a> {
                 };
                 let error = DataError { file: self.file.to_owned(), ..error }
                     .at(frame.index, frame.offset + place.bytes.start as u64);
-                return Err(error
-                    .help("the file is not as its sender made it; have it sent again".to_owned())
-                    .into());
+                return Err(error.help(help.to_owned()).into());
             }
         }
         Ok(())
