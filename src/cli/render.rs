@@ -24,9 +24,11 @@ pub fn status(status: &Status) -> String {
             .collect()
     });
     let headings = [&["entity", "kind"], &TIER_HEADINGS[..], &[">records", ">bytes"]].concat();
-    let running = status.running.iter().map(|Running { date, process, seconds, phase, done_bytes, total_bytes }| {
+    let running = status.running.iter().map(|running| {
+        let Running { date, process, seconds, phase, done_bytes, total_bytes } = running;
         let total = total_bytes.map(|total| format!(" of {}", grouped(total))).unwrap_or_default();
-        format!("Rolling {date} for {seconds} s, as process {process}: phase {phase}, {}{total} bytes read\n", grouped(*done_bytes))
+        let read = format!("{}{total} bytes read", grouped(*done_bytes));
+        format!("Rolling {date} for {seconds} s, as process {process}: phase {phase}, {read}\n")
     });
     format!(
         "Generation {}, {when}\n{}\n{}",

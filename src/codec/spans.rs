@@ -1,5 +1,5 @@
-//! Translates and classifies text 32 bytes at a time, and spells digits 16 at a time: with AVX2 where the processor has it, and
-//! else byte by byte.
+//! Translates and classifies text 32 bytes at a time, and spells digits 16 at a time: with AVX2
+//! where the processor has it, and else byte by byte.
 
 #![allow(unsafe_code)]
 

@@ -64,11 +64,16 @@ impl<'a> Merge<'a> {
         let stopping = (0..parts.len()).filter(|&input| parts[input].stops).collect();
         let only_consults =
             feed.is_none() && parts.iter().all(|part| matches!(part.fate, Fate::Consulted(_)));
-        let skips = feed.is_some_and(|(feed, _)| feed.skips_unchanged && (rules.kind == Kind::Current || rules.kind == Kind::Snapshot && feed.stamped))
-&& parts.iter().all(|part| part.searched.is_none())
-&& parts.iter().filter(|part| part.fate == Fate::New).count() == 1
-// A lookup needs all records of a common key, or none, to have been skipped.
-&& (!looked_into || rules.key.common_words == rules.key.field_words);
+        let compares = |feed: &Feed| match rules.kind {
+            Kind::Snapshot => feed.stamped,
+            kind => kind == Kind::Current,
+        };
+        // A lookup needs all records of a common key, or none, to have been skipped.
+        let may_skip = !looked_into || rules.key.common_words == rules.key.field_words;
+        let skips = may_skip
+            && feed.is_some_and(|(feed, _)| feed.skips_unchanged && compares(feed))
+            && parts.iter().all(|part| part.searched.is_none())
+            && parts.iter().filter(|part| part.fate == Fate::New).count() == 1;
         Self {
             skipper: skips.then(|| Skipper::new(rules, parts.len())),
             looked_into,

@@ -150,7 +150,8 @@ impl Transaction<'_> {
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        // The pointer is read again, in case it was switched after all. Whatever cannot be removed now, the next writer removes.
+        // The pointer is read again, in case it was switched after all. Whatever cannot be
+        // removed now, the next writer removes.
         if !self.committed
             && let Ok((current, ())) = self.store.read(|_| Ok(()))
         {

@@ -52,7 +52,10 @@ impl Csv {
         let whole_rows =
             &self.divider().tighten(&start[..start.rfind(['\n', '\r']).unwrap_or(start.len())]);
         let shown_by = |row: StringRecord| {
-            let is_number = |target: &Target| matches!(target, Target::Field(cell) if !schema.class(cell.item).is_text());
+            let is_number = |target: &Target| match target {
+                Target::Field(cell) => !schema.class(cell.item).is_text(),
+                _ => false,
+            };
             row.iter()
                 .zip(&self.header.targets)
                 .filter(|(_, target)| is_number(target))

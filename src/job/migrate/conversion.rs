@@ -11,6 +11,17 @@ use crate::job::definition::Entity;
 use crate::merge::{Key, KeyField, Rules};
 use crate::view::{Mover, Shape};
 
+/// Each a problem, and the way out.
+const LOSES_KEY: (&str, &str) = (
+    "would have no valid key or effective date",
+    "values move as they are, so a date must keep its format",
+);
+const REORDERS: (&str, &str) = (
+    "would change its place among the keys",
+    "stored files are never sorted; export it, define an entity of another name, and feed that \
+     with --sort-feeds",
+);
+
 /// Takes stored records, many at a time.
 pub type Push<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
 
@@ -170,19 +181,24 @@ impl<'a> Conversion<'a> {
         let (mut survival, mut orders) =
             (self.survival(), [Order::new(&old.key), Order::new(&new.key)]);
         self.convert(read, |records, moved| {
-            for (record, moved) in records.chunks(old.record_len).zip(moved.chunks(new.record_len)) {
+            for (record, moved) in records.chunks(old.record_len).zip(moved.chunks(new.record_len))
+            {
                 let (was, is) = (orders[0].next(record), orders[1].next(moved));
-                let is_kept = was == is || !old.kind.has_versions() && is.is_some_and(|[fields, _]| fields.is_lt());
+                let is_kept = was == is
+                    || !old.kind.has_versions() && is.is_some_and(|[fields, _]| fields.is_lt());
                 if !is_kept {
-                    if is.is_none() { return Err(self.refuse(record, "would have no valid key or effective date", "values move as they are, so a date must keep its format")); }
-let problem = "would change its place among the keys";
-                    let way_out = "stored files are never sorted; export it, define an entity of another name, and feed that with --sort-feeds";
+                    let (problem, way_out) = if is.is_none() { LOSES_KEY } else { REORDERS };
                     return Err(self.refuse(record, problem, way_out));
                 }
                 let mut lose = |what: String| *losses.entry(what).or_default() += 1;
                 if self.mover.is_some() {
                     let mark = new.deleted.as_ref().filter(|_| old.is_deletion(record));
-                    survival.compare(record, moved, mark.map_or(0..0, |mark| mark.bytes.clone()), |field| lose(format!("data in {field}")));
+                    survival.compare(
+                        record,
+                        moved,
+                        mark.map_or(0..0, |mark| mark.bytes.clone()),
+                        |field| lose(format!("data in {field}")),
+                    );
                 }
                 match (old.is_deletion(record), new.is_deletion(moved)) {
                     (true, false) => lose("the deletion mark".into()),

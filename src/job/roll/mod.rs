@@ -1,10 +1,9 @@
 //! `roll`: one pass over every entity, committed as one generation.
 //!
 //! `repeat` decides whether the roll may run at all, and `feed` opens its inputs, which may need an
-//! `intake`. `steps` goes
-//! through the views' plan, whose merge gives each entity an `update`: its lane, new partitions and
-//! counts. `outputs` takes what the views write. `run` does the same work and stores nothing,
-//! and `shard` spreads it over processes.
+//! `intake`. `steps` goes through the views' plan, whose merge gives each entity an `update`: its
+//! lane, new partitions and counts. `outputs` takes what the views write. `run` does the same work
+//! and stores nothing, and `shard` spreads it over processes.
 
 mod control;
 mod feed;
@@ -46,7 +45,8 @@ use outputs::{Folder, Written};
 pub struct Roll {
     /// The business date.
     pub date: Date,
-    /// Each feed's entity or `[file]`, and its path: records, or CSV or JSON Lines by its ending; `-` is standard input.
+    /// Each feed's entity or `[file]`, and its path: records, or CSV or JSON Lines by its ending;
+    /// `-` is standard input.
     pub feeds: Vec<(String, PathBuf)>,
     /// Move the feeds and all younger tiers into this tier now.
     pub into: Option<Tier>,

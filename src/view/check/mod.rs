@@ -181,16 +181,26 @@ impl<'a> Checker<'a> {
         let (source, scope) = (&self.syntax.source, &self.syntax.scope);
         let described = self.program.catalog.describe(self.uses.reads);
         match (self.kind(self.uses.reads), scope) {
-            (None | Some(Kind::Virtual), None) | (Some(_), Some((syntax::Scope::All, _))) => Some(Scope::All),
-            (None, Some((_, span))) => self.fail(span, format!("only an entity is read in part, and this is {described}")),
+            (None | Some(Kind::Virtual), None) | (Some(_), Some((syntax::Scope::All, _))) => {
+                Some(Scope::All)
+            }
+            (None, Some((_, span))) => {
+                self.fail(span, format!("only an entity is read in part, and this is {described}"))
+            }
             (Some(_), None) => self.fail_with(
                 &source.span,
                 format!("say which records of {described} to read"),
-                "add FROM FEED for what this pass accepts, FROM ALL, FROM and a list of tiers, or ASOF and a date",
+                "add FROM FEED for what this pass accepts, FROM ALL, FROM and a list of tiers, \
+                 or ASOF and a date",
             ),
-            (Some(_), Some((syntax::Scope::From { tiers, feed }, _))) => Some(Scope::From { tiers: *tiers, feed: *feed }),
-            (Some(Kind::Snapshot), Some((syntax::Scope::AsOf(date), _))) => Some(Scope::AsOf(self.date(date)?, self.site)),
-            (Some(_), Some((_, span))) => self.fail(span, format!("{described} is not a snapshot, so it has no dated versions")),
+            (Some(_), Some((syntax::Scope::From { tiers, feed }, _))) => {
+                Some(Scope::From { tiers: *tiers, feed: *feed })
+            }
+            (Some(Kind::Snapshot), Some((syntax::Scope::AsOf(date), _))) => {
+                Some(Scope::AsOf(self.date(date)?, self.site))
+            }
+            (Some(_), Some((_, span))) => self
+                .fail(span, format!("{described} is not a snapshot, so it has no dated versions")),
         }
     }
 
