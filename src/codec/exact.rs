@@ -231,6 +231,13 @@ mod tests {
     }
 
     #[test]
+    fn a_number_is_short_if_it_fits_a_word() {
+        let units = |text: &str| number(text).short().map(|short| short.units);
+        assert_eq!(units("-92233720368547758.07"), Some(-i64::MAX));
+        assert_eq!(units("92233720368547758.08"), None);
+    }
+
+    #[test]
     fn results_have_every_digit() {
         let nines = "9".repeat(38);
         type Operation = fn(Exact, Exact) -> Option<Exact>;

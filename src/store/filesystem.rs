@@ -118,3 +118,19 @@ impl NewFile for BlockWriter {
         BlockWriter::sync(self)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_ends_although_another_handle_shares_its_file() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let shared = file.as_file().try_clone().unwrap();
+        shared.try_lock().unwrap();
+        let lock = Locked(shared);
+        assert!(Disk.lock(file.path()).is_err());
+        drop(lock);
+        assert!(Disk.lock(file.path()).is_ok());
+    }
+}

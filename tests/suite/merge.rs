@@ -1,8 +1,10 @@
 //! `merge` on plain files.
 
 use std::io::Read;
+use std::sync::Arc;
 
 use insta::assert_snapshot;
+use keyroll::{FileFormat, MergeKind, Settings};
 
 use crate::bytes::{ebcdic, unhex};
 use crate::sandbox::Sandbox;
@@ -115,4 +117,27 @@ fn variable_records_keep_their_lengths() {
         sandbox.ok(&format!("{MERGE} one two --recfm v")).stdout,
         unhex("00050000 C1  00060000 C2A8  00060000 C3A7")
     );
+}
+
+#[test]
+fn a_key_too_large_for_a_range_waits_on_disk() {
+    let sandbox = Sandbox::new();
+    sandbox.write("R.cpy", "01 R. 05 K PIC X. 05 V PIC X(999).");
+    sandbox.write("small", vec![0xC1; 100_000]).write("large", vec![0xC1; 20_000_000]);
+    let without_scratch = |file: &str| {
+        let mut command = sandbox.command(&format!("{MERGE} {file} --threads 1"));
+        command.env("TMPDIR", sandbox.path("missing")).output().unwrap().status.code()
+    };
+    assert_eq!(["small", "large"].map(without_scratch), [Some(0), Some(16)]);
+    assert!(sandbox.ok(&format!("{MERGE} large")).stdout == sandbox.read("large"));
+}
+
+#[test]
+fn progress_is_told_the_size_of_all_the_files() {
+    let (sandbox, (sender, told)) = (sandbox(), std::sync::mpsc::channel());
+    let mut settings = Settings::default();
+    settings.progress = Some(Arc::new(move |_, total| sender.send(total).unwrap()));
+    let [copybook, old, new, all] = ["R.cpy", "old", "new", "all"].map(|name| sandbox.path(name));
+    FileFormat::new(copybook).merge(&[old, new], &["K"], MergeKind::Event, all, &settings).unwrap();
+    assert_eq!(told.try_recv(), Ok(Some(8 + 6)));
 }

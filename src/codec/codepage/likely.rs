@@ -88,3 +88,19 @@ fn score(page: &CodePage, bytes: &[u8]) -> usize {
         .map(|word| word.trim_matches(|c: char| c.is_ascii_digit() || ".,-".contains(c)));
     words.filter(is_word).count() + text.split('[').skip(1).filter(is_bracketed).count()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_is_suggested_only_if_it_is_clearly_better() {
+        // "Müller " in 273, which is "M}ller " in 037; and "Renée ", which is the same in both.
+        let (german, either) = (b"\xD4\xD0\x93\x93\x85\x99\x40", b"\xD9\x85\x95\x51\x85\x40");
+        let is_suggested = |words: usize| {
+            likely_pages(&[german.repeat(words), either.repeat(10)].concat())
+                .contains(&"273".into())
+        };
+        assert_eq!([0, 6, 7].map(is_suggested), [false, false, true]);
+    }
+}
