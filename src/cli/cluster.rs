@@ -7,6 +7,7 @@ use super::supervise::watched;
 use super::{Done, args, json, print, tell, tell_notes};
 use crate::error::{IoContext, Result, counted};
 use crate::job::{Repository, Settings, Ticket, remediable};
+use crate::record::is_standard_input;
 
 /// The plan's own repository, unless -C or the current folder is one.
 fn repository_of<'a>(ticket: &'a Ticket, folder: &'a Path) -> &'a Path {
@@ -17,7 +18,7 @@ pub fn plan(folder: &Path, args: args::Plan, settings: Settings) -> Result<Done>
     let (request, report, log) = pass::request(args.roll);
     let absolute = |path: Option<PathBuf>| {
         path.map(|path| {
-            if path == Path::new("-") {
+            if is_standard_input(&path) {
                 Ok(path)
             } else {
                 std::path::absolute(&path).or_cannot("write", &path)
@@ -26,8 +27,7 @@ pub fn plan(folder: &Path, args: args::Plan, settings: Settings) -> Result<Done>
         .transpose()
     };
     watched(folder, settings, |repository| {
-        let inputs: Vec<_> = request.feeds.iter().map(|(_, path)| &**path).collect();
-        let output = repository.output(Some(&args.output), &inputs)?;
+        let output = repository.output(Some(&args.output), &pass::paths(&request.feeds))?;
         let (ticket, notes) = repository.prepare(&request, args.shards.get())?;
         let ticket = Ticket { report: absolute(report)?, log: absolute(log)?, ..ticket };
         output.finish_with(&json(&ticket))?;

@@ -120,7 +120,7 @@ pub fn request(args: args::Roll) -> (Roll, Option<PathBuf>, Option<PathBuf>) {
     )
 }
 
-fn paths(feeds: &[(String, PathBuf)]) -> Vec<&Path> {
+pub fn paths(feeds: &[(String, PathBuf)]) -> Vec<&Path> {
     feeds.iter().map(|(_, path)| &**path).collect()
 }
 

@@ -79,11 +79,7 @@ impl Rule {
             .or(text.rsplit_once(':'))
             .ok_or_else(malformed)?;
         let (group_id, _) = layout.lookup(group)?;
-        let is_branch = |&id: &ItemId| {
-            layout.siblings(id).iter().any(|&other| layout[other].redefines == Some(id))
-                || layout[id].redefines.is_some()
-        };
-        let Some(branch) = layout.lineage(group_id).find(is_branch) else {
+        let Some(branch) = layout.lineage(group_id).find(|&id| layout.is_branch(id)) else {
             return Err(Error::refused(
                 format!("`{group}` is not one of several records, and no REDEFINES involves it"),
                 None,

@@ -141,7 +141,7 @@ impl World {
             None,
         );
         verified.map_err(|error| error.to_string())?;
-        let manifest = self.old.store.read(|_| Ok(())).ok().map(|(manifest, ())| manifest);
+        let manifest = self.old.store.current().ok();
         let files: BTreeMap<_, _> =
             state.files().map(|(path, bytes)| (path.to_owned(), bytes.to_vec())).collect();
         let partitions = manifest.iter().flat_map(|manifest| manifest.entities["e"].partitions());

@@ -31,7 +31,7 @@ pub struct RolledBack {
 impl Repository {
     pub(crate) fn rollback(&self, request: &Rollback) -> Result<RolledBack> {
         let transaction = (!request.dry_run).then(|| self.store.begin()).transpose()?;
-        let (current, ()) = self.store.read(|_| Ok(()))?;
+        let current = self.store.current()?;
         let result = |before, undone, restored: &Manifest, generation| RolledBack {
             before,
             generation,

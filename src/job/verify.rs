@@ -31,11 +31,10 @@ impl Verified {
 impl Repository {
     pub(crate) fn verify(&self) -> Result<Verified> {
         loop {
-            let (current, ()) = self.store.read(|_| Ok(()))?;
+            let current = self.store.current()?;
             let verified = self.verify_from(&current)?;
             // A roll that overtook it may have cleaned files away.
-            if verified.damage.is_empty()
-                || self.store.read(|_| Ok(()))?.0.generation == current.generation
+            if verified.damage.is_empty() || self.store.current()?.generation == current.generation
             {
                 return Ok(verified);
             }

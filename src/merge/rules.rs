@@ -71,6 +71,10 @@ impl Mark {
             None => found.iter().eq(&self.value),
         }
     }
+
+    pub fn put_in(&self, record: &mut [u8]) {
+        record[self.bytes.clone()].copy_from_slice(&self.value);
+    }
 }
 
 #[derive(Debug, Clone)]

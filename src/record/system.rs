@@ -1,5 +1,4 @@
-//! The calls into the operating system that the standard library lacks. Beside it, only the
-//! calls into exits are `unsafe`.
+//! The calls into the operating system that the standard library lacks.
 #![allow(unsafe_code)]
 
 use std::fs::File;

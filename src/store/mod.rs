@@ -95,6 +95,11 @@ impl Store {
         unless_missing(self.files.read(&path)).or_cannot("read", &path)
     }
 
+    /// The current generation's manifest.
+    pub fn current(&self) -> Result<Manifest> {
+        self.read(|_| Ok(())).map(|(manifest, ())| manifest)
+    }
+
     /// The current generation's manifest, with whatever `open` opens of its files.
     ///
     /// Clean-up may remove a file before it is opened, but only once a newer generation is

@@ -62,8 +62,7 @@ impl Store {
         if crc_fast::crc64_nvme(&bytes) == entry.checksum.0 {
             return Ok(bytes);
         }
-        let help = "run its shard again, or make a new plan".to_owned();
-        Err(DataError::damaged(&entry.staged, "it does not match its checksum").help(help).into())
+        Err(DataError::damaged(&entry.staged, "it does not match its checksum").into())
     }
 
     /// Holds the outputs that are still in the store against their checksums.

@@ -24,10 +24,7 @@ impl Store {
     pub fn create(&self, first: Manifest) -> Result<bool> {
         if self.exists()? || self.has_history()? {
             // An earlier `init` may have stopped just short of this.
-            return self
-                .read(|_| Ok(()))
-                .and_then(|_| self.sync_folder(names::DATA))
-                .map(|()| false);
+            return self.current().and_then(|_| self.sync_folder(names::DATA)).map(|()| false);
         }
         self.create_folder(names::GENERATIONS)?;
         self.create_folder(names::PARTITIONS)?;
@@ -46,7 +43,7 @@ impl Store {
             return Err(self.why_no_pointer());
         }
         let held = self.lock()?;
-        let (base, ()) = self.read(|_| Ok(()))?;
+        let base = self.current()?;
         // The last writer may have stopped between switching the pointer and syncing it. Nothing
         // may be removed or built on until that switch is durable.
         self.sync_folder(names::DATA)?;
@@ -153,7 +150,7 @@ impl Drop for Transaction<'_> {
         // The pointer is read again, in case it was switched after all. Whatever cannot be
         // removed now, the next writer removes.
         if !self.committed
-            && let Ok((current, ())) = self.store.read(|_| Ok(()))
+            && let Ok(current) = self.store.current()
         {
             let _ = self.store.remove_uncommitted(Some(current.generation));
         }

@@ -130,16 +130,15 @@ impl Catalog {
         matches!(dataset, Dataset::Entity(entity) if self.entities[entity].rules.kind != Kind::Virtual)
     }
 
+    /// Such as "pipe" or "file".
+    pub fn kind(&self, dataset: Dataset) -> &'static str {
+        let other = if self.exit_of(dataset).is_some() { "exit" } else { "file" };
+        self.medium(dataset).map_or(other, Medium::name)
+    }
+
     /// "the pipe `shares`".
     pub fn describe(&self, dataset: Dataset) -> String {
-        format!(
-            "the {} `{}`",
-            self.medium(dataset).map_or(
-                if self.exit_of(dataset).is_some() { "exit" } else { "file" },
-                Medium::name
-            ),
-            self.name(dataset)
-        )
+        format!("the {} `{}`", self.kind(dataset), self.name(dataset))
     }
 
     pub fn shape(&self, dataset: Dataset) -> Option<&Arc<Shape>> {

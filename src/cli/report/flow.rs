@@ -101,6 +101,5 @@ fn node(program: &Program, report: &Report, pass: Pass, dataset: Dataset) -> Nod
         None if is_exit => report.exits.get(name).map(|&calls| counted(calls, "call")),
         None => records(report.files.get(name).map(|file| file.records)),
     };
-    let kind = medium.map_or(if is_exit { "exit" } else { "file" }, Medium::name);
-    Node { kind, name: name.to_owned(), counts: counts.unwrap_or_default() }
+    Node { kind: catalog.kind(dataset), name: name.to_owned(), counts: counts.unwrap_or_default() }
 }

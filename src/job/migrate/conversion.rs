@@ -150,7 +150,7 @@ impl<'a> Conversion<'a> {
                     .as_ref()
                     .filter(|mark| old.is_deletion(record) && !mark.is_in(moved))
                 {
-                    moved[mark.bytes.clone()].copy_from_slice(&mark.value);
+                    mark.put_in(moved);
                 }
             }
             visit(records, &all)

@@ -42,7 +42,7 @@ pub struct Change {
 impl Repository {
     pub(crate) fn migrate(&self, request: &Migrate) -> Result<Migrated> {
         let transaction = (!request.dry_run).then(|| self.store.begin()).transpose()?;
-        let (mut manifest, ()) = self.store.read(|_| Ok(()))?;
+        let mut manifest = self.store.current()?;
         let (mut changes, mut conversions) = (Vec::new(), Vec::new());
         for (name, stored) in manifest.entities.iter().filter(|(_, stored)| stored.records() > 0) {
             let mut change = Change {

@@ -293,7 +293,7 @@ impl Line<'_, '_> {
         };
         let mark = entity.rules.deleted.as_ref().ok_or_else(|| failed("has no `deleted` mark"))?;
         if action == Action::Delete {
-            record[mark.bytes.clone()].copy_from_slice(&mark.value);
+            mark.put_in(record);
         } else if mark.is_in(&entity.shape.initial) {
             return Err(failed(
                 "marks deletions with spaces or zero, so the exit must set that field itself",

@@ -110,7 +110,7 @@ impl<'a> Buffer<'a> {
         let Held::Lent(record) = version.held else { unreachable!("a stored record is lent") };
         let offset = self.keep(record, Some(feed));
         if let Some(mark) = &self.rules.deleted {
-            self.own[offset..][mark.bytes.clone()].copy_from_slice(&mark.value);
+            mark.put_in(&mut self.own[offset..]);
         }
         let held = Held::Own(offset);
         self.entries
