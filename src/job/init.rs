@@ -127,7 +127,7 @@ impl NewEntity {
             }
         } + &tables;
         Definition::parse(folder, &text)?;
-        Output::create::<&Path>(Some(&path), &[])?.finish_with(&text).map(|()| true)
+        Output::save(&path, &text).map(|()| true)
     }
 
     fn check_against(&self, definition: &Definition, is_there: bool) -> Result<()> {
@@ -177,7 +177,7 @@ impl Repository {
             return Ok(false);
         }
         fs::create_dir_all(folder).or_cannot("create", folder)?;
-        Output::create::<&Path>(Some(&path), &[])?.finish_with(TEMPLATE).map(|()| true)
+        Output::save(&path, TEMPLATE).map(|()| true)
     }
 
     /// Creates the store. If there is one already, it is left alone and the result is false.

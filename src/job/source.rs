@@ -252,11 +252,13 @@ impl Source {
     pub fn explain(&self, mut error: Error) -> Error {
         // In the wrong code page lines do not end, and no other advice helps.
         let Framing { recfm, family, .. } = self.description.framing;
-        let is_misread = recfm == Recfm::Text
-            && Family::of(&self.file.sample().bytes).is_some_and(|own| own != family);
+        let is_misread = || {
+            recfm == Recfm::Text
+                && Family::of(&self.file.sample().bytes).is_some_and(|own| own != family)
+        };
         if let Error::Data(data) = &mut error
             && data.file == self.file.name()
-            && (data.help.is_none() || is_misread)
+            && (data.help.is_none() || is_misread())
             && data.details.iter().all(|(label, _)| *label != "view")
             && self.text.is_none()
             && self.origin.is_none()

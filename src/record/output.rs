@@ -122,6 +122,11 @@ impl Output {
         rename().or_cannot("write", &self.name)
     }
 
+    /// Makes or replaces the file at `path`, whole or not at all.
+    pub fn save(path: &Path, text: &str) -> Result<()> {
+        Self::create::<&Path>(Some(path), &[])?.finish_with(text)
+    }
+
     /// Writes `text` as the whole of the output.
     pub fn finish_with(mut self, text: &str) -> Result<()> {
         self.write(text.as_bytes())?;

@@ -147,15 +147,14 @@ impl Transaction<'_> {
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
+        if self.committed {
+            return;
+        }
         // The pointer is read again, in case it was switched after all. Whatever cannot be
         // removed now, the next writer removes.
-        if !self.committed
-            && let Ok(current) = self.store.current()
-        {
+        if let Ok(current) = self.store.current() {
             let _ = self.store.remove_uncommitted(Some(current.generation));
         }
-        if !self.committed {
-            *lock(&self.store.gate.phase) = Phase::Idle;
-        }
+        *lock(&self.store.gate.phase) = Phase::Idle;
     }
 }

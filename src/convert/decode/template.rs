@@ -41,7 +41,6 @@ impl Template {
         Some(Self {
             steps: Vec::new(),
             table,
-
             is_csv: delimiter.is_some(),
             record_len,
             most_bytes: 2 * SPAN,

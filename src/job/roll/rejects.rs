@@ -18,8 +18,10 @@ impl Rejects {
         dataset: Dataset,
         rejection: Rejection,
     ) -> Result<()> {
-        let at = self.all.iter().position(|(known, _)| *known == dataset).unwrap_or(self.all.len());
-        self.all.resize_with(self.all.len().max(at + 1), || (dataset, Vec::new()));
+        let at = self.all.iter().position(|(known, _)| *known == dataset).unwrap_or_else(|| {
+            self.all.push((dataset, Vec::new()));
+            self.all.len() - 1
+        });
         let (most, kept) = (definition.intake(dataset).max_rejects, &mut self.all[at].1);
         if (kept.len() as u64) < most {
             kept.push(rejection);

@@ -90,33 +90,32 @@ pub fn other_feeds(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Erro
 /// Remembers the event feeds, refusing one that was applied before: events have no key by which
 /// a second copy could be recognised later.
 pub fn record_events(request: &Roll, received: &Received, manifest: &mut Manifest) -> Result<()> {
-    for (name, files, at) in received
-        .feeds
-        .iter()
-        .flat_map(|(name, files)| (0..files.len()).map(move |at| (name, files, at)))
-    {
-        let (FeedReport { file, hash, .. }, stored) =
-            (&files[at], manifest.entities.get_mut(name).expect("the manifest conforms"));
-        if stored.definition.kind.has_versions() || ContentHash(hash.clone()).is_of_nothing() {
+    for (name, files) in &received.feeds {
+        let stored = manifest.entities.get_mut(name).expect("the manifest conforms");
+        if stored.definition.kind.has_versions() {
             continue;
         }
-        if let Some(date) = stored
-            .applied
-            .insert(ContentHash(hash.clone()), request.date)
-            .filter(|_| !request.again)
-        {
-            let how = match files[..at].iter().find(|earlier| earlier.hash == *hash) {
-                Some(earlier) => format!("has the same records as {}", earlier.file),
-                None => format!("was already applied on {date}"),
-            };
-            return Err(Error::refused(
-                format!("the feed of `{name}`, {file}, {how}"),
-                "if its events really happened twice, pass --again".to_owned(),
-            ));
-        }
-        if stored.applied.len() > REMEMBERED_FEEDS {
-            let oldest = stored.applied.values().min().copied();
-            stored.applied.retain(|_, date| Some(*date) != oldest || *date == request.date);
+        for (at, FeedReport { file, hash, .. }) in files.iter().enumerate() {
+            let content = ContentHash(hash.clone());
+            if content.is_of_nothing() {
+                continue;
+            }
+            if let Some(date) = stored.applied.insert(content, request.date)
+                && !request.again
+            {
+                let how = match files[..at].iter().find(|earlier| earlier.hash == *hash) {
+                    Some(earlier) => format!("has the same records as {}", earlier.file),
+                    None => format!("was already applied on {date}"),
+                };
+                return Err(Error::refused(
+                    format!("the feed of `{name}`, {file}, {how}"),
+                    "if its events really happened twice, pass --again".to_owned(),
+                ));
+            }
+            if stored.applied.len() > REMEMBERED_FEEDS {
+                let oldest = stored.applied.values().min().copied();
+                stored.applied.retain(|_, date| Some(*date) != oldest || *date == request.date);
+            }
         }
     }
     Ok(())

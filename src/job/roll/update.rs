@@ -48,10 +48,10 @@ impl<'a> Update<'a> {
 
     /// What the calendar's move will write anew.
     pub fn moving_bytes(&self) -> u64 {
-        let moving = self
-            .partitions
-            .iter()
-            .filter(|(tier, _)| *tier >= self.moves.target && self.has_records_to_move());
+        if !self.has_records_to_move() {
+            return 0;
+        }
+        let moving = self.partitions.iter().filter(|(tier, _)| *tier >= self.moves.target);
         moving.map(|(_, partition)| partition.bytes()).sum()
     }
 

@@ -118,5 +118,5 @@ fn run(root: &Path, scenario: String, update: bool, settings: &Settings) -> Resu
 fn accept(path: PathBuf, text: Option<String>) -> Result<()> {
     let Some(text) = text else { return fs::remove_file(&path).or_cannot("remove", &path) };
     path.parent().map_or(Ok(()), fs::create_dir_all).or_cannot("write", &path)?;
-    Output::create::<&Path>(Some(&path), &[])?.finish_with(&text)
+    Output::save(&path, &text)
 }

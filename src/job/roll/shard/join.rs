@@ -44,11 +44,7 @@ impl Repository {
         let (report, written) =
             job.with_steps(&mut Inputs::none(&self.definition), |mut steps| {
                 steps.totals = prepared.totals;
-                steps
-                    .updates
-                    .iter_mut()
-                    .zip(prepared.has_rejects)
-                    .for_each(|(update, has_rejects)| update.has_rejects = has_rejects);
+                steps.restore_has_rejects(&prepared.has_rejects);
                 prepared.pieces.iter().try_for_each(|piece| steps.restore(piece))?;
                 steps.with_stage(merge, |steps, stage| {
                     for (shard, Worked { totals, pieces, summaries, tiers }) in

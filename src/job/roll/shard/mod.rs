@@ -217,6 +217,12 @@ impl Steps<'_, '_> {
             .collect()
     }
 
+    fn restore_has_rejects(&mut self, by_entity: &[bool]) {
+        for (update, &has_rejects) in self.updates.iter_mut().zip(by_entity) {
+            update.has_rejects = has_rejects;
+        }
+    }
+
     fn restore(&mut self, piece: &Piece) -> Result<()> {
         let channel = &mut self.channels[piece.channel];
         if let Some(origin) = &piece.origin {

@@ -80,11 +80,7 @@ impl Repository {
                 .iter()
                 .filter(|piece| searched.contains(&piece.channel))
                 .try_for_each(|piece| steps.restore(piece))?;
-            steps
-                .updates
-                .iter_mut()
-                .zip(&prepared.has_rejects)
-                .for_each(|(update, &has_rejects)| update.has_rejects = has_rejects);
+            steps.restore_has_rejects(&prepared.has_rejects);
             steps.pass.first_range = shard as u64 * MAX_RANGES;
             let mut summaries = BTreeMap::new();
             steps.with_stage(merge, |steps, stage| {
