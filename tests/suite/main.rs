@@ -19,6 +19,7 @@ mod manual;
 mod merge;
 mod model;
 mod page;
+mod release;
 mod reruns;
 mod rolls;
 mod sandbox;

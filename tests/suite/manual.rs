@@ -3,7 +3,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use crate::bytes::ebcdic;
 use crate::sandbox::Sandbox;
@@ -16,19 +15,16 @@ fn page(name: &str) -> String {
 
 /// Runs a page's commands, but for cargo's, and returns how many blocks that was.
 fn follow(name: &str, sandbox: &Sandbox) -> usize {
-    let (text, binary) = (page(name), Path::new(env!("CARGO_BIN_EXE_keyroll")));
-    let path = format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let text = page(name);
     let blocks: Vec<_> = text.split("```").skip(1).step_by(2).collect();
     let run = |(at, block): (usize, &&str)| {
         let script = block.strip_prefix("sh\n").filter(|script| !script.starts_with("cargo"))?;
         let expected = blocks.get(at + 1).and_then(|next| next.strip_prefix("text\n"));
-        let mut shell = Command::new("sh");
-        shell.args(["-ec", &format!("exec 2>&1\n{script}")]).env("PATH", &path);
-        let output = shell.current_dir(sandbox.path(".")).output().unwrap();
-        let printed = String::from_utf8(output.stdout).unwrap();
+        let run = sandbox.shell(&format!("exec 2>&1\n{script}"));
+        let printed = run.text();
         let fails = expected.is_some_and(|text| text.starts_with("error:"));
-        assert_eq!(output.status.success(), !fails, "{script}{printed}");
-        assert_eq!(printed, expected.unwrap_or(&printed), "{script}");
+        assert_eq!(run.code == 0, !fails, "{script}{printed}");
+        assert_eq!(printed, expected.unwrap_or(printed), "{script}");
         Some(())
     };
     blocks.iter().enumerate().filter_map(run).count()

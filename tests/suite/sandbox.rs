@@ -126,7 +126,21 @@ impl Sandbox {
     }
 
     pub fn pipe(&self, line: &str, input: &[u8]) -> Run {
-        let mut child = self.command(line).spawn().unwrap();
+        Self::finish(self.command(line), line, input)
+    }
+
+    /// Runs `script` in a shell that has `keyroll` on its path.
+    pub fn shell(&self, script: &str) -> Run {
+        let binaries = Path::new(env!("CARGO_BIN_EXE_keyroll")).parent().unwrap();
+        let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]).env("PATH", path).current_dir(self.0.path());
+        shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Self::finish(shell, script, &[])
+    }
+
+    fn finish(mut command: Command, line: &str, input: &[u8]) -> Run {
+        let mut child = command.spawn().unwrap();
         let mut stdin = child.stdin.take().unwrap();
         let output = std::thread::scope(|scope| {
             // The command may stop reading early.
