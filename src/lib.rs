@@ -73,26 +73,33 @@ mod cli;
 mod codec;
 mod convert;
 mod copybook;
+mod definition;
+mod demo;
 mod error;
 pub mod exit;
+mod files;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzz;
-mod job;
 mod merge;
+mod parallel;
 mod record;
+mod repository;
+mod scenario;
+mod settings;
 mod source;
 mod store;
+mod update;
 mod view;
 
 pub use cli::main as run_command_line;
 pub use error::{DataError, Error, Result};
+pub use files::{FileFormat, MergeKind};
 pub use jiff::civil::Date;
-pub use job::{
-    Counts, Export, FeedReport, FileFormat, Load, Loaded, MergeKind, OutputReport, Ran,
-    RejectsReport, Report, Repository, Roll, Rolled, Run, Settings, WorkerReport,
-};
 pub use merge::Tier;
 pub use record::Recfm;
+pub use repository::{Export, Load, Loaded, Ran, Repository, Roll, Rolled, Run};
+pub use settings::Settings;
 pub use source::Diagnostics;
+pub use update::{Counts, FeedReport, OutputReport, RejectsReport, Report, WorkerReport};
 pub use view::{CarrierCounts, LookupCounts, ViewCounts};

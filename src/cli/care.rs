@@ -6,9 +6,8 @@ use super::render::{command_for, quoted};
 use super::supervise::{catch_signals, watched};
 use super::{Done, after_commit, args, json, print, tell};
 use crate::error::{Result, counted, grouped};
-use crate::job::{
-    self, LogEntry, Migrate, Migrated, Repository, Rollback, RolledBack, Settings, Verified,
-};
+use crate::repository::{LogEntry, Migrate, Migrated, Repository, Rollback, RolledBack, Verified};
+use crate::settings::Settings;
 use crate::store::Action;
 
 pub fn verify(folder: &Path, settings: Settings) -> Result<Done> {
@@ -148,7 +147,7 @@ pub fn migrate(folder: &Path, args: args::Migrate, settings: Settings) -> Result
 pub fn test(folder: &Path, args: &args::Test, settings: &Settings) -> Result<Done> {
     catch_signals(settings);
     let (results, mut text) =
-        (job::test(folder, &args.scenarios, args.update, settings)?, String::new());
+        (crate::scenario::test(folder, &args.scenarios, args.update, settings)?, String::new());
     for tested in &results {
         let verdict = match (tested.differences.is_empty(), args.update) {
             (true, _) => "ok",

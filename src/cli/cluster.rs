@@ -6,8 +6,9 @@ use super::pass::{self, Supervised};
 use super::supervise::watched;
 use super::{Done, args, json, print, tell, tell_notes};
 use crate::error::{IoContext, Result, counted};
-use crate::job::{Repository, Settings, Ticket, remediable};
 use crate::record::is_standard_input;
+use crate::repository::{Repository, Ticket, remediable};
+use crate::settings::Settings;
 
 /// The plan's own repository, unless -C or the current folder is one.
 fn repository_of<'a>(ticket: &'a Ticket, folder: &'a Path) -> &'a Path {

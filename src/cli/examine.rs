@@ -6,8 +6,8 @@ use super::table::table;
 use super::{Done, args, print, tell, tell_notes};
 use crate::convert::{Inspected, Schema, inspect};
 use crate::error::{Hex, Result, counted, grouped};
-use crate::job::{self, Settings};
 use crate::record::Output;
+use crate::settings::Settings;
 
 /// Longer fields go on over further lines.
 const HEX_BYTES_A_LINE: usize = 16;
@@ -16,7 +16,7 @@ pub fn show(args: &args::Show) -> Result<Done> {
     let (description, _) = args.described.resolve(&args.skip)?;
     let (mut output, mut shown) = (Output::standard()?, 0);
     let limit = args.limit.unwrap_or(u64::MAX);
-    let notes = job::each_record(&args.file, &description, |frame, record| {
+    let notes = crate::files::each_record(&args.file, &description, |frame, record| {
         if frame.index + 1 >= args.from.get() && shown < limit {
             let rows = inspect(&description.schema, record).into_iter().flat_map(|field| {
                 let is_padding = field.bytes.len() > HEX_BYTES_A_LINE
@@ -66,7 +66,7 @@ pub fn diff(args: &args::Diff, settings: &Settings) -> Result<Done> {
     let (description, _) = args.described.resolve(&args.skip)?;
     let mut output = Output::standard()?;
     let [mut same, mut changed, mut added, mut removed] = [0; 4];
-    let notes = job::diff(
+    let notes = crate::files::diff(
         [&args.old, &args.new],
         &description,
         &args::field_names(&args.key),
@@ -130,7 +130,8 @@ pub fn sniff(args: &args::Sniff) -> Result<Done> {
         .as_ref()
         .map(|copybook| args.file_flags.describe(copybook, &args.copybook_flags, &args.skip))
         .transpose()?;
-    let findings = job::sniff(&args.file, described.as_ref().map(|(description, _)| description))?;
+    let findings =
+        crate::files::sniff(&args.file, described.as_ref().map(|(description, _)| description))?;
     print(
         &findings
             .iter()

@@ -1,7 +1,7 @@
 //! `check --explain`: the steps of a pass, the views in each, and what is read for them.
 
-use crate::job::Repository;
 use crate::merge::{Kind, Tier};
+use crate::repository::Repository;
 use crate::view::{Dataset, Demand, Plan, Program, Root, Step};
 
 pub fn explain(repository: &Repository, plan: &Plan) -> String {

@@ -8,8 +8,8 @@ use super::{Done, args, tell, tell_notes};
 use crate::convert::decode::{self, OnInvalid, Tally};
 use crate::convert::{Description, Format};
 use crate::error::{Error, Result, counted};
-use crate::job::{self, Settings};
 use crate::record::{Output, is_standard_input};
+use crate::settings::Settings;
 
 pub fn merge(args: args::Merge, settings: &Settings) -> Result<Done> {
     let (mut description, copybooks) = args.described.resolve(&args.skip)?;
@@ -19,7 +19,7 @@ pub fn merge(args: args::Merge, settings: &Settings) -> Result<Done> {
         &[&args.files[..], &copybooks].concat(),
         &description,
     )?;
-    let notes = job::merge(
+    let notes = crate::files::merge(
         &args.files,
         &description,
         &args::field_names(&args.key),
@@ -56,7 +56,8 @@ pub fn encode(args: &args::Encode, settings: &Settings) -> Result<Done> {
     args.write.apply(&mut description.framing);
     inputs.push(args.file.clone());
     let mut output = create_raw(args.output.path.as_deref(), &inputs, &description)?;
-    let notes = job::encode(&args.file, &description, args.read.options(), settings, &mut output)?;
+    let notes =
+        crate::files::encode(&args.file, &description, args.read.options(), settings, &mut output)?;
     output.finish().map(|()| tell_notes(&notes))
 }
 
@@ -68,7 +69,7 @@ pub fn decode(args: &args::Decode, settings: &Settings) -> Result<Done> {
     let mut decoding = Decoding::new(&args.decode, format, path, &mut description, |path| {
         Output::create(path, &inputs)
     })?;
-    let (tally, notes) = job::decode(
+    let (tally, notes) = crate::files::decode(
         &args.file,
         &description,
         &decoding.options,

@@ -5,9 +5,10 @@ use std::path::Path;
 use super::render::{command_for, quoted};
 use super::{Done, after_commit, args, print};
 use crate::error::Result;
-use crate::job::{NewEntity, Repository, Settings};
 use crate::merge::Kind;
 use crate::record::Recfm;
+use crate::repository::{NewEntity, Repository};
+use crate::settings::Settings;
 
 pub fn init(folder: &Path, args: args::Init, settings: Settings) -> Result<Done> {
     let [definition, store] = ["keyroll.toml", "data"].map(|name| folder.join(name));

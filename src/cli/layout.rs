@@ -6,7 +6,7 @@ use super::table::table;
 use super::{Done, args, json, print};
 use crate::copybook::{Class, Item, ItemId, Layout};
 use crate::error::{Result, counted};
-use crate::job::read_copybook;
+use crate::files::read_copybook;
 
 pub fn layout(args: &args::Layout) -> Result<Done> {
     #[derive(Serialize)]

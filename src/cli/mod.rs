@@ -24,8 +24,8 @@ use clap::Parser;
 
 use crate::error::{Error, Result};
 use crate::exit::Exits;
-use crate::job::Settings;
 use crate::record::Output;
+use crate::settings::Settings;
 use args::{Cli, Command};
 use progress::Bar;
 

@@ -8,8 +8,10 @@ use super::report::{Pass, page, text};
 use super::supervise::Supervisor;
 use super::{Done, after_commit, args, is_closed_pipe, json, print, tell_notes};
 use crate::error::{Error, Result};
-use crate::job::{Ran, Report, Repository, Roll, Rolled, Run, Settings};
 use crate::record::{Output, ending, is_standard_input};
+use crate::repository::{Ran, Repository, Roll, Rolled, Run};
+use crate::settings::Settings;
+use crate::update::Report;
 
 /// The `--report` file. It is opened first, so that a bad path stops a roll and does not follow
 /// its commit.

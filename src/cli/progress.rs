@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::job::TraceWriter;
 use crate::merge::Progress;
+use crate::settings::TraceWriter;
 
 /// Wipes itself off the terminal when a pass ends, and when it is dropped.
 pub struct Bar(ProgressBar);

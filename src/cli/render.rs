@@ -5,9 +5,10 @@ use std::path::Path;
 
 use super::report::{TIER_HEADINGS, moves};
 use super::table::table;
+use crate::demo::Demo;
 use crate::error::{counted, grouped};
-use crate::job::demo::Demo;
-use crate::job::{Counts, Running, Status};
+use crate::repository::{Running, Status};
+use crate::update::Counts;
 
 pub fn status(status: &Status) -> String {
     let when = match (status.last_roll, status.date) {

@@ -9,11 +9,13 @@ use super::table::table;
 use super::{Done, after_commit, args, json, print, render, tell, tell_notes};
 use crate::convert::{Description, Format, Schema, inspect};
 use crate::error::{Error, Result, counted};
-use crate::job::{self, Export, Load, Reframer, Repository, Settings};
+use crate::files::Reframer;
 use crate::record::{Output, Recfm};
+use crate::repository::{Export, Load, Repository};
+use crate::settings::Settings;
 
 pub fn demo(args: &args::Demo, settings: Settings) -> Result<Done> {
-    print(&render::demo(&job::demo::build(&args.folder, settings)?, &args.folder))
+    print(&render::demo(&crate::demo::build(&args.folder, settings)?, &args.folder))
 }
 
 pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Done> {

@@ -17,10 +17,12 @@ use super::report::failure_page;
 use super::{Done, tell};
 use crate::error::{Error, IoContext, Result};
 use crate::exit::crash;
-use crate::job::{Report, Repository, Running, Settings};
-use crate::record::ordered::lock;
-use crate::record::watch::{Beat, Doing, Watch};
+use crate::parallel::ordered::lock;
+use crate::parallel::watch::{Beat, Doing, Watch};
 use crate::record::{Output, is_standard_input};
+use crate::repository::{Repository, Running};
+use crate::settings::Settings;
+use crate::update::Report;
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long a commit may go on after a signal.

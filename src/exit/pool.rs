@@ -10,8 +10,8 @@ use serde::Deserialize;
 use super::foreign::Entry;
 use super::{Call, Callee, Code, Exit, Exits, Factory};
 use crate::error::{Error, Result, grouped};
-use crate::record::ordered::lock;
-use crate::record::watch::{Doing, Pulse};
+use crate::parallel::ordered::lock;
+use crate::parallel::watch::{Doing, Pulse};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]

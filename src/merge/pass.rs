@@ -10,7 +10,7 @@ use super::range::{Merge, Part};
 use super::stream::Stream;
 use super::{Feed, FeedInput, Input, Keep, Lane, Rules, Slot, Tally, Tier, Visitor, Walk};
 use crate::error::Result;
-use crate::record::ordered::{self, Flush, lock};
+use crate::parallel::ordered::{self, Flush, lock};
 use crate::record::{Gather, Origin, Records, Scratch, Streams};
 
 /// Threads are limited so that their ranges together stay within this much memory.

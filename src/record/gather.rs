@@ -1,7 +1,7 @@
 //! What one piece of parallel work writes to several streams, held until its turn comes.
 
-use super::ordered::Flush;
 use crate::error::Result;
+use crate::parallel::ordered::Flush;
 
 /// The bytes for each stream, by its number.
 #[derive(Default)]

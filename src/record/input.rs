@@ -10,8 +10,8 @@ use flate2::read::MultiGzDecoder;
 
 use super::Spool;
 use super::guess::Sample;
-use super::watch::reading;
 use crate::error::{DataError, Error, Result};
+use crate::parallel::watch::reading;
 
 const SAMPLE_BYTES: u64 = 128 << 10;
 const GZIP_MAGIC: &[u8] = b"\x1F\x8B\x08";

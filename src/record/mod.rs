@@ -4,10 +4,11 @@
 //! change under a mapping. A [`Framing`] says how its records are told apart; a [`Deframer`] cuts
 //! them out into [`Batch`]es and a [`Framer`] puts them back. [`Records`] is the narrower form that
 //! a merge takes: all of one length. keyroll's own files are [`Mapping`]s. Results leave through an
-//! [`Output`], in the order that [`ordered`] keeps among threads.
+//! [`Output`], in the order that `parallel` keeps among threads.
 
 mod batch;
 mod blocks;
+mod content_hash;
 mod deframe;
 mod descriptor;
 mod fixed;
@@ -16,15 +17,14 @@ mod framing;
 mod gather;
 pub mod guess;
 mod input;
-pub mod ordered;
 mod output;
 mod scratch;
 mod spool;
 mod system;
-pub mod watch;
 
 pub use batch::{Batch, Frame, Part};
 pub use blocks::BlockWriter;
+pub use content_hash::ContentHash;
 pub use deframe::{Deframer, Measure};
 pub use descriptor::LengthWord;
 pub use fixed::{BatchedRecords, FixedRecords, LENGTH_BYTES, Origin, Records, split_length};

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Store;
 use crate::error::{Error, Result};
-use crate::record::ordered::lock;
+use crate::parallel::ordered::lock;
 
 #[derive(Clone, Copy, Default)]
 pub(super) enum Phase {

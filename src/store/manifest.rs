@@ -8,16 +8,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use crate::merge::{Kind, Tier};
-
-/// Tells one file's records from another's: `crc64nvme:CHECKSUM:LENGTH`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct ContentHash(pub String);
-
-impl ContentHash {
-    pub fn is_of_nothing(&self) -> bool {
-        self.0.ends_with(":0")
-    }
-}
+use crate::record::ContentHash;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {

@@ -27,8 +27,8 @@ use std::sync::atomic::AtomicBool;
 
 pub use filesystem::{Disk, FileSystem};
 pub use manifest::{
-    Action, ContentHash, LoadEntry, Manifest, OutputEntry, PartitionEntry, RollEntry,
-    StoredDefinition, StoredEntity, UndoneRoll,
+    Action, LoadEntry, Manifest, OutputEntry, PartitionEntry, RollEntry, StoredDefinition,
+    StoredEntity, UndoneRoll,
 };
 pub use names::published;
 pub use new_files::NewFiles;

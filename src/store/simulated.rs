@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex};
 use fastrand::Rng;
 
 use super::filesystem::{FileSystem, Lock, NewFile};
+use crate::parallel::ordered::lock;
 use crate::record::Mapping;
-use crate::record::ordered::lock;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {

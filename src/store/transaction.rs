@@ -7,7 +7,7 @@ use super::gate::Phase;
 use super::writer::write_file;
 use super::{Action, Manifest, NewFiles, Store, names, plan_base, sealed};
 use crate::error::{Error, IoContext, Result};
-use crate::record::ordered::lock;
+use crate::parallel::ordered::lock;
 
 /// Dropping it without a commit removes what it wrote.
 pub struct Transaction<'a> {

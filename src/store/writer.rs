@@ -8,7 +8,7 @@ use super::manifest::Checksum;
 use super::{PartitionEntry, Store};
 use crate::error::{Hex, IoContext, Result};
 use crate::merge::{IndexBuilder, Rules};
-use crate::record::ordered::lock;
+use crate::parallel::ordered::lock;
 
 const INDEX_WRITE_BYTES: usize = 64 << 10;
 

@@ -46,7 +46,11 @@ fn replay(name: &str) -> usize {
             Ok(then) => has_every_member(&run.json(), &then),
             Err(_) => has_every_line(run.text(), &printed),
         };
-        assert!(is_kept && has_every_line(&run.stderr, &marked('!')), "{entry}\n{}", run.transcript());
+        assert!(
+            is_kept && has_every_line(&run.stderr, &marked('!')),
+            "{entry}\n{}",
+            run.transcript()
+        );
     }
     transcript.split("\n\n").count()
 }

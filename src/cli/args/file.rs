@@ -8,7 +8,7 @@ use crate::codec::{CodePage, Floats};
 use crate::convert::Description;
 use crate::copybook::{self, MAX_RECORD_BYTES, SourceFormat, Tables};
 use crate::error::{Error, Result};
-use crate::job::{FileFormat, Lengths};
+use crate::files::{FileFormat, Lengths};
 use crate::record::{Framing, LengthWord, LineEnd, Recfm};
 
 #[derive(Args)]

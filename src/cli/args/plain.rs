@@ -9,7 +9,7 @@ use super::file::{CopybookFlags, Described, FileFlags, SkipFlags, WriteFlags};
 use super::open::{DecodeFlags, ReadFlags};
 use crate::codec::CodePage;
 use crate::convert::Format;
-use crate::job::MergeKind;
+use crate::files::MergeKind;
 
 #[derive(Args)]
 pub struct Layout {

@@ -11,9 +11,9 @@ use super::open::{DecodeFlags, ReadFlags};
 use super::values::{date, field_names, parameter};
 use crate::codec::CodePage;
 use crate::convert::Format;
-use crate::job::NewEntity;
 use crate::merge::{Kind, Tier};
 use crate::record::Recfm;
+use crate::repository::NewEntity;
 
 #[derive(Args)]
 pub struct Demo {

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use maud::{Markup, html};
 
 use crate::error::grouped;
-use crate::job::Report;
+use crate::update::Report;
 
 const KINDS: [&str; 3] = ["new", "changed", "deleted"];
 const MAX_DATES: usize = 31;

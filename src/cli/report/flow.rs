@@ -2,7 +2,7 @@
 
 use super::Pass;
 use crate::error::{counted, grouped};
-use crate::job::{FeedReport, Report};
+use crate::update::{FeedReport, Report};
 use crate::view::{Dataset, Medium, Program};
 
 pub struct Node {

@@ -11,7 +11,7 @@ pub use page::{failure_page, page};
 pub use parts::{TIER_HEADINGS, moves};
 
 use super::table::Table;
-use crate::job::Report;
+use crate::update::Report;
 
 /// Which command a report comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -10,8 +10,9 @@ use super::flow::Flow;
 use super::{Pass, chart, diagram, parts};
 use crate::cli::table::Table;
 use crate::error::Error;
-use crate::job::{Counts, Report, Repository};
 use crate::merge::Tier;
+use crate::repository::Repository;
+use crate::update::{Counts, Report};
 
 pub fn page(repository: &Repository, report: &Report, pass: Pass) -> String {
     let (title, warnings) = (parts::title(report, pass), parts::warnings(report));

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::Pass;
 use crate::cli::table::{Table, table};
 use crate::error::{counted, grouped};
-use crate::job::{Counts, Report};
 use crate::merge::Tier;
+use crate::update::{Counts, Report};
 use crate::view::CarrierCounts;
 
 pub const TIER_HEADINGS: [&str; 4] = [">history", ">annual", ">monthly", ">weekly"];

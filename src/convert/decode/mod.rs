@@ -15,7 +15,8 @@ use super::place::Placement;
 use super::row::Row;
 use super::{Description, Format};
 use crate::error::{DataError, Error, Result, counted};
-use crate::record::{Batch, Frame, Framer, Output, Part, Sink, ending, ordered};
+use crate::parallel::ordered;
+use crate::record::{Batch, Frame, Framer, Output, Part, Sink, ending};
 
 /// Threads are limited so that their batches together stay within this much memory.
 const MEMORY_BYTES: usize = 160 << 20;

@@ -23,7 +23,8 @@ use super::{Description, Format};
 use crate::codec::{Notation, Separator};
 use crate::copybook::ItemId;
 use crate::error::{DataError, Error, Result, counted};
-use crate::record::{Batch, Frame, Framer, InputFile, Output, Part, ordered};
+use crate::parallel::ordered;
+use crate::record::{Batch, Frame, Framer, InputFile, Output, Part};
 use divider::Divider;
 use text::{Chunk, TextInput};
 

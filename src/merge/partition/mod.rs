@@ -9,7 +9,7 @@ pub use seeker::Seeker;
 use super::index::{self, CHECKSUM_BYTES, SEAL_BYTES};
 use super::{Inspector, Key, Pass, Rules};
 use crate::error::{DataError, Error, Result, counted};
-use crate::record::ordered::{self, Flush};
+use crate::parallel::ordered::{self, Flush};
 use crate::record::{Mapping, Origin, Records};
 
 const VERIFY_BLOCKS: usize = 256;

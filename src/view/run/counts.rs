@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
-use crate::record::ordered::lock;
+use crate::parallel::ordered::lock;
 use crate::view::program::View;
 use crate::view::{Dataset, Medium, Plan, Program};
 

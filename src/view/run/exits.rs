@@ -8,8 +8,8 @@ use super::outside::Outside;
 use crate::error::Result;
 use crate::exit::{Buffers, Call, Code, Declaration};
 use crate::merge::{KeyField, List, Selection};
-use crate::record::ordered::lock;
-use crate::record::watch::Pulse;
+use crate::parallel::ordered::lock;
+use crate::parallel::watch::Pulse;
 use crate::view::Catalog;
 use crate::view::program::{ExitCall, Lookup, Route};
 

@@ -13,7 +13,7 @@ use super::summary_cell::PLACE_BYTES;
 use crate::codec::Exact;
 use crate::exit::Instance;
 use crate::merge::List;
-use crate::record::ordered::lock;
+use crate::parallel::ordered::lock;
 use crate::view::Dataset;
 use crate::view::plan::Team;
 use crate::view::program::{Action, Branch, Route, Statement, Text};

@@ -43,7 +43,7 @@ use super::program::View;
 use super::{Dataset, Plan, Program};
 use crate::error::{Error, Result};
 use crate::exit::Pool;
-use crate::record::ordered::lock;
+use crate::parallel::ordered::lock;
 use crate::record::{Records, Scratch};
 use crate::source::suggest;
 use table::{Finder, Rows};

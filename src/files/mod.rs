@@ -1,0 +1,14 @@
+//! The commands on plain files, which need no repository.
+
+pub mod convert;
+mod diff;
+mod file_format;
+mod merge;
+mod sniff;
+pub mod source;
+
+pub use convert::{Reframer, decode, each_record, encode};
+pub use diff::diff;
+pub use file_format::{FileFormat, Lengths, read_copybook};
+pub use merge::{MergeKind, merge};
+pub use sniff::sniff;

@@ -1,0 +1,185 @@
+//! Lets another thread see what each worker of a job is doing.
+//!
+//! A thread that is attached to a [`Watch`] has a [`Pulse`]. It marks there each thing that could
+//! hang: reading a user's file, writing, calling an exit.
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use super::ordered::lock;
+
+/// A longer key is not shown.
+const LABEL_BYTES: usize = 256;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Doing {
+    Nothing,
+    Reading,
+    Writing,
+    Exit,
+}
+
+/// What a worker was last seen to do. Only that of one which stands still is sure to be coherent.
+pub struct Beat {
+    /// Rises with each new thing that it does.
+    pub count: u64,
+    pub doing: Doing,
+    pub file: String,
+    /// By their positions in the definition.
+    pub exit: usize,
+    pub view: Option<usize>,
+    /// What the exit was called for: an entity and the label of a key, or a record's number.
+    pub key: Option<(usize, Vec<u8>)>,
+    pub record: Option<usize>,
+}
+
+/// Its worker writes it for every call of an exit, so it takes no lock for that, and shares no
+/// cache line. In an optional number, 0 is none.
+#[repr(align(128))]
+pub struct Pulse {
+    count: AtomicU64,
+    doing: AtomicU8,
+    file: Mutex<String>,
+    exit: AtomicUsize,
+    view: AtomicUsize,
+    record: AtomicUsize,
+    entity: AtomicUsize,
+    label: [AtomicU8; LABEL_BYTES],
+    /// Ranges and batches, and the microseconds spent waiting for other workers.
+    pieces: AtomicU64,
+    waited_micros: AtomicU64,
+}
+
+impl Pulse {
+    fn new() -> Self {
+        Self {
+            count: 0.into(),
+            doing: 0.into(),
+            file: Mutex::default(),
+            exit: 0.into(),
+            view: 0.into(),
+            record: 0.into(),
+            entity: 0.into(),
+            label: [const { AtomicU8::new(0) }; LABEL_BYTES],
+            pieces: 0.into(),
+            waited_micros: 0.into(),
+        }
+    }
+
+    #[inline]
+    pub fn during<T>(&self, doing: Doing, work: impl FnOnce() -> T) -> T {
+        self.count.store(self.count.load(Relaxed) + 1, Relaxed);
+        self.doing.store(doing as u8, Relaxed);
+        let result = work();
+        self.doing.store(Doing::Nothing as u8, Relaxed);
+        result
+    }
+
+    #[inline]
+    pub fn set_exit(&self, exit: usize, view: Option<usize>) {
+        self.exit.store(exit, Relaxed);
+        self.view.store(view.map_or(0, |view| view + 1), Relaxed);
+        self.record.store(0, Relaxed);
+        self.entity.store(0, Relaxed);
+    }
+
+    #[inline]
+    pub fn set_record(&self, index: u64) {
+        self.record.store(index as usize + 1, Relaxed);
+    }
+
+    #[inline]
+    pub fn set_key<'f>(&self, entity: usize, fields: impl Iterator<Item = &'f [u8]>) {
+        let mut cells = &self.label[..];
+        for field in fields {
+            let Some((own, rest)) = cells.split_at_checked(field.len()) else { return };
+            own.iter().zip(field).for_each(|(cell, &byte)| cell.store(byte, Relaxed));
+            cells = rest;
+        }
+        self.entity.store(entity + 1, Relaxed);
+    }
+
+    pub fn beat(&self) -> Beat {
+        let label = self.label.iter().map(|cell| cell.load(Relaxed)).collect();
+        Beat {
+            count: self.count.load(Relaxed),
+            doing: [Doing::Nothing, Doing::Reading, Doing::Writing, Doing::Exit]
+                [usize::from(self.doing.load(Relaxed))],
+            file: lock(&self.file).clone(),
+            exit: self.exit.load(Relaxed),
+            view: self.view.load(Relaxed).checked_sub(1),
+            key: self.entity.load(Relaxed).checked_sub(1).zip(Some(label)),
+            record: Some(self.record.load(Relaxed)).filter(|&number| number > 0),
+        }
+    }
+
+    /// This thread's, or else one that nothing watches.
+    pub fn current() -> Arc<Self> {
+        WORKER.with_borrow(|worker| {
+            worker
+                .as_ref()
+                .map_or_else(|| Arc::new(Self::new()), |(watch, at)| Arc::clone(&watch.pulses[*at]))
+        })
+    }
+
+    pub fn pieces(&self) -> u64 {
+        self.pieces.load(Relaxed)
+    }
+
+    pub fn waited(&self) -> Duration {
+        Duration::from_micros(self.waited_micros.load(Relaxed))
+    }
+}
+
+pub struct Watch {
+    pub pulses: Vec<Arc<Pulse>>,
+    /// The phase in hand, from 1, and its bytes done and in all.
+    pub progress: Mutex<(usize, u64, Option<u64>)>,
+}
+
+thread_local! {
+    static WORKER: RefCell<Option<(Arc<Watch>, usize)>> = const { RefCell::new(None) };
+}
+
+/// Detaches its thread when it is dropped.
+pub struct Attached(Option<(Arc<Watch>, usize)>);
+
+impl Drop for Attached {
+    fn drop(&mut self) {
+        WORKER.set(self.0.take());
+    }
+}
+
+impl Watch {
+    pub fn new(workers: usize) -> Arc<Self> {
+        let pulses = (0..workers.max(1)).map(|_| Arc::new(Pulse::new())).collect();
+        Arc::new(Self { pulses, progress: Mutex::default() })
+    }
+
+    pub fn attach(self: &Arc<Self>, worker: usize) -> Attached {
+        Attached(WORKER.replace(Some((Arc::clone(self), worker % self.pulses.len()))))
+    }
+
+    /// The one that this thread is attached to.
+    pub fn current() -> Option<Arc<Self>> {
+        WORKER.with_borrow(|worker| worker.as_ref().map(|(watch, _)| Arc::clone(watch)))
+    }
+}
+
+pub fn reading<T>(file: &str, read: impl FnOnce() -> T) -> T {
+    let pulse = Pulse::current();
+    file.clone_into(&mut lock(&pulse.file));
+    pulse.during(Doing::Reading, read)
+}
+
+pub(super) fn count_piece() {
+    Pulse::current().pieces.fetch_add(1, Relaxed);
+}
+
+pub(super) fn waiting<T>(wait: impl FnOnce() -> T) -> T {
+    let (start, result) = (Instant::now(), wait());
+    Pulse::current().waited_micros.fetch_add(start.elapsed().as_micros() as u64, Relaxed);
+    result
+}

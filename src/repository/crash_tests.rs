@@ -1,0 +1,304 @@
+//! Stops each writing command at every call that it makes to the file system, in every way, and
+//! again during its recovery.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
+use std::hash::{BuildHasher, Hash};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use foldhash::quality::FixedState;
+use jiff::civil::{Date, date};
+use tempfile::TempDir;
+
+use super::{Load, Migrate, Repository, Roll, Rollback, Ticket};
+use crate::error::{Error, Result};
+use crate::merge::Tier;
+use crate::parallel::ordered::lock;
+use crate::settings::Settings;
+use crate::store::simulated::{Fault, Machine, Simulated, Spared, State};
+
+const DEFINITION: &str = "repository = { codepage = 'ascii', keep = 2, views = ['v'] }
+entity.e = { copybook = 'copybook', kind = 'event', key = ['K'] }";
+const FAULTS: [Fault; 4] = [
+    Fault::Stop,
+    Fault::Fail(ErrorKind::StorageFull),
+    Fault::Fail(ErrorKind::Other),
+    Fault::FailAfterwards,
+];
+const LOSSES: [Spared; 4] = [Spared::Nothing, Spared::Entries, Spared::Some(1), Spared::Some(2)];
+
+/// A command's error before its commit, or else after it.
+type Outcome = Result<Option<Error>>;
+type Command = fn(&World) -> Outcome;
+
+const STORY: [(&str, Command); 9] = [
+    ("init", |world| world.old.init().map(|_| None)),
+    ("load", |world| {
+        let load = Load {
+            date: Some(date(2025, 12, 30)),
+            ..Load::new("e", world.file("ac"), Tier::Weekly)
+        };
+        world.old.load(&load).map(|loaded| loaded.aftermath)
+    }),
+    ("a first roll", |world| world.roll(date(2025, 12, 31), "b", false)),
+    ("a year end", |world| world.roll(date(2026, 1, 2), "d", false)),
+    ("a roll that cleans up", |world| world.roll(date(2026, 1, 3), "e", false)),
+    ("a supplement", |world| world.roll(date(2026, 1, 3), "f", true)),
+    ("a plan's commit", |world| {
+        world.old.join(world.plan.borrow().as_ref().unwrap()).map(|rolled| rolled.aftermath)
+    }),
+    ("rollback", |world| {
+        let request = Rollback { before: Some(date(2026, 1, 3)), dry_run: false };
+        world.old.rollback(&request).map(|undone| undone.aftermath)
+    }),
+    ("migrate", |world| world.new.migrate(&Migrate::default()).map(|migrated| migrated.aftermath)),
+];
+
+/// One store, under its definition before the migration and after.
+struct World {
+    folder: TempDir,
+    disk: Simulated,
+    old: Repository,
+    new: Repository,
+    plan: RefCell<Option<Ticket>>,
+    /// By the hash of all files.
+    sights: RefCell<HashMap<u64, Result<Sight, String>>>,
+}
+
+/// Everything but the manifests, which hold times.
+#[derive(Debug, Clone, PartialEq)]
+struct Sight {
+    generation: Option<u64>,
+    stored: Vec<Vec<u8>>,
+    published: BTreeMap<PathBuf, Vec<u8>>,
+    names: Vec<PathBuf>,
+}
+
+impl World {
+    fn new() -> Self {
+        let (folder, disk) = (tempfile::tempdir().unwrap(), Simulated::default());
+        let write = |name, text| fs::write(folder.path().join(name), text).unwrap();
+        fs::create_dir(folder.path().join("data")).unwrap();
+        write("keyroll.toml", DEFINITION);
+        write("v", "VIEW seen READS e FROM FEED ENDVIEW");
+        ["ac", "b", "d", "e", "f", "gh"].into_iter().for_each(|feed| write(feed, feed));
+        let [old, new] = ["01 K PIC X.", "01 K PIC XX."].map(|copybook| {
+            fs::write(folder.path().join("copybook"), copybook).unwrap();
+            let settings = Settings { threads: 1, range_bytes: 64, ..Settings::default() };
+            Repository::open_on(folder.path(), settings, Arc::new(disk.clone())).unwrap()
+        });
+        Self { folder, disk, old, new, plan: RefCell::default(), sights: RefCell::default() }
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn roll(&self, date: Date, feed: &str, supplement: bool) -> Outcome {
+        let roll = Roll { supplement, ..Roll::new(date).feed("e", self.file(feed)) };
+        self.old.roll(&roll).map(|rolled| rolled.aftermath)
+    }
+
+    fn work(&self) -> Outcome {
+        let _attached = self.old.settings.watch().attach(0);
+        let roll =
+            Roll { supplement: true, ..Roll::new(date(2026, 1, 3)).feed("e", self.file("gh")) };
+        let (ticket, _) = self.old.prepare(&roll, 2)?;
+        (0..2).try_for_each(|shard| self.old.work(&ticket, shard).map(drop))?;
+        self.plan.replace(Some(ticket));
+        Ok(None)
+    }
+
+    /// Returns the outcome, what it left, and whether the fault struck.
+    fn run(
+        &self,
+        command: Command,
+        state: &State,
+        fault: Option<(usize, Fault)>,
+    ) -> (Outcome, State, bool) {
+        let lost_sync = lock(&self.disk.0).lost_sync;
+        *lock(&self.disk.0) =
+            Machine { state: state.clone(), fault, lost_sync, ..Machine::default() };
+        let outcome = command(self);
+        let machine = lock(&self.disk.0);
+        (outcome, machine.state.clone(), fault.is_some_and(|(at, _)| at < machine.calls))
+    }
+
+    fn look(&self, state: &State) -> Result<Sight, String> {
+        let files = hash(&state.files().collect::<Vec<_>>());
+        self.sights.borrow_mut().entry(files).or_insert_with(|| self.verify(state)).clone()
+    }
+
+    fn verify(&self, state: &State) -> Result<Sight, String> {
+        let (verified, ..) = self.run(
+            |world| match world.old.store.exists()? {
+                true => world.old.verify()?.damage.pop().map_or(Ok(None), Err),
+                false => Ok(None),
+            },
+            state,
+            None,
+        );
+        verified.map_err(|error| error.to_string())?;
+        let manifest = self.old.store.current().ok();
+        let files: BTreeMap<_, _> =
+            state.files().map(|(path, bytes)| (path.to_owned(), bytes.to_vec())).collect();
+        let partitions = manifest.iter().flat_map(|manifest| manifest.entities["e"].partitions());
+        Ok(Sight {
+            stored: partitions.map(|(_, entry)| files[&self.file(&entry.path)].clone()).collect(),
+            generation: manifest.map(|manifest| manifest.generation),
+            names: files.keys().cloned().collect(),
+            published: files
+                .into_iter()
+                .filter(|(path, _)| path.starts_with(self.file("out")))
+                .collect(),
+        })
+    }
+}
+
+/// One command of the story, and what must be true wherever it stops.
+struct Trial<'a> {
+    world: &'a World,
+    command: Command,
+    before: Sight,
+    after: Sight,
+    /// The hash of each state that has been struck so many times over, and of each that a command left.
+    seen: HashSet<(u64, Option<usize>)>,
+    points: usize,
+}
+
+impl Trial<'_> {
+    /// True if `state` is wholly after the command, and false if wholly before.
+    fn is_after(&self, state: &State) -> Result<bool, String> {
+        let (now, Self { before, after, .. }) = (self.world.look(state)?, self);
+        let is = |other: &Sight| (now.generation, &now.stored) == (other.generation, &other.stored);
+        let has = |sight: &Sight, path, bytes| sight.published.get(path) == Some(bytes);
+        let is_between = now
+            .published
+            .iter()
+            .all(|(path, bytes)| has(before, path, bytes) || has(after, path, bytes));
+        let is_sound = is(before) && now.published == before.published || is(after) && is_between;
+        is_sound.then(|| is(after)).ok_or(format!("neither before nor after: {now:?}"))
+    }
+
+    /// A command that says it is done must stay done, whatever happens next.
+    fn check_outcome(&self, outcome: &Outcome, state: &State) -> Result<(), String> {
+        for spared in LOSSES.into_iter().filter(|_| matches!(outcome, Ok(None))) {
+            let now = self.world.look(&state.after_power_loss(spared))?;
+            if (now.generation, &now.published) != (self.after.generation, &self.after.published) {
+                return Err(format!("a finished command was undone: {now:?}"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Strikes every call of the command from `start`; and so on, `depth` times in all.
+    fn strike(&mut self, start: &State, faults: &[Fault], depth: usize) -> Result<(), String> {
+        let was_after = self.is_after(start)?;
+        let (outcome, finished, _) = self.world.run(self.command, start, None);
+        if !matches!(outcome, Ok(None)) || self.world.look(&finished)? != self.after {
+            return Err(format!(
+                "running it again gives {outcome:?}, {:?}",
+                self.world.look(&finished)
+            ));
+        }
+        self.check_outcome(&outcome, &finished)?;
+        for &fault in faults.iter().filter(|_| depth > 0) {
+            for call in 0.. {
+                let (outcome, left, has_struck) =
+                    self.world.run(self.command, start, Some((call, fault)));
+                if !has_struck {
+                    break;
+                }
+                self.points += 1;
+                let mut check = || {
+                    let is_new =
+                        !was_after && self.before.generation.is_some() && fault != Fault::Stop;
+                    if is_new && outcome.is_ok() != self.is_after(&left)? {
+                        return Err(format!("the outcome is untrue: {outcome:?}"));
+                    }
+                    self.check_outcome(&outcome, &left)?;
+                    let depth = if fault == Fault::Stop { depth - 1 } else { 0 };
+                    if depth == 0 && !self.seen.insert((hash(&left), None)) {
+                        return Ok(());
+                    }
+                    for state in LOSSES
+                        .map(|spared| left.after_power_loss(spared))
+                        .into_iter()
+                        .chain([left.clone()])
+                    {
+                        if self.seen.insert((hash(&state), Some(depth))) {
+                            self.strike(&state, &[Fault::Stop], depth)?;
+                        }
+                    }
+                    Ok(())
+                };
+                check().map_err(|problem| format!("{fault:?} at call {call}: {problem}"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn hash(value: &impl Hash) -> u64 {
+    FixedState::default().hash_one(value)
+}
+
+/// Returns how many faults it struck.
+fn tell_story(
+    lost_sync: Option<&'static str>,
+    faults: &[Fault],
+    depth: usize,
+) -> Result<usize, String> {
+    let world = World::new();
+    let (mut state, mut points) = (State::new(world.folder.path()), 0);
+    for (name, command) in STORY {
+        if name.contains("plan") {
+            let (worked, with_shards, _) = world.run(World::work, &state, None);
+            worked.unwrap();
+            state = with_shards.after_power_loss(Spared::Nothing);
+        }
+        lock(&world.disk.0).lost_sync = None;
+        let (outcome, next, _) = world.run(command, &state, None);
+        outcome
+            .and_then(|aftermath| aftermath.map_or(Ok(()), Err))
+            .map_err(|error| format!("{name}: {error}"))?;
+        let (before, after) = (world.look(&state)?, world.look(&next)?);
+        assert_ne!(before.generation, after.generation, "{name}");
+        lock(&world.disk.0).lost_sync = lost_sync;
+        let mut trial =
+            Trial { world: &world, command, before, after, seen: HashSet::new(), points: 0 };
+        trial.strike(&state, faults, depth).map_err(|problem| format!("{name}: {problem}"))?;
+        (state, points) = (next, points + trial.points);
+    }
+    Ok(points)
+}
+
+#[test]
+fn every_fault_leaves_the_state_before_or_after_and_a_rerun_finishes() {
+    let points = tell_story(None, &FAULTS, 2).unwrap_or_else(|problem| panic!("{problem}"));
+    println!("{points} fault points");
+    assert!(points > 1000, "the commands hardly used the seam");
+}
+
+#[test]
+fn that_test_fails_without_any_one_kind_of_sync() {
+    let files = [".dat", ".sum", ".json", ".next", ".cpy"];
+    let folders =
+        ["/data", "/partitions", "/generations", "/outputs", "/out", "/plans", "/2026-01-02"];
+    for lost in files.into_iter().chain(folders) {
+        assert!(tell_story(Some(lost), &[Fault::Stop], 1).is_err(), "{lost} need not be synced");
+    }
+}
+
+#[test]
+fn a_move_that_cannot_fit_is_refused_before_it_starts() {
+    let world = World::new();
+    let start = State::new(world.folder.path());
+    STORY[..3].iter().fold(start, |state, (_, command)| world.run(*command, &state, None).1);
+    lock(&world.disk.0).free_bytes = Some(2);
+    let error = STORY[3].1(&world).unwrap_err();
+    assert!(error.to_string().ends_with("about 3 bytes are needed, and 2 are free"), "{error}");
+}

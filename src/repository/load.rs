@@ -1,0 +1,138 @@
+//! `load`: adopts a copy of an existing sorted file as one tier.
+
+use std::path::PathBuf;
+
+use jiff::civil::Date;
+
+use super::Repository;
+use super::conform::conform;
+use crate::convert::encode;
+use crate::error::{Error, Result, counted};
+use crate::files::source::Source;
+use crate::merge::{Input, Lane, Tier};
+use crate::record::Recfm;
+use crate::store::{Action, LoadEntry, TierWriter};
+
+/// A request to fill an empty tier, before the first roll.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Load {
+    /// The entity's name.
+    pub entity: String,
+    /// A file in key order: records, or CSV or JSON Lines by its ending; `-` is standard input.
+    pub file: PathBuf,
+    /// The tier to fill.
+    pub tier: Tier,
+    /// The date that the file stands at, from which the first roll works out its moves.
+    pub date: Option<Date>,
+    /// How the file's records are told apart.
+    pub recfm: Recfm,
+    pub(crate) text: encode::Options,
+}
+
+impl Load {
+    /// A load with no date.
+    pub fn new(entity: impl Into<String>, file: impl Into<PathBuf>, tier: Tier) -> Self {
+        Self {
+            entity: entity.into(),
+            file: file.into(),
+            tier,
+            date: None,
+            recfm: Recfm::F,
+            text: encode::Options::default(),
+        }
+    }
+}
+
+/// What a load did.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Loaded {
+    /// The records in the tier.
+    pub records: u64,
+    /// The tier held this file already, so nothing was done.
+    pub repeated: bool,
+    /// What the user should know about how the file was read.
+    pub notes: Vec<String>,
+    /// A failure after the commit.
+    pub aftermath: Option<Error>,
+}
+
+impl Repository {
+    /// Copies a sorted file into an empty tier, checking its keys and their order.
+    pub fn load(&self, request: &Load) -> Result<Loaded> {
+        let (entity, tier) = (self.definition.stored_entity(&request.entity)?, request.tier);
+        let transaction = self.store.begin()?;
+        let mut next = conform(&self.definition, &transaction.base)?;
+        if !next.rolls.is_empty() {
+            let way_out = format!(
+                "add the records with `keyroll roll --feed {}=FILE --into {tier}`",
+                entity.name
+            );
+            return Err(Error::refused("tiers can be loaded only before the first roll", way_out));
+        }
+        let stored = next.entities.get_mut(&entity.name).expect("the manifest conforms");
+        let mut source =
+            Source::open_feed(&request.file, entity.description(request.recfm), &request.text)?;
+        let was_empty = stored.records_in(tier) == 0;
+        if was_empty {
+            self.store.check_room(source.file.len().filter(|_| !source.is_text()).unwrap_or(0))?;
+            let mut writer =
+                TierWriter::new(Some(&transaction.files), &entity.name, tier, &entity.rules);
+            let mut copy = |source: &mut Source| {
+                let input = Input::Stream {
+                    records: &mut source.records(false)?,
+                    unique: entity.rules.kind.has_versions(),
+                };
+                let lane = Lane::new(&entity.rules, vec![input]);
+                self.pass(self.store.scratch()).run(lane, |records| writer.write(records))
+            };
+            copy(&mut source).map_err(|error| source.explain(error))?;
+            stored.set_tier(tier, writer.finish()?);
+            assert_eq!(stored.records_in(tier), source.count(), "a load copies every record");
+        }
+        let (hash, records) = (source.hash()?, stored.records_in(tier));
+        let earlier = stored.loaded.remove(&tier).filter(|earlier| earlier.hash == hash);
+        if !was_empty && earlier.is_none() {
+            let reason = format!(
+                "the {tier} tier of `{}` already holds {}",
+                entity.name,
+                counted(records, "record")
+            );
+            let way_out = "load another tier, or delete data/ and start again from `keyroll init`";
+            return Err(Error::refused(reason, way_out.to_owned()));
+        }
+        // The same file may be loaded again to correct its date.
+        let entry = LoadEntry {
+            hash,
+            date: request.date.or(earlier.as_ref().and_then(|earlier| earlier.date)),
+        };
+        if earlier.as_ref() == Some(&entry) {
+            return Ok(Loaded {
+                records,
+                repeated: true,
+                notes: source.notes,
+                aftermath: transaction.tidy(),
+            });
+        }
+        stored.loaded.insert(tier, entry);
+        let action = Action::Load {
+            entity: entity.name.clone(),
+            tier,
+            file: source.file.name().to_owned(),
+            records,
+        };
+        next.date = next
+            .entities
+            .values()
+            .flat_map(|entity| entity.loaded.values())
+            .filter_map(|load| load.date)
+            .max();
+        Ok(Loaded {
+            records,
+            repeated: false,
+            notes: source.notes,
+            aftermath: transaction.commit(action, next)?,
+        })
+    }
+}

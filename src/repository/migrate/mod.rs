@@ -1,0 +1,183 @@
+//! `migrate`: brings stored records into today's definition, as one generation.
+//!
+//! Every record is first moved for a trial, in `conversion`, to see whether it would lose anything
+//! or change its place. Only then is each tier written anew.
+
+mod conversion;
+
+use std::collections::BTreeMap;
+
+use super::Repository;
+use super::conform::{conform, describe, differences};
+use crate::definition::Entity;
+use crate::error::{Error, Result, counted};
+use crate::merge::{Input, Kind, Lane, Rules, Tier};
+use crate::record::Scratch;
+use crate::store::{Action, PartitionEntry, StoredEntity, TierWriter, Transaction};
+use conversion::{Conversion, Push};
+
+#[derive(Default)]
+pub struct Migrate {
+    pub dry_run: bool,
+    pub allow_loss: bool,
+    /// Each field's stored name, and its new one.
+    pub renames: Vec<(String, String)>,
+}
+
+pub struct Migrated {
+    /// `None` if nothing was committed.
+    pub generation: Option<u64>,
+    pub changes: Vec<Change>,
+    pub aftermath: Option<Error>,
+}
+
+pub struct Change {
+    pub entity: String,
+    pub records: u64,
+    pub differences: Vec<String>,
+    /// What is lost, with the number of records that lose it.
+    pub losses: BTreeMap<String, u64>,
+}
+
+impl Repository {
+    pub(crate) fn migrate(&self, request: &Migrate) -> Result<Migrated> {
+        let transaction = (!request.dry_run).then(|| self.store.begin()).transpose()?;
+        let mut manifest = self.store.current()?;
+        let (mut changes, mut conversions) = (Vec::new(), Vec::new());
+        for (name, stored) in manifest.entities.iter().filter(|(_, stored)| stored.records() > 0) {
+            let mut change = Change {
+                entity: name.clone(),
+                records: stored.records(),
+                differences: Vec::new(),
+                losses: BTreeMap::new(),
+            };
+            match self.definition.entities.iter().find(|entity| entity.name == *name) {
+                Some(entity) if differences(&stored.definition, &describe(entity)).is_empty() => {
+                    continue;
+                }
+                Some(entity) => {
+                    let conversion = Conversion::new(
+                        Entity::stored(name, &stored.definition)?,
+                        entity,
+                        &request.renames,
+                    )?;
+                    change.differences = conversion.differences();
+                    let entries: Vec<_> = stored.partitions().collect();
+                    change.losses = conversion
+                        .trial(|write| self.merge_stored(&conversion.old.rules, &entries, write))?;
+                    conversions.push(conversion);
+                }
+                None => {
+                    change.differences.push("it is no longer defined".into());
+                    change.losses.insert("everything".into(), change.records);
+                }
+            }
+            changes.push(change);
+        }
+        if changes.is_empty() {
+            return Ok(Migrated {
+                generation: None,
+                changes,
+                aftermath: transaction.and_then(Transaction::tidy),
+            });
+        }
+        check_renames(request, &conversions)?;
+        check_losses(request, &changes)?;
+        let Some(transaction) = transaction else {
+            return Ok(Migrated { generation: None, changes, aftermath: None });
+        };
+        let rewritten = conversions.iter().filter(|conversion| conversion.rewrites());
+        self.store.check_room(
+            rewritten
+                .map(|Conversion { new, .. }| {
+                    manifest.entities[&new.name].records() * new.shape.len() as u64
+                })
+                .sum(),
+        )?;
+        for conversion in &conversions {
+            let stored =
+                manifest.entities.get_mut(&conversion.new.name).expect("it was found there");
+            if conversion.rewrites() {
+                self.rewrite(conversion, stored, &transaction)?;
+            }
+            stored.definition = describe(conversion.new);
+        }
+        manifest
+            .entities
+            .retain(|name, _| self.definition.entities.iter().any(|entity| entity.name == *name));
+        let action = Action::Migrate {
+            entities: changes.iter().map(|change| change.entity.clone()).collect(),
+        };
+        let generation = Some(transaction.generation());
+        Ok(Migrated {
+            generation,
+            changes,
+            aftermath: transaction.commit(action, conform(&self.definition, &manifest)?)?,
+        })
+    }
+
+    /// Hands `write` every record of `entries` in key order, even those that others have replaced.
+    fn merge_stored(
+        &self,
+        rules: &Rules,
+        entries: &[(Tier, &PartitionEntry)],
+        write: Push,
+    ) -> Result<()> {
+        let mut rules = rules.clone();
+        rules.kind = Kind::Event;
+        let partitions = self.store.open_partitions(entries.iter().copied(), &rules)?;
+        let inputs =
+            partitions.iter().map(|(tier, partition)| Input::Carried(*tier, partition)).collect();
+        self.pass(Scratch::system()).run(Lane::new(&rules, inputs), write).map(drop)
+    }
+
+    fn rewrite(
+        &self,
+        conversion: &Conversion,
+        stored: &mut StoredEntity,
+        transaction: &Transaction,
+    ) -> Result<()> {
+        let Conversion { old, new, .. } = conversion;
+        for (tier, entries) in std::mem::take(&mut stored.tiers) {
+            let mut writer = TierWriter::new(Some(&transaction.files), &new.name, tier, &new.rules);
+            let entries: Vec<_> = entries.iter().map(|entry| (tier, entry)).collect();
+            conversion.convert(
+                |write| self.merge_stored(&old.rules, &entries, write),
+                |_, moved| writer.write(moved),
+            )?;
+            assert_eq!(
+                writer.records,
+                entries.iter().map(|(_, entry)| entry.records).sum::<u64>(),
+                "every record moves"
+            );
+            stored.set_tier(tier, writer.finish()?);
+        }
+        Ok(())
+    }
+}
+
+fn check_renames(request: &Migrate, conversions: &[Conversion]) -> Result<()> {
+    let is_used = |rename| conversions.iter().any(|conversion| conversion.renames.contains(rename));
+    request.renames.iter().find(|rename| !is_used(rename)).map_or(Ok(()), |(old, new)| {
+        Err(Error::refused(
+            format!("no entity has lost a field `{old}` and gained one `{new}`"),
+            None,
+        ))
+    })
+}
+
+fn check_losses(request: &Migrate, changes: &[Change]) -> Result<()> {
+    let losses = changes.iter().flat_map(|change| {
+        change.losses.iter().map(|(what, &count)| {
+            format!("\n  {} of `{}` would lose {what}", counted(count, "record"), change.entity)
+        })
+    });
+    match losses.collect::<String>() {
+        listed if listed.is_empty() || request.allow_loss => Ok(()),
+        listed => Err(Error::refused(
+            format!("the migration would lose data:{listed}"),
+            "if a field has only a new name, pass --rename OLD=NEW; to go on, pass --allow-loss"
+                .to_owned(),
+        )),
+    }
+}

@@ -1,0 +1,103 @@
+//! `verify`: reads every file that a kept generation needs, and names all that are damaged.
+
+use std::collections::HashSet;
+
+use super::Repository;
+use crate::definition::Entity;
+use crate::error::{DataError, Error, Hex, Result};
+use crate::merge::Rules;
+use crate::store::{Manifest, PartitionEntry};
+
+#[derive(Default)]
+pub struct Verified {
+    pub generation: u64,
+    pub manifests: u64,
+    pub partitions: u64,
+    pub records: u64,
+    pub damage: Vec<Error>,
+}
+
+impl Verified {
+    /// Notes damage. Any other error is still one.
+    fn note<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(damage @ Error::Data(_)) => self.damage.push(damage),
+            other => return other.map(Some),
+        }
+        Ok(None)
+    }
+}
+
+impl Repository {
+    pub(crate) fn verify(&self) -> Result<Verified> {
+        loop {
+            let current = self.store.current()?;
+            let verified = self.verify_from(&current)?;
+            // A roll that overtook it may have cleaned files away.
+            if verified.damage.is_empty() || self.store.current()?.generation == current.generation
+            {
+                return Ok(verified);
+            }
+        }
+    }
+
+    fn verify_from(&self, current: &Manifest) -> Result<Verified> {
+        let mut all = Verified { generation: current.generation, ..Verified::default() };
+        let mut seen = HashSet::new();
+        all.note(self.store.check_unpublished(current))?;
+        for generation in (current.oldest..=current.generation).rev() {
+            let Some(manifest) = all.note(self.store.manifest(generation))? else { continue };
+            all.manifests += 1;
+            if current.restorable().any(|kept| kept == generation) {
+                let more = self.verify_files(&manifest, |path| seen.insert(path.clone()))?;
+                (all.partitions, all.records) =
+                    (all.partitions + more.partitions, all.records + more.records);
+                all.damage.extend(more.damage);
+            }
+        }
+        Ok(all)
+    }
+
+    /// Goes by the stored definitions, so today's need not match.
+    pub(crate) fn verify_files(
+        &self,
+        manifest: &Manifest,
+        mut is_wanted: impl FnMut(&String) -> bool,
+    ) -> Result<Verified> {
+        let mut verified = Verified::default();
+        for (name, stored) in manifest.entities.iter().filter(|(_, stored)| stored.records() > 0) {
+            let Entity { rules, .. } = Entity::stored(name, &stored.definition)?;
+            for files in
+                stored.tiers.values().flat_map(|tier| tier.chunk_by(|a, b| a.split == b.split))
+            {
+                let mut last = None;
+                for entry in files.iter().filter(|entry| is_wanted(&entry.path)) {
+                    last = verified.note(self.verify_partition(entry, &rules, last.as_deref()))?;
+                    (verified.partitions, verified.records) =
+                        (verified.partitions + 1, verified.records + entry.records);
+                }
+            }
+        }
+        Ok(verified)
+    }
+
+    /// `before` is the last record of the file that it follows on from. Returns its own.
+    fn verify_partition(
+        &self,
+        entry: &PartitionEntry,
+        rules: &Rules,
+        before: Option<&[u8]>,
+    ) -> Result<Vec<u8>> {
+        let partition = self.store.open_partition(entry, rules)?;
+        let [first, last] = partition.verify(&self.pass(self.store.scratch()))?;
+        let labels = [first, last].map(|record| Hex(&rules.key.label(record)).to_string());
+        let problem = if labels != [&*entry.first_key, &*entry.last_key] {
+            "its first and last key are not the manifest's"
+        } else if before.is_some_and(|before| rules.key.compare(before, first).is_ge()) {
+            "its keys do not follow those of the file before it"
+        } else {
+            return Ok(last.to_vec());
+        };
+        Err(DataError::damaged(&entry.path, problem).into())
+    }
+}

@@ -1,0 +1,84 @@
+//! Records that are set aside, up to the number that their feed or file allows.
+
+use crate::definition::Definition;
+use crate::error::{DataError, Result, counted};
+use crate::record::{Framer, Framing, Recfm};
+use crate::view::{Dataset, Rejection};
+
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+pub struct Rejects {
+    /// In the order in which they were met.
+    pub all: Vec<(Dataset, Vec<Rejection>)>,
+}
+
+impl Rejects {
+    pub fn add(
+        &mut self,
+        definition: &Definition,
+        dataset: Dataset,
+        rejection: Rejection,
+    ) -> Result<()> {
+        let at = self.all.iter().position(|(known, _)| *known == dataset).unwrap_or_else(|| {
+            self.all.push((dataset, Vec::new()));
+            self.all.len() - 1
+        });
+        let (most, kept) = (definition.intake(dataset).max_rejects, &mut self.all[at].1);
+        if (kept.len() as u64) < most {
+            kept.push(rejection);
+            return Ok(());
+        }
+        let table = match dataset {
+            Dataset::Entity(_) => {
+                format!("[entity.{}.feed]", definition.views.catalog.name(dataset))
+            }
+            _ => format!("[file.{}]", definition.views.catalog.name(dataset)),
+        };
+        let help = match most {
+            0 => format!("to set such records aside and go on, set `max_rejects` under {table}"),
+            _ => format!(
+                "`max_rejects` under {table} allows {}, and there are more",
+                counted(most, "reject")
+            ),
+        };
+        Err(DataError::from(rejection).help(help).into())
+    }
+
+    pub fn count(&self, dataset: Dataset) -> u64 {
+        self.all
+            .iter()
+            .find(|(known, _)| *known == dataset)
+            .map_or(0, |(_, kept)| kept.len() as u64)
+    }
+}
+
+/// The files for the rejects of `dataset`, each with its ending: a line of JSON for each, then
+/// the records, framed as their feed is.
+pub fn files(
+    definition: &Definition,
+    dataset: Dataset,
+    rejects: &[Rejection],
+) -> Vec<(&'static str, Vec<u8>)> {
+    let intake = definition.intake(dataset);
+    // A view has a record only after it has moved into the entity's layout.
+    let is_apart = |reject: &&Rejection| reject.view.is_some() && intake.mover.is_some();
+    let framed = |rejects: Vec<&Rejection>, recfm: Recfm| {
+        let framing = Framing::new(recfm, intake.shape.len(), intake.shape.codepage());
+        let (mut framer, mut bytes) = (Framer::new(&framing), Vec::new());
+        for reject in rejects.iter().filter(|reject| {
+            recfm == Recfm::F || Framer::check(&framing, &reject.bytes, "").is_ok()
+        }) {
+            match recfm {
+                Recfm::F => bytes.extend(&reject.bytes),
+                _ => framer.write(&reject.bytes, "", &mut bytes),
+            }
+        }
+        framer.finish(&mut bytes);
+        bytes
+    };
+    let (apart, own): (Vec<_>, Vec<_>) = rejects.iter().partition(is_apart);
+    let line = |reject| serde_json::to_string(reject).expect("it has only text keys") + "\n";
+    let mut files = vec![("rejects.jsonl", rejects.iter().map(line).collect::<String>().into())];
+    files.extend((!own.is_empty()).then(|| ("rejects.dat", framed(own, intake.recfm))));
+    files.extend((!apart.is_empty()).then(|| ("view-rejects.dat", framed(apart, Recfm::F))));
+    files
+}

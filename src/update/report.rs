@@ -1,0 +1,158 @@
+//! The control report: what a roll did, in counts that must balance.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{DataError, Result};
+use crate::merge::Tier;
+use crate::store::RollEntry;
+use crate::view::{CarrierCounts, ViewCounts};
+
+/// What one roll did. Only `workers` depends on time or threads.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The roll's date.
+    pub date: Date,
+    /// 0 for the date's first roll, then 1 for its first supplement, and so on.
+    pub supplement: usize,
+    /// The generation that it committed; `None` for a dry run.
+    pub generation: Option<u64>,
+    /// The tier into which all younger ones moved.
+    pub moved_into: Option<Tier>,
+    /// The tier that took the feeds.
+    pub feeds_into: Tier,
+    /// The files of each feed, by its entity's name.
+    pub feeds: BTreeMap<String, Vec<FeedReport>>,
+    /// Each entity's counts, by its name.
+    pub entities: BTreeMap<String, Counts>,
+    /// Each plain file that views read or searched, by its name.
+    pub files: BTreeMap<String, FeedReport>,
+    /// Each view that ran.
+    pub views: BTreeMap<String, ViewCounts>,
+    /// Each pipe that they wrote.
+    pub pipes: BTreeMap<String, CarrierCounts>,
+    /// Each token that they wrote.
+    pub tokens: BTreeMap<String, CarrierCounts>,
+    /// Each output that they wrote.
+    pub outputs: BTreeMap<String, OutputReport>,
+    /// The records that were set aside, by the name of their entity or file.
+    pub rejects: BTreeMap<String, RejectsReport>,
+    /// How often each exit was called.
+    pub exits: BTreeMap<String, u64>,
+    /// How the work fell among the threads.
+    pub workers: Vec<WorkerReport>,
+}
+
+impl Report {
+    pub(crate) fn stored(roll: &RollEntry) -> Result<Self> {
+        Self::deserialize(&roll.report)
+            .map_err(|error| DataError::damaged("the manifest's report", &error.to_string()).into())
+    }
+
+    /// Whether something needs a look although the work was done: rejects, or a disabled view.
+    pub fn needs_look(&self) -> bool {
+        !self.rejects.is_empty() || self.views.values().any(|view| view.disabled.is_some())
+    }
+}
+
+/// The rejects of one entity or file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RejectsReport {
+    /// How many there are.
+    pub records: u64,
+    /// The file that has them.
+    pub path: String,
+    /// The file that has their reasons.
+    pub reasons: String,
+}
+
+/// One thread's part in a roll.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WorkerReport {
+    /// The key ranges and batches that it worked on.
+    pub ranges: u64,
+    /// How long it waited for input, or for other workers to finish theirs.
+    pub waited_ms: u64,
+}
+
+/// One output of a roll's views.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct OutputReport {
+    /// Its file. A roll's is relative to the repository.
+    pub path: String,
+    /// Its records.
+    pub records: u64,
+}
+
+/// One file that a roll read.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FeedReport {
+    /// The file, as it was named.
+    pub file: String,
+    /// Its records.
+    pub records: u64,
+    /// Its content hash.
+    pub hash: String,
+    /// It was sorted on the way in.
+    pub sorted: bool,
+}
+
+/// One entity's counts, in records.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Stored in all tiers before the roll.
+    pub opening: u64,
+    /// Read from the feed.
+    pub feed: u64,
+    /// Added to the buffer from elsewhere than the feed.
+    pub inserted: u64,
+    /// Events, and versions of keys that were absent or deleted.
+    pub new: u64,
+    /// New versions of live keys.
+    pub changed: u64,
+    /// Feed records that carry the deletion mark.
+    pub deleted: u64,
+    /// Dropped because they equal the stored version.
+    pub unchanged: u64,
+    /// Dropped because the feed has their key twice.
+    pub duplicates: u64,
+    /// Set aside as bad.
+    pub rejected: u64,
+    /// Deletions written for keys that a full feed lacks.
+    pub implied_deletes: u64,
+    /// A full feed had a reject, so no key was deleted for being missing from it.
+    pub deletes_suspended: bool,
+    /// Dropped because a later arrival replaced them.
+    pub superseded: u64,
+    /// Deletions dropped on reaching `history`, and all records of a virtual entity.
+    pub purged: u64,
+    /// Stored in all tiers after the roll.
+    pub closing: u64,
+    /// `closing`, tier by tier.
+    pub tiers: BTreeMap<Tier, u64>,
+    /// The tiers that were written anew.
+    pub written: Vec<Tier>,
+}
+
+impl Counts {
+    pub(crate) fn accepted(&self) -> u64 {
+        self.new + self.changed + self.deleted
+    }
+
+    /// Whether every record read is accounted for, and every record written.
+    pub fn balance(&self) -> bool {
+        let accepted = self.accepted();
+        self.feed + self.inserted == accepted + self.unchanged + self.duplicates + self.rejected
+            && self.closing + self.superseded + self.purged
+                == self.opening + accepted + self.implied_deletes
+    }
+}
