@@ -86,8 +86,8 @@ impl Checker {
             }
         };
         let span = self.span(table.copybook.as_ref().unwrap_or(name));
-        let mover = (!shape.is_same(&entity.shape))
-            .then(|| Mover::new("its feed", &shape, entity.clone(), &span));
+        let mover =
+            (!shape.is_same(&entity.shape)).then(|| Mover::new("its feed", &shape, entity, &span));
         let mover = self.errors.keep(mover.transpose())?;
         let identify = table.identify.as_ref().and_then(|name| {
             let known = || {

@@ -15,7 +15,7 @@ use crate::files::source::Source;
 use crate::merge::Inspector;
 use crate::record::{Frame, Origin, Scratch, Spool};
 use crate::repository::Roll;
-use crate::view::{Dataset, Move, Rejection};
+use crate::view::{Dataset, Rejection};
 
 const WRITE_BYTES: usize = 256 << 10;
 
@@ -63,7 +63,7 @@ struct Line<'l, 'a> {
     dataset: Dataset,
     intake: &'a Intake,
     file: &'l str,
-    mover: Option<&'l mut Move<'l>>,
+
     taken: BTreeMap<Dataset, Taken>,
     /// The records of its own that were left out, each by how many were taken before it.
     gaps: Vec<u64>,
@@ -118,20 +118,6 @@ impl<'a> Intaker<'a> {
         dataset: Dataset,
         source: &mut Source,
     ) -> Result<BTreeMap<Dataset, Taken>> {
-        match &self.definition.intake(dataset).mover {
-            Some(mover) => mover.with(|mover| {
-                self.take_through(dataset, source, Some(&mut |record, out| mover(record, out)))
-            }),
-            None => self.take_through(dataset, source, None),
-        }
-    }
-
-    fn take_through(
-        &mut self,
-        dataset: Dataset,
-        source: &mut Source,
-        mover: Option<&mut Move>,
-    ) -> Result<BTreeMap<Dataset, Taken>> {
         let (intake, file) = (self.definition.intake(dataset), &source.file.name().to_owned());
         let pool = intake.identify.map(|exit| self.pool(exit));
         let origin = match pool {
@@ -139,7 +125,7 @@ impl<'a> Intaker<'a> {
                 format!("what the exit `{}` made of {file}", pool.declaration.name),
                 None,
             ),
-            None => Origin::new(file.clone(), source.stride().filter(|_| mover.is_none())),
+            None => Origin::new(file.clone(), source.stride().filter(|_| intake.mover.is_none())),
         };
         let others =
             pool.iter().flat_map(|pool| &pool.declaration.entities).copied().map(Dataset::Entity);
@@ -151,15 +137,11 @@ impl<'a> Intaker<'a> {
         let stamp = |entity| feed::rules(entity, self.request, false).map(|feed| feed.date_bytes);
         let stamps = entities.clone().map(stamp).collect::<Result<_>>()?;
         let words = entities.map(|entity| entity.rules.key.blank_words()).collect();
-        let mut moving =
-            mover.map(|mover| move |record: &[u8], out: &mut Vec<u8>| mover(record, out));
-        let mover = moving.as_mut().map(|mover| mover as &mut Move);
         let mut line = Line {
             intaker: self,
             dataset,
             intake,
             file,
-            mover,
             taken,
             gaps: Vec::new(),
             stamps,
@@ -253,7 +235,7 @@ impl Line<'_, '_> {
                 }
                 // A record for a named entity has that entity's layout, even if the feed has another.
                 (_, Some(own))
-                    if own == self.dataset && (target.is_none() || self.mover.is_none()) =>
+                    if own == self.dataset && (target.is_none() || self.intake.mover.is_none()) =>
                 {
                     // A record that the exit left alone may be short, as any in its file.
                     if record.len() != original.len().min(self.intake.shape.len()) {
@@ -346,11 +328,13 @@ impl Line<'_, '_> {
 
     fn prepare(&mut self, record: &mut Vec<u8>, action: Action) -> Result<()> {
         check_numerics(self.intake, record)?;
-        if let Some(mover) = &mut self.mover {
-            mover(&record.clone(), record)?;
+        if let (Some(mover), Dataset::Entity(entity)) = (&self.intake.mover, self.dataset) {
+            let source = record.clone();
+            record.resize(self.intaker.definition.entities[entity].shape.len(), 0);
+            mover.apply(&source, record)?;
         }
         self.mark(self.dataset, action, record)?;
-        self.check_key(self.dataset, record, self.mover.is_none())
+        self.check_key(self.dataset, record, self.intake.mover.is_none())
     }
 
     /// For a record that the exit has given in an entity's own layout.

@@ -6,21 +6,28 @@
 //! A [`Run`] executes the steps. The job brings their input and takes their output, which leaves on
 //! numbered *channels*.
 
+mod access;
+mod binding;
+mod buffers;
 mod catalog;
 mod check;
+mod fault;
+mod field;
 mod graph;
 mod lexer;
 mod mover;
+mod moves;
 mod parser;
 mod plan;
 mod program;
 mod run;
 mod shape;
+mod summary_cell;
 mod syntax;
 
 pub use catalog::{Catalog, Dataset, Destination, EntityFacts, FileFacts, Keying, check_name};
 pub use check::compile;
-pub use mover::{Move, Mover};
+pub use mover::Mover;
 pub use plan::{Demand, Plan, Root, Step, Wanted};
 pub use program::Program;
 pub use run::{

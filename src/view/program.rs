@@ -9,11 +9,12 @@ use std::sync::Arc;
 
 use super::Shape;
 use super::catalog::{Catalog, Dataset, Keying};
+use super::field::{Bounded, Count, Field};
 use super::graph::Uses;
 use super::syntax::{Operator, Order, Pattern, Role};
-use crate::codec::number::{self, Digits};
-use crate::codec::{DateFormat, Dialect, Exact};
-use crate::copybook::{self, Class};
+
+use crate::codec::{DateFormat, Exact};
+
 use crate::merge::Tiers;
 use crate::source::Span;
 
@@ -249,60 +250,6 @@ pub struct Summary {
 }
 
 #[derive(Debug, Clone)]
-pub struct Field {
-    pub slot: usize,
-    pub offset: usize,
-    pub len: usize,
-    pub coding: Coding,
-    /// Stored units must be nearer to zero than this.
-    pub limit: u128,
-    /// What moves it further on: subscripts that vary, and the sizes of tables before it.
-    pub shifts: Vec<Shift>,
-    pub about: Arc<About>,
-}
-
-/// What only rare fields and errors need.
-#[derive(Debug)]
-pub struct About {
-    pub name: String,
-    /// The record that it is part of.
-    pub owner: String,
-    pub class: Class,
-    pub dialect: Dialect,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Coding {
-    /// In the repository's code page.
-    Text {
-        justified: bool,
-    },
-    Number(copybook::Number, Digits),
-    /// Any other, which goes by way of its value in words.
-    Rare,
-    /// A summary's cell of this scale: 16 bytes that order as the number does.
-    Ordered(i32),
-    /// A summary's sum of this scale: 32 bytes, least first.
-    Total(i32),
-}
-
-#[derive(Debug, Clone)]
-pub struct Shift {
-    pub steps: Bounded,
-    pub stride: usize,
-}
-
-/// A subscript, or the size of a table.
-#[derive(Debug, Clone)]
-pub struct Bounded {
-    pub value: Number,
-    pub least: usize,
-    pub most: Number,
-    pub what: String,
-}
-
-#[derive(Debug, Clone)]
 #[repr(u8)]
 pub enum Value {
     Number(Number),
@@ -374,12 +321,18 @@ pub enum Test {
 impl Action {
     pub fn set_text(to: Field, text: Text) -> Self {
         match text {
-            Text::Field(from)
-                if (from.len, from.coding) == (to.len, to.coding) && to.coding != Coding::Rare =>
-            {
-                Self::Copy { to, from: *from }
-            }
+            Text::Field(from) if to.takes_text_unchanged(&from) => Self::Copy { to, from: *from },
             text => Self::SetText(to, text),
+        }
+    }
+}
+
+impl From<Count> for Number {
+    fn from(count: Count) -> Self {
+        match count {
+            Count::Constant(constant) => Self::whole(constant),
+            Count::Variable(variable) => Self::Variable(variable),
+            Count::Field(field) => Self::Field(field),
         }
     }
 }
@@ -391,16 +344,6 @@ impl Number {
 }
 
 impl Field {
-    #[inline(always)]
-    pub fn holds(&self, kind: &copybook::Number, units: i128) -> bool {
-        units.unsigned_abs() < self.limit && number::fits(kind, units)
-    }
-
-    /// Its bytes, whatever they mean.
-    pub fn as_bytes(&self) -> Self {
-        Self { coding: Coding::Text { justified: false }, ..self.clone() }
-    }
-
     pub fn raw(&self) -> Text {
         Text::Field(self.as_bytes().into())
     }

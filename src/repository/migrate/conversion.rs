@@ -61,7 +61,7 @@ impl<'a> Conversion<'a> {
             old.shape.len(),
         );
         let mover = (!old.shape.is_same(&new.shape))
-            .then(|| Mover::new("the store", &old.shape, new.facts(), &new.span));
+            .then(|| Mover::new("the store", &old.shape, &new.facts(), &new.span));
         Ok(Self { mover: mover.transpose()?, old, new, renames })
     }
 
@@ -124,23 +124,27 @@ impl<'a> Conversion<'a> {
         read: impl FnOnce(Push) -> Result<()>,
         mut visit: impl FnMut(&[u8], &[u8]) -> Result<()> + Send,
     ) -> Result<()> {
-        let (mut survival, mut cut, mut moved, mut all) =
-            (self.survival(), Vec::new(), Vec::new(), Vec::new());
+        let mut survival = self.survival();
+        let mut cut = Vec::new();
+        let mut all = Vec::new();
         let (old, new) = (&self.old.rules, &self.new.rules);
         read(&mut |records| {
             all.clear();
             match &self.mover {
                 None => all.extend_from_slice(records),
-                Some(mover) => mover.with(|mover| {
-                    records.chunks(old.record_len).try_for_each(|record| {
+                Some(mover) => {
+                    all.resize(records.len() / old.record_len * new.record_len, 0);
+                    for (record, moved) in
+                        records.chunks(old.record_len).zip(all.chunks_mut(new.record_len))
+                    {
                         record.clone_into(&mut cut);
                         survival.cut_text(&mut cut);
-                        mover(&cut, &mut moved).map_err(|error| self.cannot_move(record, error))?;
-                        survival.keep_filler(record, &mut moved);
-                        all.extend_from_slice(&moved);
-                        Ok(())
-                    })
-                })?,
+                        mover
+                            .apply(&cut, moved)
+                            .map_err(|error| self.cannot_move(record, error))?;
+                        survival.keep_filler(record, moved);
+                    }
+                }
             }
             for (record, moved) in
                 records.chunks(old.record_len).zip(all.chunks_mut(new.record_len))

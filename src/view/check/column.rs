@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::field::Binding;
 use super::{Checker, check_all};
 use crate::error::Error;
 use crate::source::{Span, suggest};
 use crate::view::Shape;
-use crate::view::program::{Action, Coding, Field, Number, Statement, Summary};
-use crate::view::run::summary_cell;
+use crate::view::binding::Binding;
+use crate::view::field::{Coding, Field};
+use crate::view::program::{Action, Number, Statement, Summary};
+use crate::view::summary_cell;
 use crate::view::syntax::{Column, Name, Role, StatementKind, WriteSource, each_statement};
 
 const MAX_COLUMNS: usize = 5000;
@@ -64,8 +65,7 @@ impl<'a> Checker<'a> {
             format!("01 {}-RECORD.\n{sentences}", view.name.text.to_uppercase().replace('_', "-"));
         let shape = self.parse_shape(&text, &view.name.span)?;
         let record = self.new_slot(&shape, format!("the view `{}`", view.name.text));
-        let fields: Vec<_> =
-            (1..=columns.len()).map(|item| self.plain_field(&record, item)).collect();
+        let fields: Vec<_> = (1..=columns.len()).map(|item| record.plain_field(item)).collect();
         let mut laid_out = Columns {
             cells: fields.iter().cloned().map(Some).collect(),
             record,

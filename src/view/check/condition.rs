@@ -5,7 +5,8 @@ use crate::codec::{CodePage, Decimal, Exact};
 use crate::copybook::{Class, Condition, Literal};
 use crate::error::unhex;
 use crate::source::Span;
-use crate::view::program::{Field, Number, Test, Text};
+use crate::view::field::Field;
+use crate::view::program::{Number, Test, Text};
 use crate::view::syntax::Order;
 
 impl Checker<'_> {

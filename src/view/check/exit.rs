@@ -1,10 +1,10 @@
 //! USEREXIT, lookups that an exit answers, and REJECT.
 
-use super::field::Binding;
 use super::{Checker, check_all};
 use crate::exit;
 use crate::merge::{Kind, Tiers};
 use crate::source::{Span, suggest};
+use crate::view::binding::Binding;
 use crate::view::catalog::Dataset;
 use crate::view::program::{Action, ExitCall, Lookup, Search, Within};
 use crate::view::syntax::{self, Expression, Name, Scope};
@@ -80,7 +80,7 @@ impl Checker<'_> {
         let stores = values
             .iter()
             .zip(&fields)
-            .map(|(value, key)| self.store(Some(self.plain_field(&question, key.item)), value));
+            .map(|(value, key)| self.store(Some(question.plain_field(key.item)), value));
         let (stores, as_of) =
             (check_all(stores), syntax.as_of.as_ref().map(|date| self.date(date)));
         let search = Search {

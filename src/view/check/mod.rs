@@ -8,7 +8,7 @@ mod column;
 mod condition;
 mod exit;
 mod expression;
-mod field;
+
 mod function;
 mod moves;
 mod name;
@@ -19,6 +19,7 @@ mod write;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::binding::{Binding, Mistake};
 use super::catalog::{Catalog, Dataset};
 use super::graph::{self, Uses};
 use super::program::{
@@ -28,7 +29,6 @@ use super::{Shape, parser, syntax};
 use crate::merge::Kind;
 use crate::source::{Diagnostics, SourceFile, Span};
 use column::Columns;
-use field::Binding;
 
 /// The program is sound only if no error was added.
 pub fn compile(
@@ -152,6 +152,7 @@ impl<'a> Checker<'a> {
             catalog.number(reads),
             catalog.shape(reads)?,
             catalog.describe(reads),
+            &catalog.codepage,
         ));
         self.declare_columns();
         let statements = self.block(&syntax.body);
@@ -224,6 +225,13 @@ impl<'a> Checker<'a> {
         None
     }
 
+    fn report<T>(&mut self, span: &Span, result: Result<T, Mistake>) -> Option<T> {
+        result.map_or_else(
+            |Mistake { message, help }| self.fail_with(span, message, help.map(String::from)),
+            Some,
+        )
+    }
+
     /// Starts on the statement at `span`.
     fn enter(&mut self, span: &Span) -> usize {
         let (view, span) = (self.syntax.name.text.clone(), span.clone());
@@ -247,7 +255,7 @@ impl<'a> Checker<'a> {
 
     fn new_slot(&mut self, shape: &Arc<Shape>, label: String) -> Binding {
         self.program.slots.push(Arc::clone(shape));
-        Binding::new(self.program.slots.len() - 1, shape, label)
+        Binding::new(self.program.slots.len() - 1, shape, label, &self.program.catalog.codepage)
     }
 }
 

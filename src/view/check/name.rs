@@ -1,10 +1,11 @@
 //! What the words between braces mean: a variable, a field, a level 88 or a column.
 
 use super::Checker;
-use super::field::{Binding, Subscript};
 use crate::copybook::ItemId;
 use crate::source::{Span, suggest};
-use crate::view::program::{Field, Number, Value};
+use crate::view::binding::{Binding, Subscript};
+use crate::view::field::Field;
+use crate::view::program::{Number, Value};
 
 /// `NAME OF GROUP(2, i)`, without any alias before it.
 pub struct Reference<'t> {
@@ -174,7 +175,7 @@ impl Checker<'_> {
     ) -> Option<Field> {
         let depth = binding.layout().tables(item).len();
         let subscripts = self.subscripts(binding, reference, depth)?;
-        self.locate(binding, item, &subscripts, reference.span)
+        self.report(reference.span, binding.locate(item, &subscripts))
     }
 
     /// The binding's subscripts and the reference's, which together must be `depth` many.

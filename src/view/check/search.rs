@@ -1,12 +1,13 @@
 //! LOOKUP and FOR EACH.
 
-use super::field::{Binding, Subscript};
 use super::name::Reference;
 use super::{Checker, check_all, next};
 use crate::merge::{Key, KeyField, Kind};
+use crate::view::binding::{Binding, Subscript};
 use crate::view::catalog::{Dataset, Keying};
+use crate::view::field::Bounded;
 use crate::view::program::{
-    Action, Bounded, Index, Lookup, LookupCounters, Outcome, Probe, Search, Value, Within,
+    Action, Index, Lookup, LookupCounters, Outcome, Probe, Search, Value, Within,
 };
 use crate::view::syntax::{self, Medium, Name};
 
@@ -100,7 +101,7 @@ impl Checker<'_> {
             return self.fail_with(span, format!("`{text}` has no OCCURS"), help);
         }
         let mut subscripts = self.subscripts(&binding, &reference, tables.len() - 1)?;
-        let count = self.size(&binding, table, &subscripts, span)?;
+        let count = self.report(span, binding.size(table, &subscripts))?;
         subscripts.push(Subscript::Variable(variable));
         binding.label = format!("the table `{}`", binding.layout()[table].label());
         binding.entry = Some((table, subscripts));
@@ -300,7 +301,7 @@ impl Checker<'_> {
             );
         }
         let probes = values.iter().zip(fields).enumerate().map(|(at, (value, key))| {
-            let field = self.plain_field(binding, key.item);
+            let field = binding.plain_field(key.item);
             let value = match field.about.class.is_text() {
                 true => Value::Text(self.text(value)?),
                 false => Value::Number(self.number(value)?),

@@ -1,10 +1,12 @@
 //! Blocks, conditions, variables, and the records that SET changes.
 
-use super::field::Binding;
 use super::name::Reference;
 use super::{Checker, next};
+use crate::copybook::{Item, ItemId};
 use crate::source::{Span, suggest};
-use crate::view::program::{Action, Branch, Field, Number, Outcome, Statement, Test, Text, Value};
+use crate::view::binding::Binding;
+use crate::view::field::Field;
+use crate::view::program::{Action, Branch, Number, Outcome, Statement, Test, Text, Value};
 use crate::view::syntax::{self, Expression, Medium, Name, Order, StatementKind, each_statement};
 
 impl Checker<'_> {
@@ -194,7 +196,8 @@ impl Checker<'_> {
             None => initial,
             Some((from, source)) => {
                 let source = source?;
-                let copied = self.copy(&source, &record, &from.span)?.actions;
+                let moves = self.plan_moves(&source, &record, &from.span)?;
+                let copied = self.lower_moves(moves, &source, &record);
                 self.either(Test::Found(source.slot), copied, vec![initial])
             }
         };
@@ -251,13 +254,45 @@ impl Checker<'_> {
             let field = checker.field_in(&record, &reference);
             let store = checker.store(field, value)?;
             let item = checker.item_in(&record, &reference)?;
-            Some(match checker.resizing(&record, item, &name.span)? {
-                (before, _) if before.is_empty() => store,
-                (before, after) => {
-                    Action::Block(checker.steps(before.into_iter().chain([store]).chain(after)))
-                }
-            })
+            checker.with_resizing(store, &record, item, &name.span)
         })
+    }
+
+    /// Wraps `store`, which changes `counter`, so that the fields after the tables that depend on
+    /// that item keep their values.
+    fn with_resizing(
+        &mut self,
+        store: Action,
+        record: &Binding,
+        counter: ItemId,
+        span: &Span,
+    ) -> Option<Action> {
+        let layout = record.layout();
+        let depends = |item: &Item| {
+            item.occurs.as_ref().is_some_and(|occurs| occurs.depending_on == Some(counter))
+        };
+        let mut before = Vec::new();
+        let mut after = Vec::new();
+        for (table, _) in layout
+            .stored()
+            .filter(|&(id, item)| depends(item) && layout.shares_bytes_by(id).is_some())
+        {
+            if layout.tables(table).len() > 1 {
+                return self.fail(
+                    span,
+                    "this is the size of a table inside another, which views cannot resize",
+                );
+            }
+            let old = next(&mut self.program.numbers);
+            let new = self.report(span, record.size(table, &[]))?;
+            let first = self.report(span, record.locate(table, &[]))?;
+            before.push(Action::LetNumber(old, new.value.clone().into()));
+            after.push(Action::Resize { first, old, new });
+        }
+        if before.is_empty() {
+            return Some(store);
+        }
+        Some(Action::Block(self.steps(before.into_iter().chain([store]).chain(after))))
     }
 
     /// Checks `value` even if there is no field to take it.

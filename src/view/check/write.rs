@@ -1,8 +1,8 @@
 //! WRITE: which record goes where, and in which layout.
 
-use super::field::Binding;
 use super::{Checker, next};
 use crate::source::Span;
+use crate::view::binding::Binding;
 use crate::view::catalog::Dataset;
 use crate::view::program::{Action, Route};
 use crate::view::syntax::{Medium, Role, Write, WriteSource};
@@ -85,29 +85,14 @@ impl Checker<'_> {
             return Some(Action::Write { slot: record.slot, to: route, counter, exit });
         }
         let converted = self.new_slot(&shape, self.program.catalog.describe(to));
-        let mut moves = self.copy(record, &converted, span)?;
+        let moves = self.plan_moves(record, &converted, span)?;
         if let Dataset::Entity(entity) = to {
-            let mut key = self.program.catalog.entities[entity].rules.key.fields.iter();
-            let lacking = key.find(|field| {
-                !moves
-                    .filled
-                    .iter()
-                    .any(|bytes| bytes.start < field.bytes.end && field.bytes.start < bytes.end)
-            });
-            if let Some(field) = lacking {
-                let message = format!(
-                    "{} has no `{}`, which is part of the key of {}",
-                    record.label, field.name, converted.label
-                );
-                return self.fail_with(
-                    span,
-                    message,
-                    "between layouts, fields move by name; start a RECORD, and SET its fields",
-                );
-            }
+            let key = &self.program.catalog.entities[entity].rules.key;
+            self.report(span, moves.check_key(key, record, &converted))?;
         }
-        moves.actions.push(Action::Write { slot: converted.slot, to: route, counter, exit });
-        Some(Action::Block(self.steps(moves.actions)))
+        let mut actions = self.lower_moves(moves, record, &converted);
+        actions.push(Action::Write { slot: converted.slot, to: route, counter, exit });
+        Some(Action::Block(self.steps(actions)))
     }
 
     /// A destination without a copybook takes the layout of the first record written to it.

@@ -3,9 +3,9 @@
 use jiff::Span;
 use jiff::civil::Date;
 
-use super::fault::{Ran, bad};
-use super::field::{show_text, trim_end};
 use crate::codec::{CodePage, DateFormat, DayNumber, Exact};
+use crate::view::access::{show_text, trim_end};
+use crate::view::fault::{Ran, bad};
 use crate::view::program::Period;
 
 pub fn number_of(date: Date) -> Exact {

@@ -3,14 +3,15 @@
 use super::Rejection;
 use super::bulk::{BATCH_RECORDS, Columns, Recipe};
 use super::exits::Subject;
-use super::fault::{Fault, Whence, bad};
-use super::field::trim_end;
 use super::machine::Machine;
+use super::origin::Whence;
 use super::outside::Outside;
 use super::stage::{Reader, Stage};
 use crate::error::{DataError, Error, Hex, Result};
 use crate::merge::{Held, List, Visitor, Walk};
 use crate::record::{Gather, Origin};
+use crate::view::access::trim_end;
+use crate::view::fault::{Fault, bad};
 use crate::view::{Dataset, Root};
 
 /// A larger key is not run in bulk, where each of its records would take memory in every column.
@@ -104,19 +105,6 @@ impl Stage<'_> {
             ..Rejection::new(error, record)
         };
         outside.emit(program.rejects_channel(), &rejection.encode(whence.slot))
-    }
-
-    /// Runs the step's one view on a record at a time. What it writes replaces the vector's bytes.
-    pub fn one_at_a_time(&self) -> impl FnMut(&[u8], &mut Vec<u8>) -> Result<()> {
-        let (mut machine, Reader { team, slot, .. }) = (Machine::new(self, 0), self.readers[0]);
-        move |record, out| {
-            machine.frame.slots[slot].copy(record);
-            out.clear();
-            let whence = Whence { place: Err(String::new()), slot, key: None };
-            machine
-                .run_team(team, out)
-                .map_err(|fault| fault.without_site().explain(self.run.program, whence))
-        }
     }
 
     /// Calls the source exits that add to buffers, if a feed has the current key.

@@ -2,14 +2,15 @@
 
 use std::cmp::Ordering;
 
-use super::fault::{Ran, bad, too_many_digits};
-use super::field::{show_text, trim_end, trim_start};
 use super::frame::{Chars, Frame};
 use super::{dates, pattern};
 use crate::codec::{DateFormat, Exact, Notation, Rounding};
 use crate::copybook::MAX_RECORD_BYTES;
 use crate::error::{grouped, shortened};
-use crate::view::program::{Coding, Number, Test, Text, Value};
+use crate::view::access::{Slots, check_text_len, show_text, trim_end, trim_start};
+use crate::view::fault::{Ran, bad, too_many_digits};
+use crate::view::field::Coding;
+use crate::view::program::{Number, Test, Text, Value};
 use crate::view::syntax::{Operator, Order, Pattern};
 
 impl Order {
@@ -112,7 +113,8 @@ impl Frame<'_> {
     }
 
     fn parsed(&self, text: &[u8]) -> Ran<Exact> {
-        let (codepage, mut characters) = (&self.run.program.catalog.codepage, self.buffer());
+        let (codepage, mut characters) =
+            (&self.run.program.catalog.codepage, self.buffers.borrow());
         let text = trim_start(trim_end(text, self.space), self.space);
         let parsed = codepage.decode(text, &mut characters.bytes).and_then(|_| {
             if characters.bytes.last().is_some_and(|last| b"+-".contains(last)) {
@@ -129,7 +131,7 @@ impl Frame<'_> {
     }
 
     /// A position or a length.
-    fn count(&self, number: &Number, least: usize, what: &str) -> Ran<usize> {
+    fn whole_number(&self, number: &Number, least: usize, what: &str) -> Ran<usize> {
         let value = self.number(number)?;
         let whole = value.units_at(0).and_then(|whole| usize::try_from(whole).ok());
         whole.filter(|whole| (least..=MAX_RECORD_BYTES).contains(whole)).ok_or_else(|| {
@@ -153,7 +155,7 @@ impl Frame<'_> {
 
     #[inline(never)]
     fn made(&self, text: &Text) -> Ran<Chars<'_>> {
-        let mut made = self.buffer();
+        let mut made = self.buffers.borrow();
         self.append(text, &mut made.bytes).map(|()| Chars::Made(made))
     }
 
@@ -168,15 +170,16 @@ impl Frame<'_> {
             }
             Text::Join(parts) => parts.iter().try_for_each(|part| self.append(part, out))?,
             Text::Part(whole, first, len) => {
-                let (whole, first) = (self.text(whole)?, self.count(first, 1, "the start")?);
+                let (whole, first) = (self.text(whole)?, self.whole_number(first, 1, "the start")?);
                 let rest = whole.get(first - 1..).unwrap_or_default();
-                let len =
-                    len.as_ref().map_or(Ok(rest.len()), |len| self.count(len, 0, "the length"))?;
+                let len = len
+                    .as_ref()
+                    .map_or(Ok(rest.len()), |len| self.whole_number(len, 0, "the length"))?;
                 out.extend_from_slice(&rest[..len.min(rest.len())]);
                 out.resize(start + len, space);
             }
             Text::Right(whole, len) => {
-                let (whole, len) = (self.text(whole)?, self.count(len, 0, "the length")?);
+                let (whole, len) = (self.text(whole)?, self.whole_number(len, 0, "the length")?);
                 out.resize(start + len.saturating_sub(whole.len()), space);
                 out.extend_from_slice(&whole[whole.len().saturating_sub(len)..]);
             }
@@ -184,27 +187,21 @@ impl Frame<'_> {
                 out.extend_from_slice(trim_start(trim_end(&self.text(whole)?, space), space))
             }
             Text::Repeat(part, times) => {
-                let (part, times) = (self.text(part)?, self.count(times, 0, "the count")?);
+                let (part, times) = (self.text(part)?, self.whole_number(times, 0, "the count")?);
                 let len = (part.len() * times).min(MAX_RECORD_BYTES + 1);
                 out.extend(part.iter().cycle().take(len));
             }
             Text::Spelled(operands) => self.spell(
                 self.number(&operands[0])?,
-                self.count(&operands[1], 0, "the count of digits")?,
+                self.whole_number(&operands[1], 0, "the count of digits")?,
                 out,
             )?,
         }
-        if out.len() > MAX_RECORD_BYTES {
-            return Err(bad(format!(
-                "a text has more than {} bytes",
-                grouped(MAX_RECORD_BYTES as u64)
-            )));
-        }
-        Ok(())
+        check_text_len(out)
     }
 
     fn spell(&self, value: Exact, least_digits: usize, out: &mut Vec<u8>) -> Ran<()> {
-        let mut spelled = self.buffer();
+        let mut spelled = self.buffers.borrow();
         value.append(&mut spelled.bytes);
         let sign = usize::from(value.units < 0);
         let digits = spelled.bytes[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count();

@@ -2,7 +2,6 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::fault::Ran;
 use super::machine::{GoesOn, Machine};
 use super::outside::Outside;
 use crate::error::Result;
@@ -11,6 +10,7 @@ use crate::merge::{KeyField, List, Selection};
 use crate::parallel::ordered::lock;
 use crate::parallel::watch::Pulse;
 use crate::view::Catalog;
+use crate::view::fault::Ran;
 use crate::view::program::{ExitCall, Lookup, Route};
 
 struct Lent<'l, 'a, O> {

@@ -1,101 +1,40 @@
-//! Reads and stores fields. Storing cuts extra decimals, and never loses anything else.
+//! Reads and changes the fields of a frame's records.
 
-use std::ops::Range;
-
-use super::fault::{Fault, Ran, bad, invalid};
 use super::frame::Frame;
-use super::summary_cell;
-use crate::codec::{CodePage, Exact, Notation, Value, number};
-use crate::copybook::Class;
-use crate::error::{Hex, counted, shortened};
-use crate::view::program::{Bounded, Coding, Field, Number};
+use crate::codec::{CodePage, Exact};
+use crate::view::access::{Slots, write_number, write_text};
+use crate::view::buffers::Buffers;
+use crate::view::fault::Ran;
+use crate::view::field::{Bounded, Count, Field};
+
+impl Slots for Frame<'_> {
+    #[inline(always)]
+    fn record(&self, slot: usize) -> &[u8] {
+        self.slots[slot].bytes()
+    }
+
+    #[inline]
+    fn is_found(&self, slot: usize) -> bool {
+        self.slots[slot].found
+    }
+
+    #[inline(always)]
+    fn variable(&self, variable: usize) -> Exact {
+        self.numbers[variable]
+    }
+
+    #[inline]
+    fn codepage(&self) -> &CodePage {
+        &self.run.program.catalog.codepage
+    }
+
+    #[inline]
+    fn buffers(&self) -> &Buffers {
+        &self.buffers
+    }
+}
 
 impl Frame<'_> {
-    #[inline(always)]
-    fn place(&self, field: &Field) -> Ran<Range<usize>> {
-        let start = if field.shifts.is_empty() { field.offset } else { self.shifted(field)? };
-        Ok(start..start + field.len)
-    }
-
-    #[inline(never)]
-    fn shifted(&self, field: &Field) -> Ran<usize> {
-        field.shifts.iter().try_fold(field.offset, |offset, shift| {
-            Ok(offset + (self.bounded(&shift.steps)? - shift.steps.least) * shift.stride)
-        })
-    }
-
-    pub fn bounded(&self, Bounded { value, least, most, what }: &Bounded) -> Ran<usize> {
-        let (value, most) = (self.number(value)?, self.number(most)?);
-        let whole = value.units_at(0).and_then(|whole| usize::try_from(whole).ok());
-        whole
-            .filter(|whole| whole >= least && value.compare(most).is_le())
-            .ok_or_else(|| bad(format!("{what} is {value}, and must be from {least} to {most}")))
-    }
-
-    #[inline(always)]
-    pub fn bytes(&self, field: &Field) -> Ran<&[u8]> {
-        Ok(&self.slots[field.slot].bytes()[self.place(field)?])
-    }
-
-    #[inline(always)]
-    pub fn read_number(&self, field: &Field) -> Ran<Exact> {
-        let bytes = self.bytes(field)?;
-        if let Coding::Number(kind, digits) = &field.coding
-            && let Some(units) = number::read(kind, bytes, *digits)
-        {
-            return Ok(Exact::new(units, kind.scale.into()));
-        }
-        self.read_rare_number(field, bytes).ok_or_else(|| self.invalid(field))
-    }
-
-    #[inline(never)]
-    pub fn read_rare_number(&self, field: &Field, bytes: &[u8]) -> Option<Exact> {
-        let (class, mut text) = (&field.about.class, self.buffer());
-        let value = match field.coding {
-            Coding::Ordered(scale) => {
-                return Some(Exact::new(summary_cell::read_ordered(bytes), scale));
-            }
-            Coding::Total(scale) => {
-                return Some(Exact { units: summary_cell::read_total(bytes), scale });
-            }
-            _ => field.about.dialect.read(class, bytes, &mut text.bytes),
-        };
-        match value {
-            Some(Value::Number(decimal)) => Some(decimal.into()),
-            // A float counts as the shortest decimal that stands for it.
-            Some(float @ (Value::Single(_) | Value::Double(_))) => {
-                float.append_number(&mut text.bytes);
-                Notation::Plain.decimal(str::from_utf8(&text.bytes).ok()?, 0).ok().map(Exact::from)
-            }
-            // Spaces and zeros cannot suit every REDEFINES of a record that was not found.
-            _ => (!self.slots[field.slot].found).then(Exact::default),
-        }
-    }
-
-    #[cold]
-    fn invalid(&self, field: &Field) -> Box<Fault> {
-        match self.place(field) {
-            Ok(place) => invalid(field, place.start, &self.slots[field.slot].bytes()[place]),
-            Err(fault) => fault,
-        }
-    }
-
-    /// Appends text of another code page, or of two bytes a character, in the repository's.
-    pub fn append_rare_text(&self, field: &Field, out: &mut Vec<u8>) -> Ran<()> {
-        let (about, start, mut text) = (&field.about, out.len(), self.buffer());
-        if about.dialect.read(&about.class, self.bytes(field)?, &mut text.bytes).is_none() {
-            return Err(self.invalid(field));
-        }
-        let encoded =
-            self.run.program.catalog.codepage.encode(&String::from_utf8_lossy(&text.bytes), out);
-        encoded.map_err(|problem| {
-            bad(format!("{} of {} cannot be read: {problem}", about.name, about.owner))
-        })?;
-        let is_wide = matches!(about.class, Class::National(_) | Class::Graphic { .. });
-        out.resize(out.len().max(start + field.len / if is_wide { 2 } else { 1 }), self.space);
-        Ok(())
-    }
-
     #[inline(always)]
     pub fn copy_field(&mut self, to: &Field, from: &Field) -> Ran<()> {
         let (target, source) = (self.place(to)?, self.place(from)?);
@@ -111,7 +50,7 @@ impl Frame<'_> {
 
     /// New entries are blank. `old` is the variable that has the table's earlier size.
     pub fn resize(&mut self, first: &Field, old: usize, new: &Bounded) -> Ran<()> {
-        let old = self.bounded(&Bounded { value: Number::Variable(old), ..new.clone() })?;
+        let old = self.bounded(&Bounded { value: Count::Variable(old), ..new.clone() })?;
         let (start, space) = (self.place(first)?.start, first.about.dialect.codepage.space());
         let (old_len, new_len) = (old * first.len, self.bounded(new)? * first.len);
         let rest = &mut self.slots[first.slot].bytes_mut()[start + old_len.min(new_len)..];
@@ -142,116 +81,5 @@ impl Frame<'_> {
             &run.program.catalog.codepage,
             &mut slots[field.slot].bytes_mut()[place],
         )
-    }
-}
-
-#[inline(always)]
-pub fn write_number(field: &Field, value: Exact, out: &mut [u8]) -> Ran<()> {
-    let fitting = |scale: i32| {
-        let fits = |&units: &i128| match &field.about.class {
-            Class::Number(kind) => field.holds(kind, units),
-            _ => true,
-        };
-        value.cut_to(scale).filter(fits)
-    };
-    let written = match field.coding {
-        Coding::Number(ref kind, digits) => value
-            .cut_to(kind.scale.into())
-            .filter(|&units| field.holds(kind, units))
-            .map(|units| number::write(kind, units, digits, out)),
-        // Only the finished total must fit the picture.
-        Coding::Total(scale) => {
-            value.cut_to(scale).map(|units| summary_cell::write_total(units.into(), out))
-        }
-        Coding::Ordered(scale) => {
-            fitting(scale).map(|units| out.copy_from_slice(&summary_cell::ordered(units)))
-        }
-        _ => write_rare_number(field, value, out),
-    };
-    written.ok_or_else(|| unfit(field, value))
-}
-
-#[inline(never)]
-fn write_rare_number(field: &Field, value: Exact, out: &mut [u8]) -> Option<()> {
-    let (class, dialect) = (&field.about.class, &field.about.dialect);
-    let value = match class.precision() {
-        Some((_, scale)) => Exact::new(value.cut_to(scale.into())?, scale.into()),
-        None => value,
-    };
-    dialect.write(class, &value.to_string(), Notation::Plain, out, &mut Vec::new()).ok()
-}
-
-#[cold]
-fn unfit(field: &Field, value: Exact) -> Box<Fault> {
-    let why = match &field.about.class {
-        Class::Number(kind) | Class::Pointed(kind, _) if value.units < 0 && !kind.signed => {
-            "which has no sign"
-        }
-        Class::Number(_) | Class::Pointed(..) => "which has too few digits",
-        _ => "whose picture cannot show it",
-    };
-    bad(format!(
-        "{} does not fit {}, {why}",
-        shortened(&value.trimmed().to_string()),
-        field.about.name
-    ))
-}
-
-/// `text` is in `codepage`.
-#[inline]
-pub fn write_text(field: &Field, text: &[u8], codepage: &CodePage, out: &mut [u8]) -> Ran<()> {
-    let Coding::Text { justified } = field.coding else {
-        return write_rare_text(field, text, codepage, out);
-    };
-    let space = codepage.space();
-    let text = if justified || text.len() > out.len() { trim_end(text, space) } else { text };
-    let text = if justified && text.len() > out.len() { trim_start(text, space) } else { text };
-    let Some(spare) = out.len().checked_sub(text.len()) else {
-        let (shown, len) =
-            (shortened(&show_text(text, codepage)), counted(text.len() as u64, "byte"));
-        return Err(bad(format!(
-            "{shown} takes {len}, and {} has {}",
-            field.about.name,
-            out.len()
-        )));
-    };
-    let (first, second) = out.split_at_mut(if justified { spare } else { text.len() });
-    let (filled, blank) = if justified { (second, first) } else { (first, second) };
-    filled.copy_from_slice(text);
-    blank.fill(space);
-    Ok(())
-}
-
-#[inline(never)]
-fn write_rare_text(field: &Field, text: &[u8], codepage: &CodePage, out: &mut [u8]) -> Ran<()> {
-    let (about, mut characters) = (&field.about, Vec::new());
-    let written = match codepage.decode(text, &mut characters) {
-        Some(_) => about.dialect.write(
-            &about.class,
-            &String::from_utf8_lossy(&characters),
-            Notation::Plain,
-            out,
-            &mut Vec::new(),
-        ),
-        None => Err(format!("{} is not text in code page {codepage}", show_text(text, codepage))),
-    };
-    written.map_err(|problem| bad(format!("{} cannot be set: {problem}", about.name)))
-}
-
-#[inline]
-pub fn trim_end(text: &[u8], space: u8) -> &[u8] {
-    &text[..text.iter().rposition(|&byte| byte != space).map_or(0, |last| last + 1)]
-}
-
-#[inline]
-pub fn trim_start(text: &[u8], space: u8) -> &[u8] {
-    &text[text.iter().position(|&byte| byte != space).unwrap_or(text.len())..]
-}
-
-/// In quotes, or in hex if it would not print.
-pub fn show_text(text: &[u8], codepage: &CodePage) -> String {
-    match codepage.printable(trim_end(text, codepage.space())) {
-        Some(characters) => format!("{characters:?}"),
-        None => format!("X'{}'", Hex(text)),
     }
 }

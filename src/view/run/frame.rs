@@ -1,6 +1,5 @@
 //! The records and variables that statements work on.
 
-use std::cell::RefCell;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use super::Run;
 use crate::codec::Exact;
 use crate::merge::Held;
 use crate::view::Shape;
+use crate::view::buffers::{BorrowedBuffer, Buffers};
 
 /// A record. It is only borrowed until something changes it.
 pub struct Slot<'a> {
@@ -67,7 +67,7 @@ pub struct Frame<'a> {
     pub texts: Vec<Vec<u8>>,
     /// The repository's code page's.
     pub space: u8,
-    spare: Spare,
+    pub buffers: Buffers,
 }
 
 impl<'a> Frame<'a> {
@@ -84,7 +84,7 @@ impl<'a> Frame<'a> {
             numbers: vec![Exact::default(); program.numbers],
             texts: vec![Vec::new(); program.texts],
             space: program.catalog.codepage.space(),
-            spare: Spare::default(),
+            buffers: Buffers::default(),
         }
     }
 
@@ -115,43 +115,12 @@ impl<'a> Frame<'a> {
     pub fn lent(&self, slot: usize) -> Option<&'a [u8]> {
         self.slots[slot].lent
     }
-
-    /// An empty buffer. Giving it back spares the next an allocation.
-    #[inline]
-    pub fn take_buffer(&self) -> Vec<u8> {
-        self.spare.borrow_mut().pop().unwrap_or_default()
-    }
-
-    #[inline]
-    pub fn give_back(&self, mut buffer: Vec<u8>) {
-        buffer.clear();
-        self.spare.borrow_mut().push(buffer);
-    }
-
-    /// An empty buffer that gives itself back.
-    pub fn buffer(&self) -> Made<'_> {
-        Made { bytes: self.take_buffer(), spare: &self.spare }
-    }
-}
-
-type Spare = RefCell<Vec<Vec<u8>>>;
-
-pub struct Made<'f> {
-    pub bytes: Vec<u8>,
-    spare: &'f Spare,
-}
-
-impl Drop for Made<'_> {
-    fn drop(&mut self) {
-        self.bytes.clear();
-        self.spare.borrow_mut().push(std::mem::take(&mut self.bytes));
-    }
 }
 
 /// The value of a text expression.
 pub enum Chars<'f> {
     Direct(&'f [u8]),
-    Made(Made<'f>),
+    Made(BorrowedBuffer<'f>),
 }
 
 impl Deref for Chars<'_> {

@@ -4,19 +4,20 @@ use std::ops::Range;
 
 use super::drive::Reading;
 use super::exits::Subject;
-use super::fault::Ran;
 use super::frame::Frame;
 use super::outside::Outside;
 use super::stage::Stage;
 use super::summary::Accumulator;
-use super::summary_cell::PLACE_BYTES;
 use crate::codec::Exact;
 use crate::exit::Instance;
 use crate::merge::List;
 use crate::parallel::ordered::lock;
 use crate::view::Dataset;
+use crate::view::access::Slots;
+use crate::view::fault::Ran;
 use crate::view::plan::Team;
 use crate::view::program::{Action, Branch, Route, Statement, Text};
+use crate::view::summary_cell::PLACE_BYTES;
 
 /// False once a SELECTIF or SKIPIF has ended the view's work on its record.
 pub type GoesOn = Ran<bool>;
@@ -202,10 +203,10 @@ impl<'a> Machine<'a> {
         text: &Text,
         keep: impl FnOnce(&mut Frame, &mut Vec<u8>) -> Ran<()>,
     ) -> Ran<()> {
-        let mut bytes = self.frame.take_buffer();
+        let mut bytes = self.frame.buffers.take();
         self.frame.append(text, &mut bytes)?;
         keep(&mut self.frame, &mut bytes)?;
-        self.frame.give_back(bytes);
+        self.frame.buffers.give_back(bytes);
         Ok(())
     }
 

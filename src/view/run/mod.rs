@@ -12,10 +12,11 @@ mod dates;
 mod drive;
 mod evaluate;
 mod exits;
-mod fault;
+
 mod field;
 mod frame;
 mod machine;
+mod origin;
 mod outside;
 mod pattern;
 mod rejection;
@@ -23,7 +24,7 @@ mod search;
 mod short;
 mod stage;
 mod summary;
-pub mod summary_cell;
+
 mod table;
 mod trace;
 
@@ -59,21 +60,6 @@ pub struct RunOptions<'a> {
     pub lookup_bytes: usize,
     /// By exit: those that the plan needs are open.
     pub pools: &'a [Option<Pool<'a>>],
-}
-
-impl RunOptions<'_> {
-    /// For views that only move fields.
-    pub(super) fn bare() -> Self {
-        Self {
-            date: Date::default(),
-            parameters: &[],
-            trace: None,
-            scratch: Scratch::system(),
-            summary_bytes: 0,
-            lookup_bytes: 0,
-            pools: &[],
-        }
-    }
 }
 
 pub struct Run<'a> {

@@ -49,15 +49,3 @@ impl Outside<'_> for Gather<'_> {
         self.flush()
     }
 }
-
-/// Takes what is written, whatever its channel.
-impl Outside<'_> for Vec<u8> {
-    fn emit(&mut self, _: usize, record: &[u8]) -> Result<()> {
-        self.extend_from_slice(record);
-        Ok(())
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        Ok(())
-    }
-}

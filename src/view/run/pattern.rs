@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::field::trim_end;
 use crate::codec::CodePage;
+use crate::view::access::trim_end;
 use crate::view::syntax::Pattern;
 
 /// As if the shorter were padded with spaces.

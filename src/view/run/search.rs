@@ -1,15 +1,16 @@
 //! LOOKUP and FOR EACH, in the buffer, in a table or in a token.
 
 use super::dates;
-use super::fault::{Fault, Ran};
-use super::field::{trim_end, write_number, write_text};
 use super::frame::Frame;
 use super::machine::{GoesOn, Machine};
 use super::outside::Outside;
 use crate::codec::{DayNumber, number};
 use crate::error::DataError;
 use crate::merge::{Key, Selection};
-use crate::view::program::{Coding, Lookup, Probe, Search, Statement, Value, Within};
+use crate::view::access::{trim_end, write_number, write_text};
+use crate::view::fault::{Fault, Ran};
+use crate::view::field::Coding;
+use crate::view::program::{Lookup, Probe, Search, Statement, Value, Within};
 
 impl<'a> Machine<'a> {
     /// Puts the search's key in `words`. False if no record could have it.
@@ -165,7 +166,7 @@ impl Frame<'_> {
                 text.len() <= field.len
             }
             _ => {
-                let mut stored = self.buffer();
+                let mut stored = self.buffers.borrow();
                 stored.bytes.resize(field.len, 0);
                 let written = match value {
                     Value::Number(number) => {

@@ -3,7 +3,8 @@
 
 use super::frame::Frame;
 use crate::codec::{Short, number};
-use crate::view::program::{Coding, Field, Number};
+use crate::view::field::{Coding, Field};
+use crate::view::program::Number;
 use crate::view::syntax::Operator;
 
 impl Frame<'_> {

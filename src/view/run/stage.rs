@@ -3,9 +3,9 @@
 use std::sync::Mutex;
 
 use super::bulk::Recipe;
-use super::fault::{Ran, Whence};
 use super::frame::Frame;
 use super::machine::Machine;
+use super::origin::Whence;
 use super::outside::Outside;
 use super::summary::{Accumulator, Spill};
 use super::{Run, dates};
@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::merge::Selection;
 use crate::parallel::ordered::lock;
 use crate::record::Gather;
+use crate::view::fault::Ran;
 use crate::view::plan::Team;
 use crate::view::program::{Scope, Summary};
 use crate::view::{Dataset, Medium, Root, Step};

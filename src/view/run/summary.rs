@@ -9,11 +9,11 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::summary_cell::{PLACE_BYTES, read_total, write_total};
 use super::table::hash;
 use crate::error::Result;
 use crate::record::{Scratch, ScratchFile};
 use crate::view::program::Summary;
+use crate::view::summary_cell::{PLACE_BYTES, read_total, write_total};
 use crate::view::syntax::Role;
 
 const SPILL_WRITE_BYTES: usize = 256 << 10;

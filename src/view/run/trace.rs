@@ -1,12 +1,12 @@
 //! `--trace`: each statement as it runs, with its values.
 
-use super::fault::Ran;
-use super::field::show_text;
 use super::frame::Frame;
 use super::machine::{GoesOn, Machine};
 use super::outside::Outside;
 use crate::error::{Error, Result};
 use crate::view::Program;
+use crate::view::access::show_text;
+use crate::view::fault::Ran;
 use crate::view::program::{Outcome, Site, Statement, Value};
 
 /// What to trace. An empty list allows all.

@@ -11,13 +11,13 @@ mod recipe;
 pub use columns::Columns;
 pub use recipe::Recipe;
 
-use super::fault::Fault;
 use super::machine::Machine;
 use super::outside::Outside;
 use super::summary::Accumulator;
-use super::summary_cell::{ordered, read_ordered, read_total, write_total};
 use crate::codec::Wide;
+use crate::view::fault::Fault;
 use crate::view::program::{Action, Summary};
+use crate::view::summary_cell::{ordered, read_ordered, read_total, write_total};
 use crate::view::syntax::Role;
 use columns::BAD;
 use recipe::{Course, Stride};

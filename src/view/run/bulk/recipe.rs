@@ -7,9 +7,8 @@ use crate::codec::number::{self, Digits};
 use crate::copybook::{self, Class};
 use crate::merge::Selection;
 use crate::view::Program;
-use crate::view::program::{
-    Action, Coding, Field, Lookup, Number, Route, Statement, Test, Text, Value, Within,
-};
+use crate::view::field::{Coding, Field};
+use crate::view::program::{Action, Lookup, Number, Route, Statement, Test, Text, Value, Within};
 use crate::view::syntax::{Operator, Order, Role};
 
 const WORD_BYTES: usize = 8;

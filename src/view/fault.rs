@@ -1,0 +1,84 @@
+//! Bad data met by a view. Each layer that it passes on its way up adds what it knows.
+
+use std::sync::Arc;
+
+use super::field::{About, Field};
+use crate::error::{DataError, Error, Hex, shortened};
+
+/// The error is boxed, so that a result that went well is small.
+pub type Ran<T> = Result<T, Box<Fault>>;
+
+pub struct Fault {
+    /// The error. A data error that names no file yet arose in the view itself.
+    pub error: Error,
+    pub field: Option<InvalidField>,
+    /// The statement that was running.
+    pub site: Option<usize>,
+}
+
+/// A field whose bytes are bad.
+pub struct InvalidField {
+    slot: usize,
+    offset: usize,
+    about: Arc<About>,
+}
+
+impl InvalidField {
+    /// Names the field in `error`. If it is part of the record in slot `input`, which the error is
+    /// about, this returns its offset there.
+    pub fn name_in(self, error: &mut DataError, input: Option<usize>) -> Option<usize> {
+        let About { name, owner, .. } = &*self.about;
+        if input != Some(self.slot) {
+            error.problem = format!("{name} of {owner} is {}", error.problem);
+            return None;
+        }
+        error.field = Some(name.clone());
+        Some(self.offset)
+    }
+}
+
+impl From<Error> for Box<Fault> {
+    #[cold]
+    fn from(error: Error) -> Self {
+        Box::new(Fault { error, field: None, site: None })
+    }
+}
+
+impl From<DataError> for Box<Fault> {
+    fn from(error: DataError) -> Self {
+        Error::from(error).into()
+    }
+}
+
+#[cold]
+pub fn bad(problem: impl Into<String>) -> Box<Fault> {
+    DataError::new("", problem).into()
+}
+
+#[cold]
+pub fn too_many_digits() -> Box<Fault> {
+    let help = "ROUNDED(…, n) keeps decimals from piling up".to_owned();
+    DataError::new("", "a result has more than 76 digits").help(help).into()
+}
+
+#[cold]
+pub fn invalid(field: &Field, offset: usize, bytes: &[u8]) -> Box<Fault> {
+    let (class, dialect) = (&field.about.class, &field.about.dialect);
+    let help = (!class.is_text()).then(|| "ISNUMERIC tests a field before it is used".to_owned());
+    let error =
+        DataError::new("", if class.is_text() { "not valid text" } else { "not a valid number" })
+            .detail("found", shortened(&Hex(bytes).to_string()))
+            .detail("expected", dialect.expectation(class))
+            .help(help);
+    let field = Some(InvalidField { slot: field.slot, offset, about: Arc::clone(&field.about) });
+    Box::new(Fault { error: error.into(), field, site: None })
+}
+
+impl Fault {
+    /// The innermost statement is the one to blame.
+    #[cold]
+    pub fn at(mut self: Box<Self>, site: usize) -> Box<Self> {
+        self.site.get_or_insert(site);
+        self
+    }
+}
