@@ -129,7 +129,9 @@ impl Source {
             &self.description.schema.dialect.codepage,
             &self.file.sample().bytes,
         );
-        warning.filter(|_| self.text.is_none()).map(|warning| self.scope.advise(warning))
+        warning
+            .filter(|_| self.text.is_none())
+            .map(|warning| self.scope.advise(warning.to_string()))
     }
 
     /// With `with_lengths`, each record is followed by its length before padding.

@@ -111,7 +111,7 @@ impl Doctor<'_> {
         }
         let is_text = framing.recfm != Recfm::Text && self.sample.is_text(Family::Ascii);
         other_family(&schema.dialect.codepage, &self.sample.bytes)
-            .map(|warning| warning + if is_text { " --recfm text" } else { "" })
+            .map(|warning| warning.to_string() + if is_text { " --recfm text" } else { "" })
     }
 
     /// Whether, read as ASCII, many records are invalid, and first in a packed field.

@@ -119,11 +119,27 @@ fn hidden_blocks(framing: &Framing, sample: &Sample) -> Option<String> {
         .then(|| format!("its records are in blocks; try {}", words.flags()))
 }
 
-/// A warning, if the sample is plainly not in the family of `codepage`.
-pub fn other_family(codepage: &CodePage, bytes: &[u8]) -> Option<String> {
+/// A warning that data is not in its code page's family.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct OtherFamily {
+    /// What the data seems to be, and what the code page is.
+    pub finding: String,
+    /// The flag to try.
+    pub advice: String,
+}
+
+impl std::fmt::Display for OtherFamily {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}; {}", self.finding, self.advice)
+    }
+}
+
+/// A warning, if `bytes` are plainly not in the family of `codepage`.
+pub fn other_family(codepage: &CodePage, bytes: &[u8]) -> Option<OtherFamily> {
     let family = Family::of(bytes).filter(|family| *family != codepage.family())?;
     let instead = if family == Family::Ascii { "ascii" } else { "037" };
-    Some(format!(
-        "the data seems to be {family}, but the code page is {codepage}; try --codepage {instead}"
-    ))
+    Some(OtherFamily {
+        finding: format!("the data seems to be {family}, but the code page is {codepage}"),
+        advice: format!("try --codepage {instead}"),
+    })
 }

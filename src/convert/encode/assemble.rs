@@ -1,7 +1,7 @@
 //! Makes a record from its values.
 
-use super::Values;
 use super::guide::ByValues;
+use super::values::{Flaw, Values};
 use crate::codec::Notation;
 use crate::convert::lossless::Extra;
 use crate::convert::place::Placement;
@@ -9,9 +9,6 @@ use crate::convert::schema::Cell;
 use crate::convert::{Description, Schema};
 use crate::error::counted;
 use crate::record::Recfm;
-
-/// What is wrong, and with which value.
-pub type Flaw = (Option<Cell>, String);
 
 pub struct Assembler<'a> {
     description: &'a Description,

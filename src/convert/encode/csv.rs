@@ -1,23 +1,18 @@
 //! Reads CSV rows into their slots.
 
-use csv::{Reader, ReaderBuilder, StringRecord};
+use csv::StringRecord;
 
-use super::divider::Divider;
+use super::chunk::Rows;
+use super::divider::{Divider, csv_reader};
 use super::header::{Header, Target};
-use super::text::Chunk;
-use super::{AddRow, Mistake, Options, Tally, Values};
+use super::options::Options;
+use super::row::{AddRow, RowError};
+use super::tally::Tally;
+use super::values::Values;
 use crate::codec::{Notation, Separator};
 use crate::convert::Schema;
 use crate::convert::formula::unguard;
 use crate::error::counted;
-
-pub fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
-    ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(delimiter)
-        .from_reader(text.as_bytes())
-}
 
 pub struct Csv {
     header: Header,
@@ -62,7 +57,7 @@ impl Csv {
                 .find_map(|(text, _)| Separator::shown_by(text))
         };
         let shown =
-            || reader(whole_rows, self.delimiter()).into_records().flatten().find_map(shown_by);
+            || csv_reader(whole_rows, self.delimiter()).into_records().flatten().find_map(shown_by);
         match (options.decimal, shown()) {
             // In a file that commas divide, one may be a slip. It must not turn 1.250 into 1250.
             (None, Some(Separator::Comma)) if self.delimiter() == b',' => {
@@ -73,17 +68,18 @@ impl Csv {
         }
     }
 
-    /// Hands `add` each row of `text`, and returns how much of it was used.
+    /// Hands `add` the remaining rows of `chunk`, and returns how many bytes it used.
     pub fn read(
         &self,
-        chunk: &Chunk,
+        chunk: &Rows,
         schema: &Schema,
         tally: &mut Tally,
         add: AddRow,
-    ) -> Result<usize, Mistake> {
+    ) -> Result<usize, RowError> {
         let text = chunk.rest();
-        let (mut rows, mut row, mut values) =
-            (reader(text, self.delimiter()), StringRecord::new(), Values::default());
+        let mut rows = csv_reader(text, self.delimiter());
+        let mut row = StringRecord::new();
+        let mut values = Values::default();
         let Header { names, targets, .. } = &self.header;
         let named_columns = targets
             .iter()
@@ -91,7 +87,7 @@ impl Csv {
             .map_or(0, |last| last + 1);
         // The csv crate drops a byte-order mark at the start of its input; here it would be data.
         if text.starts_with('\u{FEFF}') {
-            return Err(Mistake {
+            return Err(RowError {
                 at: 0,
                 column: Some(1),
                 field: None,
@@ -100,7 +96,7 @@ impl Csv {
         }
         loop {
             let at = rows.position().byte() as usize;
-            let mistake = |column, problem| Mistake { at, column, field: None, problem };
+            let mistake = |column, problem| RowError { at, column, field: None, problem };
             if !rows.read_record(&mut row).map_err(|error| mistake(None, error.to_string()))? {
                 return Ok(text.len());
             }

@@ -1,8 +1,13 @@
-//! Tells a CSV file's quoted stretches without parsing it, so that it can be cut between rows.
+//! Finds a CSV file's quoted stretches without parsing it, so that it can be cut between rows.
 
 use std::ops::Range;
 
-/// What divides a CSV file's cells.
+use csv::{Reader, ReaderBuilder};
+
+/// The end of a quoted stretch that has no closing quote.
+const UNCLOSED: usize = usize::MAX;
+
+/// The text that divides a CSV file's cells.
 #[derive(Debug, Clone, Copy)]
 pub struct Divider {
     pub delimiter: u8,
@@ -19,27 +24,41 @@ impl Divider {
         }
     }
 
-    /// The stretches of `text` within quotes. One that is never closed has no end.
+    /// The stretches of `text` within quotes, from `from`, which is outside them. A stretch that
+    /// is never closed ends at [`UNCLOSED`].
     ///
     /// As in the csv crate, a quote opens a value only at the start of a cell, or after another.
-    pub fn quoted(self, text: &[u8]) -> Vec<Range<usize>> {
-        let (mut spans, mut open) = (Vec::<Range<usize>>::new(), None);
-        for at in memchr::memchr_iter(b'"', text) {
-            if let Some(start) = open.take() {
-                spans.push(start..at);
-            } else if self.starts_cell(&text[..at])
-                || spans.last().is_some_and(|span| span.end + 1 == at)
-            {
-                open = Some(at);
+    pub fn quoted(self, text: &[u8], from: usize) -> impl Iterator<Item = Range<usize>> {
+        let mut quotes = memchr::memchr_iter(b'"', &text[from..]).map(move |at| from + at);
+        let mut after_last = None;
+        std::iter::from_fn(move || {
+            let start =
+                quotes.find(|&at| self.starts_cell(&text[..at]) || after_last == Some(at))?;
+            let end = quotes.next().unwrap_or(UNCLOSED);
+            after_last = end.checked_add(1);
+            Some(start..end)
+        })
+    }
+
+    /// Where a quote opens that `text` does not close.
+    ///
+    /// A lone quote that does not start a cell either closes a value or is an ordinary character,
+    /// so what follows it is outside quotes. Only the text after the last such quote is searched.
+    pub fn open_quote(self, text: &[u8]) -> Option<usize> {
+        let is_lone = |at: usize| !text[..at].ends_with(b"\"") && text.get(at + 1) != Some(&b'"');
+        let mut from = text.len();
+        for at in memchr::memrchr_iter(b'"', text) {
+            if is_lone(at) && !self.starts_cell(&text[..at]) {
+                break;
             }
+            from = at;
         }
-        spans.extend(open.map(|start| start..usize::MAX));
-        spans
+        self.quoted(text, from).find(|span| span.end == UNCLOSED).map(|span| span.start)
     }
 
     /// `text` without the space after each delimiter, which the csv crate would keep.
     pub fn tighten(self, text: &str) -> String {
-        let quoted = self.quoted(text.as_bytes());
+        let quoted: Vec<_> = self.quoted(text.as_bytes(), 0).collect();
         let is_gap = |at: usize| {
             self.spaced
                 && text.as_bytes()[..=at].ends_with(&[self.delimiter, b' '])
@@ -51,4 +70,13 @@ impl Divider {
 
 pub fn is_outside(spans: &[Range<usize>], at: usize) -> bool {
     spans.get(spans.partition_point(|span| span.end < at)).is_none_or(|span| !span.contains(&at))
+}
+
+/// A reader of `text` that takes rows of any width, and treats no row as a header.
+pub fn csv_reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
+    ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(delimiter)
+        .from_reader(text.as_bytes())
 }

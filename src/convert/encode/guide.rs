@@ -1,7 +1,6 @@
 //! Works a record's table sizes and branches out from its values.
 
-use super::Values;
-use super::assemble::Flaw;
+use super::values::{Flaw, Values};
 use crate::codec::Notation;
 use crate::convert::Schema;
 use crate::convert::place::{Guide, Pick};

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use csv::StringRecord;
 
-use super::Options;
-use super::csv::reader;
-use super::divider::Divider;
+use super::divider::{Divider, csv_reader};
+use super::options::Options;
 use super::text::TextInput;
 use crate::convert::formula::unguard;
 use crate::convert::schema::Cell;
@@ -94,7 +93,8 @@ pub fn find(
     text.extend_start(2 * names.exact.keys().map(|name| name.len() + 3).sum::<usize>())?;
     let mut best: Option<(usize, u8, StringRecord, [usize; 2])> = None;
     for delimiter in options.delimiter.map_or(DELIMITERS.to_vec(), |given| vec![given]) {
-        let (mut rows, mut row) = (reader(text.start(), delimiter), StringRecord::new());
+        let mut rows = csv_reader(text.start(), delimiter);
+        let mut row = StringRecord::new();
         for _ in 0..MAX_TITLE_ROWS {
             let start = rows.position().byte() as usize;
             if !rows.read_record(&mut row).unwrap_or(false) {

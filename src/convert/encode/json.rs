@@ -7,7 +7,10 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::header::folded;
-use super::{AddRow, Mistake, Options, Tally, Values};
+use super::options::Options;
+use super::row::{AddRow, RowError};
+use super::tally::Tally;
+use super::values::Values;
 use crate::convert::schema::Cell;
 use crate::convert::shape::{Member, Shape};
 use crate::convert::{Schema, lossless};
@@ -81,7 +84,7 @@ impl Json {
         schema: &Schema,
         tally: &mut Tally,
         add: AddRow,
-    ) -> Result<usize, Mistake> {
+    ) -> Result<usize, RowError> {
         let mut values = Values::default();
         values.lists_entries = true;
         let mut end = 0;
@@ -95,7 +98,7 @@ impl Json {
             let mut reader =
                 Line { schema, line, at, values: &mut values, ignore_unknown: self.ignore_unknown };
             let Entries(mut entries) = reader.parse(line).map_err(|mistake| match line.trim() {
-                "[" | "{" => Mistake {
+                "[" | "{" => RowError {
                     problem:
                         "this is JSON, not JSON Lines, which has one whole object on each line"
                             .into(),
@@ -121,7 +124,7 @@ impl Json {
                     let problem =
                         "the object lacks this field; --allow-missing leaves such fields blank"
                             .into();
-                    return Err(Mistake {
+                    return Err(RowError {
                         at,
                         column: None,
                         field: Some(schema.name(cell)),
@@ -138,7 +141,7 @@ impl Json {
     }
 
     /// Of several records, those with exactly these keys are filled, or else all that have them.
-    fn fill(&self, entries: &[(Text, &RawValue)], reader: &mut Line) -> Result<(), Mistake> {
+    fn fill(&self, entries: &[(Text, &RawValue)], reader: &mut Line) -> Result<(), RowError> {
         let known = |members: &[Member]| {
             entries
                 .iter()
@@ -176,11 +179,11 @@ impl Line<'_> {
         part.as_ptr().addr() - self.line.as_ptr().addr() + 1
     }
 
-    fn mistake(&self, part: &str, problem: String) -> Mistake {
-        Mistake { at: self.at, column: Some(self.column(part)), field: None, problem }
+    fn mistake(&self, part: &str, problem: String) -> RowError {
+        RowError { at: self.at, column: Some(self.column(part)), field: None, problem }
     }
 
-    fn parse<'t, T: Deserialize<'t>>(&self, part: &'t str) -> Result<T, Mistake> {
+    fn parse<'t, T: Deserialize<'t>>(&self, part: &'t str) -> Result<T, RowError> {
         serde_json::from_str(part.trim_end()).map_err(|error| {
             let message = error.to_string();
             let problem = message
@@ -193,7 +196,7 @@ impl Line<'_> {
             } else {
                 format!("this is not valid JSON: {problem}")
             };
-            Mistake {
+            RowError {
                 column: Some(self.column(part) + error.column().saturating_sub(1)),
                 ..self.mistake(part, problem)
             }
@@ -205,7 +208,7 @@ impl Line<'_> {
         members: &[Member],
         entries: &[(Text, &RawValue)],
         shift: usize,
-    ) -> Result<(), Mistake> {
+    ) -> Result<(), RowError> {
         let mut seen = vec![false; members.len()];
         for (position, (Text(key), raw)) in entries.iter().enumerate() {
             match member(members, key, position) {
@@ -213,7 +216,7 @@ impl Line<'_> {
                     return Err(self.mistake(raw.get(), format!("`{key}` is given twice")));
                 }
                 Some((_, member)) => {
-                    self.value(&member.shape, raw.get(), shift).map_err(|mistake| Mistake {
+                    self.value(&member.shape, raw.get(), shift).map_err(|mistake| RowError {
                         field: mistake.field.or_else(|| Some(member.name.clone())),
                         ..mistake
                     })?
@@ -236,7 +239,7 @@ impl Line<'_> {
         Ok(())
     }
 
-    fn value(&mut self, shape: &Shape, raw: &str, shift: usize) -> Result<(), Mistake> {
+    fn value(&mut self, shape: &Shape, raw: &str, shift: usize) -> Result<(), RowError> {
         let column = self.column(raw);
         match (shape, raw.as_bytes()[0]) {
             (Shape::Field(cell), b'n') => self.values.set(cell.slot + shift, "", column),

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use crate::convert::Schema;
+use crate::convert::schema::{Cell, Schema};
+
+/// A problem with a row's values, after the cell that has it.
+pub type Flaw = (Option<Cell>, String);
 
 #[derive(Clone, Copy, Default)]
 struct Given {
