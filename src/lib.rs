@@ -98,7 +98,9 @@ pub use files::{FileFormat, MergeKind};
 pub use jiff::civil::Date;
 pub use merge::Tier;
 pub use record::Recfm;
-pub use repository::{Export, Load, Loaded, Ran, Repository, Roll, Rolled, Run};
+pub use repository::{
+    Export, Load, Loaded, Planned, Ran, Repository, Roll, Rolled, Run, ShardPlan,
+};
 pub use settings::Settings;
 pub use source::Diagnostics;
 pub use update::{Counts, FeedReport, OutputReport, RejectsReport, Report, WorkerReport};

@@ -32,7 +32,7 @@ pub struct Settings {
     /// Once this is set, nothing is committed.
     pub(crate) interrupted: Arc<AtomicBool>,
     /// Takes the lines of a trace.
-    pub(crate) trace: Option<Arc<TraceWriter>>,
+    pub trace: Option<Arc<TraceWriter>>,
 }
 
 pub type TraceWriter = dyn Fn(&[u8]) + Send + Sync;

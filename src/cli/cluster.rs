@@ -7,11 +7,11 @@ use super::supervise::watched;
 use super::{Done, args, json, print, tell, tell_notes};
 use crate::error::{IoContext, Result, counted};
 use crate::record::is_standard_input;
-use crate::repository::{Repository, Ticket, remediable};
+use crate::repository::{Planned, Repository, ShardPlan};
 use crate::settings::Settings;
 
 /// The plan's own repository, unless -C or the current folder is one.
-fn repository_of<'a>(ticket: &'a Ticket, folder: &'a Path) -> &'a Path {
+fn repository_of<'a>(ticket: &'a ShardPlan, folder: &'a Path) -> &'a Path {
     if folder == "." && !Repository::is_in(folder) { &ticket.repository } else { folder }
 }
 
@@ -29,8 +29,8 @@ pub fn plan(folder: &Path, args: args::Plan, settings: Settings) -> Result<Done>
     };
     watched(folder, settings, |repository| {
         let output = repository.output(Some(&args.output), &pass::paths(&request.feeds))?;
-        let (ticket, notes) = repository.prepare(&request, args.shards.get())?;
-        let ticket = Ticket { report: absolute(report)?, log: absolute(log)?, ..ticket };
+        let Planned { plan: ticket, notes } = repository.plan(&request, args.shards.get())?;
+        let ticket = ShardPlan { report: absolute(report)?, log: absolute(log)?, ..ticket };
         output.finish_with(&json(&ticket))?;
         tell(&match ticket.repeats {
             Some(_) => format!(
@@ -46,9 +46,9 @@ pub fn plan(folder: &Path, args: args::Plan, settings: Settings) -> Result<Done>
 }
 
 pub fn work(folder: &Path, args: &args::Work, settings: Settings) -> Result<Done> {
-    let ticket = Ticket::read(&args.plan)?;
+    let ticket = ShardPlan::read(&args.plan)?;
     print(&match watched(repository_of(&ticket, folder), settings, |repository| {
-        repository.work(&ticket, args.shard).map_err(remediable)
+        repository.work(&ticket, args.shard)
     })? {
         true => format!("Shard {} of {} is done.\n", args.shard, ticket.date),
         false => format!("The roll of {} is committed already.\n", ticket.date),
@@ -56,7 +56,7 @@ pub fn work(folder: &Path, args: &args::Work, settings: Settings) -> Result<Done
 }
 
 pub fn commit(folder: &Path, args: args::Commit, settings: Settings) -> Result<Done> {
-    let ticket = Ticket::read(&args.plan)?;
+    let ticket = ShardPlan::read(&args.plan)?;
     let (report, log) =
         (args.told.report.or(ticket.report.clone()), args.told.log.or(ticket.log.clone()));
     let supervised = Supervised {
@@ -67,7 +67,7 @@ pub fn commit(folder: &Path, args: args::Commit, settings: Settings) -> Result<D
         log,
     };
     supervised.run(Some(ticket.date), |repository, report_file| {
-        let rolled = repository.join(&ticket).map_err(remediable)?;
+        let rolled = repository.commit(&ticket)?;
         if rolled.repeated {
             tell("note: this roll is committed already, so nothing was done; this is its report");
         }
@@ -76,7 +76,7 @@ pub fn commit(folder: &Path, args: args::Commit, settings: Settings) -> Result<D
 }
 
 pub fn discard(folder: &Path, args: &args::Discard, settings: Settings) -> Result<Done> {
-    let ticket = args.plan.as_deref().map(Ticket::read).transpose()?;
+    let ticket = args.plan.as_deref().map(ShardPlan::read).transpose()?;
     let folder = ticket.as_ref().map_or(folder, |ticket| repository_of(ticket, folder));
     let count = Repository::open(folder, settings)?.discard(ticket.as_ref())?;
     print(&format!("Discarded {}.\n", counted(count as u64, "plan")))

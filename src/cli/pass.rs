@@ -115,7 +115,7 @@ pub fn request(args: args::Roll) -> (Roll, Option<PathBuf>, Option<PathBuf>) {
             views,
             parameters,
             trace,
-            text: read.options(),
+            encode: read.options(),
         },
         told.report,
         told.log,
@@ -170,7 +170,7 @@ pub fn run(folder: &Path, args: args::Run, settings: Settings) -> Result<Done> {
     let args::Run { date, out, pass } = args;
     let args::PassFlags { feeds, sort_feeds, views, parameters, trace, told, read } = pass;
     let request =
-        Run { out, date, views, feeds, parameters, sort_feeds, trace, text: read.options() };
+        Run { out, date, views, feeds, parameters, sort_feeds, trace, encode: read.options() };
     let supervised = Supervised {
         folder,
         settings,

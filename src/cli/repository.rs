@@ -24,7 +24,7 @@ pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Do
         if repository.check()? { "and matches the store" } else { "and there is no store yet" };
     let (entities, views) =
         (&repository.definition.entities, repository.definition.views.views.len());
-    let plan = repository.plan(&args.views)?;
+    let plan = repository.plan_views(&args.views)?;
     let explained = if args.explain { explain(&repository, &plan) } else { String::new() };
     let with_views = if views > 0 {
         format!(", with its {}", counted(views as u64, "view"))
@@ -51,7 +51,7 @@ pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Do
 
 pub fn load(folder: &Path, args: args::Load, settings: Settings) -> Result<Done> {
     let args::Load { entity, file, tier, date, recfm, read } = args;
-    let request = Load { entity, file, tier, date, recfm, text: read.options() };
+    let request = Load { entity, file, tier, date, recfm, encode: read.options() };
     let loaded = watched(folder, settings, |repository| repository.load(&request))?;
     tell_notes(&loaded.notes);
     if loaded.repeated {

@@ -2,7 +2,16 @@
 
 use jiff::civil::{Date, Weekday};
 
+use crate::error::{Error, Result};
 use crate::merge::Tier;
+
+/// Refuses a date before the year 1, which no date field can hold.
+pub fn check_year(date: Date) -> Result<()> {
+    if date.year() < 1 {
+        return Err(Error::refused(format!("the date {date} is before the year 1"), None));
+    }
+    Ok(())
+}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Calendar {

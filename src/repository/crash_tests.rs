@@ -13,7 +13,7 @@ use foldhash::quality::FixedState;
 use jiff::civil::{Date, date};
 use tempfile::TempDir;
 
-use super::{Load, Migrate, Repository, Roll, Rollback, Ticket};
+use super::{Load, Migrate, Repository, Roll, Rollback, ShardPlan};
 use crate::error::{Error, Result};
 use crate::merge::Tier;
 use crate::parallel::ordered::lock;
@@ -48,7 +48,7 @@ const STORY: [(&str, Command); 9] = [
     ("a roll that cleans up", |world| world.roll(date(2026, 1, 3), "e", false)),
     ("a supplement", |world| world.roll(date(2026, 1, 3), "f", true)),
     ("a plan's commit", |world| {
-        world.old.join(world.plan.borrow().as_ref().unwrap()).map(|rolled| rolled.aftermath)
+        world.old.commit(world.plan.borrow().as_ref().unwrap()).map(|rolled| rolled.aftermath)
     }),
     ("rollback", |world| {
         let request = Rollback { before: Some(date(2026, 1, 3)), dry_run: false };
@@ -63,7 +63,7 @@ struct World {
     disk: Simulated,
     old: Repository,
     new: Repository,
-    plan: RefCell<Option<Ticket>>,
+    plan: RefCell<Option<ShardPlan>>,
     /// By the hash of all files.
     sights: RefCell<HashMap<u64, Result<Sight, String>>>,
 }
@@ -106,7 +106,7 @@ impl World {
         let _attached = self.old.settings.watch().attach(0);
         let roll =
             Roll { supplement: true, ..Roll::new(date(2026, 1, 3)).feed("e", self.file("gh")) };
-        let (ticket, _) = self.old.prepare(&roll, 2)?;
+        let ticket = self.old.plan(&roll, 2)?.plan;
         (0..2).try_for_each(|shard| self.old.work(&ticket, shard).map(drop))?;
         self.plan.replace(Some(ticket));
         Ok(None)

@@ -7,6 +7,7 @@ use jiff::civil::Date;
 use super::Repository;
 use super::conform::conform;
 use crate::convert::encode;
+use crate::definition::calendar::check_year;
 use crate::error::{Error, Result, counted};
 use crate::files::source::Source;
 use crate::merge::{Input, Lane, Tier};
@@ -27,7 +28,8 @@ pub struct Load {
     pub date: Option<Date>,
     /// How the file's records are told apart.
     pub recfm: Recfm,
-    pub(crate) text: encode::Options,
+    /// How a file in CSV or JSON Lines is read.
+    pub encode: encode::Options,
 }
 
 impl Load {
@@ -39,7 +41,7 @@ impl Load {
             tier,
             date: None,
             recfm: Recfm::F,
-            text: encode::Options::default(),
+            encode: encode::Options::default(),
         }
     }
 }
@@ -62,6 +64,7 @@ impl Repository {
     /// Copies a sorted file into an empty tier, checking its keys and their order.
     pub fn load(&self, request: &Load) -> Result<Loaded> {
         let (entity, tier) = (self.definition.stored_entity(&request.entity)?, request.tier);
+        request.date.map_or(Ok(()), check_year)?;
         let transaction = self.store.begin()?;
         let mut next = conform(&self.definition, &transaction.base)?;
         if !next.rolls.is_empty() {
@@ -73,7 +76,7 @@ impl Repository {
         }
         let stored = next.entities.get_mut(&entity.name).expect("the manifest conforms");
         let mut source =
-            Source::open_feed(&request.file, entity.description(request.recfm), &request.text)?;
+            Source::open_feed(&request.file, entity.description(request.recfm), &request.encode)?;
         let was_empty = stored.records_in(tier) == 0;
         if was_empty {
             self.store.check_room(source.file.len().filter(|_| !source.is_text()).unwrap_or(0))?;

@@ -30,7 +30,7 @@ pub use query::{Export, Status};
 pub use roll::{Roll, Rolled};
 pub use rollback::{Rollback, RolledBack};
 pub use run::{Ran, Run};
-pub use shard::{Ticket, remediable};
+pub use shard::{Planned, ShardPlan};
 pub use verify::Verified;
 
 use crate::definition::{self, Definition, Entity};
@@ -102,7 +102,7 @@ impl Repository {
     }
 
     /// The plan of a roll that is given every file, and also runs the views in `named`.
-    pub(crate) fn plan(&self, named: &[String]) -> Result<Plan> {
+    pub(crate) fn plan_views(&self, named: &[String]) -> Result<Plan> {
         let all = vec![true; self.definition.views.catalog.files.len()];
         let wanted = Wanted {
             usual: true,

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 
 use super::Roll;
 use crate::convert::encode;
-use crate::definition::calendar::Moves;
+use crate::definition::calendar::{Moves, check_year};
 use crate::error::{Error, Result};
 use crate::merge::Tier;
 use crate::repository::Repository;
@@ -33,8 +33,11 @@ pub struct Run {
     pub parameters: Vec<(String, String)>,
     /// Sort the feeds, stably, instead of requiring them in order.
     pub sort_feeds: bool,
-    pub(crate) trace: Vec<String>,
-    pub(crate) text: encode::Options,
+    /// Views and common keys whose statements go to the `trace` of the settings.
+    /// An empty text stands for all of them.
+    pub trace: Vec<String>,
+    /// How feeds in CSV or JSON Lines are read.
+    pub encode: encode::Options,
 }
 
 impl Run {
@@ -48,7 +51,7 @@ impl Run {
             parameters: Vec::new(),
             sort_feeds: false,
             trace: Vec::new(),
-            text: encode::Options::default(),
+            encode: encode::Options::default(),
         }
     }
 }
@@ -79,7 +82,7 @@ impl Repository {
 
     /// Runs views over the store and any feeds, and writes their outputs into a folder.
     pub fn run(&self, request: &Run) -> Result<Ran> {
-        let (definition, Run { out, date, views, feeds, parameters, sort_feeds, trace, text }) =
+        let (definition, Run { out, date, views, feeds, parameters, sort_feeds, trace, encode }) =
             (&self.definition, request.clone());
         let mut roll = Roll {
             feeds,
@@ -87,13 +90,14 @@ impl Repository {
             parameters,
             sort_feeds,
             trace,
-            text,
+            encode,
             dry_run: true,
             allow_deletes: true,
             ..Roll::new(Date::default())
         };
         let watch = self.settings.watch();
         let _attached = watch.attach(0);
+        date.map_or(Ok(()), check_year)?;
         self.refuse_published(&out)?;
         let plan = feed::plan(definition, &roll, roll.views.is_empty())?;
         if !plan.runs.contains(&true) {

@@ -121,7 +121,7 @@ impl<'a> Inputs<'a> {
         for &(dataset, path) in &given {
             let Dataset::Entity(at) = dataset else { continue };
             let entity = &definition.entities[at];
-            let mut source = open(definition, dataset, path, &request.text)?;
+            let mut source = open(definition, dataset, path, &request.encode)?;
             // A date that is about to be overwritten needs no column.
             let stamped = entity.rules.effective.as_ref().filter(|_| entity.feed.stamped);
             let layout = &source.description.schema.layout;
@@ -165,7 +165,7 @@ impl<'a> Inputs<'a> {
             let is_read = plan.steps.iter().any(|step| step.root == Root::Scan(dataset));
             let role = if is_read || !paths.is_empty() { Role::Feed } else { Role::Reference };
             // The flags that describe CSV are for the files on the command line.
-            let text = if paths.is_empty() { Default::default() } else { request.text.clone() };
+            let text = if paths.is_empty() { Default::default() } else { request.encode.clone() };
             let mut source = open(definition, dataset, path, &text)?;
             if paths.is_empty() {
                 source.file.rename(definition.shown_path(path));

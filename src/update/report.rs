@@ -144,7 +144,8 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub(crate) fn accepted(&self) -> u64 {
+    /// The records that the store took: the new, the changed and the deleted.
+    pub fn accepted(&self) -> u64 {
         self.new + self.changed + self.deleted
     }
 

@@ -16,7 +16,7 @@ use super::Partitions;
 use super::Repository;
 use super::conform::conform;
 use crate::convert::encode;
-use crate::definition::calendar::Moves;
+use crate::definition::calendar::{Moves, check_year};
 use crate::error::{Error, Result};
 use crate::merge::Tier;
 use crate::store::{Action, Manifest, RollEntry, Transaction, published};
@@ -51,8 +51,11 @@ pub struct Roll {
     pub views: Vec<String>,
     /// The name and value of each `PARAM`.
     pub parameters: Vec<(String, String)>,
-    pub(crate) trace: Vec<String>,
-    pub(crate) text: encode::Options,
+    /// Views and common keys whose statements go to the `trace` of the settings.
+    /// An empty text stands for all of them.
+    pub trace: Vec<String>,
+    /// How feeds in CSV or JSON Lines are read.
+    pub encode: encode::Options,
 }
 
 impl Roll {
@@ -70,7 +73,7 @@ impl Roll {
             views: Vec::new(),
             parameters: Vec::new(),
             trace: Vec::new(),
-            text: encode::Options::default(),
+            encode: encode::Options::default(),
         }
     }
 
@@ -202,6 +205,7 @@ impl Repository {
 
     /// Leaves in `manifest` only the rolls of the request's date.
     pub(super) fn start(&self, request: &Roll, manifest: &mut Manifest) -> Result<Start<'_>> {
+        check_year(request.date)?;
         let rolled_before = repeat::check_date(request, manifest)?;
         let plan = feed::plan(&self.definition, request, true)?;
         let mut inputs = Inputs::open(&self.definition, request, &plan)?;

@@ -1,6 +1,6 @@
 //! `commit`: adds the shards up, and does all that comes after the merge.
 
-use super::{Ticket, Worked};
+use super::{ShardPlan, Worked};
 use crate::error::{Error, Result};
 use crate::repository::Repository;
 use crate::repository::roll::{Conclusion, Rolled, repeat};
@@ -13,7 +13,7 @@ use crate::update::outputs::Folder;
 const MAX_LISTED: usize = 20;
 
 impl Repository {
-    pub(crate) fn join(&self, ticket: &Ticket) -> Result<Rolled> {
+    pub(super) fn join(&self, ticket: &ShardPlan) -> Result<Rolled> {
         let watch = self.settings.watch();
         let _attached = watch.attach(0);
         let transaction = self.store.begin()?;
@@ -79,7 +79,7 @@ impl Repository {
         self.conclude(&request, manifest, conclusion, Some(transaction))
     }
 
-    fn worked(&self, ticket: &Ticket, shards: usize) -> Result<Vec<Worked>> {
+    fn worked(&self, ticket: &ShardPlan, shards: usize) -> Result<Vec<Worked>> {
         let results = (0..shards)
             .map(|shard| self.store.plan_result(&ticket.id, &shard.to_string()))
             .collect::<Result<Vec<_>>>()?;

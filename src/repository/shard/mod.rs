@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::Roll;
+use super::{Roll, Rolled};
 use crate::error::{Error, Result};
 use crate::merge::Tier;
 use crate::record::{Origin, Spool};
@@ -31,22 +31,42 @@ use crate::view::Plan;
 const PREPARATION: &str = "plan";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// The PLAN file. It names what the store holds of the plan.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Ticket {
+/// A roll that has been cut into shards. It names files in the store, and is small enough to send
+/// to every host. As JSON it is the PLAN file of the command line.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ShardPlan {
+    /// The name of its files in the store.
     pub id: String,
+    /// The repository's folder, as an absolute path.
     pub repository: PathBuf,
+    /// The roll's date.
     pub date: Date,
+    /// The number of shards.
     pub shards: usize,
-    /// The roll was done before, as this supplement of its date, or 0.
+    /// The supplement of its date, or 0 for the first roll, as which this roll was done before.
+    /// Such a plan has nothing to do.
     pub repeats: Option<usize>,
-    /// For `commit`, unless it is given its own.
+    /// Where `keyroll commit` writes the report, unless it is given a file itself.
     pub report: Option<PathBuf>,
+    /// Where `keyroll commit` logs its events, unless it is given a file itself.
     pub log: Option<PathBuf>,
 }
 
-impl Ticket {
-    pub fn read(path: &Path) -> Result<Self> {
+/// What [`Repository::plan`] did.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Planned {
+    /// The plan, for [`Repository::work`] and [`Repository::commit`].
+    pub plan: ShardPlan,
+    /// What the user should know about how files were read.
+    pub notes: Vec<String>,
+}
+
+impl ShardPlan {
+    /// Reads a PLAN file.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
         let read = serde_json::from_slice::<Self>(&source::read_bytes(path)?);
         read.ok().filter(|ticket| plan_base(&ticket.id).is_some()).ok_or_else(|| {
             Error::refused(
@@ -144,7 +164,7 @@ impl Request {
 }
 
 /// A plan's files are in no backup, and can be made again.
-pub fn remediable(error: Error) -> Error {
+fn remediable(error: Error) -> Error {
     match error {
         Error::Data(error) if is_plan_file(&error.file) => {
             let help = "discard this plan, and make a new one; nothing stored is harmed";
@@ -155,8 +175,28 @@ pub fn remediable(error: Error) -> Error {
 }
 
 impl Repository {
+    /// Does all of a roll that comes before its merge, and cuts the common keys into `shards`
+    /// ranges. It takes no lock, and commits nothing.
+    pub fn plan(&self, request: &Roll, shards: usize) -> Result<Planned> {
+        if shards == 0 {
+            return Err(Error::refused("a plan needs at least one shard", None));
+        }
+        self.prepare(request, shards).map(|(plan, notes)| Planned { plan, notes })
+    }
+
+    /// Merges one shard, counted from 0. Any process that sees the repository may do so, and more
+    /// than once. The result is false if the roll is committed already.
+    pub fn work(&self, plan: &ShardPlan, shard: usize) -> Result<bool> {
+        self.work_shard(plan, shard).map_err(remediable)
+    }
+
+    /// Joins a plan's shards, does all that comes after the merge, and commits one generation.
+    pub fn commit(&self, plan: &ShardPlan) -> Result<Rolled> {
+        self.join(plan).map_err(remediable)
+    }
+
     /// The place among the rolls of `manifest` of the one that `ticket` stands for, if it is done.
-    fn committed(ticket: &Ticket, manifest: &Manifest) -> Option<usize> {
+    fn committed(ticket: &ShardPlan, manifest: &Manifest) -> Option<usize> {
         let repeats = ticket.repeats.filter(|&at| {
             plan_base(&ticket.id) == Some(manifest.generation) && at < manifest.rolls.len()
         });
@@ -168,7 +208,7 @@ impl Repository {
     /// Refuses a plan that can no longer be committed on `current`.
     fn resume(
         &self,
-        ticket: &Ticket,
+        ticket: &ShardPlan,
         current: &Manifest,
     ) -> Result<(Prepared, Manifest, Roll, Plan)> {
         let refuse = |why: String| {
@@ -200,10 +240,10 @@ impl Repository {
     }
 
     /// Removes one plan's files, or all plans'. Returns how many plans had any.
-    pub(crate) fn discard(&self, ticket: Option<&Ticket>) -> Result<usize> {
+    pub fn discard(&self, plan: Option<&ShardPlan>) -> Result<usize> {
         let _not_during_a_commit = self.store.begin()?;
         let mut plans = self.store.plans()?;
-        plans.retain(|id| ticket.is_none_or(|ticket| ticket.id == *id));
+        plans.retain(|id| plan.is_none_or(|plan| plan.id == *id));
         plans.iter().try_for_each(|id| self.store.remove_plan(id)).map(|()| plans.len())
     }
 }

@@ -1,6 +1,6 @@
 //! `plan`: all that comes before a sharded roll's merge.
 
-use super::{PREPARATION, Piece, Prepared, Request, StoredFeed, Ticket, VERSION};
+use super::{PREPARATION, Piece, Prepared, Request, ShardPlan, StoredFeed, VERSION};
 use crate::error::{Error, IoContext, Result};
 use crate::merge::{Inspector, Partition, Tier};
 use crate::record::{Sink, each_block};
@@ -21,11 +21,15 @@ const FEED_WEIGHT: u64 = 2;
 
 impl Repository {
     /// Returns the ticket, and notes for the user.
-    pub(crate) fn prepare(&self, request: &Roll, shards: usize) -> Result<(Ticket, Vec<String>)> {
+    pub(super) fn prepare(
+        &self,
+        request: &Roll,
+        shards: usize,
+    ) -> Result<(ShardPlan, Vec<String>)> {
         self.require_entities()?;
         let (mut manifest, partitions) = self.read(|manifest| self.all_partitions(manifest))?;
         let root = &self.definition.root;
-        let mut ticket = Ticket {
+        let mut ticket = ShardPlan {
             id: new_plan_id(manifest.generation),
             repository: std::path::absolute(root).or_cannot("find", root)?,
             date: request.date,
@@ -36,7 +40,7 @@ impl Repository {
         };
         let (plan, mut inputs) = match self.start(request, &mut manifest)? {
             Start::Repeat(report) => {
-                return Ok((Ticket { repeats: Some(report.supplement), ..ticket }, Vec::new()));
+                return Ok((ShardPlan { repeats: Some(report.supplement), ..ticket }, Vec::new()));
             }
             Start::New(plan, inputs) => (plan, inputs),
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use super::{Ticket, Worked};
+use super::{ShardPlan, Worked};
 use crate::error::{Error, Result};
 use crate::record::Sink;
 use crate::repository::Repository;
@@ -18,7 +18,7 @@ const MAX_RANGES: u64 = 1 << 48;
 
 impl Repository {
     /// False if the roll is committed already.
-    pub(crate) fn work(&self, ticket: &Ticket, shard: usize) -> Result<bool> {
+    pub(super) fn work_shard(&self, ticket: &ShardPlan, shard: usize) -> Result<bool> {
         if shard >= ticket.shards {
             return Err(Error::refused(
                 format!("the plan's shards are 0 to {}", ticket.shards.saturating_sub(1)),
@@ -35,7 +35,7 @@ impl Repository {
             .1)
     }
 
-    fn merge_shard(&self, ticket: &Ticket, shard: usize, current: &Manifest) -> Result<()> {
+    fn merge_shard(&self, ticket: &ShardPlan, shard: usize, current: &Manifest) -> Result<()> {
         let (prepared, manifest, request, plan) = self.resume(ticket, current)?;
         let keys = [shard.checked_sub(1), Some(shard)]
             .map(|at| prepared.bounds.get(at?).map(Vec::as_slice));
