@@ -191,6 +191,13 @@ impl Exact {
     }
 }
 
+impl From<Short> for Exact {
+    #[inline(always)]
+    fn from(short: Short) -> Self {
+        Self::new(short.units.into(), short.scale)
+    }
+}
+
 impl From<Decimal> for Exact {
     fn from(decimal: Decimal) -> Self {
         Self::new(decimal.units, decimal.scale)

@@ -1,6 +1,7 @@
-//! Decimal arithmetic within a machine word. It gives what [`Exact`] would, or else nothing.
+//! Decimal arithmetic within a machine word.
+//!
+//! Each operation gives what [`Exact`](super::Exact) would, or else `None`.
 
-use super::Exact;
 use super::digits::POWERS;
 
 const MAX_SCALE: u32 = 18;
@@ -63,19 +64,12 @@ impl Short {
     }
 }
 
-impl From<Short> for Exact {
-    #[inline(always)]
-    fn from(short: Short) -> Self {
-        Self::new(short.units.into(), short.scale)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::codec::Rounding;
+    use crate::codec::{Exact, Rounding};
 
     fn short() -> impl Strategy<Value = Short> {
         (any::<i64>(), 0..64, -3..12)

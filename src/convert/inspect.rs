@@ -1,7 +1,7 @@
 //! A record's fields, for people to read.
 
 use super::Schema;
-use super::place::Placement;
+use super::placement::Placement;
 use super::schema::Cell;
 use crate::codec::Notation;
 use crate::copybook::ItemId;

@@ -1,8 +1,9 @@
 //! The length of a record that has no length word.
 
 use super::Schema;
-use super::branch::Test;
-use super::place::{Fault, Placement};
+use super::place::Fault;
+use super::placement::Placement;
+use super::rule::Test;
 use crate::codec::Value;
 use crate::copybook::{Layout, MAX_RECORD_BYTES, Place};
 use crate::error::{Error, Hex, Result};

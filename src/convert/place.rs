@@ -1,32 +1,10 @@
 //! Finds which items one record has, and where.
 
 use super::Schema;
+use super::placement::{ABSENT, Placement, UNKNOWN};
 use super::schema::Cell;
 use crate::codec::Value;
 use crate::copybook::ItemId;
-
-const ABSENT: u32 = u32::MAX;
-/// After a table of unknown size. It is past the end of any record, so what lies there is null.
-const UNKNOWN: u32 = u32::MAX - 1;
-
-#[derive(Debug, Clone, Default)]
-pub struct Placement {
-    /// By slot.
-    offsets: Vec<u32>,
-    /// By item: the slot of its latest occurrence, which is the one that a later table depends on.
-    latest: Vec<usize>,
-    /// The size of each DEPENDING ON table, in the order in which they were met.
-    pub sizes: Vec<usize>,
-    /// Where the last item ends.
-    pub len: usize,
-}
-
-impl Placement {
-    #[inline]
-    pub fn offset(&self, slot: usize) -> Option<usize> {
-        Some(self.offsets[slot]).filter(|&offset| offset != ABSENT).map(|offset| offset as usize)
-    }
-}
 
 /// Which of the items that describe the same bytes are present.
 #[derive(Clone, Copy, PartialEq, Eq)]

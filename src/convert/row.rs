@@ -1,7 +1,8 @@
 //! One record being read.
 
 use super::Schema;
-use super::place::{Fault, Placement};
+use super::place::Fault;
+use super::placement::Placement;
 use super::schema::Cell;
 use crate::codec::Value;
 use crate::error::{DataError, Hex};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Schema;
-use super::place::Placement;
+use super::placement::Placement;
 use super::schema::Cell;
 use crate::codec::{Decimal, Exact};
 use crate::copybook::Class;

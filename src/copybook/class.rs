@@ -1,10 +1,8 @@
-//! What an elementary item is and how many bytes it takes, from its picture and usage.
+//! The classes of item: how each stores its value, and in how many bytes.
 
 use std::fmt;
 
-use super::parser::Entry;
-use super::picture::{self, Edited, Picture, Scientific};
-use crate::source::Diagnostic;
+use super::edited::{Edited, Scientific};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Usage {
@@ -193,94 +191,4 @@ impl fmt::Display for Class {
             _ => Ok(()),
         }
     }
-}
-
-/// The clauses that a group hands down to the items in it.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Inherited {
-    pub usage: Option<Usage>,
-    pub sign: Option<Sign>,
-    pub synchronized: bool,
-}
-
-impl Inherited {
-    pub fn with(self, entry: &Entry) -> Self {
-        Self {
-            usage: entry.clauses.usage.or(self.usage),
-            sign: entry.clauses.sign.or(self.sign),
-            synchronized: entry.clauses.synchronized || self.synchronized,
-        }
-    }
-}
-
-/// The class and length of an elementary item, under the clauses `in_force`.
-pub fn classify(
-    entry: &Entry,
-    in_force: Inherited,
-    point: char,
-) -> Result<(Class, usize), Diagnostic> {
-    let clauses = &entry.clauses;
-    let Some(token) = &clauses.picture else {
-        return match in_force.usage {
-            Some(Usage::Float(len)) => Ok((Class::Float, len)),
-            Some(Usage::Pointer(len)) => {
-                let digits = if len == 4 { 9 } else { 18 };
-                Ok((
-                    Class::Number(Number {
-                        storage: Storage::Binary,
-                        digits,
-                        scale: 0,
-                        signed: false,
-                    }),
-                    len,
-                ))
-            }
-            _ => Err(entry.span.error("this item has no PICTURE and no items under it")),
-        };
-    };
-    let picture = picture::parse(&token.text, point, clauses.blank_when_zero)
-        .map_err(|problem| token.span.error(problem))?;
-    let (usage, justified) = (in_force.usage.unwrap_or(Usage::Display), clauses.justified);
-    let in_characters = matches!(usage, Usage::Display | Usage::National);
-    if clauses.sign.is_some() && !(in_characters && matches!(picture, Picture::Numeric { .. })) {
-        return Err(entry.span.error("SIGN applies only to a zoned number"));
-    }
-    let (class, len) = match (picture, usage) {
-        (Picture::Numeric { digits, scale, signed }, _)
-            if in_characters || matches!(usage, Usage::Binary | Usage::Packed) =>
-        {
-            let signed = signed || clauses.sign.is_some();
-            let storage = match usage {
-                Usage::Binary => Storage::Binary,
-                Usage::Packed => Storage::Packed,
-                _ => Storage::Zoned(in_force.sign.filter(|_| signed).unwrap_or_default()),
-            };
-            let number = Number { storage, digits, scale, signed };
-            (Class::Number(number), number.byte_len())
-        }
-        (Picture::Text { positions }, Usage::Display) => (Class::Text { justified }, positions),
-        (Picture::Wide { positions, graphic: false }, Usage::Display | Usage::National) => {
-            return Ok((Class::National(Box::new(Class::Text { justified })), 2 * positions));
-        }
-        (Picture::Wide { positions, .. }, Usage::Display | Usage::Graphic) => {
-            (Class::Graphic { justified }, 2 * positions)
-        }
-        (Picture::Pointed { digits, scale }, Usage::Display) => {
-            let number =
-                Number { storage: Storage::Zoned(Sign::default()), digits, scale, signed: true };
-            (Class::Pointed(number, point), number.byte_len() + 1)
-        }
-        (Picture::Edited(edited), _) if in_characters => {
-            (Class::Edited(edited.clone()), edited.symbols.len())
-        }
-        (Picture::Scientific(form), _) if in_characters => {
-            (Class::Scientific(form), form.positions())
-        }
-        _ => return Err(token.span.error("this picture does not go with the item's usage")),
-    };
-    Ok(if usage == Usage::National {
-        (Class::National(Box::new(class)), 2 * len)
-    } else {
-        (class, len)
-    })
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::layout::{ItemId, Layout};
+use super::layout::{Item, ItemId, Layout};
 use crate::error::Error;
 use crate::source::suggest;
 
@@ -192,7 +192,7 @@ impl Layout {
     /// The DEPENDING ON tables that change where the item is.
     pub fn moved_by(&self, id: ItemId) -> Vec<ItemId> {
         let record = |id| self.lineage(id).last().filter(|&top| self[top].is_record());
-        let moves = |&(table, item): &(ItemId, &super::Item)| {
+        let moves = |&(table, item): &(ItemId, &Item)| {
             let before = item.offset + item.len() <= self[id].offset;
             let in_same_entry = self
                 .tables(id)

@@ -4,26 +4,14 @@ use std::cmp::{Reverse, min_by_key};
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::Deserialize;
-
 use super::lexer::{self, Token};
 use super::lines::{self, Columns};
-use super::{Options, copy, parser};
+use super::options::{Options, SourceFormat};
+use super::{copy_statement, parser};
 use crate::error::Result;
 use crate::source::{self, Diagnostics, SourceFile};
 
 const CARD_COLUMNS: usize = 80;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum SourceFormat {
-    /// Code in columns 8 to 72
-    Fixed,
-    /// Code from column 8 to the end of the line
-    Wide,
-    /// Code in any column
-    Free,
-}
 
 /// Reads a copybook as text with plain line ends, even if it is still in EBCDIC or on cards.
 pub fn read(path: &Path, name: &str, options: &Options) -> Result<Arc<SourceFile>> {
@@ -55,7 +43,7 @@ impl Reading {
         let mut errors = Diagnostics::default();
         let tokens = lexer::lex(file, &lines::split(file, columns, &mut errors), &mut errors);
         let mut later_errors = Diagnostics::default();
-        let own_text = lexer::join(copy::without_statements(&tokens, &mut later_errors));
+        let own_text = lexer::join(copy_statement::without_statements(&tokens, &mut later_errors));
         let entries = parser::parse(&own_text, &mut later_errors)
             .into_iter()
             .map(|entry| entry.span)

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::parser::is_clause_word;
+use super::keywords::is_clause_word;
 use crate::source::{Diagnostics, SourceFile, is_double_byte};
 
 const INDICATOR_COLUMN: usize = 7;

@@ -2,25 +2,13 @@
 
 use super::class::{Sign, Usage};
 use super::condition::{Literal, ValueRange};
+use super::keywords::{CLAUSE_WORDS, is_clause_word};
 use super::lexer::{Kind, Token};
 use crate::error::shortened;
 use crate::source::{Diagnostic, Diagnostics, Span, suggest};
 
 const MAX_NAME_CHARS: usize = 100;
 const MAX_ENTRIES: usize = 100_000;
-
-#[rustfmt::skip]
-const CLAUSE_WORDS: &[&str] = &[
-    "PIC", "PICTURE", "USAGE", "VALUE", "VALUES", "OCCURS", "REDEFINES", "RENAMES", "SIGN",
-    "LEADING", "TRAILING", "SYNC", "SYNCHRONIZED", "SYNCHRONISED", "JUST", "JUSTIFIED", "BLANK",
-    "EXTERNAL", "GLOBAL", "VOLATILE", "GROUP-USAGE", "IS", "INDEXED", "ASCENDING", "DESCENDING",
-    "DEPENDING",
-];
-
-pub fn is_clause_word(word: &str) -> bool {
-    CLAUSE_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word))
-        || Usage::named(word).is_some()
-}
 
 /// A name with its qualifiers, innermost first: `A OF B`.
 #[derive(Debug, Clone)]

@@ -1,11 +1,12 @@
 //! Nests entries by their level numbers, and resolves the names that they refer to.
 
-use super::class::{Class, Inherited, Number, classify};
+use super::class::{Class, Number};
+use super::classify::{Inherited, classify};
 use super::condition::Condition;
 use super::layout::{Item, ItemId, Layout, Occurs};
+use super::options::{Options, Tables};
 use super::parser::{Entry, Reference};
 use super::place::place;
-use super::{Options, Tables};
 use crate::source::{Diagnostic, Diagnostics, suggest};
 
 const MAX_TABLE_DEPTH: usize = 16;

@@ -10,7 +10,10 @@ use std::{ptr, slice};
 
 use libloading::Library;
 
-use super::{Action, Call, Code, Declaration, Exit, Kind, crash};
+use super::call::{Action, Call, Code};
+use super::crash;
+use super::declaration::{Declaration, Kind};
+use super::traits::Exit;
 use crate::copybook::MAX_RECORD_BYTES;
 use crate::error::{Error, Result};
 

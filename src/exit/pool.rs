@@ -1,75 +1,15 @@
 //! The instances of one exit during a job, and the checks on each call.
 
-use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use serde::Deserialize;
-
+use super::call::{Call, Code};
+use super::declaration::{Declaration, Kind};
 use super::foreign::Entry;
-use super::{Call, Callee, Code, Exit, Exits, Factory};
+use super::registry::{Callee, Exits, Factory};
 use crate::error::{Error, Result, grouped};
 use crate::parallel::ordered::lock;
 use crate::parallel::watch::{Doing, Pulse};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Source = 1,
-    Identify,
-    Lookup,
-    Write,
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
-
-/// An `[exit.NAME]` table.
-#[derive(Debug, Clone)]
-pub struct Declaration {
-    pub name: String,
-    pub kind: Kind,
-    /// Its library and its entry point. A Rust exit has none.
-    pub library: Option<(PathBuf, String)>,
-    pub parameter: String,
-    /// It is called from one thread, in key order.
-    pub is_serial: bool,
-    pub max_repeats: u32,
-    /// Entities, by position: those that it browses, those that it gives records to, and the one
-    /// whose feed it delivers.
-    pub reads: Vec<usize>,
-    pub entities: Vec<usize>,
-    pub delivers: Option<usize>,
-}
-
-impl Declaration {
-    /// A source exit that works on each fed key's buffer.
-    pub fn adds_to_buffers(&self) -> bool {
-        self.kind == Kind::Source && self.delivers.is_none()
-    }
-
-    /// The exit did what it must not, or gave up.
-    #[cold]
-    pub fn failed(&self, problem: impl Into<String>) -> Error {
-        Error::system(
-            format!("the exit `{}` failed", self.name),
-            std::io::Error::other(problem.into()),
-        )
-    }
-
-    #[inline]
-    pub fn check_len(&self, record: &[u8], len: usize, of: &str) -> Result<()> {
-        if record.len() == len {
-            return Ok(());
-        }
-        Err(self
-            .failed(format!("it gave a record of {} bytes, and {of} takes {len}", record.len())))
-    }
-}
 
 pub struct Instance {
     callee: Callee,
@@ -89,15 +29,15 @@ impl<'a> Pool<'a> {
     /// Finds the code of exit number `number`, and opens its first instance.
     pub fn open(number: usize, declaration: &'a Declaration, registered: &Exits) -> Result<Self> {
         let Declaration { name, kind, .. } = declaration;
-        let factory = match (&declaration.library, registered.0.get(&name.to_ascii_lowercase())) {
+        let factory = match (&declaration.library, registered.factory(name, *kind)) {
             (Some((path, symbol)), _) => {
                 let (pulse, kind) = (Pulse::current(), *kind);
                 pulse.set_exit(number, None);
                 let entry = pulse.during(Doing::Exit, || Entry::load(declaration, path, symbol))?;
                 Arc::new(move || Callee::Foreign(entry.instance(kind).into()))
             }
-            (None, Some((found, factory))) if found == kind => Arc::clone(factory),
-            (None, _) => {
+            (None, Some(factory)) => factory,
+            (None, None) => {
                 let reason = format!(
                     "the {kind} exit `{name}` has no `library`, and no Rust exit of that name and kind is registered"
                 );
@@ -208,17 +148,5 @@ impl Drop for Pool<'_> {
     /// After a failure, which has the better claim to be reported.
     fn drop(&mut self) {
         let _ = self.close();
-    }
-}
-
-impl Callee {
-    fn exit(&mut self) -> &mut dyn Exit {
-        match self {
-            Self::Source(exit) => &mut **exit,
-            Self::Identify(exit) => &mut **exit,
-            Self::Lookup(exit) => &mut **exit,
-            Self::Write(exit) => &mut **exit,
-            Self::Foreign(exit) => &mut **exit,
-        }
     }
 }

@@ -5,8 +5,8 @@ use std::str::FromStr;
 use encoding_rs::{Encoding, SHIFT_JIS, UTF_8};
 
 use super::double_byte::{SHIFT_IN, SHIFT_OUT};
+use super::page::{CodePage, Longer};
 use super::tables::{EBCDIC, UNMAPPED};
-use super::{CodePage, Longer};
 use crate::codec::number::Digits;
 
 const SHIFTING_PAGES: [u16; 2] = [930, 939];

@@ -4,10 +4,11 @@ use std::io::Write;
 
 use serde::Deserialize;
 
+use super::codepage::too_long;
 use super::number::{self, Digits};
 use super::{CodePage, Decimal, Notation, edited, float};
 use crate::copybook::{Class, Number};
-use crate::error::{counted, shortened};
+use crate::error::shortened;
 
 /// How COMP-1 and COMP-2 are stored.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -281,10 +282,6 @@ impl Dialect {
 
 fn point_offset(kind: &Number) -> usize {
     usize::from(kind.digits - kind.scale.unsigned_abs())
-}
-
-pub(super) fn too_long(text: &str, len: usize, room: usize) -> String {
-    format!("{:?} takes {}, and the field has {room}", shortened(text), counted(len as u64, "byte"))
 }
 
 #[inline(always)]

@@ -2,13 +2,14 @@
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+use super::options::Options;
 use super::template::Template;
-use super::{Options, Problem, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, Writer};
+use super::writer::{Problem, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, Writer};
 use crate::codec::{Value, encode_open, is_plain};
 use crate::convert::formula::needs_guard;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
-use crate::convert::{Schema, lossless};
+use crate::convert::{Schema, extra};
 use crate::error::{Error, Result};
 use crate::record::Sink;
 
@@ -99,7 +100,7 @@ impl Writer for Csv<'_> {
             .columns
             .iter()
             .map(|&cell| self.schema.name(cell))
-            .chain(self.options.lossless.then(|| lossless::NAME.into()));
+            .chain(self.options.lossless.then(|| extra::NAME.into()));
         let mut header = Vec::from(if [UTF_16LE, UTF_16BE].contains(&self.options.encoding) {
             "\u{FEFF}"
         } else {

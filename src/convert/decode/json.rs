@@ -1,12 +1,12 @@
 //! Writes JSON Lines.
 
 use super::template::Template;
-use super::{Problem, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, Writer};
+use super::writer::{Problem, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, Writer};
 use crate::codec::Value;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
 use crate::convert::shape::{Member, Shape};
-use crate::convert::{Schema, lossless};
+use crate::convert::{Schema, extra};
 use crate::error::Result;
 use crate::record::Sink;
 
@@ -166,7 +166,7 @@ impl Writer for Json {
             members(picked.map_or(&self.members, |(_, members)| members), 0, row, out);
         }
         if let Some(extra) = extra {
-            out.extend_from_slice(format!("\"{}\":\"{extra}\"", lossless::NAME).as_bytes());
+            out.extend_from_slice(format!("\"{}\":\"{extra}\"", extra::NAME).as_bytes());
         }
         close(b'}', out);
         out.push(b'\n');

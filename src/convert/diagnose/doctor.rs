@@ -1,8 +1,10 @@
 //! Finds the cause of an error by reading a sample again in the likely other ways.
 
-use super::{Scope, hidden_blocks, other_family, other_framing};
+use super::scope::Scope;
+use super::signs::{hidden_blocks, other_family, other_framing};
 use crate::codec::{CodePage, Family, Value};
-use crate::convert::place::{Fault, Placement};
+use crate::convert::place::Fault;
+use crate::convert::placement::Placement;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
 use crate::convert::{Description, LengthRule};

@@ -1,145 +1,16 @@
 //! Signs that a file is not as it was described.
 //!
-//! The checks here are cheap, and sure enough to run before every job. The `doctor` tries harder,
-//! once something has gone wrong.
+//! The checks in `signs` run before every job. The `doctor` tries harder, once something has gone
+//! wrong.
 
 mod doctor;
+mod scan;
+mod scope;
+mod signs;
 
 pub use doctor::{cause, doubt};
-
-use super::Description;
-use super::place::Placement;
-use super::row::Row;
-use crate::codec::{CodePage, Family};
-use crate::error::Result;
-use crate::record::guess::Sample;
-use crate::record::{Batch, Framing, InputFile, Part, Recfm};
-
-const SCAN_BATCH_BYTES: usize = 256 << 10;
-
-/// Where the file's description came from, and so how to change it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    File,
-    Feed,
-}
-
-impl Scope {
-    pub fn advise(self, cause: String) -> String {
-        if self == Self::Feed && cause.contains(" --") {
-            cause + " (a repository takes these as keys in keyroll.toml)"
-        } else {
-            cause
-        }
-    }
-}
-
-/// Reads the whole file, and returns its number of records unless something in it is invalid.
-pub fn scan(description: &Description, file: &mut InputFile) -> Result<u64> {
-    let (name, schema) = (file.name().to_owned(), &description.schema);
-    let (columns, mut placement, mut scratch) =
-        (schema.columns(), Placement::default(), Vec::new());
-    let (mut deframer, mut batch, mut records) =
-        (description.deframer(file, false), Batch::default(), 0);
-    while deframer.next_batch(&mut batch, SCAN_BATCH_BYTES)? {
-        for (frame, record) in batch.iter().filter(|(frame, _)| frame.part == Part::Data) {
-            let mut row = Row::new(schema, record, &mut placement);
-            row.check(&columns, &mut scratch);
-            if let Some(fault) = row.fault {
-                return Err(row.error(fault, &name, frame).into());
-            }
-            records += 1;
-        }
-    }
-    Ok(records)
-}
-
-/// Whether an EBCDIC file's records are in the order that their first bytes would have in ASCII,
-/// and not in their own.
-pub fn is_in_ascii_order(framing: &Framing, codepage: &CodePage, sample: &Sample) -> bool {
-    let (batch, _) = sample.records(framing, None);
-    let keys = |len: usize| batch.iter().map(move |(_, record)| &record[..len.min(record.len())]);
-    let in_ascii =
-        |key: &[u8]| key.iter().map(|&byte| codepage.character(byte)).collect::<Vec<_>>();
-    let shows_it = |len| !keys(len).is_sorted() && keys(len).map(in_ascii).is_sorted();
-    codepage.family() == Family::Ebcdic && batch.frames.len() > 2 && (1..=16).any(shows_it)
-}
-
-/// What is wrong and why, if a file is beyond doubt in another framing. Such a file may read
-/// without an error: its length can be a multiple of the record's by chance.
-pub fn misframed(description: &Description, sample: &Sample) -> Option<(String, String)> {
-    let framing = &description.framing;
-    if let Some(cause) = hidden_blocks(framing, sample) {
-        return Some(("read as unblocked, each block would pass for a record".into(), cause));
-    }
-    let cause = (description.is_plain() && divides(framing, sample))
-        .then(|| other_framing(framing, sample))??;
-    Some((
-        format!("this is not a file of {}-byte records, back to back", framing.record_len),
-        cause,
-    ))
-}
-
-fn divides(framing: &Framing, sample: &Sample) -> bool {
-    sample.file_len.is_none_or(|len| len.is_multiple_of(framing.record_len as u64))
-}
-
-/// A fixed-length file's signs of line ends or length words. Unless its length is wrong too,
-/// they must be more than binary fields could show by chance.
-fn other_framing(framing: &Framing, sample: &Sample) -> Option<String> {
-    let (record_len, could_be_right) = (framing.record_len, divides(framing, sample));
-    if let Some(len) = sample.line_end_after(record_len, if could_be_right { 3 } else { 1 }) {
-        return Some(format!(
-            "a line end follows each record, as after a transfer in text mode; transfer the file in binary, or read it with --recfm text or --lrecl {}",
-            record_len + len
-        ));
-    }
-    let words = sample.length_words()?;
-    let frames = sample.records(&words, None).0.frames;
-    // A copybook may describe the length word itself, as its first field.
-    let is_described = frames
-        .iter()
-        .all(|frame| (frame.offset as usize + frame.bytes.len()).is_multiple_of(record_len));
-    // Any small binary fullword looks like one of the odd length words.
-    let enough = if words.length_word.names().is_empty() { 3 } else { 50 };
-    let is_telling = frames.len() >= enough
-        && frames.iter().all(|frame| frame.bytes.len() <= 2 * record_len)
-        && !is_described;
-    (is_telling || !could_be_right)
-        .then(|| format!("its records have length words; try {}", words.flags()))
-}
-
-/// Whether a file that is to be read as unblocked has blocks of several records. It would read
-/// without an error, with each block taken for one record.
-fn hidden_blocks(framing: &Framing, sample: &Sample) -> Option<String> {
-    let words = (framing.recfm == Recfm::V).then(|| sample.length_words()).flatten()?;
-    let records = |framing| sample.records(framing, None).0.frames.len();
-    let is_blocked = words.recfm != Recfm::V && words.length_word == framing.length_word;
-    (is_blocked && (words.recfm == Recfm::Vbs || records(&words) > records(framing)))
-        .then(|| format!("its records are in blocks; try {}", words.flags()))
-}
-
-/// A warning that data is not in its code page's family.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct OtherFamily {
-    /// What the data seems to be, and what the code page is.
-    pub finding: String,
-    /// The flag to try.
-    pub advice: String,
-}
-
-impl std::fmt::Display for OtherFamily {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}; {}", self.finding, self.advice)
-    }
-}
-
-/// A warning, if `bytes` are plainly not in the family of `codepage`.
-pub fn other_family(codepage: &CodePage, bytes: &[u8]) -> Option<OtherFamily> {
-    let family = Family::of(bytes).filter(|family| *family != codepage.family())?;
-    let instead = if family == Family::Ascii { "ascii" } else { "037" };
-    Some(OtherFamily {
-        finding: format!("the data seems to be {family}, but the code page is {codepage}"),
-        advice: format!("try --codepage {instead}"),
-    })
-}
+pub use scan::scan;
+pub use scope::Scope;
+#[allow(unused_imports)]
+pub use signs::OtherFamily;
+pub use signs::{is_in_ascii_order, misframed, other_family};

@@ -3,8 +3,8 @@
 use super::guide::ByValues;
 use super::values::{Flaw, Values};
 use crate::codec::Notation;
-use crate::convert::lossless::Extra;
-use crate::convert::place::Placement;
+use crate::convert::extra::Extra;
+use crate::convert::placement::Placement;
 use crate::convert::schema::Cell;
 use crate::convert::{Description, Schema};
 use crate::error::counted;

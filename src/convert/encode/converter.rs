@@ -10,7 +10,7 @@ use super::tally::Tally;
 use super::values::Values;
 use crate::codec::Notation;
 use crate::convert::Description;
-use crate::convert::lossless::Extra;
+use crate::convert::extra::Extra;
 use crate::convert::schema::Cell;
 use crate::error::{DataError, Result};
 use crate::record::{Batch, Frame, Framer, Part};

@@ -9,7 +9,7 @@ use super::options::Options;
 use super::text::TextInput;
 use crate::convert::formula::unguard;
 use crate::convert::schema::Cell;
-use crate::convert::{Schema, lossless};
+use crate::convert::{Schema, extra};
 use crate::copybook::ItemId;
 use crate::error::{DataError, Result, counted, shortened};
 use crate::source::suggest;
@@ -67,7 +67,7 @@ impl<'a> Names<'a> {
             .get(name)
             .or_else(|| self.folded.get(&folded(name)))
             .map(|&cell| Target::Field(cell));
-        field.or((folded(name) == folded(lossless::NAME)).then_some(Target::Extra))
+        field.or((folded(name) == folded(extra::NAME)).then_some(Target::Extra))
     }
 
     /// Also takes a name with more qualifiers than it needs.

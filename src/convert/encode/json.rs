@@ -13,7 +13,7 @@ use super::tally::Tally;
 use super::values::Values;
 use crate::convert::schema::Cell;
 use crate::convert::shape::{Member, Shape};
-use crate::convert::{Schema, lossless};
+use crate::convert::{Schema, extra};
 use crate::copybook::ItemId;
 use crate::error::shortened;
 use crate::source::suggest;
@@ -108,7 +108,7 @@ impl Json {
             })?;
             let extra = entries
                 .iter()
-                .position(|(key, _)| key.0 == lossless::NAME)
+                .position(|(key, _)| key.0 == extra::NAME)
                 .map(|at| entries.remove(at).1.get());
             let extra = extra
                 .filter(|raw| *raw != "null")

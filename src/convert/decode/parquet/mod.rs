@@ -14,10 +14,10 @@ use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
-use super::{Problem, Writer};
+use super::writer::{Problem, Writer};
 use crate::convert::row::Row;
 use crate::convert::shape::Member;
-use crate::convert::{Schema, lossless};
+use crate::convert::{Schema, extra};
 use crate::error::{Error, Result, grouped};
 use crate::record::Sink;
 use column::Column;
@@ -60,7 +60,7 @@ impl<'a> Parquet<'a> {
     pub fn new(schema: &'a Schema, lossless: bool) -> Result<Self> {
         let members = schema.members();
         let mut fields = column::fields(schema, &members);
-        fields.extend(lossless.then(|| Field::new(lossless::NAME, DataType::Utf8, true)));
+        fields.extend(lossless.then(|| Field::new(extra::NAME, DataType::Utf8, true)));
         let arrow = Arc::new(arrow_schema::Schema::new(fields));
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)

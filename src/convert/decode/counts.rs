@@ -1,0 +1,47 @@
+//! Counts of the oddities that decoding accepts, and the warnings that report them.
+
+use super::options::Options;
+use crate::error::{DataError, counted};
+
+/// What a conversion met on its way.
+#[derive(Debug, Default)]
+pub struct Tally {
+    /// Numeric fields that were blank.
+    pub blanks: u64,
+    /// Text cells that got a leading `'`.
+    pub guarded: u64,
+    /// Records that end before the copybook does, and that go on after it with more than padding.
+    pub short: u64,
+    pub long: u64,
+    /// Records with something invalid in them, and the first.
+    pub invalid: u64,
+    pub first_invalid: Option<DataError>,
+}
+
+impl Tally {
+    /// Of all but invalid data.
+    pub fn warnings(&self, options: &Options) -> Vec<String> {
+        let long = match options.lossless {
+            true => "went on after the copybook ends; _bytes keeps the rest",
+            false => "went on after the copybook ends; the rest is left out; --lossless keeps it",
+        };
+        let guarded = "got a leading ' so as not to run as a formula; encode removes it, and --exact leaves it out";
+        let counts = [
+            (self.blanks, "blank or low-value numeric field", "written as null"),
+            (self.short, "record", "ended before the copybook does; the missing fields are null"),
+            (self.long, "record", long),
+            (self.guarded, "text cell", guarded),
+        ];
+        let met = counts.into_iter().filter(|&(count, ..)| count > 0);
+        met.map(|(count, noun, what)| format!("{} {what}", counted(count, noun))).collect()
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.blanks += other.blanks;
+        self.guarded += other.guarded;
+        self.short += other.short;
+        self.long += other.long;
+        self.invalid += other.invalid;
+        self.first_invalid = self.first_invalid.take().or(other.first_invalid);
+    }
+}
