@@ -13,6 +13,7 @@ mod exits;
 mod feeds;
 mod framing;
 mod init;
+mod layers;
 mod ledger;
 mod lossless;
 mod manual;

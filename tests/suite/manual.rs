@@ -83,24 +83,3 @@ fn completions_and_man_pages_know_the_commands() {
     sandbox.ok("man --out man/man1");
     assert!(sandbox.text("man/man1/keyroll-roll.1").contains(r"\-\-sort\-feeds"));
 }
-
-/// The order of the table's rows is the order in which modules may use each other.
-#[test]
-fn imports_go_the_way_that_the_architecture_page_says() {
-    let (map, sandbox) = (page("docs/architecture.md"), Sandbox::new());
-    let rows = map.split("\n\n").find(|part| part.starts_with("| module")).unwrap().lines().skip(2);
-    let rows: Vec<_> = rows.map(|row| row.split('|').nth(1).unwrap()).collect();
-    let rank = |module: &str| rows.iter().position(|row| row.contains(&format!("`{module}`")));
-    let first_word =
-        |text: &str| text.split(|c: char| !c.is_alphabetic()).next().unwrap().to_owned();
-    sandbox.copy_in(&Path::new(PROJECT).join("src"), "src");
-    for (path, bytes) in sandbox.files("src") {
-        let module = first_word(&path["src/".len()..]);
-        if !["lib", "main", "fuzz"].contains(&&*module) {
-            let own = rank(&module).unwrap_or_else(|| panic!("{module} is not in the map"));
-            for used in String::from_utf8_lossy(&bytes).split("crate::").skip(1).map(first_word) {
-                assert!(rank(&used).is_some_and(|used| used <= own), "{path} uses `{used}`");
-            }
-        }
-    }
-}
