@@ -52,7 +52,7 @@ impl Settings {
         self.progress.iter().for_each(|progress| progress(done, total));
     }
 
-    pub(crate) fn pass(&self, scratch: Scratch, max_buffer_records: usize) -> Pass<'_> {
+    pub(crate) fn pass(&self, scratch: Scratch, max_buffer_records: usize) -> Pass {
         let Self { threads, range_bytes, .. } = *self;
         Pass {
             threads,
@@ -60,7 +60,7 @@ impl Settings {
             max_buffer_records,
             scratch,
             first_range: 0,
-            progress: self.progress.as_deref(),
+            progress: self.progress.clone(),
         }
     }
 }

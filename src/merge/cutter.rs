@@ -43,7 +43,7 @@ impl Paced<'_> {
 }
 
 pub struct Cutter<'a> {
-    pass: &'a Pass<'a>,
+    pass: &'a Pass,
     inputs: Vec<Paced<'a>>,
     /// `None` if an input is a pipe.
     total_bytes: Option<u64>,
@@ -52,7 +52,7 @@ pub struct Cutter<'a> {
 }
 
 impl<'a> Cutter<'a> {
-    pub fn new(pass: &'a Pass<'a>) -> Self {
+    pub fn new(pass: &'a Pass) -> Self {
         Self { pass, inputs: Vec::new(), total_bytes: None, done_bytes: 0, ended: false }
     }
 
@@ -112,12 +112,8 @@ impl<'a> Cutter<'a> {
                 }
             } as u64;
         }
-        if let Some(progress) = self.pass.progress {
-            progress(
-                self.done_bytes,
-                if self.ended { Some(self.done_bytes) } else { self.total_bytes },
-            );
-        }
+        let total_bytes = if self.ended { Some(self.done_bytes) } else { self.total_bytes };
+        self.pass.report_progress(self.done_bytes, total_bytes);
         Ok(true)
     }
 

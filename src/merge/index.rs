@@ -4,7 +4,9 @@
 //! block's CRC-32C. The CRC-64/NVME of all entries ends the file. The manifest repeats that value,
 //! which ties the entries, and through them every record, to one generation.
 
-use crc_fast::{CrcAlgorithm, Digest};
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::Rules;
 
@@ -21,59 +23,81 @@ pub(super) fn seal(entries: &[u8]) -> u64 {
     crc_fast::crc64_nvme(entries)
 }
 
-/// Makes the checksum file's bytes while its partition is written.
-pub struct IndexBuilder<'a> {
-    rules: &'a Rules,
+/// Cuts a partition's records into blocks while it is written.
+pub struct IndexBuilder {
+    format: Arc<EntryFormat>,
     /// The start of a block whose end has not come yet.
     partial: Vec<u8>,
-    seal: Digest,
 }
 
-impl<'a> IndexBuilder<'a> {
-    pub fn new(rules: &'a Rules) -> Self {
-        Self { rules, partial: Vec::new(), seal: Digest::new(CrcAlgorithm::Crc64Nvme) }
+struct EntryFormat {
+    block_len: usize,
+    key_fields: Vec<Range<usize>>,
+}
+
+/// The entries of the blocks that some records complete. Any thread may work them out.
+pub struct IndexEntries {
+    format: Arc<EntryFormat>,
+    /// The entry of a block that began before those records, if they complete one.
+    first: Vec<u8>,
+    /// Where whole blocks lie among the records.
+    whole_blocks: Range<usize>,
+}
+
+impl IndexBuilder {
+    pub fn block_records(rules: &Rules) -> NonZeroUsize {
+        NonZeroUsize::new(BLOCK_BYTES / rules.record_len).unwrap_or(NonZeroUsize::MIN)
     }
 
-    pub fn block_records(&self) -> usize {
-        (BLOCK_BYTES / self.rules.record_len).max(1)
+    pub fn new(rules: &Rules) -> Self {
+        let format = EntryFormat {
+            block_len: Self::block_records(rules).get() * rules.record_len,
+            key_fields: rules.key.fields.iter().map(|field| field.bytes.clone()).collect(),
+        };
+        Self { format: Arc::new(format), partial: Vec::new() }
     }
 
-    /// Appends to `out` the entries of the blocks that `records` complete.
-    pub fn add(&mut self, mut records: &[u8], out: &mut Vec<u8>) {
-        let (block_len, start) = (self.block_records() * self.rules.record_len, out.len());
-        if !self.partial.is_empty() {
-            let wanted = records.len().min(block_len - self.partial.len());
-            self.partial.extend_from_slice(&records[..wanted]);
-            records = &records[wanted..];
-            if self.partial.len() == block_len {
-                self.entry(&self.partial, out);
-                self.partial.clear();
-            }
+    /// Takes the partition's next records.
+    pub fn add(&mut self, records: &[u8]) -> IndexEntries {
+        let block_len = self.format.block_len;
+        let start = records.len().min((block_len - self.partial.len()) % block_len);
+        let end = records.len() - (records.len() - start) % block_len;
+        let mut first = Vec::new();
+        self.partial.extend_from_slice(&records[..start]);
+        if self.partial.len() == block_len {
+            self.format.append_entry(&self.partial, &mut first);
+            self.partial.clear();
         }
-        let blocks = records.chunks_exact(block_len);
-        self.partial.extend_from_slice(blocks.remainder());
-        blocks.for_each(|block| self.entry(block, out));
-        self.seal.update(&out[start..]);
+        self.partial.extend_from_slice(&records[end..]);
+        IndexEntries { format: Arc::clone(&self.format), first, whole_blocks: start..end }
     }
 
-    /// Appends the last entry and the seal, and returns the seal.
-    pub fn finish(mut self, out: &mut Vec<u8>) -> u64 {
-        let start = out.len();
+    /// The entry of the last block, if that is not full.
+    pub fn finish(self) -> Vec<u8> {
+        let mut entry = Vec::new();
         if !self.partial.is_empty() {
-            self.entry(&self.partial, out);
+            self.format.append_entry(&self.partial, &mut entry);
         }
-        self.seal.update(&out[start..]);
-        let seal = self.seal.finalize();
-        out.extend(seal.to_be_bytes());
-        seal
+        entry
     }
+}
 
-    fn entry(&self, block: &[u8], out: &mut Vec<u8>) {
-        self.rules
-            .key
-            .fields
-            .iter()
-            .for_each(|field| out.extend_from_slice(&block[field.bytes.clone()]));
+impl IndexEntries {
+    /// `records` are those that were added.
+    pub fn into_bytes(self, records: &[u8]) -> Vec<u8> {
+        let mut entries = self.first;
+        for block in records[self.whole_blocks].chunks_exact(self.format.block_len) {
+            self.format.append_entry(block, &mut entries);
+        }
+        entries
+    }
+}
+
+impl EntryFormat {
+    fn append_entry(&self, block: &[u8], out: &mut Vec<u8>) {
+        for field in &self.key_fields {
+            out.extend_from_slice(&block[field.clone()]);
+        }
         out.extend(block_checksum(block));
     }
 }

@@ -16,12 +16,37 @@ pub struct Lane<'a> {
     pub stops: Tiers,
     /// The visitor may ask for its buffer at other lanes' stops.
     pub looked_into: bool,
+    pub destination: Destination,
 }
 
 impl<'a> Lane<'a> {
     /// A lane that only merges its inputs.
     pub fn new(rules: &'a Rules, inputs: Vec<Input<'a>>) -> Self {
-        Self { rules, inputs, feed: None, keep: Keep::All, stops: Tiers::NONE, looked_into: false }
+        Self {
+            rules,
+            inputs,
+            feed: None,
+            keep: Keep::All,
+            stops: Tiers::NONE,
+            looked_into: false,
+            destination: Destination::Stream,
+        }
+    }
+
+    /// Whether the pass stops at every key of every tier.
+    pub(super) fn always_stops(&self) -> bool {
+        matches!(self.keep, Keep::AsOf(_)) || self.feed.as_ref().is_some_and(|feed| feed.rules.full)
+    }
+
+    /// The partitions that a pass is sure to go through, and not only search.
+    pub fn scanned(&self) -> impl Iterator<Item = &'a Partition<'a>> {
+        self.inputs.iter().filter_map(|input| match *input {
+            Input::Carried(_, partition) => Some(partition),
+            Input::Consulted(tier, partition) => {
+                (self.always_stops() || self.stops.contains(tier)).then_some(partition)
+            }
+            Input::Stream { .. } => None,
+        })
     }
 }
 
@@ -61,6 +86,17 @@ pub struct FeedInput<'a> {
     pub files: Vec<&'a mut dyn Records>,
     /// Where the accepted records go.
     pub slot: Slot,
+}
+
+/// Where a lane's merged records go.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Destination {
+    /// They leave in key order.
+    Stream,
+    /// They leave in a group for each value of `split_by`, as the files of a tier take them.
+    Tiers,
+    /// They are dropped, because the merge is for its visitor alone.
+    Nowhere,
 }
 
 /// Which of the merged records are written.

@@ -1,10 +1,10 @@
 //! One lane's merge within one range: it carries records up to a key, fills its buffer there, and
 //! flushes it.
 
-use super::buffer::{Buffer, Conflict, Entry, Fate, Held};
+use super::buffer::{Buffer, Conflict, Entry, Held, Outcome};
 use super::cursors::Cursors;
 use super::order::Inspector;
-use super::partition::Seeker;
+use super::part::Part;
 use super::unchanged::Skipper;
 use super::{Feed, Keep, Kind, Rules, Slot, Tally};
 use crate::codec::DayNumber;
@@ -13,22 +13,6 @@ use crate::record::{Gather, Origin};
 
 /// After this many records in a row from one input, it pays to search for the end of the run.
 const RUN_THRESHOLD: usize = 8;
-
-/// One input, within one range.
-pub struct Part<'a> {
-    /// What its records start with. The feed's are new until they are compared.
-    pub fate: Fate,
-    /// Its records in the range; all of them, unchecked, if it is searched.
-    pub records: &'a [u8],
-    pub searched: Option<Seeker<'a>>,
-    /// Two of its records may have one key.
-    pub ties: bool,
-    /// The pass stops at each of its keys.
-    pub stops: bool,
-    pub origin: &'a Origin,
-    /// How many of its records come before `records`.
-    pub first: u64,
-}
 
 pub struct Merge<'a> {
     pub rules: &'a Rules,
@@ -62,8 +46,8 @@ impl<'a> Merge<'a> {
             cursors.refill(input, part.records);
         }
         let stopping = (0..parts.len()).filter(|&input| parts[input].stops).collect();
-        let only_consults =
-            feed.is_none() && parts.iter().all(|part| matches!(part.fate, Fate::Consulted(_)));
+        let only_consults = feed.is_none()
+            && parts.iter().all(|part| matches!(part.outcome, Outcome::Consulted(_)));
         let compares = |feed: &Feed| match rules.kind {
             Kind::Snapshot => feed.stamped,
             kind => kind == Kind::Current,
@@ -73,7 +57,7 @@ impl<'a> Merge<'a> {
         let skips = may_skip
             && feed.is_some_and(|(feed, _)| feed.skips_unchanged && compares(feed))
             && parts.iter().all(|part| part.searched.is_none())
-            && parts.iter().filter(|part| part.fate == Fate::New).count() == 1;
+            && parts.iter().filter(|part| part.outcome == Outcome::New).count() == 1;
         Self {
             skipper: skips.then(|| Skipper::new(rules, parts.len())),
             looked_into,
@@ -135,8 +119,8 @@ impl<'a> Merge<'a> {
             if bound.is_some_and(|bound| &key[..bound.len()] >= bound) {
                 break;
             }
-            let Part { fate, ties, .. } = self.parts[input];
-            let stays = matches!(fate, Fate::Consulted(_));
+            let Part { outcome, ties, .. } = self.parts[input];
+            let stays = matches!(outcome, Outcome::Consulted(_));
             streak = if input == last_input { streak + 1 } else { 0 };
             last_input = input;
             if streak == RUN_THRESHOLD && (stays || !(purges || supersedes && ties)) {
@@ -176,12 +160,12 @@ impl<'a> Merge<'a> {
             if let Some(run) =
                 (!has_versions).then(|| self.cursors.take_common_key(input)).flatten()
             {
-                let (records, fate) =
-                    (run.chunks_exact(self.rules.record_len), self.parts[input].fate);
+                let (records, outcome) =
+                    (run.chunks_exact(self.rules.record_len), self.parts[input].outcome);
                 let entry = |record| Entry {
                     held: Held::Lent(record),
                     date: DayNumber::default(),
-                    fate,
+                    outcome,
                     starts_key: false,
                 };
                 let left = room.checked_sub(records.len());
@@ -193,9 +177,10 @@ impl<'a> Merge<'a> {
             let held = Held::Lent(self.cursors.take(input));
             let Some(left) = room.checked_sub(1) else { return Ok(false) };
             *room = left;
-            let (date, fate) = (key.date_of(self.cursors.taken_key()), self.parts[input].fate);
+            let (date, outcome) =
+                (key.date_of(self.cursors.taken_key()), self.parts[input].outcome);
             let starts_key = self.buffer.entries.len() == start;
-            self.buffer.entries.push(Entry { held, date, fate, starts_key });
+            self.buffer.entries.push(Entry { held, date, outcome, starts_key });
             if has_versions && !self.cursors.next_matches(key.field_words) {
                 if let Some((feed, _)) = self.feed {
                     self.buffer.settle(start, feed).map_err(|conflict| self.explain(conflict))?;
@@ -221,7 +206,7 @@ impl<'a> Merge<'a> {
     /// A record that the feed has in the buffer.
     pub fn fed(&self) -> Option<Held<'a>> {
         let is_fed = |entry: &&Entry| {
-            !matches!(entry.fate, Fate::Consulted(_) | Fate::Carried(_) | Fate::Implied)
+            !matches!(entry.outcome, Outcome::Consulted(_) | Outcome::Carried(_) | Outcome::Implied)
         };
         self.buffer.entries.iter().find(is_fed).map(|entry| entry.held)
     }
@@ -244,21 +229,21 @@ impl<'a> Merge<'a> {
             self.buffer.clear();
             return Ok(());
         }
-        let slot_of = |entry: &Entry| match entry.fate {
-            Fate::Consulted(_) | Fate::Unchanged => None,
-            Fate::Carried(_) => Some(Slot::Merged),
+        let slot_of = |entry: &Entry| match entry.outcome {
+            Outcome::Consulted(_) | Outcome::Unchanged => None,
+            Outcome::Carried(_) => Some(Slot::Merged),
             _ => self.feed.map(|(_, slot)| slot),
         };
         let mut tally = Tally::default();
         for (at, entry) in buffer.entries.iter().enumerate() {
-            match entry.fate {
-                Fate::Consulted(_) => continue,
-                Fate::Carried(_) => {}
-                Fate::New => tally.new += 1,
-                Fate::Changed => tally.changed += 1,
-                Fate::Deleted => tally.deleted += 1,
-                Fate::Implied => tally.implied_deletes += 1,
-                Fate::Unchanged => tally.unchanged += 1,
+            match entry.outcome {
+                Outcome::Consulted(_) => continue,
+                Outcome::Carried(_) => {}
+                Outcome::New => tally.new += 1,
+                Outcome::Changed => tally.changed += 1,
+                Outcome::Deleted => tally.deleted += 1,
+                Outcome::Implied => tally.implied_deletes += 1,
+                Outcome::Unchanged => tally.unchanged += 1,
             }
             let Some(slot) = slot_of(entry) else { continue };
             let replaces = |next: &Entry| {

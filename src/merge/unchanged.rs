@@ -3,8 +3,8 @@
 
 use std::cmp::Ordering;
 
-use super::buffer::Fate;
-use super::range::Part;
+use super::buffer::Outcome;
+use super::part::Part;
 use super::{Rules, Tally};
 
 pub struct Skipper<'a> {
@@ -54,9 +54,9 @@ impl<'a> Skipper<'a> {
         for ((&rest, matched), part) in stored.iter().zip(matched).zip(parts) {
             *matched = 0;
             loop {
-                match (order(&rest[*matched..]), part.fate) {
+                match (order(&rest[*matched..]), part.outcome) {
                     (Ordering::Greater, _) => break,
-                    (Ordering::Equal, Fate::Consulted(_)) => *matched += len,
+                    (Ordering::Equal, Outcome::Consulted(_)) => *matched += len,
                     _ => return None,
                 }
             }

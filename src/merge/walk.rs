@@ -1,10 +1,10 @@
 //! The walk through one range: from stop to stop, with every lane's buffer at hand.
 
+use super::Tally;
 use super::buffer::{Buffer, Held};
 use super::range::Merge;
-use super::{Slot, Tally};
 use crate::error::{Error, Result, grouped};
-use crate::record::{Gather, Origin};
+use crate::record::{Gather, Origin, Rejection};
 
 /// Works on the buffers at each stop of a pass.
 pub trait Visitor: Sync {
@@ -144,7 +144,15 @@ impl<'a, 'g> Walk<'a, 'g> {
     /// Writes to one of the visitor's own streams.
     #[inline]
     pub fn emit(&mut self, channel: usize, record: &[u8]) -> Result<()> {
-        self.out.write(Slot::ALL.len() * self.merges.len() + channel, record, record.len())
+        self.out.write(channel, record, record.len())
+    }
+
+    pub fn report_rejection(&mut self, channel: usize, rejection: Rejection) -> Result<()> {
+        self.out.reject(channel, rejection)
+    }
+
+    pub fn trace(&mut self, line: &str) -> Result<()> {
+        self.out.trace(line)
     }
 
     /// Writes out what has been emitted, once the earlier ranges have.

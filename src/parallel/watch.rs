@@ -3,12 +3,14 @@
 //! A thread that is attached to a [`Watch`] has a [`Pulse`]. It marks there each thing that could
 //! hang: reading a user's file, writing, calling an exit.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::ordered::lock;
+use rustix::time::{ClockId, clock_gettime};
+
+use super::lock;
 
 /// A longer key is not shown.
 const LABEL_BYTES: usize = 256;
@@ -19,6 +21,13 @@ pub enum Doing {
     Reading,
     Writing,
     Exit,
+}
+
+/// One of the two locks of ordered work.
+#[derive(Debug, Clone, Copy)]
+pub enum Lock {
+    Reader,
+    Writer,
 }
 
 /// What a worker was last seen to do. Only that of one which stands still is sure to be coherent.
@@ -47,9 +56,12 @@ pub struct Pulse {
     record: AtomicUsize,
     entity: AtomicUsize,
     label: [AtomicU8; LABEL_BYTES],
-    /// Ranges and batches, and the microseconds spent waiting for other workers.
+    /// How many ranges and batches it has worked on.
     pieces: AtomicU64,
+    /// The time spent waiting for other workers.
     waited_micros: AtomicU64,
+    /// The processor time spent holding each [`Lock`].
+    locked_nanos: [AtomicU64; 2],
 }
 
 impl Pulse {
@@ -65,6 +77,7 @@ impl Pulse {
             label: [const { AtomicU8::new(0) }; LABEL_BYTES],
             pieces: 0.into(),
             waited_micros: 0.into(),
+            locked_nanos: Default::default(),
         }
     }
 
@@ -131,6 +144,11 @@ impl Pulse {
     pub fn waited(&self) -> Duration {
         Duration::from_micros(self.waited_micros.load(Relaxed))
     }
+
+    /// The processor time for which the worker has held `which`.
+    pub fn locked(&self, which: Lock) -> Duration {
+        Duration::from_nanos(self.locked_nanos[which as usize].load(Relaxed))
+    }
 }
 
 pub struct Watch {
@@ -141,6 +159,7 @@ pub struct Watch {
 
 thread_local! {
     static WORKER: RefCell<Option<(Arc<Watch>, usize)>> = const { RefCell::new(None) };
+    static IS_HOLDING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Detaches its thread when it is dropped.
@@ -178,8 +197,24 @@ pub(super) fn count_piece() {
     Pulse::current().pieces.fetch_add(1, Relaxed);
 }
 
-pub(super) fn waiting<T>(wait: impl FnOnce() -> T) -> T {
-    let (start, result) = (Instant::now(), wait());
+pub fn waiting<T>(wait: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    let result = wait();
     Pulse::current().waited_micros.fetch_add(start.elapsed().as_micros() as u64, Relaxed);
+    result
+}
+
+/// Counts the processor time of `work` as spent under the lock `which`, unless a caller already does.
+pub fn holding<T>(which: Lock, work: impl FnOnce() -> T) -> T {
+    let processor_time =
+        || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+    if IS_HOLDING.replace(true) {
+        return work();
+    }
+    let start = processor_time();
+    let result = work();
+    let spent = processor_time().saturating_sub(start);
+    IS_HOLDING.set(false);
+    Pulse::current().locked_nanos[which as usize].fetch_add(spent.as_nanos() as u64, Relaxed);
     result
 }

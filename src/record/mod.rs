@@ -8,7 +8,7 @@
 
 mod batch;
 mod blocks;
-mod content_hash;
+mod checksum;
 mod deframe;
 mod descriptor;
 mod fixed;
@@ -18,21 +18,25 @@ mod gather;
 pub mod guess;
 mod input;
 mod output;
+mod rejection;
 mod scratch;
+mod sink;
 mod spool;
 mod system;
 
 pub use batch::{Batch, Frame, Part};
-pub use blocks::BlockWriter;
-pub use content_hash::ContentHash;
+pub use blocks::{BlockWriter, PlacedBlocks};
+pub use checksum::{Checksum, ContentHash};
 pub use deframe::{Deframer, Measure};
 pub use descriptor::LengthWord;
 pub use fixed::{BatchedRecords, FixedRecords, LENGTH_BYTES, Origin, Records, split_length};
 pub use frame::Framer;
 pub use framing::{Framing, LineEnd, Recfm};
-pub use gather::{Gather, Streams};
+pub use gather::{Gather, Gathered, Receiver, StreamRecords};
 pub use input::{InputFile, check_one_standard_input, is_standard_input};
-pub use output::{Output, Sink, ending};
+pub use output::{Output, ending};
+pub use rejection::Rejection;
 pub use scratch::{Scratch, ScratchFile};
+pub use sink::{Deferred, Sink, nothing_deferred};
 pub use spool::{Section, Spool, each_block};
 pub use system::Mapping;

@@ -11,7 +11,7 @@ use flate2::write::GzEncoder;
 use tempfile::TempPath;
 
 use super::system::{create_nameless, link, reserve};
-use super::{BlockWriter, is_standard_input};
+use super::{BlockWriter, Deferred, Sink, is_standard_input, nothing_deferred};
 use crate::error::{Error, IoContext, Result};
 
 /// The ending that says what `path` holds, in lower case: `csv` for `DAY.CSV.gz`.
@@ -20,14 +20,10 @@ pub fn ending(path: &Path) -> String {
     name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, ending)| ending).to_owned()
 }
 
-/// Takes a file's bytes, in order.
-pub trait Sink: Send {
-    fn write(&mut self, bytes: &[u8]) -> Result<()>;
-}
-
+/// It may be a pipe, so it writes in order, and defers nothing.
 impl Sink for Output {
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.write(bytes)
+    fn place(&mut self, bytes: &[u8]) -> Result<Deferred> {
+        self.write(bytes).map(|()| nothing_deferred())
     }
 }
 
@@ -51,7 +47,7 @@ impl Output {
     pub fn standard() -> Result<Self> {
         let name = PathBuf::from("standard output");
         let file = io::stdout().as_fd().try_clone_to_owned().or_cannot("write", &name)?;
-        Ok(Self { name, writer: BlockWriter::new(file.into()), pending: None, gzip: None })
+        Ok(Self { name, writer: BlockWriter::stream(file.into()), pending: None, gzip: None })
     }
 
     /// Opens `name`, or standard output for none or `-`. It refuses to replace any of `inputs`.
@@ -62,7 +58,10 @@ impl Output {
         let existing = fs::metadata(name).ok();
         let opened = match &existing {
             Some(existing) if !existing.is_file() || is_standard_stream(existing) => {
-                File::options().append(true).open(name).map(|file| (BlockWriter::new(file), None))
+                File::options()
+                    .append(true)
+                    .open(name)
+                    .map(|file| (BlockWriter::stream(file), None))
             }
             Some(existing) if inputs.iter().any(|input| is_same_file(input.as_ref(), existing)) => {
                 let reason = format!("the output {} is also an input", name.display());

@@ -2,11 +2,12 @@
 //! however the process ends.
 
 use std::fs::File;
-use std::io::{Seek, Write};
+use std::io::Seek;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::Mapping;
+use super::{Deferred, Mapping, Sink};
 use crate::error::{IoContext, Result};
 
 /// The folder whose disk holds scratch files.
@@ -21,13 +22,15 @@ impl Scratch {
 
     pub fn create(&self) -> Result<ScratchFile> {
         let file = tempfile::tempfile_in(&self.0).or_cannot("create a scratch file in", &self.0)?;
-        Ok(ScratchFile { file, folder: self.0.clone(), len: 0 })
+        Ok(ScratchFile { file: Arc::new(file), folder: self.0.as_path().into(), len: 0 })
     }
 }
 
+/// A clone shares the file, and is for reading.
+#[derive(Clone)]
 pub struct ScratchFile {
-    file: File,
-    folder: PathBuf,
+    file: Arc<File>,
+    folder: Arc<Path>,
     len: u64,
 }
 
@@ -37,8 +40,7 @@ impl ScratchFile {
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.len += bytes.len() as u64;
-        self.file.write_all(bytes).or_cannot("write a scratch file in", &self.folder)
+        self.write(bytes)
     }
 
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
@@ -46,11 +48,24 @@ impl ScratchFile {
     }
 
     /// The file, to be read from its start.
-    pub fn into_file(mut self) -> Result<File> {
-        self.file.rewind().map(|()| self.file).or_cannot("read a scratch file in", &self.folder)
+    pub fn into_file(self) -> Result<File> {
+        (&*self.file)
+            .rewind()
+            .and_then(|()| self.file.try_clone())
+            .or_cannot("read a scratch file in", &self.folder)
     }
 
     pub fn into_mapping(self) -> Result<Mapping> {
         Mapping::new(&self.file).or_cannot("map a scratch file in", &self.folder)
+    }
+}
+
+impl Sink for ScratchFile {
+    fn place(&mut self, bytes: &[u8]) -> Result<Deferred> {
+        let Self { file, folder, len: offset } = self.clone();
+        self.len += bytes.len() as u64;
+        Ok(Box::new(move |bytes| {
+            file.write_all_at(bytes, offset).or_cannot("write a scratch file in", &folder)
+        }))
     }
 }

@@ -139,7 +139,7 @@ impl Repository {
         entities.map(|entity| Ok((&*entity.name, self.partitions(manifest, entity)?))).collect()
     }
 
-    pub(crate) fn pass(&self, scratch: Scratch) -> Pass<'_> {
+    pub(crate) fn pass(&self, scratch: Scratch) -> Pass {
         self.settings.pass(scratch, self.definition.max_buffer_records)
     }
 

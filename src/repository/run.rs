@@ -4,18 +4,14 @@ use std::path::{Path, PathBuf};
 
 use jiff::civil::Date;
 
-use super::Roll;
 use crate::convert::encode;
 use crate::definition::calendar::{Moves, check_year};
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::merge::Tier;
 use crate::repository::Repository;
 use crate::repository::conform::conform;
 use crate::store::Manifest;
-use crate::update::Report;
-use crate::update::feed::{self, Inputs};
-use crate::update::job::Job;
-use crate::update::outputs::Folder;
+use crate::update::{Inputs, Mode, PassOptions, Report, Request, Update, Updated};
 
 /// A request to run views, and store nothing.
 #[derive(Debug, Clone)]
@@ -27,7 +23,7 @@ pub struct Run {
     pub date: Option<Date>,
     /// The views to run, with the writers that they need. The default is all but the ONDEMAND ones.
     pub views: Vec<String>,
-    /// As for a [`Roll`]. The views see what the feeds would change.
+    /// As for a [`Roll`](crate::Roll). The views see what the feeds would change.
     pub feeds: Vec<(String, PathBuf)>,
     /// The name and value of each `PARAM`.
     pub parameters: Vec<(String, String)>,
@@ -68,9 +64,10 @@ pub struct Ran {
 
 impl Repository {
     fn refuse_published(&self, folder: &Path) -> Result<()> {
-        let [published, resolved] =
-            [&self.store.published_folder(), folder].map(std::fs::canonicalize);
-        let (Ok(published), Ok(resolved)) = (published, resolved) else { return Ok(()) };
+        let Ok(published) = std::fs::canonicalize(self.store.published_folder()) else {
+            return Ok(());
+        };
+        let Ok(resolved) = std::fs::canonicalize(folder) else { return Ok(()) };
         let first =
             resolved.strip_prefix(published).ok().and_then(|rest| rest.iter().next()?.to_str());
         if first.is_some_and(|name| name.parse::<Date>().is_ok()) {
@@ -82,24 +79,24 @@ impl Repository {
 
     /// Runs views over the store and any feeds, and writes their outputs into a folder.
     pub fn run(&self, request: &Run) -> Result<Ran> {
-        let (definition, Run { out, date, views, feeds, parameters, sort_feeds, trace, encode }) =
-            (&self.definition, request.clone());
-        let mut roll = Roll {
-            feeds,
-            views,
-            parameters,
-            sort_feeds,
-            trace,
-            encode,
-            dry_run: true,
+        let definition = &self.definition;
+        request.date.map_or(Ok(()), check_year)?;
+        let mut options = PassOptions {
+            date: Date::default(),
+            feeds: request.feeds.clone(),
+            sort_feeds: request.sort_feeds,
+            is_supplement: false,
             allow_deletes: true,
-            ..Roll::new(Date::default())
+            runs_usual_views: request.views.is_empty(),
+            views: request.views.clone(),
+            parameters: request.parameters.clone(),
+            trace: request.trace.clone(),
+            text: request.encode.clone(),
         };
         let watch = self.settings.watch();
         let _attached = watch.attach(0);
-        date.map_or(Ok(()), check_year)?;
-        self.refuse_published(&out)?;
-        let plan = feed::plan(definition, &roll, roll.views.is_empty())?;
+        self.refuse_published(&request.out)?;
+        let plan = options.plan(definition)?;
         if !plan.runs.contains(&true) {
             let way_out = match definition.views.views.first() {
                 Some(view) => format!(
@@ -115,32 +112,37 @@ impl Repository {
         let needs_store = running.any(|(view, _)| {
             view.uses.needs().chain(view.uses.writes.iter().copied()).any(is_stored)
         });
-        let (mut manifest, partitions) = if needs_store || self.store.exists()? {
+        let (manifest, partitions) = if needs_store || self.store.exists()? {
             self.read(|manifest| self.all_partitions(manifest))?
         } else {
             let manifest = conform(definition, &Manifest::default())?;
             let partitions = self.all_partitions(&manifest)?;
             (manifest, partitions)
         };
-        roll.date = date.or(manifest.date).unwrap_or_else(|| jiff::ZonedDateTime::now().date());
-        let mut inputs = Inputs::open(definition, &roll, &plan)?;
-        let folder = Folder::Plain(&out, Inputs::paths(definition, &roll));
-        let moves = Moves { target: Tier::Weekly, feeds: Tier::Weekly };
-        let job = Job {
-            repository: self,
-            request: &roll,
-            plan: &plan,
-            steps: 0..plan.steps.len(),
-            moves,
-            partitions: &partitions,
-            files: None,
-            folder,
+        let today = || jiff::ZonedDateTime::now().date();
+        options.date = request.date.or(manifest.date).unwrap_or_else(today);
+        let mut files = Inputs::open(definition, &options, &plan)?;
+        let feeds: Vec<_> = request.feeds.iter().map(|(_, path)| &**path).collect();
+        let create = |path: &Path| {
+            self.refuse_inside_store(path)?;
+            std::fs::create_dir_all(&request.out).or_cannot("create", &request.out)?;
+            self.output(Some(path), &feeds)
         };
-        let (mut report, written, received) = job.execute(&mut inputs, &mut manifest)?;
+        let update = Request {
+            definition,
+            settings: &self.settings,
+            store: &self.store,
+            options: &options,
+            plan: &plan,
+            partitions: &partitions,
+            moves: Moves { target: Tier::Weekly, feeds: Tier::Weekly },
+            mode: Mode::Folder { path: &request.out, create: &create },
+        };
+        let Updated { mut report, outputs, received, .. } = Update::whole(&update, &mut files)?;
         report
             .entities
             .retain(|name, counts| counts.inserted > 0 || report.feeds.contains_key(name));
-        let notes = [received.notes, written.notes.clone()].concat();
-        written.finish().map(|_| Ran { report, notes })
+        let notes = [&*received.notes, &outputs.notes].concat();
+        outputs.finish().map(|_| Ran { report, notes })
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use crate::record::{BlockWriter, Mapping};
+use crate::record::{BlockWriter, Mapping, PlacedBlocks};
 
 pub trait FileSystem: Send + Sync {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
@@ -23,7 +23,7 @@ pub trait FileSystem: Send + Sync {
     /// Fails unless it is empty.
     fn remove_folder(&self, folder: &Path) -> io::Result<()>;
     fn free_bytes(&self, folder: &Path) -> io::Result<u64>;
-    /// For a manifest.
+    /// The time to put in a manifest.
     fn now(&self) -> Timestamp {
         Timestamp::now()
     }
@@ -34,7 +34,8 @@ pub trait FileSystem: Send + Sync {
 }
 
 pub trait NewFile: Send {
-    fn append(&mut self, bytes: &[u8]) -> io::Result<()>;
+    /// Returns what the caller must still write of `bytes` before the sync, if anything.
+    fn append(&mut self, bytes: &[u8]) -> io::Result<Option<PlacedBlocks>>;
     /// Makes the contents durable, but not the file's entry in its folder.
     fn sync(&mut self) -> io::Result<()>;
 }
@@ -110,8 +111,8 @@ impl FileSystem for Disk {
 }
 
 impl NewFile for BlockWriter {
-    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.write_all(bytes)
+    fn append(&mut self, bytes: &[u8]) -> io::Result<Option<PlacedBlocks>> {
+        Ok(self.place(bytes))
     }
 
     fn sync(&mut self) -> io::Result<()> {

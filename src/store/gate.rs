@@ -1,17 +1,13 @@
-//! Lets another thread call a writer off, at any moment up to its commit.
+//! How far the writer has come, and whether it may still commit.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
-
-use super::Store;
-use crate::error::{Error, Result};
-use crate::parallel::ordered::lock;
 
 #[derive(Clone, Copy, Default)]
 pub(super) enum Phase {
     #[default]
     Idle,
-    /// The generation after this one.
+    /// It is writing the generation after this one.
     Writing(u64),
     Committing,
 }
@@ -21,34 +17,4 @@ pub(super) struct Gate {
     pub phase: Mutex<Phase>,
     /// Once this is set, nothing is committed.
     pub interrupted: Arc<AtomicBool>,
-}
-
-impl Store {
-    pub fn check_interruption(&self) -> Result<()> {
-        if self.gate.interrupted.load(Ordering::SeqCst) {
-            let cause = std::io::Error::other("nothing is committed");
-            return Err(Error::system("interrupted by a signal", cause));
-        }
-        Ok(())
-    }
-
-    /// A signal may also have ended the program that wrote a feed, which then only seems whole.
-    pub(super) fn enter_commit(&self) -> Result<()> {
-        let mut phase = lock(&self.gate.phase);
-        self.check_interruption().map(|()| *phase = Phase::Committing)
-    }
-
-    /// Removes what the writer has written, and blocks it for good: the process must now end.
-    /// False if it is too late for that.
-    pub fn call_off(&self) -> bool {
-        let phase = lock(&self.gate.phase);
-        match *phase {
-            Phase::Committing => return false,
-            // Whatever cannot be removed now, the next writer removes.
-            Phase::Writing(base) => _ = self.remove_uncommitted(Some(base)),
-            Phase::Idle => {}
-        }
-        std::mem::forget(phase);
-        true
-    }
 }

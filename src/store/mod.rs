@@ -4,12 +4,15 @@
 //! lock. The one writer holds a [`Transaction`], adds files, and switches the pointer last. Every
 //! call to the disk goes through [`FileSystem`]. `docs/storage.md` describes the files.
 
+mod call_off;
 mod cleanup;
 mod filesystem;
 mod gate;
 mod manifest;
 mod names;
 mod new_files;
+mod open_file;
+mod output_writer;
 mod outputs;
 mod plans;
 mod sealed;
@@ -32,7 +35,7 @@ pub use manifest::{
 };
 pub use names::published;
 pub use new_files::NewFiles;
-pub use outputs::OutputWriter;
+pub use output_writer::OutputWriter;
 pub use plans::{is_plan_file, new_plan_id, plan_base};
 pub use tier_writer::TierWriter;
 pub use transaction::Transaction;
@@ -189,7 +192,8 @@ impl Store {
         entries: impl Iterator<Item = (Tier, &'e PartitionEntry)>,
         rules: &'a Rules,
     ) -> Result<Vec<(Tier, Partition<'a>)>> {
-        let (entries, mut opened) = (entries.collect::<Vec<_>>(), Vec::new());
+        let entries: Vec<_> = entries.collect();
+        let mut opened = Vec::new();
         for chain in entries.chunk_by(|a, b| (a.0, &a.1.split) == (b.0, &b.1.split)) {
             for &(tier, entry) in chain {
                 opened.push((tier, self.open_partition(entry, rules)?.one_of(chain.len())));

@@ -4,47 +4,11 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use crc_fast::{CrcAlgorithm, Digest};
-
-use super::manifest::{Checksum, OutputEntry};
-use super::writer::OpenFile;
+use super::manifest::OutputEntry;
+use super::open_file::OpenFile;
 use super::{Action, Manifest, Store, names, unless_missing};
 use crate::error::{DataError, IoContext, Result};
 use crate::record::{Mapping, Sink};
-
-pub struct OutputWriter {
-    file: OpenFile,
-    digest: Digest,
-    staged: String,
-    path: String,
-}
-
-impl OutputWriter {
-    /// For the file that will be published as `path`.
-    pub(super) fn new(store: &Store, path: String, staged: String) -> Result<Self> {
-        let (file, digest) =
-            (OpenFile::create(store, &staged)?, Digest::new(CrcAlgorithm::Crc64Nvme));
-        Ok(Self { file, digest, staged, path })
-    }
-
-    pub fn finish(self) -> Result<OutputEntry> {
-        let Self { file, digest, staged, path } = self;
-        file.sync()?;
-        Ok(OutputEntry {
-            path,
-            staged,
-            bytes: digest.get_amount(),
-            checksum: Checksum(digest.finalize()),
-        })
-    }
-}
-
-impl Sink for OutputWriter {
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.digest.update(bytes);
-        self.file.append(bytes)
-    }
-}
 
 fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').unwrap_or_default().0
@@ -96,7 +60,8 @@ impl Store {
             undone.iter().rev().try_for_each(|roll| self.withdraw(&roll.outputs))?;
         }
         for roll in manifest.rolls.iter().filter(|roll| !roll.outputs.is_empty()) {
-            let (folder, mut is_ready) = (folder_of(&roll.outputs[0].path), false);
+            let folder = folder_of(&roll.outputs[0].path);
+            let mut is_ready = false;
             for entry in &roll.outputs {
                 let Some(bytes) = self.unpublished(entry)? else { continue };
                 if !std::mem::replace(&mut is_ready, true) {
@@ -149,11 +114,11 @@ impl Store {
 
     /// For an `out/` that lies on another disk.
     fn publish_copy(&self, entry: &OutputEntry, folder: &str, bytes: &[u8]) -> Result<()> {
-        let (partial, path) =
-            (format!("{folder}/{}", names::PARTIAL_OUTPUT), self.path(&entry.path));
+        let partial = format!("{folder}/{}", names::PARTIAL_OUTPUT);
+        let path = self.path(&entry.path);
         self.remove(&partial)?;
         let mut file = OpenFile::create(self, &partial)?;
-        file.append(bytes).and_then(|()| file.sync())?;
+        file.write(bytes).and_then(|()| file.sync())?;
         self.files.rename(&self.path(&partial), &path).or_cannot("publish", &path)?;
         self.sync_folder(folder)?;
         self.remove(&entry.staged)

@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::writer::write_file;
+use super::open_file::write_file;
 use super::{NewFiles, Store, names, sealed, unless_missing};
 use crate::error::{IoContext, Result};
 

@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use super::filesystem::{FileSystem, Lock, NewFile};
 use crate::parallel::ordered::lock;
-use crate::record::Mapping;
+use crate::record::{Mapping, PlacedBlocks};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
@@ -182,10 +182,10 @@ impl Simulated {
 struct Open(Simulated, PathBuf, usize);
 
 impl NewFile for Open {
-    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+    fn append(&mut self, bytes: &[u8]) -> io::Result<Option<PlacedBlocks>> {
         self.0.try_call(|state, fails| {
             state.files[self.2].bytes.extend(&bytes[..bytes.len() >> u8::from(fails)]);
-            Ok(())
+            Ok(None)
         })
     }
 

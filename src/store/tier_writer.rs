@@ -6,9 +6,10 @@ use super::writer::PartitionWriter;
 use super::{NewFiles, PartitionEntry};
 use crate::codec::{CodePage, Decimal, number};
 use crate::error::{Error, Result};
-use crate::merge::{KeyField, Rules, Tier};
+use crate::merge::{KeyField, Rules, Tier, group_by_split};
+use crate::record::{Deferred, Sink, StreamRecords, nothing_deferred};
 
-/// Each has two files open while its tier is written.
+/// The most values of a `split_by` field in one tier. Each has two files open while it is written.
 const MAX_LABELS: usize = 100;
 
 pub struct TierWriter<'a> {
@@ -44,24 +45,32 @@ impl<'a> TierWriter<'a> {
         }
     }
 
-    /// Appends one or more whole records.
-    pub fn write(&mut self, mut records: &[u8]) -> Result<()> {
-        let Rules { record_len, split, .. } = self.rules;
-        self.records += (records.len() / record_len) as u64;
-        let field = split.as_ref().map_or(0..0, |field| field.bytes.clone());
-        while !records.is_empty() {
-            let value = &records[field.clone()];
-            let is_same = |record: &&[u8]| record[field.clone()] == *value;
-            let len = if split.is_some() {
-                records.chunks(*record_len).take_while(is_same).count() * record_len
-            } else {
-                records.len()
-            };
-            let at = self.positions.get(value).copied().map_or_else(|| self.open(value), Ok)?;
-            self.writers[at].1.as_mut().map_or(Ok(()), |writer| writer.write(&records[..len]))?;
-            records = &records[len..];
+    /// Appends one or more whole records, with any values of the `split_by` field.
+    pub fn write(&mut self, records: &[u8]) -> Result<()> {
+        if self.rules.split.is_none() {
+            return self.place_group(records)?(records);
         }
-        Ok(())
+        let mut grouped = StreamRecords { bytes: records.to_vec(), group_ends: Vec::new() };
+        group_by_split(self.rules, &mut grouped);
+        let bytes = &grouped.bytes;
+        grouped
+            .groups()
+            .try_for_each(|group| self.place_group(&bytes[group.clone()])?(&bytes[group]))
+    }
+
+    /// Places whole records that have one value of the `split_by` field.
+    pub fn place_group(&mut self, records: &[u8]) -> Result<Deferred> {
+        let Rules { record_len, split, .. } = self.rules;
+        if records.is_empty() {
+            return Ok(nothing_deferred());
+        }
+        self.records += (records.len() / record_len) as u64;
+        let value = &records[split.as_ref().map_or(0..0, |field| field.bytes.clone())];
+        let at = self.positions.get(value).copied().map_or_else(|| self.open(value), Ok)?;
+        match &mut self.writers[at].1 {
+            Some(writer) => writer.place(records),
+            None => Ok(nothing_deferred()),
+        }
     }
 
     /// Takes the next shard's files of this tier.

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use super::filesystem::Lock;
 use super::gate::Phase;
-use super::writer::write_file;
+use super::open_file::write_file;
 use super::{Action, Manifest, NewFiles, Store, names, plan_base, sealed};
 use crate::error::{Error, IoContext, Result};
 use crate::parallel::ordered::lock;

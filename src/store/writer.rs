@@ -1,56 +1,51 @@
 //! Writes one new partition and its checksum file.
 
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
-use super::filesystem::NewFile;
 use super::manifest::Checksum;
+use super::open_file::OpenFile;
 use super::{PartitionEntry, Store};
-use crate::error::{Hex, IoContext, Result};
+use crate::error::{Hex, Result};
 use crate::merge::{IndexBuilder, Rules};
-use crate::parallel::ordered::lock;
-
-const INDEX_WRITE_BYTES: usize = 64 << 10;
+use crate::parallel::{InOrder, lock};
+use crate::record::{self, Deferred, Sink};
 
 pub struct PartitionWriter<'a> {
     store: &'a Store,
     rules: &'a Rules,
     /// The partition's name, then its checksum file's.
     names: [String; 2],
-    /// Created at the first record: an empty partition has no files.
-    files: Option<[OpenFile; 2]>,
-    index: IndexBuilder<'a>,
-    index_bytes: Vec<u8>,
+    /// They are created at the first record, because an empty partition has no files.
+    files: Option<PartitionFiles>,
+    index: IndexBuilder,
+    /// How many writes have been placed.
+    writes: usize,
     records: u64,
     first_key: Vec<u8>,
     last_key: Vec<u8>,
 }
 
-pub(super) struct OpenFile {
-    path: PathBuf,
-    file: Box<dyn NewFile>,
+struct PartitionFiles {
+    data: OpenFile,
+    index: Arc<Mutex<IndexFile>>,
 }
 
-impl OpenFile {
-    pub fn create(store: &Store, name: &str) -> Result<Self> {
-        let (path, _not_called_off) = (store.path(name), lock(&store.gate.phase));
-        Ok(Self { file: store.files.create(&path).or_cannot("create", &path)?, path })
-    }
-
-    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.append(bytes).or_cannot("write", &self.path)
-    }
-
-    pub fn sync(mut self) -> Result<()> {
-        self.file.sync().or_cannot("sync", &self.path)
-    }
+/// The checksum file. Threads bring it each write's entries as they finish them.
+struct IndexFile {
+    file: OpenFile,
+    waiting: InOrder<Vec<u8>>,
+    seal: record::Checksum,
 }
 
-/// Writes and syncs a small file.
-pub(super) fn write_file(store: &Store, name: &str, text: &str) -> Result<()> {
-    let mut file = OpenFile::create(store, name)?;
-    file.append(text.as_bytes())?;
-    file.sync()
+impl IndexFile {
+    fn add(&mut self, write: usize, entries: Vec<u8>) -> Result<()> {
+        self.waiting.add(write, entries);
+        while let Some(entries) = self.waiting.pop() {
+            self.seal.append(record::Checksum::of(&entries));
+            self.file.write(&entries)?;
+        }
+        Ok(())
+    }
 }
 
 impl<'a> PartitionWriter<'a> {
@@ -61,47 +56,23 @@ impl<'a> PartitionWriter<'a> {
             names,
             files: None,
             index: IndexBuilder::new(rules),
-            index_bytes: Vec::new(),
+            writes: 0,
             records: 0,
             first_key: Vec::new(),
             last_key: Vec::new(),
         }
     }
 
-    /// Appends one or more whole records.
-    pub fn write(&mut self, records: &[u8]) -> Result<()> {
-        let Rules { key, record_len, .. } = self.rules;
-        let [data, index] = match &mut self.files {
-            Some(files) => files,
-            none => {
-                self.first_key = key.label(records);
-                let [data, index] = &self.names;
-                none.insert([
-                    OpenFile::create(self.store, data)?,
-                    OpenFile::create(self.store, index)?,
-                ])
-            }
-        };
-        self.index.add(records, &mut self.index_bytes);
-        data.append(records)?;
-        if self.index_bytes.len() >= INDEX_WRITE_BYTES {
-            index.append(&self.index_bytes)?;
-            self.index_bytes.clear();
-        }
-        self.last_key = key.label(&records[records.len() - record_len..]);
-        self.records += (records.len() / record_len) as u64;
-        Ok(())
-    }
-
     /// Syncs both files, and returns their manifest entry, unless no record was written.
-    pub fn finish(mut self) -> Result<Option<PartitionEntry>> {
-        let Some([data, mut index]) = self.files else { return Ok(None) };
-        let block_records =
-            NonZeroUsize::new(self.index.block_records()).expect("a block holds a record");
-        let seal = Checksum(self.index.finish(&mut self.index_bytes));
-        index.append(&self.index_bytes)?;
+    pub fn finish(self) -> Result<Option<PartitionEntry>> {
+        let Some(PartitionFiles { mut data, index }) = self.files else { return Ok(None) };
+        let mut index = lock(&index);
+        assert_eq!(index.waiting.due(), self.writes, "every placed write has been completed");
+        index.add(self.writes, self.index.finish())?;
+        let seal = index.seal.crc;
+        index.file.write(&seal.to_be_bytes())?;
         data.sync()?;
-        index.sync()?;
+        index.file.sync()?;
         let [path, checksums] = self.names;
         Ok(Some(PartitionEntry {
             path,
@@ -110,8 +81,40 @@ impl<'a> PartitionWriter<'a> {
             last_key: Hex(&self.last_key).to_string(),
             split: String::new(),
             checksums,
-            block_records,
-            seal,
+            block_records: IndexBuilder::block_records(self.rules),
+            seal: Checksum(seal),
+        }))
+    }
+}
+
+impl Sink for PartitionWriter<'_> {
+    /// Appends one or more whole records.
+    fn place(&mut self, records: &[u8]) -> Result<Deferred> {
+        let Rules { key, record_len, .. } = self.rules;
+        let files = match &mut self.files {
+            Some(files) => files,
+            none => {
+                self.first_key = key.label(records);
+                let data = OpenFile::create(self.store, &self.names[0])?;
+                let index = IndexFile {
+                    file: OpenFile::create(self.store, &self.names[1])?,
+                    waiting: InOrder::default(),
+                    seal: record::Checksum::default(),
+                };
+                none.insert(PartitionFiles { data, index: Arc::new(Mutex::new(index)) })
+            }
+        };
+        let write_data = files.data.place(records)?;
+        let entries = self.index.add(records);
+        let index = Arc::clone(&files.index);
+        let write = self.writes;
+        self.writes += 1;
+        self.last_key = key.label(&records[records.len() - record_len..]);
+        self.records += (records.len() / record_len) as u64;
+        Ok(Box::new(move |records| {
+            let entries = entries.into_bytes(records);
+            write_data(records)?;
+            lock(&index).add(write, entries)
         }))
     }
 }

@@ -1,53 +1,69 @@
-//! One entity's part in a roll: its lane, the partitions that it writes, and its counts.
+//! One entity's part in an update: its lane, the partitions that it writes, and its counts.
 
-use super::feed;
+use super::{Counts, PassOptions};
 use crate::definition::Entity;
 use crate::definition::calendar::Moves;
 use crate::error::{Error, Result, grouped};
-use crate::merge::{Feed, FeedInput, Input, Keep, Kind, Lane, Partition, Slot, Tally, Tier, Tiers};
-use crate::record::Records;
-use crate::repository::Partitions;
-use crate::repository::Roll;
-use crate::store::{NewFiles, PartitionEntry, StoredEntity, TierWriter};
-use crate::update::Counts;
+use crate::merge::{
+    Destination, Feed, FeedInput, Input, Keep, Kind, Lane, Partition, Slot, Tally, Tier, Tiers,
+};
+use crate::record::{Deferred, Records};
+use crate::store::{NewFiles, PartitionEntry, TierWriter};
 use crate::view::Demand;
 
-pub struct Update<'a> {
+pub struct EntityUpdate<'a> {
     entity: &'a Entity,
-    partitions: &'a Partitions<'a>,
+    partitions: &'a [(Tier, Partition<'a>)],
     moves: Moves,
-    /// By slot.
-    outputs: [TierWriter<'a>; 2],
-    /// A reject may have been one of the keys that a full feed seems to lack.
+    /// There is one for each [`Slot`].
+    writers: [TierWriter<'a>; 2],
+    /// A record of its feed was rejected, and may have been one of the keys that a full feed lacks.
     pub has_rejects: bool,
 }
 
-impl<'a> Update<'a> {
+/// What one merge has for an entity, and asks of it.
+pub struct LaneRequest<'l> {
+    /// The files of its feed.
+    pub files: Vec<&'l mut dyn Records>,
+    /// It has a feed. In a shard, `files` may have none of the records.
+    pub is_fed: bool,
+    pub demand: Demand,
+    /// This is the last merge. An earlier one carries nothing.
+    pub stores: bool,
+}
+
+/// How many records an entity's feed had, before any view saw them.
+#[derive(Clone, Copy)]
+pub struct FeedCounts {
+    pub records: u64,
+    pub rejected: u64,
+}
+
+/// How an update changes one entity's tiers.
+pub struct NewTiers {
+    /// The tiers that are younger than this one have been emptied.
+    pub target: Tier,
+    /// The tiers that were written anew, with their files.
+    pub written: Vec<(Tier, Vec<PartitionEntry>)>,
+}
+
+impl<'a> EntityUpdate<'a> {
     pub fn new(
         entity: &'a Entity,
-        partitions: &'a Partitions<'a>,
+        partitions: &'a [(Tier, Partition<'a>)],
         moves: Moves,
         files: Option<&'a NewFiles<'a>>,
     ) -> Self {
-        let output = |tier| TierWriter::new(files, &entity.name, tier, &entity.rules);
-        Self {
-            entity,
-            partitions,
-            moves,
-            outputs: [moves.target, moves.feeds].map(output),
-            has_rejects: false,
-        }
-    }
-
-    pub fn name(&self) -> &'a str {
-        &self.entity.name
+        let writer = |tier| TierWriter::new(files, &entity.name, tier, &entity.rules);
+        let writers = [moves.target, moves.feeds].map(writer);
+        Self { entity, partitions, moves, writers, has_rejects: false }
     }
 
     fn has_records_to_move(&self) -> bool {
         self.partitions.iter().any(|(tier, _)| *tier > self.moves.target)
     }
 
-    /// What the calendar's move will write anew.
+    /// How much the calendar's move will write anew.
     pub fn moving_bytes(&self) -> u64 {
         if !self.has_records_to_move() {
             return 0;
@@ -56,144 +72,101 @@ impl<'a> Update<'a> {
         moving.map(|(_, partition)| partition.bytes()).sum()
     }
 
-    fn rewrites(&self, receives: bool) -> bool {
-        self.has_records_to_move() || receives && self.moves.feeds == self.moves.target
-    }
-
-    /// The partitions that a merge will go through, and not only search.
-    pub fn scanned(
-        &self,
-        has_files: bool,
-        demand: Demand,
-    ) -> impl Iterator<Item = &'a Partition<'a>> {
-        let (rewrites, is_full) =
-            (self.rewrites(has_files || demand.takes_inserts), has_files && self.entity.feed.full);
-        let is_scanned = move |tier| {
-            is_full || rewrites && tier >= self.moves.target || demand.scanned.contains(tier)
-        };
-        self.partitions
-            .iter()
-            .filter(move |(tier, _)| is_scanned(*tier))
-            .map(|(_, partition)| partition)
-    }
-
-    /// A shard's partitions, by slot.
-    pub fn hand_over(self) -> Result<[Vec<PartitionEntry>; 2]> {
-        let [merged, feed_only] = self.outputs;
-        Ok([merged.finish()?, feed_only.finish()?])
-    }
-
-    pub fn take_over(&mut self, shard: usize, tiers: [Vec<PartitionEntry>; 2]) -> Result<()> {
-        self.outputs
-            .iter_mut()
-            .zip(tiers)
-            .try_for_each(|(writer, entries)| writer.adopt(shard, entries))
-    }
-
-    /// Unless the merge `stores`, nothing is carried. `is_fed` says that other shards have some of a feed.
-    pub fn lane<'l>(
-        &self,
-        request: &Roll,
-        files: &'l mut [Box<dyn Records + '_>],
-        demand: Demand,
-        (stores, is_fed): (bool, bool),
-    ) -> Result<Lane<'l>>
+    pub fn lane<'l>(&self, options: &PassOptions, request: LaneRequest<'l>) -> Result<Lane<'l>>
     where
         'a: 'l,
     {
-        let (rules, Moves { target, feeds }) = (&self.entity.rules, self.moves);
-        let has_files = is_fed
-            || files.iter().any(|file| self.entity.feed.full || file.expected_len() != Some(0));
-        let receives = has_files || demand.takes_inserts;
-        let rewrites = stores && self.rewrites(receives);
-        let needs_all = demand.is_searched || receives && rules.kind.has_versions();
-        let input = |&(tier, ref partition): &'a (Tier, _)| match rewrites && tier >= target {
-            true => Some(Input::Carried(tier, partition)),
-            false => (needs_all || demand.scanned.contains(tier))
-                .then_some(Input::Consulted(tier, partition)),
+        let LaneRequest { files, is_fed, demand, stores } = request;
+        let Moves { target, feeds } = self.moves;
+        let rules = &self.entity.rules;
+        let receives = is_fed || demand.takes_inserts;
+        let rewrites = stores && (self.has_records_to_move() || receives && feeds == target);
+        let needs_all_tiers = demand.is_searched || receives && rules.kind.has_versions();
+        let input = |&(tier, ref partition): &'a (Tier, _)| {
+            if rewrites && tier >= target {
+                return Some(Input::Carried(tier, partition));
+            }
+            let is_needed = needs_all_tiers || demand.scanned.contains(tier);
+            is_needed.then_some(Input::Consulted(tier, partition))
         };
-        let feed = receives
-            .then(|| feed::rules(self.entity, request, has_files && !self.has_rejects))
-            .transpose()?;
+        let feed = receives.then(|| options.feed_rules(self.entity)).transpose()?;
         Ok(Lane {
             rules,
             inputs: self.partitions.iter().filter_map(input).collect(),
-            feed: feed.map(|rules| FeedInput {
+            feed: feed.map(|feed| FeedInput {
                 rules: Feed {
+                    full: feed.full && is_fed && !self.has_rejects,
                     skips_unchanged: !demand.sees_all_fed && demand.scanned == Tiers::NONE,
-                    ..rules
+                    ..feed
                 },
-                files: files.iter_mut().map(|file| &mut **file as _).collect(),
+                files,
                 slot: if feeds == target { Slot::Merged } else { Slot::FeedOnly },
             }),
             keep: if target == Tier::History { Keep::Live } else { Keep::All },
             stops: demand.scanned,
             looked_into: demand.is_searched || demand.takes_inserts,
+            destination: if stores { Destination::Tiers } else { Destination::Nowhere },
         })
     }
 
-    pub fn write(&mut self, slot: Slot, records: &[u8]) -> Result<()> {
-        self.outputs[slot as usize].write(records)
+    pub fn place(&mut self, slot: Slot, records: &[u8]) -> Result<Deferred> {
+        self.writers[slot as usize].place_group(records)
     }
 
-    /// Puts the new partitions in `stored`, and returns the counts if they balance.
-    pub fn finish(
-        self,
-        mut tally: Tally,
-        (fed, rejected): (u64, u64),
-        allow_deletes: bool,
-        stored: &mut StoredEntity,
-    ) -> Result<Counts> {
-        if !allow_deletes {
-            self.check_deletes(&tally)?;
-        }
+    /// Finishes a shard's partitions, and returns those of each slot.
+    pub fn hand_over(self) -> Result<[Vec<PartitionEntry>; 2]> {
+        let [merged, feed_only] = self.writers;
+        Ok([merged.finish()?, feed_only.finish()?])
+    }
+
+    /// Takes the partitions that a shard has handed over.
+    pub fn take_over(&mut self, shard: usize, slots: [Vec<PartitionEntry>; 2]) -> Result<()> {
+        let mut writers = self.writers.iter_mut().zip(slots);
+        writers.try_for_each(|(writer, entries)| writer.adopt(shard, entries))
+    }
+
+    fn records_in(&self, wanted: Tier) -> u64 {
+        let partitions = self.partitions.iter().filter(|(tier, _)| *tier == wanted);
+        partitions.map(|(_, partition)| partition.records() as u64).sum()
+    }
+
+    /// Finishes the new partitions, and returns them with the counts, if those balance.
+    pub fn finish(self, tally: Tally, feed: FeedCounts) -> Result<(Counts, NewTiers)> {
         let Moves { target, feeds } = self.moves;
         let is_stored = self.entity.rules.kind != Kind::Virtual;
-        let accepted =
+        let has_accepted =
             is_stored && tally.new + tally.changed + tally.deleted + tally.implied_deletes > 0;
-        let received = [
-            self.has_records_to_move() || accepted && feeds == target,
-            accepted && feeds != target,
-        ];
-        if is_stored && !received[Slot::Merged as usize] {
-            // The copy made in case the feed changed something is dropped, with what it left out.
-            (tally.superseded, tally.purged) = (0, 0);
-        }
-        let Tally {
-            inserted,
-            new,
-            changed,
-            deleted,
-            unchanged,
-            duplicates,
-            implied_deletes,
-            superseded,
-            purged,
-            ..
-        } = tally;
+        let keeps_merged = self.has_records_to_move() || has_accepted && feeds == target;
+        let keeps_feed_only = has_accepted && feeds != target;
+        let staying = |tier| (tier, if tier <= target { self.records_in(tier) } else { 0 });
         let mut counts = Counts {
-            opening: stored.records(),
-            feed: fed,
-            rejected: rejected + tally.rejected,
+            opening: Tier::ALL.into_iter().map(|tier| self.records_in(tier)).sum(),
+            feed: feed.records,
+            rejected: feed.rejected + tally.rejected,
             deletes_suspended: self.has_rejects && self.entity.feed.full,
-            inserted,
-            new,
-            changed,
-            deleted,
-            unchanged,
-            duplicates,
-            implied_deletes,
-            superseded,
-            purged,
+            inserted: tally.inserted,
+            new: tally.new,
+            changed: tally.changed,
+            deleted: tally.deleted,
+            unchanged: tally.unchanged,
+            duplicates: tally.duplicates,
+            implied_deletes: tally.implied_deletes,
+            tiers: Tier::ALL.map(staying).into(),
             ..Counts::default()
         };
-        stored.tiers.retain(|tier, _| *tier <= target);
-        counts.tiers = Tier::ALL.map(|tier| (tier, stored.records_in(tier))).into();
-        let outputs = self.outputs.into_iter().zip([target, feeds]).zip(received);
-        for ((writer, tier), _) in outputs.filter(|(_, received)| *received) {
-            counts.tiers.insert(tier, writer.records);
-            counts.written.push(tier);
-            stored.set_tier(tier, writer.finish()?);
+        // A copy that was made in case the feed changed something is dropped, with what it left out.
+        if keeps_merged || !is_stored {
+            counts.superseded = tally.superseded;
+            counts.purged = tally.purged;
+        }
+        let mut written = Vec::new();
+        let slots = [(target, keeps_merged), (feeds, keeps_feed_only)];
+        for (writer, (tier, is_kept)) in self.writers.into_iter().zip(slots) {
+            if is_kept {
+                counts.tiers.insert(tier, writer.records);
+                counts.written.push(tier);
+                written.push((tier, writer.finish()?));
+            }
         }
         counts.closing = counts.tiers.values().sum();
         if !counts.balance() {
@@ -203,10 +176,11 @@ impl<'a> Update<'a> {
                 fault,
             ));
         }
-        Ok(counts)
+        Ok((counts, NewTiers { target, written }))
     }
 
-    fn check_deletes(&self, tally: &Tally) -> Result<()> {
+    /// Refuses a full feed that lacks more keys than `max_deletes` allows.
+    pub fn check_deletes(&self, tally: &Tally) -> Result<()> {
         let allowed = self.entity.feed.max_deletes.of(tally.live_keys);
         if tally.implied_deletes <= allowed {
             return Ok(());

@@ -3,22 +3,21 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::PassOptions;
 use crate::codec::Family;
 use crate::convert::encode;
 use crate::definition::{Definition, Entity, describe};
 use crate::error::{DataError, Error, Result};
 use crate::files::source::Source;
-use crate::merge::{self, Feed, Pass};
+use crate::merge::{self, Feed, Partition, Pass, Tier};
 use crate::record::ContentHash;
-use crate::record::{Origin, Recfm, Records, Spool, check_one_standard_input};
-use crate::repository::Partitions;
-use crate::repository::Roll;
+use crate::record::{Origin, Recfm, Records, Spool};
 use crate::update::FeedReport;
-use crate::view::{Dataset, Plan, Root, Wanted};
+use crate::view::{Dataset, Plan, Root};
 
 /// The content hashes of each entity's or file's inputs, by its name.
 pub type Hashes = ByName<Vec<ContentHash>>;
@@ -51,8 +50,8 @@ enum Role {
 pub struct Inputs<'a> {
     definition: &'a Definition,
     pub all: Vec<Input>,
-    /// False where another process has read them.
-    pub are_open: bool,
+    /// A shard has these instead.
+    pub planned: Vec<(usize, Origin, Option<Partition<'a>>)>,
 }
 
 /// What a roll's inputs turned out to be.
@@ -62,32 +61,6 @@ pub struct Received {
     pub feeds: ByName<Vec<FeedReport>>,
     pub files: ByName<FeedReport>,
     pub notes: Vec<String>,
-}
-
-/// What `--feed` names, with each path.
-fn given<'r>(definition: &Definition, request: &'r Roll) -> Result<Vec<(Dataset, &'r Path)>> {
-    check_one_standard_input(request.feeds.iter().map(|(_, path)| path))?;
-    request.feeds.iter().map(|(name, path)| Ok((definition.fed(name)?, &**path))).collect()
-}
-
-/// The views that `request` runs. A supplement reads only the files that it names.
-pub fn plan(definition: &Definition, request: &Roll, usual: bool) -> Result<Plan> {
-    let given = given(definition, request)?;
-    let there = |by_path: bool| {
-        let is_given = |file| given.iter().any(|(dataset, _)| *dataset == Dataset::File(file));
-        // After the files come the lookup exits, which are always there.
-        let has_path =
-            |at: usize| definition.files.get(at).is_none_or(|file| by_path && file.path.is_some());
-        (0..definition.views.catalog.files.len()).map(|at| is_given(at) || has_path(at)).collect()
-    };
-    let wanted = Wanted {
-        usual,
-        named: &request.views,
-        is_supplement: request.supplement,
-        readable: there(!request.supplement),
-        searchable: there(true),
-    };
-    Plan::new(&definition.views, &wanted)
 }
 
 fn open(
@@ -104,24 +77,18 @@ fn open(
     }
 }
 
-/// The source exits that deliver a feed for `request`, each with its entity.
-pub fn sources(definition: &Definition, request: &Roll) -> Vec<(usize, usize)> {
-    let exits = definition.views.catalog.exits.iter().enumerate().filter(|_| !request.supplement);
-    exits.filter_map(|(exit, declaration)| Some((exit, declaration.delivers?))).collect()
-}
-
 impl<'a> Inputs<'a> {
     pub fn none(definition: &'a Definition) -> Self {
-        Self { definition, all: Vec::new(), are_open: false }
+        Self { definition, all: Vec::new(), planned: Vec::new() }
     }
 
-    pub fn open(definition: &'a Definition, request: &Roll, plan: &Plan) -> Result<Self> {
-        let (program, given) = (&definition.views, given(definition, request)?);
-        let mut inputs = Self { are_open: true, ..Self::none(definition) };
+    pub fn open(definition: &'a Definition, request: &PassOptions, plan: &Plan) -> Result<Self> {
+        let (program, given) = (&definition.views, request.given(definition)?);
+        let mut inputs = Self::none(definition);
         for &(dataset, path) in &given {
             let Dataset::Entity(at) = dataset else { continue };
             let entity = &definition.entities[at];
-            let mut source = open(definition, dataset, path, &request.encode)?;
+            let mut source = open(definition, dataset, path, &request.text)?;
             // A date that is about to be overwritten needs no column.
             let stamped = entity.rules.effective.as_ref().filter(|_| entity.feed.stamped);
             let layout = &source.description.schema.layout;
@@ -165,7 +132,7 @@ impl<'a> Inputs<'a> {
             let is_read = plan.steps.iter().any(|step| step.root == Root::Scan(dataset));
             let role = if is_read || !paths.is_empty() { Role::Feed } else { Role::Reference };
             // The flags that describe CSV are for the files on the command line.
-            let text = if paths.is_empty() { Default::default() } else { request.encode.clone() };
+            let text = if paths.is_empty() { Default::default() } else { request.text.clone() };
             let mut source = open(definition, dataset, path, &text)?;
             if paths.is_empty() {
                 source.file.rename(definition.shown_path(path));
@@ -175,7 +142,7 @@ impl<'a> Inputs<'a> {
         Ok(inputs)
     }
 
-    fn add(&mut self, dataset: Dataset, source: Source, role: Role, request: &Roll) {
+    fn add(&mut self, dataset: Dataset, source: Source, role: Role, request: &PassOptions) {
         let sorted =
             self.entity(dataset).is_some_and(|entity| request.sort_feeds || entity.feed.sort);
         let is_raw = role != Role::Built && self.definition.intake(dataset).is_needed();
@@ -188,7 +155,7 @@ impl<'a> Inputs<'a> {
         dataset: Dataset,
         spool: Spool,
         rejected: u64,
-        request: &Roll,
+        request: &PassOptions,
     ) -> Result<()> {
         let shape =
             self.definition.views.catalog.shape(dataset).expect("an entity or a file has one");
@@ -207,12 +174,6 @@ impl<'a> Inputs<'a> {
         Some(&self.definition.entities[at])
     }
 
-    /// The paths that an output must not replace.
-    pub fn paths(definition: &Definition, request: &Roll) -> Vec<PathBuf> {
-        let usual = definition.files.iter().flat_map(|file| &file.path);
-        request.feeds.iter().map(|(_, path)| path).chain(usual).cloned().collect()
-    }
-
     /// The identify exits of the feeds.
     pub fn exits(&self) -> impl Iterator<Item = usize> {
         self.all
@@ -221,7 +182,7 @@ impl<'a> Inputs<'a> {
             .filter_map(|input| self.definition.intake(input.dataset).identify)
     }
 
-    pub fn check_required(&self, request: &Roll, plan: &Plan) -> Result<()> {
+    pub fn check_required(&self, request: &PassOptions, plan: &Plan) -> Result<()> {
         let mut built: Vec<_> =
             plan.steps.iter().flat_map(|step| step.written(&self.definition.views)).collect();
         let routed = self
@@ -229,7 +190,9 @@ impl<'a> Inputs<'a> {
             .flat_map(|exit| self.definition.views.catalog.exits[exit].entities.clone());
         built.extend(
             routed
-                .chain(sources(self.definition, request).into_iter().map(|(_, entity)| entity))
+                .chain(
+                    request.delivering_exits(self.definition).into_iter().map(|(_, entity)| entity),
+                )
                 .map(Dataset::Entity),
         );
         let is_fed = |dataset| {
@@ -248,7 +211,10 @@ impl<'a> Inputs<'a> {
     }
 
     /// Refuses a feed that is plainly in another family of code pages than the stored records.
-    pub fn check_code_pages(&self, partitions: &BTreeMap<&str, Partitions>) -> Result<()> {
+    pub fn check_code_pages(
+        &self,
+        partitions: &BTreeMap<&str, Vec<(Tier, Partition)>>,
+    ) -> Result<()> {
         for Input { dataset, source, .. } in &self.all {
             if let Some(Entity { name, rules, .. }) = self.entity(*dataset)
                 && source.description.schema.dialect.codepage == rules.key.codepage
@@ -291,6 +257,7 @@ impl<'a> Inputs<'a> {
                 source.file.name().to_owned(),
             );
             let report = FeedReport {
+                by_views: file.ends_with(&format!(" wrote to `{name}`")),
                 file,
                 hash: source.hash()?.0,
                 records: source.count() + *rejected,
@@ -311,33 +278,10 @@ impl<'a> Inputs<'a> {
     }
 }
 
-/// How `entity` takes what the roll brings. `is_whole` is false if a full feed is absent, or has
-/// lost records.
-pub fn rules(entity: &Entity, request: &Roll, is_whole: bool) -> Result<Feed> {
-    let Entity { name, rules, feed, .. } = entity;
-    let encoded = rules.effective.as_ref().map(|field| {
-        field.encode(request.date).ok_or_else(|| {
-            let (date, pattern) = (request.date, field.format.pattern());
-            Error::refused(
-                format!("{date} cannot be written as {pattern} in `{}` of `{name}`", field.name),
-                None,
-            )
-        })
-    });
-    Ok(Feed {
-        date: request.date.into(),
-        date_bytes: encoded.transpose()?.unwrap_or_default(),
-        stamped: feed.stamped,
-        full: feed.full && is_whole,
-        duplicates: feed.duplicates,
-        skips_unchanged: false,
-    })
-}
-
 /// What it takes to make an input ready.
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
-    pub pass: &'a Pass<'a>,
+    pub pass: &'a Pass,
     pub sort_memory_bytes: usize,
     /// It will be needed again.
     pub keep: bool,

@@ -4,8 +4,8 @@
 
 use std::collections::BTreeMap;
 
+use super::PassOptions;
 use super::control::{Controls, not_a_number, number};
-use super::feed;
 use super::rejects::Rejects;
 use crate::codec::DayNumber;
 use crate::definition::{Definition, Entity, Intake};
@@ -13,9 +13,8 @@ use crate::error::{DataError, Error, Result};
 use crate::exit::{Action, Call, Code, Instance, Pool};
 use crate::files::source::Source;
 use crate::merge::Inspector;
-use crate::record::{Frame, Origin, Scratch, Spool};
-use crate::repository::Roll;
-use crate::view::{Dataset, Rejection};
+use crate::record::{Frame, Origin, Rejection, Scratch, Spool};
+use crate::view::Dataset;
 
 const WRITE_BYTES: usize = 256 << 10;
 
@@ -51,7 +50,7 @@ impl Taken {
 
 pub struct Intaker<'a> {
     pub definition: &'a Definition,
-    pub request: &'a Roll,
+    pub request: &'a PassOptions,
     pub scratch: &'a Scratch,
     pub pools: &'a [Option<Pool<'a>>],
     pub rejects: &'a mut Rejects,
@@ -134,7 +133,7 @@ impl<'a> Intaker<'a> {
             .map(|dataset| Ok((dataset, Taken::new(origin.clone(), self.scratch)?)))
             .collect::<Result<_>>()?;
         let entities = self.definition.entities.iter();
-        let stamp = |entity| feed::rules(entity, self.request, false).map(|feed| feed.date_bytes);
+        let stamp = |entity| self.request.feed_rules(entity).map(|feed| feed.date_bytes);
         let stamps = entities.clone().map(stamp).collect::<Result<_>>()?;
         let words = entities.map(|entity| entity.rules.key.blank_words()).collect();
         let mut line = Line {

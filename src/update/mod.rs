@@ -1,14 +1,28 @@
-//! One night's pass: its inputs, their intake, the views' steps, the outputs and the report.
+//! One night's pass, from its inputs to new files and a report. Committing those is the caller's job.
+//!
+//! A [`Request`] says what is asked, and its [`Mode`] what becomes of the results. An [`Update`]
+//! carries it out: it goes through the `steps` of the views' plan, which read the `inputs` and fill
+//! the `results`. Those are each `entity`'s new tiers, the `outputs`, the `rejects` and the counts.
+//! In `shard`, the same work is spread over several processes.
 
+mod channel;
 mod control;
 mod entity;
-pub mod feed;
+mod feed;
 mod intake;
-pub mod job;
-pub mod outputs;
+mod outputs;
+mod pass;
 mod rejects;
 mod report;
-pub mod steps;
-pub mod totals;
+mod request;
+mod results;
+mod shard;
+mod steps;
+mod totals;
 
+pub use entity::NewTiers;
+pub use feed::{Hashes, Inputs, Received};
+pub use pass::{Update, Updated};
 pub use report::{Counts, FeedReport, OutputReport, RejectsReport, Report, WorkerReport};
+pub use request::{Mode, PassOptions, Request};
+pub use shard::{Prepared, Worked};

@@ -2,8 +2,8 @@
 
 use crate::definition::Definition;
 use crate::error::{DataError, Result, counted};
-use crate::record::{Framer, Framing, Recfm};
-use crate::view::{Dataset, Rejection};
+use crate::record::{Framer, Framing, Recfm, Rejection};
+use crate::view::Dataset;
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Rejects {

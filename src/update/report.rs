@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{DataError, Result};
 use crate::merge::Tier;
-use crate::store::RollEntry;
 use crate::view::{CarrierCounts, ViewCounts};
 
 /// What one roll did. Only `workers` depends on time or threads.
@@ -47,11 +45,6 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn stored(roll: &RollEntry) -> Result<Self> {
-        Self::deserialize(&roll.report)
-            .map_err(|error| DataError::damaged("the manifest's report", &error.to_string()).into())
-    }
-
     /// Whether something needs a look although the work was done: rejects, or a disabled view.
     pub fn needs_look(&self) -> bool {
         !self.rejects.is_empty() || self.views.values().any(|view| view.disabled.is_some())
@@ -78,6 +71,13 @@ pub struct WorkerReport {
     pub ranges: u64,
     /// How long it waited for input, or for other workers to finish theirs.
     pub waited_ms: u64,
+    /// The processor time, in microseconds, that it spent on the part of reading that only one
+    /// thread can do at a time.
+    #[serde(default)]
+    pub reader_lock_us: u64,
+    /// The same for writing.
+    #[serde(default)]
+    pub writer_lock_us: u64,
 }
 
 /// One output of a roll's views.
@@ -102,6 +102,9 @@ pub struct FeedReport {
     pub hash: String,
     /// It was sorted on the way in.
     pub sorted: bool,
+    /// It is no file, but what views wrote to the entity.
+    #[serde(default)]
+    pub by_views: bool,
 }
 
 /// One entity's counts, in records.

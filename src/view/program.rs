@@ -358,25 +358,16 @@ impl Field {
 }
 
 impl Program {
-    /// The channel that carries what is written to `dataset`. After the last come the trace
-    /// and the rejects.
+    /// The channel that carries what is written to `dataset`.
     pub fn channel(&self, dataset: Dataset) -> usize {
         self.catalog.number(dataset)
     }
 
-    pub fn trace_channel(&self) -> usize {
+    pub fn channels(&self) -> usize {
         self.catalog.datasets().count()
     }
 
-    pub fn channels(&self) -> usize {
-        self.trace_channel() + 2
-    }
-
-    pub fn rejects_channel(&self) -> usize {
-        self.trace_channel() + 1
-    }
-
     pub(super) fn prior_slot(&self, dataset: Dataset) -> usize {
-        self.trace_channel() + self.catalog.number(dataset)
+        self.channels() + self.catalog.number(dataset)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Buffer, Entry, Fate, Held};
+use super::{Buffer, Entry, Held, Outcome};
 use crate::codec::DayNumber;
 use crate::merge::{Duplicates, Feed, Kind};
 
@@ -26,7 +26,7 @@ impl<'a> Buffer<'a> {
         start: usize,
         feed: &Feed,
     ) -> Result<(), Conflict<'a>> {
-        let fed = self.entries[start..].iter().filter(|entry| entry.fate.is_fed()).count();
+        let fed = self.entries[start..].iter().filter(|entry| entry.outcome.is_fed()).count();
         if feed.full {
             let newest = self.newest_stored(start..self.entries.len());
             self.tally.live_keys += u64::from(newest.is_some_and(|entry| !self.is_deletion(entry)));
@@ -46,14 +46,14 @@ impl<'a> Buffer<'a> {
     }
 
     fn newest_stored(&self, key: Range<usize>) -> Option<Entry<'a>> {
-        self.entries[key].iter().rfind(|entry| !entry.fate.is_fed()).copied()
+        self.entries[key].iter().rfind(|entry| !entry.outcome.is_fed()).copied()
     }
 
     fn drop_duplicates(&mut self, start: usize, feed: &Feed) -> Result<(), Conflict<'a>> {
         let mut kept = start;
         for at in start + 1..self.entries.len() {
             let (earlier, entry) = (self.entries[kept], self.entries[at]);
-            if !earlier.fate.is_fed() || earlier.date != entry.date {
+            if !earlier.outcome.is_fed() || earlier.date != entry.date {
                 kept += 1;
                 self.entries[kept] = entry;
                 continue;
@@ -74,22 +74,22 @@ impl<'a> Buffer<'a> {
         let (newest, mut previous) = (self.newest_stored(key.clone()), None);
         for at in key {
             let entry = self.entries[at];
-            if entry.fate.is_fed() && entry.fate != Fate::Implied {
+            if entry.outcome.is_fed() && entry.outcome != Outcome::Implied {
                 let in_force = if feed.stamped { newest } else { previous };
                 let equal = |version: Entry<'a>| {
                     self.rules.equal(self.record(version.held), self.record(entry.held))
                 };
-                self.entries[at].fate = match in_force {
-                    Some(version) if equal(version) => Fate::Unchanged,
+                self.entries[at].outcome = match in_force {
+                    Some(version) if equal(version) => Outcome::Unchanged,
                     Some(version) if version.date > entry.date => {
                         return Err(Conflict::LaterVersion { change: Some(entry.held), version });
                     }
-                    _ if self.is_deletion(entry) => Fate::Deleted,
-                    Some(version) if !self.is_deletion(version) => Fate::Changed,
-                    _ => Fate::New,
+                    _ if self.is_deletion(entry) => Outcome::Deleted,
+                    Some(version) if !self.is_deletion(version) => Outcome::Changed,
+                    _ => Outcome::New,
                 };
             }
-            if self.entries[at].fate != Fate::Unchanged {
+            if self.entries[at].outcome != Outcome::Unchanged {
                 previous = Some(entry);
             }
         }
@@ -113,8 +113,10 @@ impl<'a> Buffer<'a> {
             mark.put_in(&mut self.own[offset..]);
         }
         let held = Held::Own(offset);
-        self.entries
-            .insert(start + by_then, Entry { held, date, fate: Fate::Implied, starts_key: false });
+        self.entries.insert(
+            start + by_then,
+            Entry { held, date, outcome: Outcome::Implied, starts_key: false },
+        );
         Ok(())
     }
 
@@ -145,7 +147,7 @@ impl<'a> Buffer<'a> {
         }
         self.tally.inserted += 1;
         let date = key.date_of(words);
-        let mut entry = Entry { held, date, fate: Fate::New, starts_key: true };
+        let mut entry = Entry { held, date, outcome: Outcome::New, starts_key: true };
         let mut compare = |entry: &Entry<'a>, len: usize| {
             key.extract(entry.held.within(&self.own, record.len()), other);
             other[..len].cmp(&words[..len])
@@ -162,7 +164,7 @@ impl<'a> Buffer<'a> {
         };
         let (before, after) = (neighbour(at.wrapping_sub(1)), neighbour(at));
         let at = match before {
-            Some(before) if before.fate.is_fed() && before.date == date => {
+            Some(before) if before.outcome.is_fed() && before.date == date => {
                 self.overwrite(at - 1, entry);
                 at - 1
             }
@@ -191,12 +193,13 @@ impl<'a> Buffer<'a> {
         feed: &Feed,
     ) -> Result<Vec<Held<'a>>, Conflict<'a>> {
         let is_it = |entry: &Entry| {
-            entry.fate.is_fed()
+            entry.outcome.is_fed()
                 && entry.held.lent().zip(held.lent()).is_some_and(|(a, b)| std::ptr::eq(a, b))
         };
         let Some(at) = self.entries.iter().position(is_it) else { return Ok(Vec::new()) };
         let key = if self.rules.kind.has_versions() { self.key_around(at) } else { at..at + 1 };
-        let is_copy = |entry: &&Entry| entry.fate == Fate::Unchanged && entry.held.lent().is_some();
+        let is_copy =
+            |entry: &&Entry| entry.outcome == Outcome::Unchanged && entry.held.lent().is_some();
         let copies = self.entries[at + 1..key.end].iter().take_while(is_copy).count();
         let dropped: Vec<_> =
             self.entries.drain(at..=at + copies).map(|entry| entry.held).collect();
@@ -211,8 +214,8 @@ impl<'a> Buffer<'a> {
     /// Puts `entry`, the last record kept, in the place of an earlier arrival.
     fn overwrite(&mut self, at: usize, entry: Entry<'a>) {
         let earlier = &mut self.entries[at];
-        self.tally.duplicates += u64::from(earlier.fate != Fate::Implied);
-        earlier.fate = entry.fate;
+        self.tally.duplicates += u64::from(earlier.outcome != Outcome::Implied);
+        earlier.outcome = entry.outcome;
         match (earlier.held, entry.held) {
             // Its memory is used again, so that a million postings to one balance take none.
             (Held::Own(old), Held::Own(new)) => {

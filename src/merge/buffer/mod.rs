@@ -1,6 +1,6 @@
 //! One entity's records for one common key.
 //!
-//! Each [`Entry`] refers to a record and has a [`Fate`]. `apply` gives the feed's and the inserted
+//! Each [`Entry`] refers to a record and has an [`Outcome`]. `apply` gives the feed's and the inserted
 //! records theirs, and `read` answers what a view may see.
 
 mod apply;
@@ -22,7 +22,7 @@ pub enum Held<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
+pub enum Outcome {
     /// It stays where it is stored.
     Consulted(Tier),
     /// It moves to the merged output.
@@ -36,7 +36,7 @@ pub enum Fate {
     Unchanged,
 }
 
-impl Fate {
+impl Outcome {
     #[inline]
     fn tier(self) -> Option<Tier> {
         match self {
@@ -57,7 +57,7 @@ pub struct Entry<'a> {
     pub held: Held<'a>,
     /// A snapshot's effective date. Other kinds have one version, so it is the same for all.
     pub date: DayNumber,
-    pub fate: Fate,
+    pub outcome: Outcome,
     /// It is the first version of its key. Events and virtual records do not say.
     pub starts_key: bool,
 }

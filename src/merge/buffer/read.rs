@@ -1,6 +1,6 @@
 //! What a reader sees of a buffer: no unchanged record, and no version that a later one replaced.
 
-use super::{Buffer, Entry, Fate, Held, keys};
+use super::{Buffer, Entry, Held, Outcome, keys};
 use crate::codec::DayNumber;
 use crate::merge::{Kind, Tiers};
 
@@ -78,9 +78,9 @@ impl<'a> Buffer<'a> {
             Selection::All => (Tiers::ALL, true),
             Selection::From { tiers, feed } => (tiers, feed),
         };
-        let is_selected = |entry: &&Entry| match entry.fate.tier() {
+        let is_selected = |entry: &&Entry| match entry.outcome.tier() {
             Some(tier) => tiers.contains(tier),
-            None => feed && entry.fate != Fate::Unchanged,
+            None => feed && entry.outcome != Outcome::Unchanged,
         };
         if !self.rules.kind.has_versions() && selection == Selection::All && self.is_lent() {
             return list.items.extend(entries.iter().map(|entry| entry.held));
@@ -103,7 +103,7 @@ impl<'a> Buffer<'a> {
     /// The last on or before a date is what [`latest`](Self::latest) finds.
     #[inline]
     pub fn versions(&self) -> impl Iterator<Item = (DayNumber, Option<Held<'a>>)> {
-        let versions = self.entries.iter().filter(|entry| entry.fate != Fate::Unchanged);
+        let versions = self.entries.iter().filter(|entry| entry.outcome != Outcome::Unchanged);
         versions.map(|&entry| (entry.date, (!self.is_deletion(entry)).then_some(entry.held)))
     }
 
@@ -131,7 +131,7 @@ impl<'a> Buffer<'a> {
         date: DayNumber,
     ) -> Option<&'e Entry<'a>> {
         let by_then = &versions[..versions.partition_point(|version| version.date <= date)];
-        let latest = by_then.iter().rfind(|version| version.fate != Fate::Unchanged);
+        let latest = by_then.iter().rfind(|version| version.outcome != Outcome::Unchanged);
         latest.filter(|&&version| !self.is_deletion(version))
     }
 }

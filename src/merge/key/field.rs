@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::number_words;
 use crate::codec::{CodePage, Decimal, Dialect, Floats, Notation, number};
 use crate::copybook::{Class, ItemId, Layout, Number, Place};
 use crate::error::Hex;
@@ -130,5 +129,15 @@ impl Form {
             }
         }
         Ok(words)
+    }
+}
+
+/// Writes a number as words that compare as it does. Flipping the sign bit puts negatives first.
+#[inline]
+pub(super) fn number_words(units: i128, words: &mut [u64]) {
+    const SIGN_BIT: u64 = 1 << 63;
+    match words {
+        [only] => *only = units as u64 ^ SIGN_BIT,
+        _ => words.copy_from_slice(&[(units >> 64) as u64 ^ SIGN_BIT, units as u64]),
     }
 }

@@ -8,21 +8,12 @@ mod field;
 
 use std::ops::Range;
 
+use field::number_words;
 pub use field::{Form, KeyField};
 
 use crate::codec::number::{self, Digits};
 use crate::codec::{CodePage, DateField, DayNumber, load_word};
 use crate::copybook::Number;
-
-/// Flipping the sign bit puts negative numbers first.
-#[inline]
-fn number_words(units: i128, words: &mut [u64]) {
-    const SIGN_BIT: u64 = 1 << 63;
-    match words {
-        [only] => *only = units as u64 ^ SIGN_BIT,
-        _ => words.copy_from_slice(&[(units >> 64) as u64 ^ SIGN_BIT, units as u64]),
-    }
-}
 
 /// Makes one word from up to eight bytes of text.
 #[derive(Debug, Clone)]

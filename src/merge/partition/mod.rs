@@ -79,21 +79,6 @@ impl<'a> Partition<'a> {
         self.window.clone()
     }
 
-    /// Keeps a pass to the common keys from the first bound up to the second.
-    pub fn narrow(&mut self, [from, to]: [Option<&[u64]>; 2]) -> Result<()> {
-        let mut seeker = Seeker::new(self);
-        let mut find = |bound: &[u64]| seeker.skip(|key| key < bound).map(|()| seeker.position());
-        self.window = from.map_or(Ok(0), &mut find)?..to.map_or(Ok(self.records()), find)?;
-        Ok(())
-    }
-
-    /// Up to `count` common keys, evenly spread.
-    pub fn sample_keys(&self, count: usize) -> Result<Vec<Vec<u64>>> {
-        let (mut seeker, step) = (Seeker::new(self), self.records().div_ceil(count.max(1)));
-        let places = (0..self.records()).step_by(step);
-        places.map(|at| Ok(seeker.key_ahead(at)?.unwrap_or_default().to_vec())).collect()
-    }
-
     /// Its window as a stream, which messages call `origin`.
     pub fn stream(&self, origin: Origin) -> impl Records + '_ {
         Streamed {
@@ -122,8 +107,9 @@ impl<'a> Partition<'a> {
 
     /// Checks every byte of both files, and the order. Returns the first record and the last.
     pub fn verify(&self, pass: &Pass) -> Result<[&[u8]; 2]> {
-        let (count, step, origin) =
-            (self.records(), VERIFY_BLOCKS * self.files.block_records, &self.origin());
+        let count = self.records();
+        let step = VERIFY_BLOCKS * self.files.block_records;
+        let origin = &self.origin();
         let inspector = Inspector {
             rules: self.rules,
             origin,
@@ -172,7 +158,8 @@ impl<'a> Partition<'a> {
     }
 
     fn check(&self, block: usize) -> Result<()> {
-        let (bytes, entry) = (self.unchecked(self.block(block)), self.entry(block));
+        let bytes = self.unchecked(self.block(block));
+        let entry = self.entry(block);
         let mut fields = self.rules.key.fields.iter().zip(&self.label_key.fields);
         let labelled =
             fields.all(|(field, label)| bytes[field.bytes.clone()] == entry[label.bytes.clone()]);

@@ -87,3 +87,21 @@ impl<'a> Seeker<'a> {
         Ok(())
     }
 }
+
+impl Partition<'_> {
+    /// Keeps a pass to the common keys from the first bound up to the second.
+    pub fn narrow(&mut self, [from, to]: [Option<&[u64]>; 2]) -> Result<()> {
+        let mut seeker = Seeker::new(self);
+        let mut find = |bound: &[u64]| seeker.skip(|key| key < bound).map(|()| seeker.position());
+        self.window = from.map_or(Ok(0), &mut find)?..to.map_or(Ok(self.records()), find)?;
+        Ok(())
+    }
+
+    /// Up to `count` common keys, evenly spread.
+    pub fn sample_keys(&self, count: usize) -> Result<Vec<Vec<u64>>> {
+        let mut seeker = Seeker::new(self);
+        let step = self.records().div_ceil(count.max(1));
+        let places = (0..self.records()).step_by(step);
+        places.map(|at| Ok(seeker.key_ahead(at)?.unwrap_or_default().to_vec())).collect()
+    }
+}

@@ -2,19 +2,29 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
+
 use super::Roll;
-use crate::error::{Error, Result};
+use crate::error::{DataError, Error, Result};
 use crate::record::ContentHash;
 use crate::store::{Manifest, RollEntry};
-use crate::update::feed::{Hashes, Received};
-use crate::update::{FeedReport, Report};
+use crate::update::{FeedReport, Hashes, Received, Report};
 
 /// How many of an entity's event feeds are remembered: more than five years of nights.
 const REMEMBERED_FEEDS: usize = 2000;
 
+impl Report {
+    /// The report that a manifest keeps of `roll`.
+    pub(in crate::repository) fn stored(roll: &RollEntry) -> Result<Self> {
+        Self::deserialize(&roll.report)
+            .map_err(|error| DataError::damaged("the manifest's report", &error.to_string()).into())
+    }
+}
+
 /// Whether the request's date has been rolled before. An earlier one is refused.
 pub fn check_date(request: &Roll, manifest: &Manifest) -> Result<bool> {
-    let (date, rolled) = (request.date, !manifest.rolls.is_empty());
+    let date = request.date;
+    let rolled = !manifest.rolls.is_empty();
     match manifest.date {
         Some(last) if date < last && rolled => Err(Error::refused(
             format!("{date} is before the last roll, of {last}"),

@@ -1,14 +1,12 @@
 //! `commit`: adds the shards up, and does all that comes after the merge.
 
-use super::{ShardPlan, Worked};
+use super::ShardPlan;
+use super::resume::Resumed;
 use crate::error::{Error, Result};
-use crate::repository::Repository;
-use crate::repository::roll::{Conclusion, Rolled, repeat};
+use crate::repository::roll::{Command, repeat};
+use crate::repository::{Repository, Rolled};
 use crate::store::published;
-use crate::update::Report;
-use crate::update::feed::Inputs;
-use crate::update::job::Job;
-use crate::update::outputs::Folder;
+use crate::update::{Mode, Report, Request, Update, Worked};
 
 const MAX_LISTED: usize = 20;
 
@@ -23,60 +21,31 @@ impl Repository {
                 Some(transaction),
             ));
         }
-        let (prepared, mut manifest, request, plan) = self.resume(ticket, &transaction.base)?;
-        let shards = self.worked(ticket, prepared.bounds.len() + 1)?;
-        if !repeat::check_date(&request, &manifest)? {
+        let Resumed { prepared, mut manifest, roll, plan } =
+            self.resume(ticket, &transaction.base)?;
+        let shards = self.worked(ticket, prepared.shards())?;
+        if !repeat::check_date(&roll, &manifest)? {
             manifest.rolls.clear();
         }
-        let (partitions, merge, files) =
-            (self.all_partitions(&manifest)?, plan.last_merge(), Some(&transaction.files));
-        let folder = Folder::Published(published(request.date, manifest.rolls.len()), files);
-        let moves = self.moves(&request, &manifest);
-        let job = Job {
-            repository: self,
-            request: &request,
+        let partitions = self.all_partitions(&manifest)?;
+        let request = Request {
+            definition: &self.definition,
+            settings: &self.settings,
+            store: &self.store,
+            options: &roll.options(),
             plan: &plan,
-            steps: merge..plan.steps.len(),
-            moves,
             partitions: &partitions,
-            files,
-            folder,
+            moves: self.moves(&roll, &manifest),
+            mode: Mode::Join {
+                files: &transaction.files,
+                folder: published(roll.date, manifest.rolls.len()),
+            },
         };
-        let (report, written) =
-            job.with_steps(&mut Inputs::none(&self.definition), |mut steps| {
-                steps.totals = prepared.totals;
-                steps.restore_has_rejects(&prepared.has_rejects);
-                prepared.pieces.iter().try_for_each(|piece| steps.restore(piece))?;
-                steps.with_stage(merge, |steps, stage| {
-                    for (shard, Worked { totals, pieces, summaries, tiers }) in
-                        shards.into_iter().enumerate()
-                    {
-                        steps.totals.add(&self.definition, totals)?;
-                        pieces.iter().try_for_each(|piece| steps.restore(piece))?;
-                        summaries.iter().try_for_each(|(&summary, file)| {
-                            stage.take_over(summary, &self.store.open_output(file)?)
-                        })?;
-                        steps
-                            .updates
-                            .iter_mut()
-                            .zip(tiers)
-                            .try_for_each(|(update, tiers)| update.take_over(shard, tiers))?;
-                    }
-                    steps.finish_stage(stage)
-                })?;
-                steps.run(merge + 1..plan.steps.len())?;
-                job.report(steps, &prepared.received, &mut manifest)
-            })?;
-        drop(job);
+        let arguments = prepared.request.arguments.clone();
+        let updated = Update::join_shards(&request, prepared, shards)?;
         drop(partitions);
-        let conclusion = Conclusion {
-            report,
-            written,
-            received: prepared.received,
-            arguments: prepared.request.arguments,
-            plan: Some(ticket.id.clone()),
-        };
-        self.conclude(&request, manifest, conclusion, Some(transaction))
+        let command = Command { roll: &roll, arguments, plan_id: Some(ticket.id.clone()) };
+        self.conclude(command, updated, manifest, Some(transaction))
     }
 
     fn worked(&self, ticket: &ShardPlan, shards: usize) -> Result<Vec<Worked>> {

@@ -40,7 +40,7 @@ pub fn compile(
     let views = graph::order(views, &mut catalog, errors);
     let mut program = Program { catalog, ..Program::default() };
     let unknown = Shape::parse("01 X PIC X.", &program.catalog.codepage).expect("it is sound");
-    program.slots = vec![unknown; 2 * program.trace_channel()];
+    program.slots = vec![unknown; 2 * program.channels()];
     for (syntax, uses) in views.iter().filter(|(syntax, _)| !syntax.broken) {
         let checked = Checker::new(syntax, uses, &views, &mut program, errors).view();
         program.views.extend(checked);

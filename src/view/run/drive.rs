@@ -1,6 +1,5 @@
 //! Gives a stage's views their records: key by key in the merge, batch by batch in a scan.
 
-use super::Rejection;
 use super::bulk::{BATCH_RECORDS, Columns, Recipe};
 use super::exits::Subject;
 use super::machine::Machine;
@@ -9,7 +8,7 @@ use super::outside::Outside;
 use super::stage::{Reader, Stage};
 use crate::error::{DataError, Error, Hex, Result};
 use crate::merge::{Held, List, Visitor, Walk};
-use crate::record::{Gather, Origin};
+use crate::record::{Gather, Origin, Rejection};
 use crate::view::access::trim_end;
 use crate::view::fault::{Fault, bad};
 use crate::view::{Dataset, Root};
@@ -104,7 +103,7 @@ impl Stage<'_> {
             view: Some(program.views[view].name.clone()),
             ..Rejection::new(error, record)
         };
-        outside.emit(program.rejects_channel(), &rejection.encode(whence.slot))
+        outside.report_rejection(whence.slot, rejection)
     }
 
     /// Calls the source exits that add to buffers, if a feed has the current key.

@@ -19,7 +19,6 @@ mod machine;
 mod origin;
 mod outside;
 mod pattern;
-mod rejection;
 mod search;
 mod short;
 mod stage;
@@ -36,7 +35,6 @@ use jiff::civil::Date;
 
 pub use counts::{CarrierCounts, Counters, LookupCounts, ViewCounts};
 pub use drive::Batch;
-pub use rejection::Rejection;
 pub use stage::Stage;
 pub use trace::Trace;
 

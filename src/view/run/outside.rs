@@ -2,10 +2,15 @@
 
 use crate::error::Result;
 use crate::merge::{Buffer, Walk};
-use crate::record::Gather;
+use crate::record::{Gather, Rejection};
 
 pub trait Outside<'a> {
     fn emit(&mut self, channel: usize, record: &[u8]) -> Result<()>;
+
+    /// Sets aside a record of the entity or file that has `channel`.
+    fn report_rejection(&mut self, channel: usize, rejection: Rejection) -> Result<()>;
+
+    fn trace(&mut self, line: &str) -> Result<()>;
 
     /// Writes out what has been emitted.
     fn flush(&mut self) -> Result<()>;
@@ -23,6 +28,14 @@ impl<'a> Outside<'a> for Walk<'a, '_> {
     #[inline]
     fn emit(&mut self, channel: usize, record: &[u8]) -> Result<()> {
         self.emit(channel, record)
+    }
+
+    fn report_rejection(&mut self, channel: usize, rejection: Rejection) -> Result<()> {
+        self.report_rejection(channel, rejection)
+    }
+
+    fn trace(&mut self, line: &str) -> Result<()> {
+        self.trace(line)
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -43,6 +56,14 @@ impl Outside<'_> for Gather<'_> {
     #[inline]
     fn emit(&mut self, channel: usize, record: &[u8]) -> Result<()> {
         self.write(channel, record, record.len())
+    }
+
+    fn report_rejection(&mut self, channel: usize, rejection: Rejection) -> Result<()> {
+        self.reject(channel, rejection)
+    }
+
+    fn trace(&mut self, line: &str) -> Result<()> {
+        self.trace(line)
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -80,7 +80,7 @@ impl Frame<'_> {
 
 impl<'a> Machine<'a> {
     pub fn trace_line(&self, line: &str, outside: &mut impl Outside<'a>) -> Ran<()> {
-        Ok(outside.emit(self.stage.run.program.trace_channel(), format!("{line}\n").as_bytes())?)
+        Ok(outside.trace(line)?)
     }
 
     #[cold]

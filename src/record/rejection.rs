@@ -11,7 +11,7 @@ pub struct Rejection {
     pub offset: Option<u64>,
     pub field: Option<String>,
     pub reason: String,
-    /// The one that said REJECT.
+    /// The view that said REJECT.
     pub view: Option<String>,
     #[serde(rename = "hex", serialize_with = "to_hex", deserialize_with = "from_hex")]
     pub bytes: Vec<u8>,
@@ -28,10 +28,7 @@ fn from_hex<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>
 impl Rejection {
     pub fn new(error: DataError, bytes: &[u8]) -> Self {
         let DataError { file, record, offset, field, problem, details, .. } = error;
-        let facts = details
-            .iter()
-            .filter(|(label, _)| *label != "view")
-            .map(|(label, text)| format!("; {label}: {text}"));
+        let facts = details.iter().map(|(label, text)| format!("; {label}: {text}"));
         Self {
             file,
             record,
@@ -41,17 +38,6 @@ impl Rejection {
             view: None,
             bytes: bytes.to_vec(),
         }
-    }
-
-    /// As it travels on the rejects' channel, with the number of its dataset: a line of JSON.
-    pub(super) fn encode(&self, dataset: usize) -> Vec<u8> {
-        (serde_json::to_string(&(dataset, self)).expect("it has only text keys") + "\n").into()
-    }
-
-    pub fn decode(lines: &[u8]) -> impl Iterator<Item = (usize, Self)> {
-        serde_json::Deserializer::from_slice(lines)
-            .into_iter()
-            .map(|line| line.expect("`encode` wrote it"))
     }
 }
 

@@ -1,0 +1,20 @@
+//! One input, within one range.
+
+use super::buffer::Outcome;
+use super::partition::Seeker;
+use crate::record::Origin;
+
+pub struct Part<'a> {
+    /// The outcome that its records start with. The feed's are new until they are compared.
+    pub outcome: Outcome,
+    /// Its records in the range; all of them, unchecked, if it is searched.
+    pub records: &'a [u8],
+    pub searched: Option<Seeker<'a>>,
+    /// Two of its records may have one key.
+    pub ties: bool,
+    /// The pass stops at each of its keys.
+    pub stops: bool,
+    pub origin: &'a Origin,
+    /// How many of its records come before `records`.
+    pub first: u64,
+}

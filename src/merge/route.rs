@@ -1,0 +1,266 @@
+//! Runs lanes through one pass: cuts ranges, merges them in parallel, writes them in order.
+
+use std::sync::Mutex;
+
+use super::buffer::Outcome;
+use super::cutter::{Cutter, Reader, Share};
+use super::order::Inspector;
+use super::part::Part;
+use super::partition::{Partition, Seeker};
+use super::range::Merge;
+use super::stream::Stream;
+use super::{
+    Destination, Feed, FeedInput, Input, Keep, Lane, Pass, Rules, Slot, Tally, Tier, Visitor, Walk,
+    group_by_split,
+};
+use crate::error::Result;
+use crate::parallel::lock;
+use crate::parallel::ordered::{self, Flush, Unlocked};
+use crate::record::{
+    Deferred, Gather, Gathered, Origin, Receiver, Records, Rejection, nothing_deferred,
+};
+
+/// Whose records one of a pass's streams carries.
+#[derive(Debug, Clone, Copy)]
+pub enum Outlet {
+    /// One of the visitor's channels. Their streams come first.
+    Channel(usize),
+    /// One of the two outputs of the lane at this position.
+    Lane(usize, Slot),
+}
+
+impl Outlet {
+    /// The outlet of `stream`, in a pass whose visitor has so many `channels`.
+    pub fn of(stream: usize, channels: usize) -> Self {
+        let slots = Slot::ALL.len();
+        match stream.checked_sub(channels) {
+            Some(own) => Self::Lane(own / slots, Slot::ALL[own % slots]),
+            None => Self::Channel(stream),
+        }
+    }
+}
+
+/// Hands one lane's records to a function, in order.
+struct Forward<Write>(Write);
+
+impl<Write: FnMut(&[u8]) -> Result<()> + Send> Receiver for Forward<Write> {
+    fn place(&mut self, _: usize, records: &[u8]) -> Result<Deferred> {
+        (self.0)(records).map(|()| nothing_deferred())
+    }
+
+    fn reject(&mut self, _: usize, _: Rejection) -> Result<()> {
+        unreachable!("only a visitor rejects records")
+    }
+
+    fn trace(&mut self, _: &str) {
+        unreachable!("only a visitor traces")
+    }
+}
+
+/// What ranges need to know of a lane, once the cutter has its readers.
+struct Route<'a> {
+    rules: &'a Rules,
+    keep: Keep,
+    feed: Option<(Feed, Slot)>,
+    looked_into: bool,
+    destination: Destination,
+    inputs: Vec<Routed<'a>>,
+}
+
+struct Routed<'a> {
+    outcome: Outcome,
+    stops: bool,
+    origin: Origin,
+    access: Access<'a>,
+}
+
+enum Access<'a> {
+    Searched(&'a Partition<'a>),
+    Scanned { partition: &'a Partition<'a>, share: usize },
+    Streamed { unique: bool, share: usize },
+}
+
+#[derive(Default)]
+struct Range {
+    number: u64,
+    shares: Vec<Share>,
+}
+
+impl Pass {
+    /// Merges one lane without a feed, handing `write` the next records.
+    pub fn run(&self, lane: Lane, write: impl FnMut(&[u8]) -> Result<()> + Send) -> Result<Tally> {
+        Ok(self.visit(vec![lane], &(), &mut Forward(write))?[0])
+    }
+
+    /// Merges `lanes`, with `visitor` at each stop. `receiver` gets a stream for each [`Outlet`].
+    pub fn visit(
+        &self,
+        lanes: Vec<Lane>,
+        visitor: &dyn Visitor,
+        receiver: &mut dyn Receiver,
+    ) -> Result<Vec<Tally>> {
+        let mut cutter = Cutter::new(self);
+        let all_stops = lanes.iter().map(expected_stops).sum();
+        let routes: Vec<_> = (lanes.into_iter())
+            .map(|lane| {
+                let stops = if lane.looked_into { all_stops } else { expected_stops(&lane) };
+                self.route(lane, stops, &mut cutter)
+            })
+            .collect();
+        cutter.pace(self.range_bytes);
+        let tallies = Mutex::new(vec![Tally::default(); routes.len()]);
+        let widest = routes.iter().map(|route| route.rules.record_len * route.inputs.len()).sum();
+        let channels = visitor.channels();
+        let first_stream = |lane: usize| channels + Slot::ALL.len() * lane;
+        let arrange = |out: &mut Gathered| {
+            for (lane, route) in routes.iter().enumerate() {
+                for stream in first_stream(lane)..first_stream(lane + 1) {
+                    match route.destination {
+                        Destination::Stream => {}
+                        Destination::Tiers => group_by_split(route.rules, out.stream(stream)),
+                        Destination::Nowhere => out.stream(stream).bytes.clear(),
+                    }
+                }
+            }
+        };
+        let mut numbers = self.first_range..;
+        let take = |range: &mut Range| {
+            range.number = numbers.next().unwrap_or_default();
+            cutter.next(&mut range.shares)
+        };
+        let work = |range: &mut Range, out: &mut Gathered, flush: Flush<Gathered>| {
+            let merges = (routes.iter().enumerate())
+                .map(|(lane, route)| route.open(&range.shares, first_stream(lane)))
+                .collect::<Result<_>>()?;
+            let mut flush = |out: &mut Gathered| {
+                arrange(out);
+                flush(out)
+            };
+            let streams = first_stream(routes.len());
+            let gather = Gather::new(out, &mut flush, streams, 2 * self.range_bytes);
+            let mut walk = Walk::new(range.number, merges, gather, self.max_buffer_records);
+            visitor.visit(&mut walk)?;
+            let counted = walk.finish()?;
+            arrange(out);
+            lock(&tallies).iter_mut().zip(counted).for_each(|(total, tally)| *total += tally);
+            Ok(())
+        };
+        let unlocked = Unlocked { read_ahead: &|| (), write: &Gathered::write };
+        ordered::run_with(
+            self.threads_for(widest),
+            take,
+            work,
+            |out| out.place(receiver),
+            unlocked,
+        )?;
+        Ok(std::mem::take(&mut lock(&tallies)))
+    }
+
+    /// `stops` is about how often the lane's buffer will be filled.
+    fn route<'a: 'c, 'c>(&self, lane: Lane<'a>, stops: u64, cutter: &mut Cutter<'c>) -> Route<'a> {
+        let always_stops = lane.always_stops();
+        let Lane { rules, inputs, feed, keep, stops: stopping_tiers, looked_into, destination } =
+            lane;
+        let stored = |cutter: &mut Cutter<'c>, outcome, tier, partition: &'a Partition<'a>| {
+            let is_stop = always_stops || stopping_tiers.contains(tier);
+            // Once the stops touch about every block of a partition, scanning it is cheaper.
+            let is_sparse =
+                !is_stop && stops <= (partition.blocks() * partition.chain_len()) as u64;
+            let access = if is_sparse && matches!(outcome, Outcome::Consulted(_)) {
+                partition.expect_searches();
+                Access::Searched(partition)
+            } else {
+                let reader = Reader::Stored {
+                    seeker: Seeker::new(partition),
+                    records: partition.window().len(),
+                    chain_len: partition.chain_len(),
+                };
+                Access::Scanned {
+                    partition,
+                    share: cutter.add(reader, rules.record_len, usize::MAX),
+                }
+            };
+            Routed { outcome, stops: is_stop, origin: partition.origin(), access }
+        };
+        let stream = |cutter: &mut Cutter<'c>, outcome, records: &'a mut dyn Records, unique| {
+            let origin = records.origin();
+            let stops = outcome == Outcome::New;
+            let max_key_records = if stops { self.max_buffer_records } else { usize::MAX };
+            let reader = Reader::Stream(Stream::new(records, rules));
+            let share = cutter.add(reader, rules.record_len, max_key_records);
+            Routed { outcome, stops, origin, access: Access::Streamed { unique, share } }
+        };
+        let route = |input| match input {
+            Input::Carried(tier, partition) => {
+                stored(cutter, Outcome::Carried(tier), tier, partition)
+            }
+            Input::Consulted(tier, partition) => {
+                stored(cutter, Outcome::Consulted(tier), tier, partition)
+            }
+            Input::Stream { records, unique } => {
+                stream(cutter, Outcome::Carried(Tier::Weekly), records, unique)
+            }
+        };
+        let mut inputs: Vec<_> = inputs.into_iter().map(route).collect();
+        let feed = feed.map(|FeedInput { rules: feed, files, slot }| {
+            let unique = feed.is_unique(rules);
+            inputs.extend(files.into_iter().map(|file| stream(cutter, Outcome::New, file, unique)));
+            (feed, slot)
+        });
+        Route { rules, keep, feed, looked_into, destination, inputs }
+    }
+}
+
+/// At most how many keys a lane stops the pass at, not counting feeds of unknown length.
+fn expected_stops(lane: &Lane) -> u64 {
+    let stored = lane.inputs.iter().map(|input| match input {
+        Input::Carried(tier, partition) | Input::Consulted(tier, partition)
+            if lane.stops.contains(*tier) =>
+        {
+            partition.window().len() as u64
+        }
+        _ => 0,
+    });
+    let files = lane.feed.iter().flat_map(|feed| &feed.files);
+    let fed: u64 = files.filter_map(|file| file.expected_len()).sum();
+    stored.sum::<u64>() + fed / lane.rules.record_len as u64
+}
+
+impl Route<'_> {
+    /// Checks the lane's share of a range, and sets its merge up.
+    fn open<'r>(&'r self, shares: &'r [Share], stream: usize) -> Result<Merge<'r>> {
+        let part = |&Routed { outcome, stops, ref origin, ref access }: &'r Routed| {
+            let mut part = Part {
+                outcome,
+                stops,
+                origin,
+                records: &[],
+                searched: None,
+                ties: false,
+                first: 0,
+            };
+            match *access {
+                Access::Searched(partition) => {
+                    part.records = partition.unchecked(0..partition.records());
+                    part.searched = Some(Seeker::new(partition));
+                }
+                Access::Scanned { partition, share } => {
+                    part.first = shares[share].records.start as u64;
+                    part.records = partition.read(shares[share].records.clone())?;
+                }
+                Access::Streamed { unique, share } => {
+                    let slice = &shares[share].slice;
+                    let is_feed = outcome == Outcome::New;
+                    part.records = slice.bytes();
+                    part.first = slice.first;
+                    part.ties = Inspector { rules: self.rules, origin, unique, is_feed }
+                        .check(part.records, slice.first)?;
+                }
+            }
+            Ok(part)
+        };
+        let parts = self.inputs.iter().map(part).collect::<Result<_>>()?;
+        let feed = self.feed.as_ref().map(|(feed, slot)| (feed, *slot));
+        Ok(Merge::new(self.rules, self.keep, feed, parts, stream, self.looked_into))
+    }
+}

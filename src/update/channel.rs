@@ -1,0 +1,56 @@
+//! Where the records go that views write to one output, pipe or entity.
+
+use crate::error::Result;
+use crate::record::{Deferred, Origin, Output, Scratch, Sink, Spool, nothing_deferred};
+use crate::store::OutputWriter;
+
+pub enum OutputFile {
+    /// It waits in the store for a commit.
+    Staged(OutputWriter),
+    Plain(Output),
+    /// A dry run writes nothing.
+    Dropped,
+}
+
+impl Sink for OutputFile {
+    fn place(&mut self, bytes: &[u8]) -> Result<Deferred> {
+        match self {
+            Self::Staged(file) => file.place(bytes),
+            Self::Plain(file) => file.place(bytes),
+            Self::Dropped => Ok(nothing_deferred()),
+        }
+    }
+}
+
+/// The default is a channel that nothing writes to.
+#[derive(Default)]
+pub struct Channel {
+    /// Its records, if they must be read again or converted.
+    pub spool: Option<Spool>,
+    /// An output's path, as the report shows it, and its file.
+    pub file: Option<(String, OutputFile)>,
+    /// The file takes the records as they come, and not from the spool afterwards.
+    pub is_direct: bool,
+    pub written_bytes: u64,
+}
+
+impl Channel {
+    /// `name` is what messages call its records.
+    pub fn spooled(name: String, scratch: &Scratch) -> Result<Self> {
+        Ok(Self { spool: Some(Spool::new(Origin::new(name, None), scratch)?), ..Self::default() })
+    }
+}
+
+impl Sink for Channel {
+    fn place(&mut self, records: &[u8]) -> Result<Deferred> {
+        self.written_bytes += records.len() as u64;
+        let mut writes = Vec::new();
+        if let Some(spool) = &mut self.spool {
+            writes.push(spool.file.place(records)?);
+        }
+        if let Some((_, file)) = self.file.as_mut().filter(|_| self.is_direct) {
+            writes.push(file.place(records)?);
+        }
+        Ok(Box::new(|records| writes.into_iter().try_for_each(|write| write(records))))
+    }
+}

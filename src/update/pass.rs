@@ -1,0 +1,193 @@
+//! An update: how it is set up, and how it ends.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::entity::FeedCounts;
+use super::outputs::Written;
+use super::results::Results;
+use super::{Inputs, Mode, NewTiers, Received, Report, Request, WorkerReport};
+use crate::error::Result;
+use crate::exit::Pool;
+use crate::merge::{Pass, Tier};
+use crate::parallel::lock;
+use crate::parallel::watch::{Lock, Watch};
+use crate::record::Scratch;
+use crate::view::{self, Dataset, Medium, RunOptions, Trace};
+
+/// A shard numbers its ranges from its own number times this, so that they order as their keys do.
+const MAX_RANGES: u64 = 1 << 48;
+
+/// A [`Request`] at work.
+pub struct Update<'s, 'a> {
+    pub(super) request: &'s Request<'a>,
+    pub(super) pass: Pass,
+    pub(super) watch: Arc<Watch>,
+    /// The instances of each exit that this process calls.
+    pub(super) pools: &'s [Option<Pool<'s>>],
+    pub(super) views: view::Run<'s>,
+    pub(super) inputs: &'s mut Inputs<'a>,
+    pub(super) results: Results<'a>,
+}
+
+/// What an update has come to, short of its commit.
+pub struct Updated {
+    pub report: Report,
+    /// The new tiers, by their entity's name.
+    pub tiers: BTreeMap<String, NewTiers>,
+    pub outputs: Written,
+    pub received: Received,
+}
+
+impl<'s, 'a> Update<'s, 'a> {
+    /// Runs every step of `request` in this process.
+    pub fn whole(request: &Request<'a>, inputs: &mut Inputs<'a>) -> Result<Updated> {
+        Update::with(request, inputs, |mut update| {
+            update.check_room()?;
+            let ran = update.take_in().and_then(|()| update.run_steps(request.steps()));
+            ran.map_err(|error| update.inputs.explain(error))?;
+            let received = update.inputs.received()?;
+            update.finish(received)
+        })
+    }
+
+    /// Opens the exits and the outputs, and hands the update to `work`.
+    pub(super) fn with<T>(
+        request: &Request<'a>,
+        inputs: &mut Inputs<'a>,
+        work: impl FnOnce(Update<'_, 'a>) -> Result<T>,
+    ) -> Result<T> {
+        let Request { definition, options, plan, .. } = *request;
+        inputs.check_code_pages(request.partitions)?;
+        let watch = Watch::current().expect("a roll or a run is watched");
+        let pass = watched_pass(request, &watch);
+        let pools = open_exits(request, inputs)?;
+        let is_traced = !options.trace.is_empty();
+        let run_options = RunOptions {
+            date: options.date,
+            parameters: &options.parameters,
+            trace: is_traced.then(|| Trace::new(&definition.views, &options.trace)).transpose()?,
+            scratch: pass.scratch.clone(),
+            summary_bytes: definition.max_summary_bytes / pass.threads_for(0).max(1),
+            lookup_bytes: definition.max_lookup_bytes,
+            pools: &pools,
+        };
+        work(Update {
+            views: view::Run::new(&definition.views, plan, run_options)?,
+            results: Results::new(request, &pass.scratch)?,
+            request,
+            pass,
+            watch,
+            pools: &pools,
+            inputs,
+        })
+    }
+
+    /// Refuses to start if the tiers that move plainly cannot be written anew.
+    pub(super) fn check_room(&self) -> Result<()> {
+        if self.request.new_files().is_none() {
+            return Ok(());
+        }
+        let moving = self.results.entities.iter().map(|entity| entity.moving_bytes());
+        self.request.store.check_room(moving.sum())
+    }
+
+    /// Closes the exits, and completes the totals.
+    pub(super) fn close(self) -> Result<Results<'a>> {
+        let Self { mut results, views, pools, watch, .. } = self;
+        let totals = &mut results.totals;
+        totals.views.add(views.into_counters());
+        for pool in pools.iter().flatten() {
+            *totals.exits.entry(pool.declaration.name.clone()).or_default() += pool.close()?;
+        }
+        let pulses = watch.pulses.iter().filter(|pulse| pulse.pieces() > 0);
+        totals.workers.extend(pulses.map(|pulse| WorkerReport {
+            ranges: pulse.pieces(),
+            waited_ms: pulse.waited().as_millis() as u64,
+            reader_lock_us: pulse.locked(Lock::Reader).as_micros() as u64,
+            writer_lock_us: pulse.locked(Lock::Writer).as_micros() as u64,
+        }));
+        Ok(results)
+    }
+
+    /// Ends the last step: balances the counts, and completes the new files and the report.
+    pub(super) fn finish(self, received: Received) -> Result<Updated> {
+        let request = self.request;
+        let Request { definition, options, moves, .. } = *request;
+        let Results { entities, channels, totals, .. } = self.close()?;
+        let mut counts = BTreeMap::new();
+        let mut tiers = BTreeMap::new();
+        for (at, (entity, tally)) in entities.into_iter().zip(&totals.tallies).enumerate() {
+            let name = &definition.entities[at].name;
+            if !options.allow_deletes {
+                entity.check_deletes(tally)?;
+            }
+            let files = received.feeds.get(name).into_iter().flatten();
+            let feed = FeedCounts {
+                records: files.map(|file| file.records).sum(),
+                rejected: totals.rejects.count(Dataset::Entity(at)) - tally.rejected,
+            };
+            let (entity_counts, new_tiers) = entity.finish(*tally, feed)?;
+            counts.insert(name.clone(), entity_counts);
+            tiers.insert(name.clone(), new_tiers);
+        }
+        let mut outputs = Written::default();
+        let counted = totals.views.of(&definition.views, request.plan);
+        let report = Report {
+            date: options.date,
+            supplement: 0,
+            generation: request.new_files().map(|files| files.generation),
+            moved_into: Some(moves.target).filter(|&target| target != Tier::Weekly),
+            feeds_into: moves.feeds,
+            feeds: received.feeds.clone(),
+            entities: counts,
+            files: received.files.clone(),
+            views: counted.views(),
+            pipes: counted.carriers(Medium::Pipe),
+            tokens: counted.carriers(Medium::Token),
+            outputs: outputs.add_outputs(request, channels)?,
+            rejects: outputs.add_rejects(request, &totals.rejects)?,
+            exits: totals.exits,
+            workers: totals.workers,
+        };
+        Ok(Updated { report, tiers, outputs, received })
+    }
+}
+
+/// A pass that tells `watch` of its progress, as well as the caller.
+fn watched_pass(request: &Request, watch: &Arc<Watch>) -> Pass {
+    let scratch = match request.mode {
+        Mode::Commit { .. } | Mode::Join { .. } => request.store.scratch(),
+        _ => Scratch::system(),
+    };
+    let first_range = match request.mode {
+        Mode::Shard { number, .. } => number as u64 * MAX_RANGES,
+        _ => 0,
+    };
+    let pass = request.settings.pass(scratch, request.definition.max_buffer_records);
+    let watch = Arc::clone(watch);
+    let unwatched = pass.clone();
+    let report_progress = move |done_bytes, total_bytes| {
+        let mut progress = lock(&watch.progress);
+        *progress = (progress.0, done_bytes, total_bytes);
+        unwatched.report_progress(done_bytes, total_bytes);
+    };
+    Pass { progress: Some(Arc::new(report_progress)), first_range, ..pass }
+}
+
+/// Returns a pool for each exit that this process will call.
+fn open_exits<'a>(request: &Request<'a>, inputs: &Inputs) -> Result<Vec<Option<Pool<'a>>>> {
+    let program = &request.definition.views;
+    let steps = &request.plan.steps[request.steps()];
+    let mut called: Vec<_> = steps.iter().flat_map(|step| step.exits(program)).collect();
+    if !matches!(request.mode, Mode::Shard { .. } | Mode::Join { .. }) {
+        called.extend(inputs.exits());
+        let delivering = request.options.delivering_exits(request.definition);
+        called.extend(delivering.into_iter().map(|(exit, _)| exit));
+    }
+    let open = |(exit, declaration)| {
+        let open = || Pool::open(exit, declaration, &request.settings.exits);
+        called.contains(&exit).then(open).transpose()
+    };
+    program.catalog.exits.iter().enumerate().map(open).collect()
+}

@@ -1,0 +1,61 @@
+//! All that an update's steps have produced so far.
+
+use super::Request;
+use super::channel::Channel;
+use super::entity::EntityUpdate;
+use super::outputs::open_channel;
+use super::totals::Totals;
+use crate::definition::Definition;
+use crate::error::Result;
+use crate::merge::Outlet;
+use crate::record::{Deferred, Receiver, Rejection, Scratch, Sink};
+use crate::settings::Settings;
+
+pub struct Results<'a> {
+    definition: &'a Definition,
+    settings: &'a Settings,
+    /// There is one for each entity.
+    pub entities: Vec<EntityUpdate<'a>>,
+    /// There is one for each dataset.
+    pub channels: Vec<Channel>,
+    pub totals: Totals,
+}
+
+impl<'a> Results<'a> {
+    pub fn new(request: &Request<'a>, scratch: &Scratch) -> Result<Self> {
+        let Request { definition, settings, partitions, moves, .. } = *request;
+        let channels = definition.views.catalog.datasets();
+        let channels = channels.map(|dataset| open_channel(request, dataset, scratch));
+        let entities = definition.entities.iter().map(|entity| {
+            EntityUpdate::new(entity, &partitions[&*entity.name], moves, request.new_files())
+        });
+        Ok(Self {
+            definition,
+            settings,
+            channels: channels.collect::<Result<_>>()?,
+            entities: entities.collect(),
+            totals: Totals::new(definition),
+        })
+    }
+}
+
+impl Receiver for Results<'_> {
+    fn place(&mut self, stream: usize, records: &[u8]) -> Result<Deferred> {
+        match Outlet::of(stream, self.channels.len()) {
+            Outlet::Channel(channel) => self.channels[channel].place(records),
+            Outlet::Lane(entity, slot) => self.entities[entity].place(slot, records),
+        }
+    }
+
+    fn reject(&mut self, channel: usize, rejection: Rejection) -> Result<()> {
+        let dataset = self.definition.views.catalog.datasets().nth(channel);
+        let dataset = dataset.expect("each channel is a dataset's");
+        self.totals.rejects.add(self.definition, dataset, rejection)
+    }
+
+    fn trace(&mut self, lines: &str) {
+        if let Some(trace) = &self.settings.trace {
+            trace(lines.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! The merge of one shard.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use super::handover::{Prepared, StoredFeed, Worked};
+use crate::error::Result;
+use crate::record::Sink;
+use crate::update::{Inputs, Request, Update, steps};
+use crate::view::Stage;
+
+impl<'a> Update<'_, 'a> {
+    /// Merges the common keys between `keys`, to which the request's partitions are narrowed.
+    pub fn merge_shard<Asked>(
+        request: &Request<'a>,
+        prepared: &Prepared<Asked>,
+        keys: [Option<&[u64]>; 2],
+    ) -> Result<Worked> {
+        let Request { definition, store, plan, .. } = *request;
+        let files = request.new_files().expect("a plan has files");
+        let merge = plan.last_merge();
+        Update::with(request, &mut Inputs::none(definition), |mut update| {
+            for StoredFeed { entity, origin, partition } in &prepared.feeds {
+                let open = |entry| {
+                    let mut partition =
+                        store.open_partition(entry, &definition.entities[*entity].rules)?;
+                    partition.narrow(keys).map(|()| partition)
+                };
+                let partition = partition.as_ref().map(open).transpose()?;
+                update.inputs.planned.push((*entity, origin.clone(), partition));
+            }
+            let program = &definition.views;
+            let searched = plan.steps[merge].searched(program);
+            update.resume(prepared, |channel| {
+                searched.iter().any(|&dataset| program.channel(dataset) == channel)
+            })?;
+            update.start_step(merge)?;
+            let stage = Stage::new(&update.views, &plan.steps[merge])?;
+            let pass = steps::pass_for(&stage, &update.pass);
+            steps::merge(request, merge, &stage, &pass, update.inputs, &mut update.results)?;
+            let mut summaries = BTreeMap::new();
+            stage.hand_over(|summary, row| {
+                let file = match summaries.entry(summary) {
+                    Entry::Occupied(file) => file.into_mut(),
+                    Entry::Vacant(none) => {
+                        none.insert(files.output(format!("summary-{summary}.dat"))?)
+                    }
+                };
+                file.write(row)
+            })?;
+            let pieces = update.save_channels()?;
+            let results = update.close()?;
+            let summaries =
+                summaries.into_iter().map(|(summary, file)| Ok((summary, file.finish()?)));
+            let tiers = results.entities.into_iter().map(|entity| entity.hand_over());
+            Ok(Worked {
+                summaries: summaries.collect::<Result<_>>()?,
+                tiers: tiers.collect::<Result<_>>()?,
+                totals: results.totals,
+                pieces,
+            })
+        })
+    }
+}
