@@ -5,6 +5,7 @@ mod expressions;
 mod faults;
 mod mistakes;
 mod model;
+mod moves;
 mod outputs;
 mod records;
 
