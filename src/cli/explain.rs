@@ -69,12 +69,12 @@ fn views(program: &Program, step: &Step) -> String {
         if names.is_empty() { String::new() } else { format!("    {verb} {}\n", names.join(", ")) }
     };
     let mut text = String::new();
-    for team in &step.teams {
-        for (at, view) in team.views.iter().map(|&view| &program.views[view]).enumerate() {
+    for group in &step.groups {
+        for (at, view) in group.views.iter().map(|&view| &program.views[view]).enumerate() {
             let manner = match at {
-                _ if team.is_replay => ", again, only for what it inserts".to_owned(),
+                _ if group.is_replay => ", again, only for what it inserts".to_owned(),
                 0 => String::new(),
-                _ => format!(", record by record with {}", program.views[team.views[0]].name),
+                _ => format!(", record by record with {}", program.views[group.views[0]].name),
             };
             text += &format!("  view {}{manner}\n", view.name);
             text += &listed("reads", &[view.uses.reads]);

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::buffers::Buffers;
-use super::fault::{Fault, Ran, bad, invalid};
+use super::buffers::BufferPool;
+use super::fault::{Fault, FaultResult, bad_data, invalid};
 use super::field::{Bounded, Coding, Count, Field};
 use super::summary_cell;
 use crate::codec::{CodePage, Exact, Notation, Value, number};
@@ -22,23 +22,23 @@ pub trait Slots {
     /// The code page in which text is handled.
     fn codepage(&self) -> &CodePage;
 
-    fn buffers(&self) -> &Buffers;
+    fn buffers(&self) -> &BufferPool;
 
     #[inline(always)]
-    fn place(&self, field: &Field) -> Ran<Range<usize>> {
+    fn place(&self, field: &Field) -> FaultResult<Range<usize>> {
         let start = if field.shifts.is_empty() { field.offset } else { self.shifted(field)? };
         Ok(start..start + field.len)
     }
 
     #[inline(never)]
-    fn shifted(&self, field: &Field) -> Ran<usize> {
+    fn shifted(&self, field: &Field) -> FaultResult<usize> {
         field.shifts.iter().try_fold(field.offset, |offset, shift| {
             Ok(offset + (self.bounded(&shift.steps)? - shift.steps.least) * shift.stride)
         })
     }
 
     #[inline]
-    fn count(&self, count: &Count) -> Ran<Exact> {
+    fn count(&self, count: &Count) -> FaultResult<Exact> {
         match count {
             Count::Constant(constant) => Ok(Exact::new(*constant as i128, 0)),
             Count::Variable(variable) => Ok(self.variable(*variable)),
@@ -46,22 +46,22 @@ pub trait Slots {
         }
     }
 
-    fn bounded(&self, Bounded { value, least, most, what }: &Bounded) -> Ran<usize> {
+    fn bounded(&self, Bounded { value, least, most, what }: &Bounded) -> FaultResult<usize> {
         let value = self.count(value)?;
         let most = self.count(most)?;
         let whole = value.units_at(0).and_then(|whole| usize::try_from(whole).ok());
-        whole
-            .filter(|whole| whole >= least && value.compare(most).is_le())
-            .ok_or_else(|| bad(format!("{what} is {value}, and must be from {least} to {most}")))
+        whole.filter(|whole| whole >= least && value.compare(most).is_le()).ok_or_else(|| {
+            bad_data(format!("{what} is {value}, and must be from {least} to {most}"))
+        })
     }
 
     #[inline(always)]
-    fn bytes(&self, field: &Field) -> Ran<&[u8]> {
+    fn bytes(&self, field: &Field) -> FaultResult<&[u8]> {
         Ok(&self.record(field.slot)[self.place(field)?])
     }
 
     #[inline(always)]
-    fn read_number(&self, field: &Field) -> Ran<Exact> {
+    fn read_number(&self, field: &Field) -> FaultResult<Exact> {
         let bytes = self.bytes(field)?;
         if let Coding::Number(kind, digits) = &field.coding
             && let Some(units) = number::read(kind, bytes, *digits)
@@ -104,7 +104,7 @@ pub trait Slots {
     }
 
     /// Appends text of another code page, or of two bytes a character, in the repository's.
-    fn append_rare_text(&self, field: &Field, out: &mut Vec<u8>) -> Ran<()> {
+    fn append_rare_text(&self, field: &Field, out: &mut Vec<u8>) -> FaultResult<()> {
         let about = &field.about;
         let start = out.len();
         let mut text = self.buffers().borrow();
@@ -113,7 +113,7 @@ pub trait Slots {
         }
         let encoded = self.codepage().encode(&String::from_utf8_lossy(&text.bytes), out);
         encoded.map_err(|problem| {
-            bad(format!("{} of {} cannot be read: {problem}", about.name, about.owner))
+            bad_data(format!("{} of {} cannot be read: {problem}", about.name, about.owner))
         })?;
         let is_wide = matches!(about.class, Class::National(_) | Class::Graphic { .. });
         out.resize(
@@ -125,9 +125,9 @@ pub trait Slots {
 }
 
 #[inline]
-pub fn check_text_len(text: &[u8]) -> Ran<()> {
+pub fn check_text_len(text: &[u8]) -> FaultResult<()> {
     if text.len() > MAX_RECORD_BYTES {
-        return Err(bad(format!(
+        return Err(bad_data(format!(
             "a text has more than {} bytes",
             grouped(MAX_RECORD_BYTES as u64)
         )));
@@ -136,7 +136,7 @@ pub fn check_text_len(text: &[u8]) -> Ran<()> {
 }
 
 #[inline(always)]
-pub fn write_number(field: &Field, value: Exact, out: &mut [u8]) -> Ran<()> {
+pub fn write_number(field: &Field, value: Exact, out: &mut [u8]) -> FaultResult<()> {
     let fitting = |scale: i32| {
         let fits = |&units: &i128| match &field.about.class {
             Class::Number(kind) => field.holds(kind, units),
@@ -163,7 +163,8 @@ pub fn write_number(field: &Field, value: Exact, out: &mut [u8]) -> Ran<()> {
 
 #[inline(never)]
 fn write_rare_number(field: &Field, value: Exact, out: &mut [u8]) -> Option<()> {
-    let (class, dialect) = (&field.about.class, &field.about.dialect);
+    let class = &field.about.class;
+    let dialect = &field.about.dialect;
     let value = match class.precision() {
         Some((_, scale)) => Exact::new(value.cut_to(scale.into())?, scale.into()),
         None => value,
@@ -180,16 +181,21 @@ fn unfit(field: &Field, value: Exact) -> Box<Fault> {
         Class::Number(_) | Class::Pointed(..) => "which has too few digits",
         _ => "whose picture cannot show it",
     };
-    bad(format!(
+    bad_data(format!(
         "{} does not fit {}, {why}",
         shortened(&value.trimmed().to_string()),
         field.about.name
     ))
 }
 
-/// `text` is in `codepage`.
+/// Stores `text`, which is in `codepage`, in the bytes of `field`.
 #[inline]
-pub fn write_text(field: &Field, text: &[u8], codepage: &CodePage, out: &mut [u8]) -> Ran<()> {
+pub fn write_text(
+    field: &Field,
+    text: &[u8],
+    codepage: &CodePage,
+    out: &mut [u8],
+) -> FaultResult<()> {
     let Coding::Text { justified } = field.coding else {
         return write_rare_text(field, text, codepage, out);
     };
@@ -197,9 +203,9 @@ pub fn write_text(field: &Field, text: &[u8], codepage: &CodePage, out: &mut [u8
     let text = if justified || text.len() > out.len() { trim_end(text, space) } else { text };
     let text = if justified && text.len() > out.len() { trim_start(text, space) } else { text };
     let Some(spare) = out.len().checked_sub(text.len()) else {
-        let (shown, len) =
-            (shortened(&show_text(text, codepage)), counted(text.len() as u64, "byte"));
-        return Err(bad(format!(
+        let shown = shortened(&show_text(text, codepage));
+        let len = counted(text.len() as u64, "byte");
+        return Err(bad_data(format!(
             "{shown} takes {len}, and {} has {}",
             field.about.name,
             out.len()
@@ -213,8 +219,14 @@ pub fn write_text(field: &Field, text: &[u8], codepage: &CodePage, out: &mut [u8
 }
 
 #[inline(never)]
-fn write_rare_text(field: &Field, text: &[u8], codepage: &CodePage, out: &mut [u8]) -> Ran<()> {
-    let (about, mut characters) = (&field.about, Vec::new());
+fn write_rare_text(
+    field: &Field,
+    text: &[u8],
+    codepage: &CodePage,
+    out: &mut [u8],
+) -> FaultResult<()> {
+    let about = &field.about;
+    let mut characters = Vec::new();
     let written = match codepage.decode(text, &mut characters) {
         Some(_) => about.dialect.write(
             &about.class,
@@ -225,7 +237,7 @@ fn write_rare_text(field: &Field, text: &[u8], codepage: &CodePage, out: &mut [u
         ),
         None => Err(format!("{} is not text in code page {codepage}", show_text(text, codepage))),
     };
-    written.map_err(|problem| bad(format!("{} cannot be set: {problem}", about.name)))
+    written.map_err(|problem| bad_data(format!("{} cannot be set: {problem}", about.name)))
 }
 
 #[inline]
@@ -238,7 +250,7 @@ pub fn trim_start(text: &[u8], space: u8) -> &[u8] {
     &text[text.iter().position(|&byte| byte != space).unwrap_or(text.len())..]
 }
 
-/// In quotes, or in hex if it would not print.
+/// The text in quotes, or in hex if it would not print.
 pub fn show_text(text: &[u8], codepage: &CodePage) -> String {
     match codepage.printable(trim_end(text, codepage.space())) {
         Some(characters) => format!("{characters:?}"),

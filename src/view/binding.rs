@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use super::field::{About, Bounded, Coding, Count, Field, Shift};
+use super::field::{Bounded, Coding, Count, Field, FieldDetails, Shift};
 use super::shape::Shape;
 use crate::codec::CodePage;
 use crate::copybook::{Class, ItemId, Layout};
 
 /// A reason why an item cannot be reached or moved. The caller knows where in the source to say it.
 #[derive(Debug)]
-pub struct Mistake {
+pub struct LayoutMistake {
     pub message: String,
     pub help: Option<&'static str>,
 }
 
-impl From<String> for Mistake {
+impl From<String> for LayoutMistake {
     fn from(message: String) -> Self {
         Self { message, help: None }
     }
@@ -75,7 +75,7 @@ impl Binding {
     }
 
     /// The field of `item`. `subscripts` has one for each table around it.
-    pub fn locate(&self, item: ItemId, subscripts: &[Subscript]) -> Result<Field, Mistake> {
+    pub fn locate(&self, item: ItemId, subscripts: &[Subscript]) -> Result<Field, LayoutMistake> {
         let layout = self.layout();
         let mut field = self.plain_field(item);
         // Where later fields take a short table's bytes, an entry past its end would misread them.
@@ -140,7 +140,7 @@ impl Binding {
             }
             _ => u128::MAX,
         };
-        let about = Arc::new(About {
+        let about = Arc::new(FieldDetails {
             name: item.label().to_owned(),
             owner: self.label.clone(),
             class: item.class.clone(),
@@ -158,7 +158,7 @@ impl Binding {
     }
 
     /// The number of entries in `table`. `subscripts` start with those of the tables around it.
-    pub fn size(&self, table: ItemId, subscripts: &[Subscript]) -> Result<Bounded, Mistake> {
+    pub fn size(&self, table: ItemId, subscripts: &[Subscript]) -> Result<Bounded, LayoutMistake> {
         let item = &self.layout()[table];
         let most = Count::Constant(item.entries());
         let value = match item.occurs.as_ref().and_then(|occurs| occurs.depending_on) {

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 #[derive(Default)]
-pub struct Buffers(RefCell<Vec<Vec<u8>>>);
+pub struct BufferPool(RefCell<Vec<Vec<u8>>>);
 
-impl Buffers {
+impl BufferPool {
     /// An empty buffer, for the caller to give back.
     #[inline]
     pub fn take(&self) -> Vec<u8> {
@@ -27,7 +27,7 @@ impl Buffers {
 
 pub struct BorrowedBuffer<'a> {
     pub bytes: Vec<u8>,
-    owner: &'a Buffers,
+    owner: &'a BufferPool,
 }
 
 impl Drop for BorrowedBuffer<'_> {

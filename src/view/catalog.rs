@@ -23,7 +23,7 @@ pub enum Dataset {
 
 #[derive(Debug, Default)]
 pub struct Catalog {
-    /// The repository's: all text is compared and joined in it.
+    /// The repository's code page, in which all text is compared and joined.
     pub codepage: CodePage,
     pub entities: Vec<EntityFacts>,
     pub files: Vec<FileFacts>,
@@ -44,14 +44,14 @@ pub struct FileFacts {
     pub name: String,
     pub shape: Arc<Shape>,
     pub keying: Keying,
-    /// It is no file, but this lookup exit.
+    /// The lookup exit that answers for it, if it is no real file.
     pub exit: Option<usize>,
 }
 
 /// How the rows of a file or an output are found.
 #[derive(Debug, Clone)]
 pub struct Keying {
-    /// It may have no fields.
+    /// The key, which may have no fields.
     pub key: Key,
     pub effective: Option<DateField>,
     /// The last day on which a row is in force.
@@ -63,9 +63,9 @@ pub struct Keying {
 pub struct Destination {
     pub name: Name,
     pub medium: Medium,
-    /// Its own copybook's, or else that of the first record written to it.
+    /// The shape of its own copybook, or else that of the first record written to it.
     pub shape: Option<Arc<Shape>>,
-    /// It has a copybook of its own, into which other layouts move by name.
+    /// Whether it has a copybook of its own, into which other layouts move by name.
     pub has_copybook: bool,
     pub codepage: Option<CodePage>,
     /// The fields by which it is looked up: those declared, or a summary's GROUP columns.
@@ -79,7 +79,7 @@ impl Destination {
 }
 
 impl Catalog {
-    /// Entities first, so they win where an output has the same name.
+    /// All datasets. Entities come first, so they win where an output has the same name.
     pub fn datasets(&self) -> impl Iterator<Item = Dataset> + use<> {
         let entities = (0..self.entities.len()).map(Dataset::Entity);
         let files = (0..self.files.len()).map(Dataset::File);
@@ -103,7 +103,7 @@ impl Catalog {
         }
     }
 
-    /// `None` for a file, which no view writes.
+    /// The medium of `dataset`, or `None` for a file, which no view writes.
     pub fn medium(&self, dataset: Dataset) -> Option<Medium> {
         match dataset {
             Dataset::Entity(_) => Some(Medium::Entity),
@@ -130,13 +130,13 @@ impl Catalog {
         matches!(dataset, Dataset::Entity(entity) if self.entities[entity].rules.kind != Kind::Virtual)
     }
 
-    /// Such as "pipe" or "file".
+    /// The word for what `dataset` is, such as "pipe" or "file".
     pub fn kind(&self, dataset: Dataset) -> &'static str {
         let other = if self.exit_of(dataset).is_some() { "exit" } else { "file" };
         self.medium(dataset).map_or(other, Medium::name)
     }
 
-    /// "the pipe `shares`".
+    /// The name that messages give to `dataset`, such as "the pipe `shares`".
     pub fn describe(&self, dataset: Dataset) -> String {
         format!("the {} `{}`", self.kind(dataset), self.name(dataset))
     }
@@ -169,7 +169,7 @@ impl Catalog {
     }
 }
 
-/// Names of entities, views and outputs become the names of files.
+/// Checks that the name of an entity, a view or an output can be part of a file's name.
 pub fn check_name(name: &str) -> Result<(), String> {
     let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     if is_plain

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::field::{About, Field};
+use super::field::{Field, FieldDetails};
 use crate::error::{DataError, Error, Hex, shortened};
 
-/// The error is boxed, so that a result that went well is small.
-pub type Ran<T> = Result<T, Box<Fault>>;
+/// A result whose fault is boxed, so that one that went well is small.
+pub type FaultResult<T> = Result<T, Box<Fault>>;
 
 pub struct Fault {
     /// The error. A data error that names no file yet arose in the view itself.
@@ -20,14 +20,14 @@ pub struct Fault {
 pub struct InvalidField {
     slot: usize,
     offset: usize,
-    about: Arc<About>,
+    about: Arc<FieldDetails>,
 }
 
 impl InvalidField {
     /// Names the field in `error`. If it is part of the record in slot `input`, which the error is
     /// about, this returns its offset there.
     pub fn name_in(self, error: &mut DataError, input: Option<usize>) -> Option<usize> {
-        let About { name, owner, .. } = &*self.about;
+        let FieldDetails { name, owner, .. } = &*self.about;
         if input != Some(self.slot) {
             error.problem = format!("{name} of {owner} is {}", error.problem);
             return None;
@@ -51,7 +51,7 @@ impl From<DataError> for Box<Fault> {
 }
 
 #[cold]
-pub fn bad(problem: impl Into<String>) -> Box<Fault> {
+pub fn bad_data(problem: impl Into<String>) -> Box<Fault> {
     DataError::new("", problem).into()
 }
 
@@ -63,7 +63,8 @@ pub fn too_many_digits() -> Box<Fault> {
 
 #[cold]
 pub fn invalid(field: &Field, offset: usize, bytes: &[u8]) -> Box<Fault> {
-    let (class, dialect) = (&field.about.class, &field.about.dialect);
+    let class = &field.about.class;
+    let dialect = &field.about.dialect;
     let help = (!class.is_text()).then(|| "ISNUMERIC tests a field before it is used".to_owned());
     let error =
         DataError::new("", if class.is_text() { "not valid text" } else { "not a valid number" })
@@ -75,7 +76,7 @@ pub fn invalid(field: &Field, offset: usize, bytes: &[u8]) -> Box<Fault> {
 }
 
 impl Fault {
-    /// The innermost statement is the one to blame.
+    /// Blames the statement at `site`, unless one inside it is blamed already.
     #[cold]
     pub fn at(mut self: Box<Self>, site: usize) -> Box<Self> {
         self.site.get_or_insert(site);

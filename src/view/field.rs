@@ -17,12 +17,12 @@ pub struct Field {
     pub limit: u128,
     /// The additions to its offset: for subscripts that vary, and the sizes of tables before it.
     pub shifts: Vec<Shift>,
-    pub about: Arc<About>,
+    pub about: Arc<FieldDetails>,
 }
 
 /// The facts about a field that only rare codings and errors need.
 #[derive(Debug)]
-pub struct About {
+pub struct FieldDetails {
     pub name: String,
     /// The name that messages give to its record.
     pub owner: String,

@@ -1,7 +1,7 @@
 //! Which views need which, and so the order in which they run.
 //!
 //! Whatever writes something goes before what only reads it or looks it up. Views that a token
-//! joins form a *team*, which runs record by record and takes one place in the order.
+//! joins form a *group*, which runs record by record and takes one place in the order.
 
 use std::collections::BTreeMap;
 
@@ -12,16 +12,17 @@ use crate::source::{Diagnostics, suggest};
 
 const MAX_VIEWS: usize = 1000;
 
-/// What one view names.
+/// The datasets that one view names.
 #[derive(Debug, Clone)]
 pub struct Uses {
     pub reads: Dataset,
     pub searches: Vec<Dataset>,
     pub writes: Vec<Dataset>,
-    /// What it runs on: what it reads, or for a token's reader what the token's writers run on.
+    /// The dataset whose records set it off: the one that it reads, or for a token's reader the
+    /// input of the token's writers.
     pub input: Dataset,
-    /// Views of one team share this number.
-    pub team: usize,
+    /// The number of its group.
+    pub group: usize,
 }
 
 impl Uses {
@@ -29,16 +30,16 @@ impl Uses {
         std::iter::once(self.reads).chain(self.searches.iter().copied())
     }
 
-    /// It runs inside the merge.
+    /// Whether it runs inside the merge, and so can see the entities' buffers.
     pub fn has_buffer(&self) -> bool {
         matches!(self.input, Dataset::Entity(_))
     }
 
-    /// What makes this view wait for `writer`.
+    /// The datasets that make this view wait for `writer`.
     pub fn waits_for(&self, writer: &Self, catalog: &Catalog) -> impl Iterator<Item = Dataset> {
         writer.writes.iter().copied().filter(move |&written| {
-            let (needs, writes) =
-                (self.needs().any(|need| need == written), self.writes.contains(&written));
+            let needs = self.needs().any(|need| need == written);
+            let writes = self.writes.contains(&written);
             match catalog.medium(written) {
                 // Among an entity's writers the written order holds, once its feed is built.
                 Some(Medium::Entity) if writes => self.has_buffer() && !writer.has_buffer(),
@@ -83,20 +84,20 @@ pub fn order(
     let is_excused =
         |name: &Name| broken.iter().any(|text| text.contains(&name.text.to_ascii_lowercase()));
     let mut nodes: Vec<_> = (views.into_iter().enumerate())
-        .filter_map(|(team, view)| {
-            let uses = resolve(&view, team, catalog, is_excused, errors)?;
+        .filter_map(|(group, view)| {
+            let uses = resolve(&view, group, catalog, is_excused, errors)?;
             Some(Node { view, uses })
         })
         .collect();
     if errors.len() == 0 {
         check_written(&nodes, declared, catalog, errors);
     }
-    join_teams(&mut nodes, catalog, errors);
-    let team_of = |at: usize| nodes[at].uses.team;
+    join_groups(&mut nodes, catalog, errors);
+    let group_of = |at: usize| nodes[at].uses.group;
     let mut sorted = sort(&nodes, catalog, |at| at, errors);
     if sorted.len() == nodes.len() {
-        let teams = sort(&nodes, catalog, team_of, errors);
-        sorted.sort_by_key(|&at| teams.iter().position(|&team| team == team_of(at)));
+        let groups = sort(&nodes, catalog, group_of, errors);
+        sorted.sort_by_key(|&at| groups.iter().position(|&group| group == group_of(at)));
     }
     let mut nodes: Vec<_> = nodes.into_iter().map(Some).collect();
     sorted
@@ -130,7 +131,7 @@ fn declare(medium: Medium, name: &Name, catalog: &mut Catalog, errors: &mut Diag
 
 fn resolve(
     view: &syntax::View,
-    team: usize,
+    group: usize,
     catalog: &Catalog,
     is_excused: impl Fn(&Name) -> bool,
     errors: &mut Diagnostics,
@@ -171,10 +172,11 @@ fn resolve(
     );
     writes.extend(exits.iter().flat_map(|exit| &exit.entities).copied().map(Dataset::Entity));
     writes.extend((view.rejects() && matches!(reads, Dataset::Entity(_))).then_some(reads));
-    Some(Uses { reads, searches, writes, input: reads, team })
+    Some(Uses { reads, searches, writes, input: reads, group })
 }
 
-/// The first `declared` destinations have tables in keyroll.toml.
+/// Checks that every output has a writer. The first `declared` destinations have tables in
+/// keyroll.toml.
 fn check_written(nodes: &[Node], declared: usize, catalog: &Catalog, errors: &mut Diagnostics) {
     let written: Vec<_> = nodes.iter().flat_map(|node| &node.uses.writes).collect();
     let is_undeclared = |other| matches!(other, Dataset::Destination(at) if at >= declared);
@@ -192,23 +194,23 @@ fn check_written(nodes: &[Node], declared: usize, catalog: &Catalog, errors: &mu
     }
 }
 
-/// Gives the views of each token one team and one input.
-fn join_teams(nodes: &mut [Node], catalog: &Catalog, errors: &mut Diagnostics) {
+/// Gives the views of each token one group and one input.
+fn join_groups(nodes: &mut [Node], catalog: &Catalog, errors: &mut Diagnostics) {
     let is_token = |dataset| catalog.medium(dataset) == Some(Medium::Token);
     for token in catalog.datasets().filter(|&dataset| is_token(dataset)) {
         let touches =
             |uses: &&Uses| uses.writes.contains(&token) || uses.needs().any(|need| need == token);
-        let teams: Vec<_> =
-            nodes.iter().map(|node| &node.uses).filter(touches).map(|uses| uses.team).collect();
-        let first = teams.iter().copied().min().unwrap_or_default();
+        let groups: Vec<_> =
+            nodes.iter().map(|node| &node.uses).filter(touches).map(|uses| uses.group).collect();
+        let first = groups.iter().copied().min().unwrap_or_default();
         nodes
             .iter_mut()
-            .filter(|node| teams.contains(&node.uses.team))
-            .for_each(|node| node.uses.team = first);
+            .filter(|node| groups.contains(&node.uses.group))
+            .for_each(|node| node.uses.group = first);
     }
     for at in 0..nodes.len() {
         let Node { view, uses } = &nodes[at];
-        let leads = |node: &&Node| node.uses.team == uses.team && !is_token(node.uses.reads);
+        let leads = |node: &&Node| node.uses.group == uses.group && !is_token(node.uses.reads);
         let Some(leader) = nodes.iter().find(leads) else { continue };
         let is_same = uses.reads == leader.uses.reads && same_scope(view, &leader.view);
         if !is_token(uses.reads) && !is_same {
@@ -254,7 +256,8 @@ fn sort(
     let mut waiting = BTreeMap::<usize, Vec<Edge>>::new();
     for (reader, node) in nodes.iter().enumerate() {
         let edges = nodes.iter().enumerate().filter_map(|(writer, other)| {
-            // A team shares its tokens and buffers as it goes, but not an output, which must be finished.
+            // A group shares its tokens and buffers as it goes, but not an output, which must be
+            // finished.
             let is_apart = writer == reader || unit_of(writer) != unit_of(reader);
             let mut needs = node.uses.waits_for(&other.uses, catalog);
             let through =

@@ -2,9 +2,12 @@
 //!
 //! `lexer` and `parser` give the `syntax`. `graph` orders the views by what they name in the
 //! [`Catalog`]. `check` gives them types and offsets, as one [`Program`]. For each job, a [`Plan`]
-//! picks the views that run and groups them into [`Step`]s, each of which reads one input once.
-//! A [`Run`] executes the steps. The job brings their input and takes their output, which leaves on
+//! picks the views that run and arranges them into [`Step`]s, each of which reads one input once. A
+//! [`Run`] executes the steps. The job brings their input and takes their output, which leaves on
 //! numbered *channels*.
+//!
+//! A `binding` finds each `field` of a record, and `access` reads and stores it. `moves` plans how
+//! fields go from one layout to another, for views and for the [`Mover`] of feeds and migrations.
 
 mod access;
 mod binding;

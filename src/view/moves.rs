@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::binding::{Binding, Mistake, Subscript};
+use super::binding::{Binding, LayoutMistake, Subscript};
 use super::field::{Bounded, Field};
 use crate::copybook::{Class, ItemId, Layout, Number, Storage};
 use crate::merge::Key;
@@ -27,14 +27,14 @@ pub struct Moves {
 pub struct Move {
     pub from: Field,
     pub to: Field,
-    pub conversion: Conversion,
+    pub kind: MoveKind,
     /// The tables around the fields, outermost first. The move is made for each of their entries.
     pub tables: Vec<Table>,
 }
 
 #[derive(Debug, Clone)]
-pub enum Conversion {
-    /// None: the bytes are copied.
+pub enum MoveKind {
+    /// The bytes as they are.
     Bytes,
     Text,
     /// A number. With a `blank`, a source of spaces or low-values gives those bytes, not an error.
@@ -53,7 +53,11 @@ pub struct Table {
 
 impl Moves {
     /// The subscripts of tables take the variables from `first_variable` on, by their depth.
-    pub fn plan(from: &Binding, to: &Binding, first_variable: usize) -> Result<Self, Mistake> {
+    pub fn plan(
+        from: &Binding,
+        to: &Binding,
+        first_variable: usize,
+    ) -> Result<Self, LayoutMistake> {
         let mut planner = Planner { from, to, first_variable, moves: Self::default() };
         if from.entry.is_none() && from.shape.is_same(&to.shape) {
             planner.moves.is_whole = true;
@@ -63,7 +67,7 @@ impl Moves {
         }
         if planner.moves.filled.is_empty() {
             let message = format!("{} and {} have no field name in common", from.label, to.label);
-            return Err(Mistake { message, help: Some(SET_THE_FIELDS) });
+            return Err(LayoutMistake { message, help: Some(SET_THE_FIELDS) });
         }
         Ok(planner.moves)
     }
@@ -74,7 +78,7 @@ impl Moves {
     }
 
     /// Checks that every field of the target's `key` gets a value.
-    pub fn check_key(&self, key: &Key, from: &Binding, to: &Binding) -> Result<(), Mistake> {
+    pub fn check_key(&self, key: &Key, from: &Binding, to: &Binding) -> Result<(), LayoutMistake> {
         let is_filled = |field: &Range<usize>| {
             self.filled.iter().any(|bytes| bytes.start < field.end && field.start < bytes.end)
         };
@@ -85,7 +89,7 @@ impl Moves {
             "{} has no `{}`, which is part of the key of {}",
             from.label, lacking.name, to.label
         );
-        Err(Mistake { message, help: Some(SET_THE_FIELDS) })
+        Err(LayoutMistake { message, help: Some(SET_THE_FIELDS) })
     }
 }
 
@@ -98,7 +102,7 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     /// Plans the target's `items`, which are siblings.
-    fn items(&mut self, items: &[ItemId]) -> Result<(), Mistake> {
+    fn items(&mut self, items: &[ItemId]) -> Result<(), LayoutMistake> {
         let layout = self.to.layout();
         items
             .chunk_by(|_, &next| layout[next].redefines.is_some())
@@ -106,7 +110,7 @@ impl Planner<'_> {
     }
 
     /// Plans an item and those that redefine it. Only the first that gets anything is filled.
-    fn area(&mut self, branches: &[ItemId]) -> Result<(), Mistake> {
+    fn area(&mut self, branches: &[ItemId]) -> Result<(), LayoutMistake> {
         for &branch in branches {
             if self.item(branch)? {
                 break;
@@ -117,7 +121,7 @@ impl Planner<'_> {
 
     /// Plans an item, and says whether it gets anything. A group moves as one field only if none of
     /// its parts does.
-    fn item(&mut self, id: ItemId) -> Result<bool, Mistake> {
+    fn item(&mut self, id: ItemId) -> Result<bool, LayoutMistake> {
         let item = &self.to.layout()[id];
         let before = self.moves.list.len();
         self.items(&item.children)?;
@@ -131,7 +135,7 @@ impl Planner<'_> {
 
     /// The source's item that has the name of `item`. Of several, it is the one that shares most
     /// groups with it.
-    fn namesake(&self, item: ItemId) -> Result<Option<ItemId>, Mistake> {
+    fn namesake(&self, item: ItemId) -> Result<Option<ItemId>, LayoutMistake> {
         let Self { from, to, .. } = self;
         let Some(name) = &to.layout()[item].name else { return Ok(None) };
         let shared_groups = |id: ItemId| {
@@ -152,13 +156,13 @@ impl Planner<'_> {
         if found.is_empty() {
             return Ok(None);
         }
-        from.only(&found).map(Some).ok_or_else(|| Mistake {
+        from.only(&found).map(Some).ok_or_else(|| LayoutMistake {
             message: format!("`{name}` cannot move by name: {} has more than one", from.label),
             help: Some("start a RECORD, and SET its fields"),
         })
     }
 
-    fn add_move(&mut self, source: ItemId, target: ItemId) -> Result<(), Mistake> {
+    fn add_move(&mut self, source: ItemId, target: ItemId) -> Result<(), LayoutMistake> {
         let Self { from, to, first_variable, .. } = *self;
         let item = &to.layout()[target];
         let name = item.label();
@@ -189,12 +193,12 @@ impl Planner<'_> {
         let source_subscripts = [from.subscripts(), &target_subscripts].concat();
         let to_field = to.locate(target, &target_subscripts)?;
         let from_field = from.locate(source, &source_subscripts)?;
-        let conversion = conversion(&from_field, &to_field)?;
+        let kind = kind_of_move(&from_field, &to_field)?;
         let mut tables = Vec::new();
         for (variable, table) in variables.zip(source_tables).rev() {
             tables.insert(0, Table { variable, size: from.size(table, &source_subscripts)? });
         }
-        self.moves.list.push(Move { from: from_field, to: to_field, conversion, tables });
+        self.moves.list.push(Move { from: from_field, to: to_field, kind, tables });
         self.moves.filled.push(item.offset..item.offset + item.len());
         Ok(())
     }
@@ -215,7 +219,7 @@ fn has_coded_parts(layout: &Layout, group: ItemId) -> bool {
     })
 }
 
-fn conversion(from: &Field, to: &Field) -> Result<Conversion, Mistake> {
+fn kind_of_move(from: &Field, to: &Field) -> Result<MoveKind, LayoutMistake> {
     let source = &from.about;
     let target = &to.about;
     let is_same_in_any_page = matches!(
@@ -227,7 +231,7 @@ fn conversion(from: &Field, to: &Field) -> Result<Conversion, Mistake> {
         && to.len == from.len
         && (is_same_in_any_page || target.dialect == source.dialect)
     {
-        return Ok(Conversion::Bytes);
+        return Ok(MoveKind::Bytes);
     }
     if source.class.is_text() != target.class.is_text() {
         let (text, number) =
@@ -237,19 +241,15 @@ fn conversion(from: &Field, to: &Field) -> Result<Conversion, Mistake> {
             target.name, text.owner, number.owner
         );
         let help = Some("start a RECORD, and SET it with NUMBER(…) or TEXT(…)");
-        return Err(Mistake { message, help });
+        return Err(LayoutMistake { message, help });
     }
     if target.class.is_text() {
-        return Ok(if to.takes_text_unchanged(from) {
-            Conversion::Bytes
-        } else {
-            Conversion::Text
-        });
+        return Ok(if to.takes_text_unchanged(from) { MoveKind::Bytes } else { MoveKind::Text });
     }
     if source.class.has_no_blank() || target.class.has_no_blank() {
-        return Ok(Conversion::Number { blank: None });
+        return Ok(MoveKind::Number { blank: None });
     }
     let mut blank = vec![0; to.len];
     target.dialect.blank(&target.class, &mut blank);
-    Ok(Conversion::Number { blank: Some(blank) })
+    Ok(MoveKind::Number { blank: Some(blank) })
 }

@@ -21,10 +21,10 @@ use crate::source::Span;
 #[derive(Debug, Default)]
 pub struct Program {
     pub catalog: Catalog,
-    /// In running order.
+    /// The views, in running order.
     pub views: Vec<View>,
-    /// What each slot holds when it holds no record. The first ones are the datasets', by their
-    /// numbers; as many again hold the record before those.
+    /// The shape of each slot. The first slots hold the datasets' current records, by dataset
+    /// number, and as many again hold their prior records.
     pub(super) slots: Vec<Arc<Shape>>,
     pub(super) numbers: usize,
     pub(super) texts: usize,
@@ -43,7 +43,7 @@ pub struct View {
     pub scope: Scope,
     pub(super) body: Vec<Statement>,
     pub(super) uses_prior: bool,
-    /// The first two count the records that it read and skipped.
+    /// The view's counters. The first two count the records that it read and skipped.
     pub(super) counters: Range<usize>,
     pub(super) lookups: Vec<LookupCounters>,
     /// Each WRITE's destination and counter.
@@ -65,7 +65,7 @@ pub enum Scope {
 pub struct LookupCounters {
     pub alias: String,
     pub source: Dataset,
-    /// It counts the records found, and the next counter the misses.
+    /// The counter of records found. The next counter has the misses.
     pub found: usize,
 }
 
@@ -74,7 +74,7 @@ pub struct LookupCounters {
 pub struct Site {
     pub view: String,
     pub span: Span,
-    /// Each `{…}` in it.
+    /// The text and value of each `{…}` in it.
     pub reads: Vec<(String, Value)>,
     pub outcome: Outcome,
 }
@@ -82,8 +82,8 @@ pub struct Site {
 #[derive(Debug)]
 pub enum Outcome {
     None,
-    /// A condition, which can be told before the statement runs.
-    Foreseen(Test),
+    /// A condition, whose result is shown before the statement runs.
+    Condition(Test),
     Stored(Value),
     Found(usize),
 }
@@ -97,7 +97,7 @@ pub struct Parameter {
 #[derive(Debug)]
 pub struct Statement {
     pub site: usize,
-    /// False for the steps that the compiler breaks a statement into.
+    /// Whether a trace shows it. The steps that the compiler breaks a statement into are not shown.
     pub is_traced: bool,
     pub action: Action,
 }
@@ -112,7 +112,7 @@ pub enum Action {
     Block(Vec<Statement>),
     SetNumber(Field, Number),
     SetText(Field, Text),
-    /// The bytes as they are.
+    /// Copies the bytes as they are.
     Copy {
         to: Field,
         from: Field,
@@ -124,17 +124,18 @@ pub enum Action {
         slot: usize,
         from: Option<usize>,
     },
-    /// Follows a change of a table's counter: moves what lies after `first`, its first entry.
+    /// Moves the fields after a table whose counter has changed. `first` is the table's first
+    /// entry, and the variable `old` has its earlier size.
     Resize {
         first: Field,
         old: usize,
         new: Bounded,
     },
-    /// Makes a slot a miss.
-    Forget(usize),
+    /// Marks a slot as holding no record, as after a lookup that missed.
+    SetMissed(usize),
     Lookup(Box<Lookup>),
     /// A lookup that an exit answers. The call's slot has a record with the key.
-    Ask(Box<ExitCall>, Box<Lookup>),
+    LookupByExit(Box<ExitCall>, Box<Lookup>),
     /// Sets the input record aside, for this reason.
     Reject(Text),
     ForEach(Box<Search>, Vec<Statement>),
@@ -148,7 +149,7 @@ pub enum Action {
         slot: usize,
         to: Route,
         counter: usize,
-        /// The call's slot takes what the exit makes of the record.
+        /// The write exit. Its slot takes what it makes of the record.
         exit: Option<Box<ExitCall>>,
     },
 }
@@ -165,7 +166,7 @@ pub struct ExitCall {
 pub struct Branch {
     pub site: usize,
     pub is_traced: bool,
-    /// `None` for ELSE.
+    /// The condition, or `None` for ELSE.
     pub test: Option<Test>,
     pub body: Vec<Statement>,
 }
@@ -173,24 +174,24 @@ pub struct Branch {
 #[derive(Debug)]
 pub struct Lookup {
     pub search: Search,
-    /// What to say of a miss that is not allowed.
+    /// The message for a miss, if the lookup is REQUIRED.
     pub required: Option<String>,
 }
 
 #[derive(Debug)]
 pub struct Search {
-    /// Takes each record that is found.
+    /// The slot that takes each record that is found.
     pub slot: usize,
     pub within: Within,
     pub key: Vec<Probe>,
     pub as_of: Option<Number>,
-    /// It counts the records found, and the next counter the searches that found none.
+    /// The counter of records found. The next counter has the searches that found none.
     pub counter: usize,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub enum Within {
-    /// An entity's.
+    /// The buffer of this entity.
     Buffer(usize),
     /// One of the program's indexes.
     Index(usize),
@@ -202,19 +203,19 @@ pub enum Within {
 /// One field of a key that is searched for.
 #[derive(Debug)]
 pub struct Probe {
-    /// Its position in the key.
+    /// The field's position in the key.
     pub at: usize,
     pub field: Field,
     pub value: Value,
 }
 
-/// Finds the rows of a file or an output by their first key fields.
+/// An index of the rows of a file or an output, on their first key fields.
 #[derive(Debug)]
 pub struct Index {
     pub dataset: Dataset,
     pub keying: Keying,
     pub fields: usize,
-    /// It serves a LOOKUP, so no two rows may have one key and date.
+    /// Whether it serves a LOOKUP, so that no two rows may have one key and date.
     pub is_unique: bool,
 }
 
@@ -222,7 +223,7 @@ pub struct Index {
 pub enum Route {
     /// An output, or the feed of an entity.
     Channel(usize),
-    /// An output that an earlier view of the team writes too. It waits for the key's end.
+    /// An output that an earlier view of the group writes too. The record waits for the key's end.
     Deferred {
         channel: usize,
         view: usize,
@@ -241,11 +242,12 @@ pub struct Summary {
     pub row_len: usize,
     pub key_len: usize,
     pub cells: Vec<(Role, Range<usize>)>,
-    /// Where the row keeps the places in the input of its first and last record, if it needs them.
+    /// The offset at which a row keeps the input positions of its first and last record, if it has
+    /// FIRST or LAST columns.
     pub places: Option<usize>,
     /// The GROUP columns, for errors.
     pub groups: Vec<(String, Value)>,
-    /// Turns a finished row into a record, and writes it.
+    /// The statements that turn a finished row into a record, and write it.
     pub finish: Vec<Statement>,
 }
 
@@ -292,7 +294,7 @@ pub enum Text {
     Variable(usize),
     Parameter(usize),
     Join(Vec<Text>),
-    /// From a position, for a length or to the end.
+    /// The part from a position, for a length or to the end.
     Part(Box<Text>, Box<Number>, Option<Box<Number>>),
     Right(Box<Text>, Box<Number>),
     Trim(Box<Text>),
@@ -304,7 +306,7 @@ pub enum Text {
 #[derive(Debug, Clone)]
 #[repr(u8)]
 pub enum Test {
-    /// It holds if it does for any on the right.
+    /// A comparison, which holds if it does for any value on the right.
     Numbers(Number, Order, Vec<Number>),
     Texts(Text, Order, Vec<Text>),
     Matches(Text, Pattern, Text),

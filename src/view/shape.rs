@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::codec::{CodePage, Dialect, Notation};
 use crate::convert::Schema;
-use crate::copybook::{self, Copybook, Item, ItemId, SourceFormat};
+use crate::copybook::{self, Copybook, Item, ItemId, Layout, SourceFormat};
 use crate::error::Result;
 use crate::source::SourceFile;
 
@@ -27,9 +27,15 @@ impl Shape {
     pub fn parse(text: &str, codepage: &CodePage) -> Result<Arc<Self>> {
         let options = copybook::Options { format: Some(SourceFormat::Free), ..Default::default() };
         let layout = Copybook::parse(Path::new(""), SourceFile::new("", text), &options)?.layout;
-        let (len, dialect) =
-            (layout.len, Dialect { codepage: codepage.clone(), ..Dialect::default() });
+        let len = layout.len;
+        let dialect = Dialect { codepage: codepage.clone(), ..Dialect::default() };
         Ok(Self::new(Schema::new(layout, dialect, &[])?, len))
+    }
+
+    /// A stand-in for a layout that is not known.
+    pub fn without_fields(codepage: &CodePage) -> Arc<Self> {
+        let dialect = Dialect { codepage: codepage.clone(), ..Dialect::default() };
+        Self::new(Schema::new(Layout::default(), dialect, &[]).expect("it has no rules"), 1)
     }
 
     /// The same layout in another code page.
@@ -47,8 +53,9 @@ impl Shape {
         &self.schema.dialect.codepage
     }
 
-    /// As COBOL's INITIALIZE, it passes over FILLER and over items that redefine others. It also
-    /// leaves spaces where the size of a table decides what lies there.
+    /// Sets `items` to spaces and zeros. Like COBOL's INITIALIZE, it passes over FILLER and over
+    /// items that redefine others. It also leaves spaces where the size of a table decides what
+    /// lies there.
     fn initialise(&mut self, items: &[ItemId], shift: usize) {
         for &id in items {
             let Schema { layout, dialect, .. } = &self.schema;
@@ -57,8 +64,8 @@ impl Shape {
             if item.redefines.is_some() || is_moving || !layout.moved_by(id).is_empty() {
                 continue;
             }
-            let (first, all) =
-                (item.offset + shift..item.offset + shift + item.entry_len, item.len());
+            let first = item.offset + shift..item.offset + shift + item.entry_len;
+            let all = item.len();
             if !item.children.is_empty() {
                 self.initialise(&item.children.clone(), shift);
             } else if item.name.is_some() {
@@ -89,7 +96,7 @@ impl Shape {
             && self.fields().zip(other.fields()).all(same)
     }
 
-    /// Where the size of a table is, if the fields after it move.
+    /// The offset of a table's DEPENDING ON field, if the fields after the table move.
     fn counter(&self, table: &Item) -> Option<usize> {
         let layout = &self.schema.layout;
         table

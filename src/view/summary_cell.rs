@@ -2,7 +2,7 @@
 
 use crate::codec::Wide;
 
-/// Every cell is a multiple of this long, so that rows compare a word at a time.
+/// The unit of a cell's length, so that rows compare a word at a time.
 pub const WORD_BYTES: usize = 8;
 pub const TOTAL_BYTES: usize = 32;
 /// The places in the input of a row's first and last record.
@@ -20,7 +20,8 @@ pub fn read_ordered(cell: &[u8]) -> i128 {
     i128::from_be_bytes(*cell.first_chunk().expect("the cell holds a number")) ^ i128::MIN
 }
 
-/// It is twice as wide as anything added to it, so no order of adding can overflow it.
+/// The total in a cell. It is twice as wide as anything added to it, so no order of adding can
+/// overflow it.
 #[inline]
 pub fn read_total(cell: &[u8]) -> Wide {
     Wide::from_le_bytes(*cell.first_chunk().expect("the cell holds a total"))

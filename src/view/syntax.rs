@@ -19,16 +19,16 @@ impl Name {
 #[derive(Debug)]
 pub struct View {
     pub name: Name,
-    /// Its statements.
+    /// The text of its statements.
     pub span: Span,
     pub source: Name,
     pub scope: Option<(Scope, Span)>,
     pub on_demand: bool,
     pub columns: Vec<Column>,
-    /// The parser adds the WRITE that is implied.
+    /// The statements, with the WRITE that is implied if there is no other.
     pub body: Vec<Statement>,
     pub having: Vec<Statement>,
-    /// A statement could not be read, so what the view lacks proves nothing.
+    /// Whether a statement could not be read. If so, nothing is reported as missing from the view.
     pub broken: bool,
 }
 
@@ -64,7 +64,7 @@ pub enum Role {
 
 #[derive(Debug)]
 pub struct Statement {
-    /// Without the statements in it.
+    /// Its text, without that of the statements in it.
     pub span: Span,
     pub kind: StatementKind,
 }
@@ -88,7 +88,7 @@ pub enum StatementKind {
         search: Search,
         body: Vec<Statement>,
     },
-    /// By its position among the view's columns.
+    /// A COLUMN, by its position among the view's columns.
     Column(usize),
     Record {
         layout: Name,
@@ -117,7 +117,7 @@ pub struct Branch {
 pub struct Search {
     pub alias: Name,
     pub source: Name,
-    /// The source is in braces, which in FOR EACH makes it a table.
+    /// Whether the source is in braces, which in FOR EACH makes it an OCCURS table.
     pub braced: bool,
     pub key: Option<(Vec<Expression>, Span)>,
     pub as_of: Option<Expression>,
@@ -128,7 +128,7 @@ pub struct Write {
     pub source: WriteSource,
     pub to: Medium,
     pub name: Name,
-    /// With its parameter.
+    /// The USEREXIT's name and parameter.
     pub exit: Option<(Name, Option<String>)>,
 }
 
@@ -172,14 +172,14 @@ pub enum ExpressionKind {
     Number(Decimal),
     Text(String),
     Hex(Vec<u8>),
-    /// What stands between the braces.
+    /// The text between braces.
     Reference(String),
     /// A function, or a bare word such as a date format.
     Call(Name, Vec<Expression>),
     Negative(Box<Expression>),
     Arithmetic(Box<Expression>, Vec<(Operator, Expression)>),
     Join(Vec<Expression>),
-    /// It holds if it does for any on the right.
+    /// A comparison, which holds if it does for any value on the right.
     Compare(Box<Expression>, Comparison, Vec<Expression>),
     Not(Box<Expression>),
     All(Vec<Expression>),

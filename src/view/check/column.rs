@@ -2,38 +2,18 @@
 
 use std::sync::Arc;
 
+use super::column_layout::{ColumnLayout, SummaryRow};
 use super::{Checker, check_all};
 use crate::error::Error;
 use crate::source::{Span, suggest};
 use crate::view::Shape;
-use crate::view::binding::Binding;
+
 use crate::view::field::{Coding, Field};
 use crate::view::program::{Action, Number, Statement, Summary};
 use crate::view::summary_cell;
 use crate::view::syntax::{Column, Name, Role, StatementKind, WriteSource, each_statement};
 
 const MAX_COLUMNS: usize = 5000;
-
-#[derive(Clone)]
-pub struct Columns {
-    pub record: Binding,
-    fields: Vec<Field>,
-    /// What takes each column's value from an input record: its field, or in a summary its cell.
-    /// A CALC column has none.
-    cells: Vec<Option<Field>>,
-    /// How many have been declared by the statement in hand.
-    declared: usize,
-    /// A summary's row.
-    pub row: Option<Row>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Row {
-    pub slot: usize,
-    len: usize,
-    key_len: usize,
-    places: Option<usize>,
-}
 
 fn sentence(column: &Column) -> String {
     format!("05 {} {}.\n", column.name.text, column.clauses.join(" ").trim_end_matches('.'))
@@ -52,8 +32,9 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn lay_out_columns(&mut self) -> Option<Columns> {
-        let (view, columns) = (self.syntax, &self.syntax.columns);
+    fn lay_out_columns(&mut self) -> Option<ColumnLayout> {
+        let view = self.syntax;
+        let columns = &self.syntax.columns;
         check_all(
             columns
                 .iter()
@@ -66,7 +47,7 @@ impl<'a> Checker<'a> {
         let shape = self.parse_shape(&text, &view.name.span)?;
         let record = self.new_slot(&shape, format!("the view `{}`", view.name.text));
         let fields: Vec<_> = (1..=columns.len()).map(|item| record.plain_field(item)).collect();
-        let mut laid_out = Columns {
+        let mut laid_out = ColumnLayout {
             cells: fields.iter().cloned().map(Some).collect(),
             record,
             fields,
@@ -108,7 +89,8 @@ impl<'a> Checker<'a> {
         }
         let shape = self.parse_shape(&sentence(column), &column.clauses_span)?;
         let item = &shape.schema.layout[0];
-        let (class, picture) = (&item.class, item.picture.as_deref().unwrap_or_default());
+        let class = &item.class;
+        let picture = item.picture.as_deref().unwrap_or_default();
         if class.is_text()
             && picture
                 .split(['(', ')'])
@@ -147,10 +129,11 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Not if each column gets a value before anything is written.
+    /// Whether the columns must be cleared for each record. They need not be if each gets a value
+    /// before anything is written.
     fn columns_need_reset(&self) -> bool {
-        let (mut written, mut needed) =
-            (false, self.syntax.columns.iter().any(|column| column.value.is_none()));
+        let mut written = false;
+        let mut needed = self.syntax.columns.iter().any(|column| column.value.is_none());
         each_statement(&self.syntax.body, &mut |statement| match statement.kind {
             StatementKind::Write(_) => written = true,
             StatementKind::Column(_) => needed |= written,
@@ -159,16 +142,18 @@ impl<'a> Checker<'a> {
         needed
     }
 
-    fn lay_out_row(&mut self, columns: &mut Columns) {
-        let (slot, roles) =
-            (self.program.slots.len(), self.syntax.columns.iter().map(|column| column.role));
+    fn lay_out_row(&mut self, columns: &mut ColumnLayout) {
+        let slot = self.program.slots.len();
+        let roles = self.syntax.columns.iter().map(|column| column.role);
         let mut order: Vec<_> =
             roles.enumerate().filter(|(_, role)| *role != Some(Role::Calc)).collect();
         order.sort_by_key(|(_, role)| *role != Some(Role::Group));
-        let (mut initial, mut key_len) = (Vec::new(), 0);
+        let mut initial = Vec::new();
+        let mut key_len = 0;
         columns.cells.fill(None);
         for &(at, role) in &order {
-            let (field, offset) = (&columns.fields[at], initial.len());
+            let field = &columns.fields[at];
+            let offset = initial.len();
             let (coding, bytes) = match field.about.class.precision() {
                 Some((_, scale)) if role == Some(Role::Sum) => {
                     (Coding::Total(scale.into()), vec![0; summary_cell::TOTAL_BYTES])
@@ -197,7 +182,7 @@ impl<'a> Checker<'a> {
                 .max(summary_cell::WORD_BYTES),
             0,
         );
-        columns.row = Some(Row { slot, len: initial.len(), key_len, places });
+        columns.row = Some(SummaryRow { slot, len: initial.len(), key_len, places });
         self.program
             .slots
             .push(Arc::new(Shape { schema: columns.record.shape.schema.clone(), initial }));
@@ -216,7 +201,7 @@ impl<'a> Checker<'a> {
         self.syntax.columns.iter().position(|column| column.name.is(name))
     }
 
-    /// The inner `None` is a column that failed.
+    /// The column of this name, if it has been declared. The inner `None` is a column that failed.
     pub(super) fn column_so_far(&self, name: &str) -> Option<Option<Field>> {
         let at = self.column_named(name)?;
         let Some(columns) = &self.columns else { return Some(None) };
@@ -267,23 +252,26 @@ impl<'a> Checker<'a> {
 
     /// A summary whose finished rows go through CALC and HAVING, and then do `write`.
     pub(super) fn summary(&mut self, write: Option<Statement>) -> Option<Summary> {
-        let (columns, view) = (self.columns.clone()?, self.syntax);
-        let Row { slot, len: row_len, key_len, places } = columns.row?;
-        let (mut finish, mut cells, mut groups) = (Vec::new(), Vec::new(), Vec::new());
+        let columns = self.columns.clone()?;
+        let view = self.syntax;
+        let SummaryRow { slot, len: row_len, key_len, places } = columns.row?;
+        let mut finish = Vec::new();
+        let mut cells = Vec::new();
+        let mut groups = Vec::new();
         let outer_site = self.site;
         for ((column, field), cell) in view.columns.iter().zip(&columns.fields).zip(&columns.cells)
         {
-            let (Some(cell), Some(role), to) = (cell.clone(), column.role, field.clone()) else {
-                continue;
-            };
+            let Some((cell, role)) = cell.clone().zip(column.role) else { continue };
+            let to = field.clone();
             match role {
                 Role::Group => groups.push((column.name.text.clone(), cell.clone().value())),
                 _ => cells.push((role, cell.offset..cell.offset + cell.len)),
             }
             self.enter(&column.span);
-            finish.push(self.step(match to.about.class.is_text() {
-                true => Action::Copy { to, from: cell },
-                false => Action::SetNumber(to, Number::Field(cell.into())),
+            finish.push(self.step(if to.about.class.is_text() {
+                Action::Copy { to, from: cell }
+            } else {
+                Action::SetNumber(to, Number::Field(cell.into()))
             }));
         }
         self.is_finishing = true;
@@ -308,7 +296,9 @@ impl<'a> Checker<'a> {
             }
         }
         finish.extend(having);
-        (self.is_finishing, self.site, self.columns) = (false, outer_site, Some(columns));
+        self.is_finishing = false;
+        self.site = outer_site;
+        self.columns = Some(columns);
         finish.push(write?);
         Some(Summary {
             view: self.program.views.len(),
@@ -334,7 +324,9 @@ impl<'a> Checker<'a> {
 
     pub(super) fn check_columns_are_written(&mut self) {
         let view = self.syntax;
-        if let (Some(having), false) = (view.having.first(), view.is_summary()) {
+        if let Some(having) = view.having.first()
+            && !view.is_summary()
+        {
             self.fail_with::<()>(
                 &having.span,
                 "HAVING picks rows of a summary, and this view has no GROUP or SUM column",
@@ -346,8 +338,9 @@ impl<'a> Checker<'a> {
                 "no WRITE writes this record",
                 "add WRITE(SOURCE=DATA, DEST=…) after it",
             );
-        } else if let (Some(column), false) =
-            (view.columns.first(), self.writes_columns || !view.is_summary())
+        } else if let Some(column) = view.columns.first()
+            && view.is_summary()
+            && !self.writes_columns
         {
             let help = "a view that has a WRITE writes nothing else; add WRITE(SOURCE=DATA)";
             self.fail_with::<()>(&column.name.span, "no WRITE writes this summary", help);

@@ -49,7 +49,8 @@ fn compare(
     literal: &Literal,
     own_page: &CodePage,
 ) -> Result<Test, String> {
-    let (class, page) = (&field.about.class, &field.about.dialect.codepage);
+    let class = &field.about.class;
+    let page = &field.about.dialect.codepage;
     let number = |value: Exact| {
         Ok(Test::Numbers(Number::Field(field.clone().into()), order, vec![Number::Constant(value)]))
     };

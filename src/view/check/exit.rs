@@ -58,11 +58,13 @@ impl Checker<'_> {
     }
 
     /// Sets the key in a record of the exit's layout, and has the exit fill in the rest.
-    pub(super) fn ask(
+    pub(super) fn lookup_by_exit(
         &mut self,
         syntax: &syntax::Search,
-        (file, exit): (usize, usize),
-        (binding, counter): (&Binding, usize),
+        file: usize,
+        exit: usize,
+        binding: &Binding,
+        counter: usize,
         required: Option<String>,
     ) -> Option<Action> {
         let fields = self.program.catalog.files[file].keying.key.fields.clone();
@@ -81,8 +83,8 @@ impl Checker<'_> {
             .iter()
             .zip(&fields)
             .map(|(value, key)| self.store(Some(question.plain_field(key.item)), value));
-        let (stores, as_of) =
-            (check_all(stores), syntax.as_of.as_ref().map(|date| self.date(date)));
+        let stores = check_all(stores);
+        let as_of = syntax.as_of.as_ref().map(|date| self.date(date));
         let search = Search {
             slot: binding.slot,
             within: Within::Exit,
@@ -97,7 +99,7 @@ impl Checker<'_> {
                 [start]
                     .into_iter()
                     .chain(stores?)
-                    .chain([Action::Ask(call, Lookup { search, required }.into())]),
+                    .chain([Action::LookupByExit(call, Lookup { search, required }.into())]),
             ),
         ))
     }

@@ -6,6 +6,30 @@ use crate::source::Span;
 use crate::view::program::{Number, Test, Text, Value};
 use crate::view::syntax::{Comparison, Expression, ExpressionKind};
 
+/// The kind of value that a place in an expression takes.
+#[derive(Clone, Copy)]
+pub enum Expected {
+    Number,
+    Text,
+    NumberOrText,
+    FieldOrText,
+    Date,
+    Condition,
+}
+
+impl Expected {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Number => "a number",
+            Self::Text => "text",
+            Self::NumberOrText => "a number or text",
+            Self::FieldOrText => "a field or text",
+            Self::Date => "a date",
+            Self::Condition => "a condition",
+        }
+    }
+}
+
 impl Checker<'_> {
     pub(super) fn value(&mut self, expression: &Expression) -> Option<Value> {
         let span = &expression.span;
@@ -62,7 +86,8 @@ impl Checker<'_> {
         let order = match comparison {
             Comparison::Order(order) => order,
             Comparison::Pattern(pattern) => {
-                let (text, wanted) = (self.text(left), self.text(&right[0]));
+                let text = self.text(left);
+                let wanted = self.text(&right[0]);
                 return Some(Test::Matches(text?, pattern, wanted?));
             }
         };
@@ -73,7 +98,7 @@ impl Checker<'_> {
             Some(Value::Text(left)) => {
                 Some(Test::Texts(left, order, self.each(right, Self::text)?))
             }
-            Some(test) => self.mismatch(&left.span, "a number or text", &test),
+            Some(test) => self.mismatch(&left.span, Expected::NumberOrText, &test),
             None => self.each(right, Self::value).and(None),
         }
     }
@@ -81,7 +106,7 @@ impl Checker<'_> {
     pub(super) fn number(&mut self, expression: &Expression) -> Option<Number> {
         match self.value(expression)? {
             Value::Number(number) => Some(number),
-            other => self.mismatch(&expression.span, "a number", &other),
+            other => self.mismatch(&expression.span, Expected::Number, &other),
         }
     }
 
@@ -93,32 +118,37 @@ impl Checker<'_> {
                 "a date is a number, CCYYMMDD, and this is text",
                 "DATE(…) converts it",
             ),
-            other => self.mismatch(&expression.span, "a date", &other),
+            other => self.mismatch(&expression.span, Expected::Date, &other),
         }
     }
 
     pub(super) fn text(&mut self, expression: &Expression) -> Option<Text> {
         match self.value(expression)? {
             Value::Text(text) => Some(text),
-            other => self.mismatch(&expression.span, "text", &other),
+            other => self.mismatch(&expression.span, Expected::Text, &other),
         }
     }
 
     pub(super) fn test(&mut self, expression: &Expression) -> Option<Test> {
         match self.value(expression)? {
             Value::Test(test) => Some(test),
-            other => self.mismatch(&expression.span, "a condition", &other),
+            other => self.mismatch(&expression.span, Expected::Condition, &other),
         }
     }
 
-    pub(super) fn mismatch<T>(&mut self, span: &Span, expected: &str, found: &Value) -> Option<T> {
+    pub(super) fn mismatch<T>(
+        &mut self,
+        span: &Span,
+        expected: Expected,
+        found: &Value,
+    ) -> Option<T> {
         let (found, help) = match (found, expected) {
-            (Value::Number(_), "text") => ("a number", "TEXT(…) converts it"),
-            (Value::Text(_), "a number") => ("text", "NUMBER(…) converts it"),
+            (Value::Number(_), Expected::Text) => ("a number", "TEXT(…) converts it"),
+            (Value::Text(_), Expected::Number) => ("text", "NUMBER(…) converts it"),
             (Value::Number(_), _) => ("a number", "compare it with something"),
             (Value::Text(_), _) => ("text", "compare it with something"),
             (Value::Test(_), _) => ("a condition", "use it in IF, SELECTIF or SKIPIF"),
         };
-        self.fail_with(span, format!("expected {expected}, and this is {found}"), help)
+        self.fail_with(span, format!("expected {}, and this is {found}", expected.name()), help)
     }
 }

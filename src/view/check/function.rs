@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::expression::Expected;
 use super::name::Reference;
 use super::{Checker, check_all};
 use crate::codec::Exact;
@@ -11,40 +12,78 @@ use crate::view::catalog::Dataset;
 use crate::view::program::{Number, Parameter, Period, Test, Text, Value};
 use crate::view::syntax::{Expression, ExpressionKind, Medium, Name};
 
-/// Each with how it is written, and how many arguments it takes.
-const FUNCTIONS: &[(&str, &str, RangeInclusive<usize>)] = &[
-    ("ISFOUND", "{lookup}", 1..=1),
-    ("ISNOTFOUND", "{lookup}", 1..=1),
-    ("ISSPACES", "{field}", 1..=1),
-    ("ISNOTSPACES", "{field}", 1..=1),
-    ("ISNUMERIC", "{field}", 1..=1),
-    ("ISNOTNUMERIC", "{field}", 1..=1),
-    ("ISNULL", "{field}", 1..=1),
-    ("ISNOTNULL", "{field}", 1..=1),
-    ("PRIOR", "{field}", 1..=1),
-    ("SUBSTR", "text, start[, length]", 2..=3),
-    ("LEFT", "text, length", 2..=2),
-    ("RIGHT", "text, length", 2..=2),
-    ("TRIM", "text", 1..=1),
-    ("REPEAT", "text, times", 2..=2),
-    ("ABS", "number", 1..=1),
-    ("MOD", "number, divisor", 2..=2),
-    ("ROUNDED", "number[, decimals]", 1..=2),
-    ("NUMBER", "text", 1..=1),
-    ("TEXT", "number[, digits]", 1..=2),
-    ("RUNDAY", "[days]", 0..=1),
-    ("RUNMONTH", "[months]", 0..=1),
-    ("RUNYEAR", "[years]", 0..=1),
-    ("DATE", "value[, format]) or DATE(year, month, day", 1..=3),
-    ("DAYSBETWEEN", "from, to", 2..=2),
-    ("MONTHSBETWEEN", "from, to", 2..=2),
-    ("YEARSBETWEEN", "from, to", 2..=2),
-    ("PARAM", "\"name\"[, \"default\"]", 1..=2),
+#[derive(Clone, Copy)]
+enum Function {
+    Is(Property),
+    IsNot(Property),
+    Prior,
+    Param,
+    Text(TextFunction),
+    /// TEXT, which makes text of a number.
+    Spell,
+    /// NUMBER, which makes a number of text.
+    Parse,
+    Abs,
+    Mod,
+    Rounded,
+    Date,
+    RunDate(Period),
+    Between(Period),
+}
+
+/// The property that an IS… function tests.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Property {
+    Found,
+    Spaces,
+    Numeric,
+    Null,
+}
+
+/// A function from text and numbers to text.
+#[derive(Clone, Copy)]
+enum TextFunction {
+    Substr,
+    Left,
+    Right,
+    Trim,
+    Repeat,
+}
+
+/// Each function's name and meaning, how its arguments are written, and how many it takes.
+const FUNCTIONS: &[(&str, Function, &str, RangeInclusive<usize>)] = &[
+    ("ISFOUND", Function::Is(Property::Found), "{lookup}", 1..=1),
+    ("ISNOTFOUND", Function::IsNot(Property::Found), "{lookup}", 1..=1),
+    ("ISSPACES", Function::Is(Property::Spaces), "{field}", 1..=1),
+    ("ISNOTSPACES", Function::IsNot(Property::Spaces), "{field}", 1..=1),
+    ("ISNUMERIC", Function::Is(Property::Numeric), "{field}", 1..=1),
+    ("ISNOTNUMERIC", Function::IsNot(Property::Numeric), "{field}", 1..=1),
+    ("ISNULL", Function::Is(Property::Null), "{field}", 1..=1),
+    ("ISNOTNULL", Function::IsNot(Property::Null), "{field}", 1..=1),
+    ("PRIOR", Function::Prior, "{field}", 1..=1),
+    ("SUBSTR", Function::Text(TextFunction::Substr), "text, start[, length]", 2..=3),
+    ("LEFT", Function::Text(TextFunction::Left), "text, length", 2..=2),
+    ("RIGHT", Function::Text(TextFunction::Right), "text, length", 2..=2),
+    ("TRIM", Function::Text(TextFunction::Trim), "text", 1..=1),
+    ("REPEAT", Function::Text(TextFunction::Repeat), "text, times", 2..=2),
+    ("ABS", Function::Abs, "number", 1..=1),
+    ("MOD", Function::Mod, "number, divisor", 2..=2),
+    ("ROUNDED", Function::Rounded, "number[, decimals]", 1..=2),
+    ("NUMBER", Function::Parse, "text", 1..=1),
+    ("TEXT", Function::Spell, "number[, digits]", 1..=2),
+    ("RUNDAY", Function::RunDate(Period::Day), "[days]", 0..=1),
+    ("RUNMONTH", Function::RunDate(Period::Month), "[months]", 0..=1),
+    ("RUNYEAR", Function::RunDate(Period::Year), "[years]", 0..=1),
+    ("DATE", Function::Date, "value[, format]) or DATE(year, month, day", 1..=3),
+    ("DAYSBETWEEN", Function::Between(Period::Day), "from, to", 2..=2),
+    ("MONTHSBETWEEN", Function::Between(Period::Month), "from, to", 2..=2),
+    ("YEARSBETWEEN", Function::Between(Period::Year), "from, to", 2..=2),
+    ("PARAM", Function::Param, "\"name\"[, \"default\"]", 1..=2),
 ];
 
 impl Checker<'_> {
     pub(super) fn call(&mut self, name: &Name, arguments: &[Expression]) -> Option<Value> {
-        let Some(&(function, usage, ref counts)) =
+        let Some(&(spelling, function, usage, ref counts)) =
             FUNCTIONS.iter().find(|(known, ..)| name.is(known))
         else {
             return match &*name.text.to_ascii_uppercase() {
@@ -58,21 +97,33 @@ impl Checker<'_> {
             };
         };
         if !counts.contains(&arguments.len()) {
-            return self.fail(&name.span, format!("write this as {function}({usage})"));
-        } else if let Some(what) = function.strip_prefix("ISNOT") {
-            return Some(Value::Test(Test::Not(self.is(what, &arguments[0])?.into())));
-        } else if let Some(what) = function.strip_prefix("IS") {
-            return self.is(what, &arguments[0]).map(Value::Test);
+            return self.fail(&name.span, format!("write this as {spelling}({usage})"));
         }
-        match function {
-            "PRIOR" => self.prior(&arguments[0]),
-            "PARAM" => self.parameter(arguments).map(Value::Text),
-            "SUBSTR" | "LEFT" | "RIGHT" | "TRIM" | "REPEAT" => {
-                self.text_function(function, arguments).map(Value::Text)
+        Some(match function {
+            Function::Is(property) => Value::Test(self.test_property(property, &arguments[0])?),
+            Function::IsNot(property) => {
+                Value::Test(Test::Not(self.test_property(property, &arguments[0])?.into()))
             }
-            "TEXT" => Some(Value::Text(Text::Spelled(self.numbers(arguments, Self::number)?))),
-            _ => self.number_function(function, name, arguments).map(Value::Number),
-        }
+            Function::Prior => self.prior(&arguments[0])?,
+            Function::Param => Value::Text(self.parameter(arguments)?),
+            Function::Text(function) => Value::Text(self.text_function(function, arguments)?),
+            Function::Spell => Value::Text(Text::Spelled(self.numbers(arguments, Self::number)?)),
+            Function::Parse => Value::Number(Number::Parsed(self.text(&arguments[0])?.into())),
+            Function::Abs => Value::Number(Number::Abs(self.number(&arguments[0])?.into())),
+            Function::Mod => Value::Number(Number::Mod(self.numbers(arguments, Self::number)?)),
+            Function::Rounded => Value::Number(self.rounded(name, arguments)?),
+            Function::Date if arguments.len() == 3 => {
+                Value::Number(Number::DateOfParts(self.numbers(arguments, Self::number)?))
+            }
+            Function::Date => Value::Number(self.converted_date(&arguments[0], arguments.get(1))?),
+            Function::RunDate(period) => {
+                let [count] = *self.numbers(arguments, Self::number)?;
+                Value::Number(Number::RunDate(period, count.into()))
+            }
+            Function::Between(period) => {
+                Value::Number(Number::Between(period, self.numbers(arguments, Self::date)?))
+            }
+        })
     }
 
     fn unknown_word<T>(&mut self, name: &Name, arguments: &[Expression]) -> Option<T> {
@@ -94,7 +145,7 @@ impl Checker<'_> {
         self.fail_with(&name.span, format!("there is no function `{text}`"), help)
     }
 
-    /// With zeros for those that are left out.
+    /// The arguments as numbers, with zeros for those that are left out.
     fn numbers<const N: usize>(
         &mut self,
         arguments: &[Expression],
@@ -105,51 +156,32 @@ impl Checker<'_> {
         numbers.try_into().ok()
     }
 
-    fn text_function(&mut self, function: &str, arguments: &[Expression]) -> Option<Text> {
-        let (text, numbers) =
-            (self.text(&arguments[0]), self.numbers::<2>(&arguments[1..], Self::number));
-        let (text, [first, second]) = (Box::new(text?), (*numbers?).map(Box::new));
+    fn text_function(&mut self, function: TextFunction, arguments: &[Expression]) -> Option<Text> {
+        let text = self.text(&arguments[0]);
+        let numbers = self.numbers::<2>(&arguments[1..], Self::number);
+        let text = Box::new(text?);
+        let [first, second] = (*numbers?).map(Box::new);
         Some(match function {
-            "SUBSTR" => Text::Part(text, first, (arguments.len() == 3).then_some(second)),
-            "LEFT" => Text::Part(text, Number::whole(1).into(), Some(first)),
-            "RIGHT" => Text::Right(text, first),
-            "REPEAT" => Text::Repeat(text, first),
-            _ => Text::Trim(text),
+            TextFunction::Substr => {
+                Text::Part(text, first, (arguments.len() == 3).then_some(second))
+            }
+            TextFunction::Left => Text::Part(text, Number::whole(1).into(), Some(first)),
+            TextFunction::Right => Text::Right(text, first),
+            TextFunction::Repeat => Text::Repeat(text, first),
+            TextFunction::Trim => Text::Trim(text),
         })
     }
 
-    fn number_function(
-        &mut self,
-        function: &str,
-        name: &Name,
-        arguments: &[Expression],
-    ) -> Option<Number> {
-        let periods = [("DAY", Period::Day), ("MONTH", Period::Month), ("YEAR", Period::Year)];
-        let period =
-            periods.into_iter().find(|(word, _)| function.contains(word)).map(|(_, period)| period);
-        Some(match (function, arguments, period) {
-            ("ABS", [number], _) => Number::Abs(self.number(number)?.into()),
-            ("MOD", ..) => Number::Mod(self.numbers(arguments, Self::number)?),
-            ("ROUNDED", [number], _) => {
-                let number = self.number(number);
-                let Some(scale) = self.receiving_scale else {
-                    let message = "no field receives this, so say how many decimals to keep";
-                    return self.fail_with(&name.span, message, "write ROUNDED(…, 2)");
-                };
-                Number::Rounded([number?, Number::Constant(Exact::new(scale.into(), 0))].into())
-            }
-            ("ROUNDED", ..) => Number::Rounded(self.numbers(arguments, Self::number)?),
-            ("NUMBER", [text], _) => Number::Parsed(self.text(text)?.into()),
-            (_, [_, _], Some(period)) => {
-                Number::Between(period, self.numbers(arguments, Self::date)?)
-            }
-            (_, _, Some(period)) => {
-                let [count] = *self.numbers(arguments, Self::number)?;
-                Number::RunDate(period, count.into())
-            }
-            (_, [_, _, _], _) => Number::DateOfParts(self.numbers(arguments, Self::number)?),
-            _ => self.converted_date(&arguments[0], arguments.get(1))?,
-        })
+    fn rounded(&mut self, name: &Name, arguments: &[Expression]) -> Option<Number> {
+        let [number] = arguments else {
+            return Some(Number::Rounded(self.numbers(arguments, Self::number)?));
+        };
+        let number = self.number(number);
+        let Some(scale) = self.receiving_scale else {
+            let message = "no field receives this, so say how many decimals to keep";
+            return self.fail_with(&name.span, message, "write ROUNDED(…, 2)");
+        };
+        Some(Number::Rounded([number?, Number::Constant(Exact::new(scale.into(), 0))].into()))
     }
 
     fn converted_date(&mut self, date: &Expression, format: Option<&Expression>) -> Option<Number> {
@@ -161,24 +193,25 @@ impl Checker<'_> {
             other => other.and_then(|(_, parsed)| parsed.ok()),
         };
         match value? {
-            test @ Value::Test(_) => self.mismatch(&date.span, "a number or text", &test),
+            test @ Value::Test(_) => self.mismatch(&date.span, Expected::NumberOrText, &test),
             value => Some(Number::Date(value.into(), format)),
         }
     }
 
-    /// `what` is FOUND, SPACES, NUMERIC or NULL.
-    fn is(&mut self, what: &str, argument: &Expression) -> Option<Test> {
-        if what == "FOUND" {
+    fn test_property(&mut self, property: Property, argument: &Expression) -> Option<Test> {
+        if property == Property::Found {
             return self.is_found(argument);
         }
         let own_page = self.program.catalog.codepage.clone();
         let (text, page) = match self.value(argument)? {
-            Value::Number(Number::Field(field)) if what == "NUMERIC" => {
+            Value::Number(Number::Field(field)) if property == Property::Numeric => {
                 return Some(Test::Valid(field));
             }
-            Value::Number(_) if what == "NUMERIC" => return Some(Test::All(Vec::new())),
+            Value::Number(_) if property == Property::Numeric => {
+                return Some(Test::All(Vec::new()));
+            }
             Value::Text(Text::Field(field))
-                if what != "NULL"
+                if property != Property::Null
                     && matches!(field.about.class, Class::National(_) | Class::Graphic { .. }) =>
             {
                 (Text::Field(field), own_page)
@@ -187,13 +220,13 @@ impl Checker<'_> {
                 (field.raw(), field.about.dialect.codepage.clone())
             }
             Value::Text(text) => (text, own_page),
-            other => return self.mismatch(&argument.span, "a field or text", &other),
+            other => return self.mismatch(&argument.span, Expected::FieldOrText, &other),
         };
-        let (spaces, zero) =
-            (Test::Filled(text.clone(), page.space(), page.space()), page.digits().zero());
-        Some(match what {
-            "SPACES" => spaces,
-            "NULL" => Test::Filled(text, 0, 0),
+        let spaces = Test::Filled(text.clone(), page.space(), page.space());
+        let zero = page.digits().zero();
+        Some(match property {
+            Property::Spaces => spaces,
+            Property::Null => Test::Filled(text, 0, 0),
             _ => Test::All(vec![Test::Filled(text, zero, zero + 9), Test::Not(spaces.into())]),
         })
     }
@@ -215,10 +248,10 @@ impl Checker<'_> {
     }
 
     fn prior(&mut self, argument: &Expression) -> Option<Value> {
-        let (span, reads) = (&argument.span, self.uses.reads);
-        let (ExpressionKind::Reference(text), Some(mut prior), false) =
-            (&argument.kind, self.input.clone(), self.is_finishing)
-        else {
+        let span = &argument.span;
+        let reads = self.uses.reads;
+        let input = self.input.clone().filter(|_| !self.is_finishing);
+        let (ExpressionKind::Reference(text), Some(mut prior)) = (&argument.kind, input) else {
             return self.fail(span, "PRIOR takes a field of the input record");
         };
         if text.split_once('.').is_some_and(|(first, _)| self.alias(first).is_some()) {
@@ -229,7 +262,8 @@ impl Checker<'_> {
             let message = format!("{} keeps no earlier record for PRIOR to read", prior.label);
             return self.fail_with(span, message, "write the records to an output, and read that");
         }
-        (prior.slot, self.uses_prior) = (self.program.prior_slot(reads), true);
+        prior.slot = self.program.prior_slot(reads);
+        self.uses_prior = true;
         prior.label = format!("the prior record of {}", prior.label);
         let value = self.value_in(&prior, &Reference::new(text, span))?;
         self.note_read(&format!("PRIOR({text})"), &value);

@@ -5,6 +5,7 @@
 //! or rests on something that has; its callers go on with what else they can check.
 
 mod column;
+mod column_layout;
 mod condition;
 mod exit;
 mod expression;
@@ -19,7 +20,7 @@ mod write;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::binding::{Binding, Mistake};
+use super::binding::{Binding, LayoutMistake};
 use super::catalog::{Catalog, Dataset};
 use super::graph::{self, Uses};
 use super::program::{
@@ -28,9 +29,9 @@ use super::program::{
 use super::{Shape, parser, syntax};
 use crate::merge::Kind;
 use crate::source::{Diagnostics, SourceFile, Span};
-use column::Columns;
+use column_layout::ColumnLayout;
 
-/// The program is sound only if no error was added.
+/// Compiles the views in `files`. The program is sound only if no error was added.
 pub fn compile(
     files: &[Arc<SourceFile>],
     mut catalog: Catalog,
@@ -39,7 +40,7 @@ pub fn compile(
     let views = files.iter().flat_map(|file| parser::parse(file, errors)).collect();
     let views = graph::order(views, &mut catalog, errors);
     let mut program = Program { catalog, ..Program::default() };
-    let unknown = Shape::parse("01 X PIC X.", &program.catalog.codepage).expect("it is sound");
+    let unknown = Shape::without_fields(&program.catalog.codepage);
     program.slots = vec![unknown; 2 * program.channels()];
     for (syntax, uses) in views.iter().filter(|(syntax, _)| !syntax.broken) {
         let checked = Checker::new(syntax, uses, &views, &mut program, errors).view();
@@ -47,12 +48,9 @@ pub fn compile(
     }
     assert!(errors.len() > 0 || program.views.len() == views.len(), "a view was dropped unsaid");
     for dataset in program.catalog.datasets() {
+        let Some(shape) = program.catalog.shape(dataset) else { continue };
         for slot in [program.catalog.number(dataset), program.prior_slot(dataset)] {
-            program
-                .catalog
-                .shape(dataset)
-                .into_iter()
-                .for_each(|shape| program.slots[slot] = shape.clone());
+            program.slots[slot] = Arc::clone(shape);
         }
     }
     program
@@ -65,37 +63,46 @@ struct Checker<'a> {
     uses: &'a Uses,
     all: &'a [(syntax::View, Uses)],
 
-    /// What `{…}` can name. A name whose declaration failed has `None`.
+    /// The records and values that `{…}` can name. A name whose declaration failed has `None`.
     input: Option<Binding>,
     aliases: Vec<(String, Option<Binding>)>,
     variables: Vec<(String, Option<Value>)>,
-    columns: Option<Columns>,
-    /// A summary's finished row is in hand, not an input record.
+    columns: Option<ColumnLayout>,
+    /// Whether the statements work on a summary's finished row, and not on an input record.
     is_finishing: bool,
 
-    /// What RECORD statements have started, by layout. `records[0]` stands for the columns.
+    /// The records that RECORD statements have started, by layout. `records[0]` stands for the
+    /// columns.
     records: Vec<(String, Option<Binding>)>,
-    /// Which of them SET and SOURCE=DATA may mean at this point.
+    /// The positions in `records` that SET and SOURCE=DATA may mean at this point.
     data: BTreeSet<usize>,
-    /// The variable that says which of them they do mean.
+    /// The variable that holds, at run time, the position of the record that was started last.
     latest: usize,
 
-    /// How many blocks lie around the statement in hand.
+    /// The number of blocks around the current statement.
     depth: usize,
-    /// That statement, and the scale of the field that it stores in.
+    /// The current statement's site.
     site: usize,
+    /// The scale of the field that the current statement stores in.
     receiving_scale: Option<i32>,
-    /// What must start afresh for each input record.
+    /// The actions that clear variables, lookups and columns before each input record.
     resets: Vec<Action>,
     uses_prior: bool,
     writes_columns: bool,
-    /// By destination and exit.
-    summaries: Vec<(Dataset, String, usize)>,
+    /// The number of the summary for each place that the view writes its rows to.
+    summaries: Vec<(SummaryTarget, usize)>,
     lookups: Vec<LookupCounters>,
     writes: Vec<(Dataset, usize)>,
     parameters: Vec<usize>,
     indexes: Vec<usize>,
     exits: Vec<usize>,
+}
+
+#[derive(PartialEq)]
+struct SummaryTarget {
+    output: Dataset,
+    /// The write exit's name and parameter.
+    exit: Option<(String, Option<String>)>,
 }
 
 /// Hands out the next of a program's numbered things.
@@ -142,7 +149,8 @@ impl<'a> Checker<'a> {
     }
 
     fn view(mut self) -> Option<View> {
-        let (syntax, reads) = (self.syntax, self.uses.reads);
+        let syntax = self.syntax;
+        let reads = self.uses.reads;
         let first_counter = self.program.counters;
         self.program.counters += 2;
         let head = self.enter(&syntax.source.span);
@@ -179,7 +187,8 @@ impl<'a> Checker<'a> {
     }
 
     fn scope(&mut self) -> Option<Scope> {
-        let (source, scope) = (&self.syntax.source, &self.syntax.scope);
+        let source = &self.syntax.source;
+        let scope = &self.syntax.scope;
         let described = self.program.catalog.describe(self.uses.reads);
         match (self.kind(self.uses.reads), scope) {
             (None | Some(Kind::Virtual), None) | (Some(_), Some((syntax::Scope::All, _))) => {
@@ -225,16 +234,17 @@ impl<'a> Checker<'a> {
         None
     }
 
-    fn report<T>(&mut self, span: &Span, result: Result<T, Mistake>) -> Option<T> {
+    fn report<T>(&mut self, span: &Span, result: Result<T, LayoutMistake>) -> Option<T> {
         result.map_or_else(
-            |Mistake { message, help }| self.fail_with(span, message, help.map(String::from)),
+            |LayoutMistake { message, help }| self.fail_with(span, message, help.map(String::from)),
             Some,
         )
     }
 
-    /// Starts on the statement at `span`.
+    /// Makes the statement at `span` the current one, and returns its site.
     fn enter(&mut self, span: &Span) -> usize {
-        let (view, span) = (self.syntax.name.text.clone(), span.clone());
+        let view = self.syntax.name.text.clone();
+        let span = span.clone();
         self.program.sites.push(Site { view, span, reads: Vec::new(), outcome: Outcome::None });
         self.site = self.program.sites.len() - 1;
         self.site
@@ -244,7 +254,7 @@ impl<'a> Checker<'a> {
         self.program.sites[self.site].outcome = outcome;
     }
 
-    /// A part of the statement in hand.
+    /// An untraced part of the current statement.
     fn step(&self, action: Action) -> Statement {
         Statement { site: self.site, is_traced: false, action }
     }

@@ -3,7 +3,7 @@
 use super::Checker;
 use crate::source::Span;
 use crate::view::binding::Binding;
-use crate::view::moves::{Conversion, Move, Moves, Table};
+use crate::view::moves::{Move, MoveKind, Moves, Table};
 use crate::view::program::{Action, Number, Test, Text};
 
 impl Checker<'_> {
@@ -26,12 +26,12 @@ impl Checker<'_> {
             .collect()
     }
 
-    fn lower_move(&self, Move { from, to, conversion, tables }: Move) -> Action {
-        let action = match conversion {
-            Conversion::Bytes => Action::Copy { to, from },
-            Conversion::Text => Action::SetText(to, Text::Field(from.into())),
-            Conversion::Number { blank: None } => Action::SetNumber(to, Number::Field(from.into())),
-            Conversion::Number { blank: Some(blank) } => {
+    fn lower_move(&self, Move { from, to, kind, tables }: Move) -> Action {
+        let action = match kind {
+            MoveKind::Bytes => Action::Copy { to, from },
+            MoveKind::Text => Action::SetText(to, Text::Field(from.into())),
+            MoveKind::Number { blank: None } => Action::SetNumber(to, Number::Field(from.into())),
+            MoveKind::Number { blank: Some(blank) } => {
                 let space = from.about.dialect.codepage.space();
                 let is_blank = Test::Any(vec![
                     Test::Filled(from.raw(), space, space),

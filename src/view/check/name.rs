@@ -10,7 +10,7 @@ use crate::view::program::{Number, Value};
 /// `NAME OF GROUP(2, i)`, without any alias before it.
 pub struct Reference<'t> {
     text: &'t str,
-    /// Innermost first. It is empty for a table's entry itself.
+    /// The name and its qualifiers, innermost first. It is empty for a table's entry itself.
     names: Vec<&'t str>,
     subscripts: Vec<&'t str>,
     span: &'t Span,
@@ -30,7 +30,8 @@ fn named<'l, T>(list: &'l [(String, T)], name: &str) -> Option<&'l T> {
 }
 
 impl Checker<'_> {
-    /// The outer `None` is an unknown name, and the inner one a declaration that failed.
+    /// The record of a LOOKUP or FOR EACH. The outer `None` is an unknown name, and the inner one a
+    /// declaration that failed.
     pub(super) fn alias(&self, name: &str) -> Option<Option<Binding>> {
         named(&self.aliases, name).cloned()
     }
@@ -96,9 +97,9 @@ impl Checker<'_> {
         }
         let [item] = tested[..] else { return self.ambiguous(binding, &tested, reference) };
         let field = self.subscripted(binding, item, reference)?;
-        let is_it = |name: &str| name.eq_ignore_ascii_case(reference.names[0]);
+        let is_match = |name: &str| name.eq_ignore_ascii_case(reference.names[0]);
         let condition =
-            binding.layout()[item].conditions.iter().find(|found| is_it(&found.name))?;
+            binding.layout()[item].conditions.iter().find(|found| is_match(&found.name))?;
         self.condition(&field, condition, reference.span).map(Value::Test)
     }
 
@@ -134,13 +135,13 @@ impl Checker<'_> {
                 suggest(first, aliases().chain(known)),
             ),
             _ => {
-                let has_it = |(_, other): &&(String, Option<Binding>)| {
+                let has_match = |(_, other): &&(String, Option<Binding>)| {
                     other.as_ref().is_some_and(|other| !items(other, names).is_empty())
                 };
                 let elsewhere = self
                     .aliases
                     .iter()
-                    .find(has_it)
+                    .find(has_match)
                     .map(|(alias, _)| format!("did you mean `{{{alias}.{text}}}`?"));
                 (
                     format!("{} has no field `{text}`", binding.label),
@@ -217,15 +218,14 @@ fn items(binding: &Binding, names: &[&str]) -> Vec<ItemId> {
 
 /// The items that have a level 88 by these names.
 fn conditions(binding: &Binding, names: &[&str]) -> Vec<ItemId> {
-    let (layout, Some((name, qualifiers))) = (binding.layout(), names.split_first()) else {
-        return Vec::new();
-    };
-    let has_it = |&id: &ItemId| {
+    let Some((name, qualifiers)) = names.split_first() else { return Vec::new() };
+    let layout = binding.layout();
+    let has_match = |&id: &ItemId| {
         let mut groups = layout.lineage(id);
         layout[id].conditions.iter().any(|condition| condition.name.eq_ignore_ascii_case(name))
             && qualifiers
                 .iter()
                 .all(|name| groups.any(|group| layout[group].label().eq_ignore_ascii_case(name)))
     };
-    (0..layout.items.len()).filter(has_it).filter(|&id| binding.holds(id)).collect()
+    (0..layout.items.len()).filter(has_match).filter(|&id| binding.holds(id)).collect()
 }

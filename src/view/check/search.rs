@@ -7,16 +7,16 @@ use crate::view::binding::{Binding, Subscript};
 use crate::view::catalog::{Dataset, Keying};
 use crate::view::field::Bounded;
 use crate::view::program::{
-    Action, Index, Lookup, LookupCounters, Outcome, Probe, Search, Value, Within,
+    Action, Index, Lookup, LookupCounters, Outcome, Probe, Search, Statement, Value, Within,
 };
 use crate::view::syntax::{self, Medium, Name};
 
 /// Where a search looks, and what it may give.
-struct Place {
+struct SearchTarget {
     within: Within,
     key: Option<Key>,
-    /// How many of the key's first fields the buffer has settled.
-    settled: usize,
+    /// The number of leading key fields that all of a buffer's records share.
+    common_fields: usize,
     is_dated: bool,
 }
 
@@ -28,12 +28,13 @@ impl Checker<'_> {
                 syntax.alias.text, syntax.source.text
             )
         });
-        let (catalog, source) = (&self.program.catalog, self.program.catalog.find(&syntax.source));
+        let catalog = &self.program.catalog;
+        let source = self.program.catalog.find(&syntax.source);
         let (binding, action) = match (source, source.and_then(|source| catalog.exit_of(source))) {
             (Some(source @ Dataset::File(file)), Some(exit)) => {
                 let bound = self.bind(&syntax.alias, source, true);
                 let action = bound.as_ref().and_then(|(binding, counter)| {
-                    self.ask(syntax, (file, exit), (binding, *counter), required)
+                    self.lookup_by_exit(syntax, file, exit, binding, *counter, required)
                 });
                 (bound.map(|(binding, _)| binding), action)
             }
@@ -44,7 +45,7 @@ impl Checker<'_> {
         };
         if let Some(Binding { slot, .. }) = binding {
             // A lookup in a block may not run, and must then miss.
-            self.resets.extend((self.depth > 0).then_some(Action::Forget(slot)));
+            self.resets.extend((self.depth > 0).then_some(Action::SetMissed(slot)));
             self.show(Outcome::Found(slot));
         }
         self.aliases.push((syntax.alias.text.clone(), binding));
@@ -57,24 +58,29 @@ impl Checker<'_> {
         body: &[syntax::Statement],
     ) -> Option<Action> {
         let variable = next(&mut self.program.numbers);
-        let (binding, search, count) = match syntax.braced {
-            true => {
-                let (binding, count) = self.table(syntax, variable).unzip();
-                (binding, None, count)
-            }
-            false => {
-                let (binding, search) = self.search(syntax, false);
-                (binding, search, None)
-            }
-        };
+        if syntax.braced {
+            let (binding, count) = self.table(syntax, variable).unzip();
+            let body = self.body_with_alias(&syntax.alias, binding, body);
+            Some(Action::Entries { variable, count: count?, body })
+        } else {
+            let (binding, search) = self.search(syntax, false);
+            let body = self.body_with_alias(&syntax.alias, binding, body);
+            Some(Action::ForEach(search?.into(), body))
+        }
+    }
+
+    /// Checks the body of a FOR EACH, in which `alias` names the current record.
+    fn body_with_alias(
+        &mut self,
+        alias: &Name,
+        binding: Option<Binding>,
+        body: &[syntax::Statement],
+    ) -> Vec<Statement> {
         let at = self.aliases.len();
-        self.aliases.push((syntax.alias.text.clone(), binding));
+        self.aliases.push((alias.text.clone(), binding));
         let body = self.loop_body(body);
         self.aliases.remove(at);
-        match count {
-            Some(count) => Some(Action::Entries { variable, count, body }),
-            None => Some(Action::ForEach(search?.into(), body)),
-        }
+        body
     }
 
     fn table(&mut self, syntax: &syntax::Search, variable: usize) -> Option<(Binding, Bounded)> {
@@ -126,11 +132,11 @@ impl Checker<'_> {
         let Some((binding, counter)) = self.bind(&syntax.alias, source, is_lookup) else {
             return (None, None);
         };
-        let place = self.place(syntax, source, is_lookup);
-        let search = place.and_then(|place| {
-            let key = self.probes(syntax, &place, &binding);
+        let target = self.target(syntax, source, is_lookup);
+        let search = target.and_then(|target| {
+            let key = self.probes(syntax, &target, &binding);
             let as_of = match &syntax.as_of {
-                Some(date) if place.is_dated => Some(self.date(date)?),
+                Some(date) if target.is_dated => Some(self.date(date)?),
                 Some(date) => {
                     let described = self.program.catalog.describe(source);
                     return self.fail(
@@ -140,20 +146,22 @@ impl Checker<'_> {
                 }
                 None => None,
             };
-            Some(Search { slot: binding.slot, within: place.within, key: key?, as_of, counter })
+            Some(Search { slot: binding.slot, within: target.within, key: key?, as_of, counter })
         });
         (Some(binding), search)
     }
 
-    /// A name may be looked up again, as in the branches of an IF, if it is in the same source.
+    /// The record and the counter for `alias`. A name may be looked up again, as in the branches of
+    /// an IF, if it is in the same source.
     fn bind(&mut self, alias: &Name, source: Dataset, is_lookup: bool) -> Option<(Binding, usize)> {
         let earlier = self
             .lookups
             .iter()
             .find(|earlier| alias.is(&earlier.alias) && earlier.source == source);
         let counter = earlier.map(|earlier| earlier.found);
-        if let (Some(counter), Some(Some(binding)), true) =
-            (counter, self.alias(&alias.text), is_lookup)
+        if is_lookup
+            && let Some(counter) = counter
+            && let Some(Some(binding)) = self.alias(&alias.text)
         {
             return Some((binding, counter));
         }
@@ -165,7 +173,8 @@ impl Checker<'_> {
             found
         });
         let catalog = &self.program.catalog;
-        let (shape, label) = (catalog.shape(source).cloned(), catalog.describe(source));
+        let shape = catalog.shape(source).cloned();
+        let label = catalog.describe(source);
         let Some(shape) = shape else {
             let is_own = self.uses.writes.contains(&source);
             return is_own
@@ -174,13 +183,14 @@ impl Checker<'_> {
         Some((self.new_slot(&shape, label), counter))
     }
 
-    fn place(
+    fn target(
         &mut self,
         syntax: &syntax::Search,
         source: Dataset,
         is_lookup: bool,
-    ) -> Option<Place> {
-        let (catalog, span) = (&self.program.catalog, &syntax.source.span);
+    ) -> Option<SearchTarget> {
+        let catalog = &self.program.catalog;
+        let span = &syntax.source.span;
         let keying = match (source, catalog.medium(source)) {
             (Dataset::Entity(_), _) if !self.uses.has_buffer() => {
                 let message = format!(
@@ -195,11 +205,12 @@ impl Checker<'_> {
             }
             (Dataset::Entity(entity), _) => {
                 let rules = &catalog.entities[entity].rules;
-                let (settled, is_dated) = (rules.key.common_fields, rules.kind == Kind::Snapshot);
-                return Some(Place {
+                let common_fields = rules.key.common_fields;
+                let is_dated = rules.kind == Kind::Snapshot;
+                return Some(SearchTarget {
                     within: Within::Buffer(entity),
                     key: Some(rules.key.clone()),
-                    settled,
+                    common_fields,
                     is_dated,
                 });
             }
@@ -209,10 +220,10 @@ impl Checker<'_> {
             (Dataset::File(file), _) => catalog.files[file].keying.clone(),
             (Dataset::Destination(output), Some(Medium::Output)) => self.output_keying(output)?,
             (_, Some(Medium::Token)) if is_lookup => {
-                return Some(Place {
+                return Some(SearchTarget {
                     within: Within::Token(catalog.number(source)),
                     key: None,
-                    settled: 0,
+                    common_fields: 0,
                     is_dated: false,
                 });
             }
@@ -240,8 +251,8 @@ impl Checker<'_> {
                 &*format!("write KEY(…) with {}", names(&keying.key.fields)),
             );
         }
-        let (key, is_dated) =
-            (Some(keying.key.clone()), keying.effective.is_some() || keying.until.is_some());
+        let key = Some(keying.key.clone());
+        let is_dated = keying.effective.is_some() || keying.until.is_some();
         let indexes = &mut self.program.indexes;
         let known = indexes.iter().position(|index| {
             (index.dataset, index.fields, index.is_unique) == (source, fields, is_lookup)
@@ -251,17 +262,18 @@ impl Checker<'_> {
             indexes.len() - 1
         });
         self.indexes.push(index);
-        Some(Place { within: Within::Index(index), key, settled: 0, is_dated })
+        Some(SearchTarget { within: Within::Index(index), key, common_fields: 0, is_dated })
     }
 
     fn output_keying(&mut self, output: usize) -> Option<Keying> {
         let output = &self.program.catalog.destinations[output];
-        let (shape, names) = (output.shape.clone()?, output.key.clone());
+        let shape = output.shape.clone()?;
+        let names = output.key.clone();
         let layout = &shape.schema.layout;
         let fields = names.iter().map(|name| {
             let field = match layout.find(&name.text) {
-                Ok(place) => {
-                    KeyField::new(layout, place).map_err(|problem| name.span.error(problem))
+                Ok(target) => {
+                    KeyField::new(layout, target).map_err(|problem| name.span.error(problem))
                 }
                 Err(error) => Err(name.span.error(error.problem).help(error.help)),
             };
@@ -277,13 +289,13 @@ impl Checker<'_> {
     fn probes(
         &mut self,
         syntax: &syntax::Search,
-        place: &Place,
+        target: &SearchTarget,
         binding: &Binding,
     ) -> Option<Vec<Probe>> {
         let Some((values, span)) = &syntax.key else { return Some(Vec::new()) };
-        let fields = place.key.as_ref().map_or(&[][..], |key| &key.fields[place.settled..]);
+        let fields = target.key.as_ref().map_or(&[][..], |key| &key.fields[target.common_fields..]);
         if values.len() > fields.len() {
-            let help = match (fields, place.within) {
+            let help = match (fields, target.within) {
                 ([], Within::Buffer(_)) => {
                     "the buffer holds only the current common key, so leave KEY out".into()
                 }
@@ -302,11 +314,12 @@ impl Checker<'_> {
         }
         let probes = values.iter().zip(fields).enumerate().map(|(at, (value, key))| {
             let field = binding.plain_field(key.item);
-            let value = match field.about.class.is_text() {
-                true => Value::Text(self.text(value)?),
-                false => Value::Number(self.number(value)?),
+            let value = if field.about.class.is_text() {
+                Value::Text(self.text(value)?)
+            } else {
+                Value::Number(self.number(value)?)
             };
-            Some(Probe { at: place.settled + at, field, value })
+            Some(Probe { at: target.common_fields + at, field, value })
         });
         check_all(probes)
     }

@@ -1,5 +1,6 @@
 //! Blocks, conditions, variables, and the records that SET changes.
 
+use super::expression::Expected;
 use super::name::Reference;
 use super::{Checker, next};
 use crate::copybook::{Item, ItemId};
@@ -40,7 +41,7 @@ impl Checker<'_> {
         let action = match &statement.kind {
             StatementKind::Select { keeps, condition } => {
                 let test = self.test(condition)?;
-                self.show(Outcome::Foreseen(test.clone()));
+                self.show(Outcome::Condition(test.clone()));
                 Action::Select(if *keeps { test } else { Test::Not(test.into()) })
             }
             StatementKind::If { branches, otherwise } => {
@@ -67,12 +68,16 @@ impl Checker<'_> {
         branches: &[syntax::Branch],
         otherwise: &[syntax::Statement],
     ) -> Option<Action> {
-        let (before, mut after, mut checked) = (self.data.clone(), Vec::new(), Vec::new());
+        let before = self.data.clone();
+        let mut after = Vec::new();
+        let mut checked = Vec::new();
         let tested = branches.iter().map(|branch| (Some(branch), &*branch.body));
         for (branch, body) in tested.chain([(None, otherwise)]) {
             let site = branch.map_or(self.site, |branch| self.enter(&branch.span));
             let test = branch.and_then(|branch| self.test(&branch.condition));
-            test.iter().for_each(|test| self.show(Outcome::Foreseen(test.clone())));
+            if let Some(test) = &test {
+                self.show(Outcome::Condition(test.clone()));
+            }
             self.data.clone_from(&before);
             checked.push(Branch {
                 site,
@@ -86,7 +91,7 @@ impl Checker<'_> {
         Some(Action::If(checked))
     }
 
-    /// `then` if `test` holds, else `otherwise`, as parts of the statement in hand.
+    /// An untraced IF that runs `then` if `test` holds, and else `otherwise`.
     pub(super) fn either(&self, test: Test, then: Vec<Action>, otherwise: Vec<Action>) -> Action {
         Action::If(vec![self.arm(Some(test), then), self.arm(None, otherwise)])
     }
@@ -110,8 +115,8 @@ impl Checker<'_> {
                 Some(Action::LetNumber(at, number))
             }
             (Value::Text(Text::Variable(at)), Value::Text(text)) => Some(Action::LetText(at, text)),
-            (Value::Number(_), other) => self.mismatch(&expression.span, "a number", &other),
-            (_, other) => self.mismatch(&expression.span, "text", &other),
+            (Value::Number(_), other) => self.mismatch(&expression.span, Expected::Number, &other),
+            (_, other) => self.mismatch(&expression.span, Expected::Text, &other),
         }
     }
 
@@ -137,7 +142,7 @@ impl Checker<'_> {
                 let at = next(&mut self.program.texts);
                 (Value::Text(Text::Variable(at)), Action::LetText(at, Text::Constant(Vec::new())))
             }
-            Value::Test(_) => return self.mismatch(span, "a number or text", value),
+            Value::Test(_) => return self.mismatch(span, Expected::NumberOrText, value),
         };
         // Outside any block, this first LET always runs before the variable is read.
         self.resets.extend((self.depth > 0).then_some(reset));

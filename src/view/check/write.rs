@@ -1,6 +1,6 @@
 //! WRITE: which record goes where, and in which layout.
 
-use super::{Checker, next};
+use super::{Checker, SummaryTarget, next};
 use crate::source::Span;
 use crate::view::binding::Binding;
 use crate::view::catalog::Dataset;
@@ -37,14 +37,13 @@ impl Checker<'_> {
                 help,
             );
         };
-        let exit = write
-            .exit
-            .iter()
-            .map(|(name, parameter)| format!("{} {parameter:?}", name.text))
-            .collect::<String>();
-        let is_it =
-            |(known, through, _): &&(Dataset, String, usize)| *known == to && *through == exit;
-        if !self.summaries.iter().any(|known| is_it(&known)) {
+        let exit =
+            write.exit.as_ref().map(|(name, parameter)| (name.text.clone(), parameter.clone()));
+        let target = SummaryTarget { output: to, exit };
+        let known = self.summaries.iter().find(|(known, _)| *known == target);
+        let summary = if let Some(&(_, summary)) = known {
+            summary
+        } else {
             let key = &mut self.program.catalog.destinations[output].key;
             if key.is_empty() {
                 let groups =
@@ -56,10 +55,11 @@ impl Checker<'_> {
                 self.write_record(&columns.record, to, write, span).map(|action| self.step(action));
             let summary = self.summary(write);
             self.is_finishing = false;
+            let number = self.program.summaries.len();
             self.program.summaries.push(summary?);
-            self.summaries.push((to, exit.clone(), self.program.summaries.len() - 1));
-        }
-        let (.., summary) = *self.summaries.iter().find(is_it)?;
+            self.summaries.push((target, number));
+            number
+        };
         Some(Action::Write {
             slot: row.slot,
             to: Route::Summary(summary),
@@ -76,7 +76,8 @@ impl Checker<'_> {
         span: &Span,
     ) -> Option<Action> {
         self.settle_layout(record, to, span)?;
-        let (route, counter) = (self.route(to), next(&mut self.program.counters));
+        let route = self.route(to);
+        let counter = next(&mut self.program.counters);
         self.writes.push((to, counter));
         let exit =
             write.exit.as_ref().map_or(Some(None), |exit| self.write_exit(exit, to).map(Some))?;
@@ -95,7 +96,8 @@ impl Checker<'_> {
         Some(Action::Block(self.steps(actions)))
     }
 
-    /// A destination without a copybook takes the layout of the first record written to it.
+    /// Gives a destination without a copybook the layout of the first record written to it, and
+    /// checks later ones against that.
     fn settle_layout(&mut self, record: &Binding, to: Dataset, span: &Span) -> Option<()> {
         let Dataset::Destination(at) = to else { return Some(()) };
         let destination = &mut self.program.catalog.destinations[at];
@@ -134,7 +136,7 @@ impl Checker<'_> {
                     .map(|(_, uses)| uses)
                     .take_while(|uses| !std::ptr::eq(*uses, self.uses));
                 let is_shared =
-                    earlier.any(|uses| uses.team == self.uses.team && uses.writes.contains(&to));
+                    earlier.any(|uses| uses.group == self.uses.group && uses.writes.contains(&to));
                 if is_shared && self.uses.has_buffer() && !self.is_finishing {
                     return Route::Deferred { channel, view: self.program.views.len() };
                 }

@@ -25,16 +25,16 @@ pub struct Copies {
     /// A target record that has the bytes that are the same in all.
     constants: Vec<u8>,
     /// The starts of the blocks, in the target's order.
-    blocks: Vec<Start>,
+    blocks: Vec<CopyStart>,
     /// The runs that are copied exactly, with their lengths: long ones, and short ones so near the
     /// end of a record that a block would not fit.
-    runs: Vec<(Start, usize)>,
+    runs: Vec<(CopyStart, usize)>,
 }
 
 /// The offsets at which a copy starts. They are narrow so that adding to one cannot overflow, which
 /// saves a check for each block.
 #[derive(Debug, Clone, Copy)]
-struct Start {
+struct CopyStart {
     is_constant: bool,
     from: u32,
     to: u32,
@@ -63,7 +63,7 @@ impl Copies {
 
     /// Adds a run that starts at offset `from` of a record of `from_len` bytes.
     fn add(&mut self, is_constant: bool, from: usize, from_len: usize, to: Range<usize>) {
-        let start = |skipped: usize| Start {
+        let start = |skipped: usize| CopyStart {
             is_constant,
             from: (from + skipped) as u32,
             to: (to.start + skipped) as u32,
@@ -79,7 +79,7 @@ impl Copies {
 
     #[inline(always)]
     pub fn apply(&self, record: &[u8], out: &mut [u8]) {
-        let mut copy_at = |start: Start, len: usize| {
+        let mut copy_at = |start: CopyStart, len: usize| {
             let source = if start.is_constant { &self.constants } else { record };
             let from = start.from as usize;
             let to = start.to as usize;

@@ -19,8 +19,8 @@ const INVALID: u8 = 0x0F;
 /// In both forms the last byte has the last digit and the sign, so tables serve for that byte.
 #[derive(Debug)]
 pub struct DecimalMove {
-    from: Form,
-    to: Form,
+    from: DigitForm,
+    to: DigitForm,
     /// The bits that are cut off for fewer decimals, and those that are added for more.
     cut_bits: u32,
     added_bits: u32,
@@ -36,7 +36,7 @@ pub struct DecimalMove {
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Form {
+enum DigitForm {
     Packed,
     /// Zoned, with the code page's zero in each byte of `zeros`.
     Zoned {
@@ -44,7 +44,7 @@ enum Form {
     },
 }
 
-impl Form {
+impl DigitForm {
     fn of(kind: Number, digits: Digits) -> Option<Self> {
         match kind.storage {
             _ if !(2..=MAX_DIGITS).contains(&kind.digits) => None,
@@ -68,8 +68,8 @@ impl DecimalMove {
         }
         let nibbles = |count: u32| u64::MAX >> (64 - 4 * count);
         Some(Self {
-            from: Form::of(from, from_digits)?,
-            to: Form::of(to, to_digits)?,
+            from: DigitForm::of(from, from_digits)?,
+            to: DigitForm::of(to, to_digits)?,
             cut_bits: 4 * cut,
             added_bits: 4 * added,
             valid: nibbles(from.digits.into()),
@@ -85,9 +85,9 @@ impl DecimalMove {
     pub fn apply(&self, from: &[u8], to: &mut [u8]) -> Option<()> {
         let (&last, body) = from.split_last()?;
         let leading = match self.from {
-            Form::Packed => load_word(body),
-            Form::Zoned { zeros } if body.len() <= 8 => read_zoned(body, zeros)?,
-            Form::Zoned { zeros } => {
+            DigitForm::Packed => load_word(body),
+            DigitForm::Zoned { zeros } if body.len() <= 8 => read_zoned(body, zeros)?,
+            DigitForm::Zoned { zeros } => {
                 let (head, tail) = body.split_last_chunk::<8>()?;
                 read_zoned(head, zeros)? << 32 | read_zoned(tail, zeros)?
             }
@@ -107,9 +107,11 @@ impl DecimalMove {
         *last = self.write_last[usize::from(digits as u8 & 0x0F | (MINUS * u8::from(is_negative)))];
         let leading = digits >> 4;
         match self.to {
-            Form::Packed => store_word(leading, body),
-            Form::Zoned { zeros } if body.len() <= 8 => store_word(spread(leading) | zeros, body),
-            Form::Zoned { zeros } => {
+            DigitForm::Packed => store_word(leading, body),
+            DigitForm::Zoned { zeros } if body.len() <= 8 => {
+                store_word(spread(leading) | zeros, body)
+            }
+            DigitForm::Zoned { zeros } => {
                 let (head, tail) = body.split_last_chunk_mut::<8>()?;
                 store_word(spread(leading >> 32) | zeros, head);
                 store_word(spread(leading) | zeros, tail);

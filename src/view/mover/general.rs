@@ -3,10 +3,10 @@
 use crate::codec::{CodePage, Exact};
 use crate::error::{Error, Result};
 use crate::view::access::{Slots, check_text_len, write_number, write_text};
-use crate::view::buffers::Buffers;
-use crate::view::fault::{Fault, Ran};
+use crate::view::buffers::BufferPool;
+use crate::view::fault::{Fault, FaultResult};
 use crate::view::field::{Coding, Field};
-use crate::view::moves::{Conversion, Move, Table};
+use crate::view::moves::{Move, MoveKind, Table};
 
 pub const SOURCE_SLOT: usize = 0;
 pub const TARGET_SLOT: usize = 1;
@@ -18,7 +18,7 @@ const MAX_TABLE_DEPTH: usize = 49;
 pub fn apply(planned: &Move, codepage: &CodePage, source: &[u8], target: &mut [u8]) -> Result<()> {
     let subscripts = [0; MAX_TABLE_DEPTH];
     let mut records =
-        RecordPair { source, target, subscripts, codepage, buffers: Buffers::default() };
+        RecordPair { source, target, subscripts, codepage, buffers: BufferPool::default() };
     records.move_entries(planned, &planned.tables).map_err(|fault| explain(*fault))
 }
 
@@ -39,11 +39,11 @@ struct RecordPair<'a> {
     /// The current entry of each table around the fields, outermost first.
     subscripts: [u32; MAX_TABLE_DEPTH],
     codepage: &'a CodePage,
-    buffers: Buffers,
+    buffers: BufferPool,
 }
 
 impl<'a> RecordPair<'a> {
-    fn move_entries(&mut self, planned: &Move, tables: &[Table]) -> Ran<()> {
+    fn move_entries(&mut self, planned: &Move, tables: &[Table]) -> FaultResult<()> {
         let Some((table, inner)) = tables.split_first() else { return self.move_field(planned) };
         for entry in 1..=self.bounded(&table.size)? {
             self.subscripts[table.variable] = entry as u32;
@@ -52,16 +52,16 @@ impl<'a> RecordPair<'a> {
         Ok(())
     }
 
-    fn move_field(&mut self, Move { from, to, conversion, .. }: &Move) -> Ran<()> {
+    fn move_field(&mut self, Move { from, to, kind, .. }: &Move) -> FaultResult<()> {
         let codepage = self.codepage;
-        match conversion {
-            Conversion::Bytes => {
+        match kind {
+            MoveKind::Bytes => {
                 let place = self.place(to)?;
                 let bytes = self.source_bytes(from)?;
                 self.target[place].copy_from_slice(bytes);
                 Ok(())
             }
-            Conversion::Text if from.coding == Coding::Rare => {
+            MoveKind::Text if from.coding == Coding::Rare => {
                 let mut text = self.buffers.take();
                 self.append_rare_text(from, &mut text)?;
                 check_text_len(&text)?;
@@ -69,30 +69,30 @@ impl<'a> RecordPair<'a> {
                 self.buffers.give_back(text);
                 Ok(())
             }
-            Conversion::Text => {
+            MoveKind::Text => {
                 write_text(to, self.source_bytes(from)?, codepage, self.target_bytes(to)?)
             }
-            Conversion::Number { blank: Some(blank) } if self.is_blank(from)? => {
+            MoveKind::Number { blank: Some(blank) } if self.is_blank(from)? => {
                 self.target_bytes(to)?.copy_from_slice(blank);
                 Ok(())
             }
-            Conversion::Number { .. } => {
+            MoveKind::Number { .. } => {
                 write_number(to, self.read_number(from)?, self.target_bytes(to)?)
             }
         }
     }
 
-    fn source_bytes(&self, field: &Field) -> Ran<&'a [u8]> {
+    fn source_bytes(&self, field: &Field) -> FaultResult<&'a [u8]> {
         Ok(&self.source[self.place(field)?])
     }
 
-    fn target_bytes(&mut self, field: &Field) -> Ran<&mut [u8]> {
+    fn target_bytes(&mut self, field: &Field) -> FaultResult<&mut [u8]> {
         let place = self.place(field)?;
         Ok(&mut self.target[place])
     }
 
     /// Whether the field is all spaces or all low-values.
-    fn is_blank(&self, field: &Field) -> Ran<bool> {
+    fn is_blank(&self, field: &Field) -> FaultResult<bool> {
         let bytes = self.source_bytes(field)?;
         let blanks = [field.about.dialect.codepage.space(), 0];
         Ok(blanks.iter().any(|blank| bytes.iter().all(|byte| byte == blank)))
@@ -116,7 +116,7 @@ impl Slots for RecordPair<'_> {
         self.codepage
     }
 
-    fn buffers(&self) -> &Buffers {
+    fn buffers(&self) -> &BufferPool {
         &self.buffers
     }
 }

@@ -22,12 +22,12 @@ use crate::error::Result;
 use crate::source::{Diagnostic, Span};
 use copies::Copies;
 use general::{SOURCE_SLOT, TARGET_SLOT};
-use step::Step;
+use step::MoveStep;
 
 #[derive(Debug)]
 pub struct Mover {
     copies: Copies,
-    steps: Vec<Step>,
+    steps: Vec<MoveStep>,
     /// The entity's code page.
     codepage: CodePage,
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::copies::{ByteSource, Copies};
 use super::decimal::DecimalMove;
-use super::step::{Shortcut, Step, Translation};
+use super::step::{MoveStep, Shortcut, Translation};
 use crate::copybook::Class;
 use crate::view::field::{Coding, Count, Field};
-use crate::view::moves::{Conversion, Move, Moves};
+use crate::view::moves::{Move, MoveKind, Moves};
 use crate::view::shape::Shape;
 
 /// The most entries of tables, in all moves together, that become moves of their own.
@@ -17,7 +17,7 @@ const MAX_UNROLLED: usize = 1 << 15;
 const PLAIN_TEXT: Coding = Coding::Text { justified: false };
 
 /// The copies, and the steps that run after them.
-pub fn prepare(moves: Moves, from: &Shape, to: &Shape) -> (Copies, Vec<Step>) {
+pub fn prepare(moves: Moves, from: &Shape, to: &Shape) -> (Copies, Vec<MoveStep>) {
     let source_of = |at| if moves.is_whole { ByteSource::Record(at) } else { ByteSource::Constant };
     let mut preparer = Preparer {
         sources: (0..to.len()).map(source_of).collect(),
@@ -71,7 +71,7 @@ fn entry_of(planned: &Move, mut entry: usize) -> Move {
         to.offset += entry % size * planned.to.shifts[depth].stride;
         entry /= size;
     }
-    Move { from, to, conversion: planned.conversion.clone(), tables: Vec::new() }
+    Move { from, to, kind: planned.kind.clone(), tables: Vec::new() }
 }
 
 fn bytes_of(field: &Field) -> Range<usize> {
@@ -85,24 +85,24 @@ struct Preparer {
     /// Whether an earlier move may read or write each byte of the target. A move to such a byte
     /// must wait for its turn, so it cannot be among the copies.
     is_touched: Vec<bool>,
-    steps: Vec<Step>,
+    steps: Vec<MoveStep>,
     translation: Arc<Translation>,
     /// The target's space.
     space: u8,
 }
 
 impl Preparer {
-    fn shortcut(&self, Move { from, to, conversion, .. }: &Move) -> Shortcut {
+    fn shortcut(&self, Move { from, to, kind, .. }: &Move) -> Shortcut {
         let is_narrow_text = matches!(from.about.class, Class::Text { .. } | Class::Group);
-        match (conversion, from.coding, to.coding) {
-            (Conversion::Text, Coding::Text { .. }, PLAIN_TEXT) if from.len > to.len => {
+        match (kind, from.coding, to.coding) {
+            (MoveKind::Text, Coding::Text { .. }, PLAIN_TEXT) if from.len > to.len => {
                 Shortcut::CutText { space: self.space }
             }
-            (Conversion::Text, Coding::Rare, PLAIN_TEXT) if is_narrow_text => {
+            (MoveKind::Text, Coding::Rare, PLAIN_TEXT) if is_narrow_text => {
                 Shortcut::Translate(Arc::clone(&self.translation))
             }
             (
-                Conversion::Number { .. },
+                MoveKind::Number { .. },
                 Coding::Number(from, from_digits),
                 Coding::Number(to, to_digits),
             ) => DecimalMove::new(from, from_digits, to, to_digits)
@@ -116,9 +116,9 @@ impl Preparer {
         let to = bytes_of(&planned.to);
         let must_wait = self.is_touched[to.clone()].contains(&true);
         self.is_touched[to.clone()].fill(true);
-        let is_copy = match (&planned.conversion, planned.from.coding, planned.to.coding) {
-            (Conversion::Bytes, ..) => true,
-            (Conversion::Text, Coding::Text { .. }, PLAIN_TEXT) => from.len() <= to.len(),
+        let is_copy = match (&planned.kind, planned.from.coding, planned.to.coding) {
+            (MoveKind::Bytes, ..) => true,
+            (MoveKind::Text, Coding::Text { .. }, PLAIN_TEXT) => from.len() <= to.len(),
             _ => false,
         };
         let mut shortcut = shortcut.clone();
@@ -133,7 +133,7 @@ impl Preparer {
                 self.sources[to.clone()].fill(ByteSource::Step)
             }
         }
-        self.steps.push(Step { from, to, shortcut, planned: planned.into() });
+        self.steps.push(MoveStep { from, to, shortcut, planned: planned.into() });
     }
 
     /// Has the copies fill `to` with as much of `from` as fits, and then spaces.
@@ -146,6 +146,6 @@ impl Preparer {
     fn add_varying(&mut self, planned: Move) {
         self.is_touched.fill(true);
         let planned = planned.into();
-        self.steps.push(Step { from: 0..0, to: 0..0, shortcut: Shortcut::None, planned });
+        self.steps.push(MoveStep { from: 0..0, to: 0..0, shortcut: Shortcut::None, planned });
     }
 }

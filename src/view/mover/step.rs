@@ -10,7 +10,7 @@ use crate::view::field::Coding;
 use crate::view::moves::Move;
 
 #[derive(Debug)]
-pub struct Step {
+pub struct MoveStep {
     /// The bytes that the shortcut reads and writes.
     pub from: Range<usize>,
     pub to: Range<usize>,
@@ -33,7 +33,7 @@ pub enum Shortcut {
     Word,
 }
 
-impl Step {
+impl MoveStep {
     /// `None` at anything unusual, such as a blank number, bad bytes or a value that does not fit.
     #[inline(always)]
     pub fn try_quickly(&self, record: &[u8], out: &mut [u8]) -> Option<()> {

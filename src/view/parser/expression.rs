@@ -6,7 +6,7 @@ use super::{Parsed, Parser};
 use crate::codec::{DayNumber, Decimal};
 use crate::error::unhex;
 use crate::source::{Diagnostic, Span};
-use crate::view::lexer::{Kind, Token};
+use crate::view::lexer::{Token, TokenKind};
 use crate::view::syntax::{Comparison, Expression, ExpressionKind, Name, Operator, Order, Pattern};
 
 const COMPARISONS: [(&str, Comparison); 10] = [
@@ -43,7 +43,8 @@ impl<'a> Parser<'a> {
         part: Level<'a>,
         make: fn(Vec<Expression>) -> ExpressionKind,
     ) -> Parsed<Expression> {
-        let (start, first) = (self.at, part(self)?);
+        let start = self.at;
+        let first = part(self)?;
         if !self.next_is(&[word]) {
             return Ok(first);
         }
@@ -64,7 +65,8 @@ impl<'a> Parser<'a> {
     }
 
     fn comparison(&mut self) -> Parsed<Expression> {
-        let (start, left) = (self.at, self.joined()?);
+        let start = self.at;
+        let left = self.joined()?;
         let negated = self.eat("NOT");
         let (comparison, right) = match self.choose(&COMPARISONS) {
             Some(comparison) => (comparison, vec![self.joined()?]),
@@ -96,7 +98,8 @@ impl<'a> Parser<'a> {
         operators: &[(&str, Operator)],
         part: Level<'a>,
     ) -> Parsed<Expression> {
-        let (start, first) = (self.at, part(self)?);
+        let start = self.at;
+        let first = part(self)?;
         let mut rest = Vec::new();
         while let Some(operator) = self.choose(operators) {
             rest.push((operator, part(self)?));
@@ -137,8 +140,9 @@ impl<'a> Parser<'a> {
             let inner = self.nested(Self::expression)?;
             return self.require(")").map(|()| inner);
         }
-        let is_value =
-            |token: &&Token| !matches!(token.kind, Kind::Symbol | Kind::Picture | Kind::Broken);
+        let is_value = |token: &&Token| {
+            !matches!(token.kind, TokenKind::Symbol | TokenKind::Picture | TokenKind::Broken)
+        };
         let Some(token) = self
             .peek()
             .filter(is_value)
@@ -148,7 +152,7 @@ impl<'a> Parser<'a> {
         };
         self.at += 1;
         let kind = match token.kind {
-            Kind::Word => {
+            TokenKind::Word => {
                 let name = Name { text: token.text().to_owned(), span: token.span.clone() };
                 ExpressionKind::Call(
                     name,
@@ -173,18 +177,18 @@ impl<'a> Parser<'a> {
 
 fn literal(token: &Token) -> Result<ExpressionKind, &'static str> {
     Ok(match token.kind {
-        Kind::Number => {
+        TokenKind::Number => {
             let number = token.text().parse::<Decimal>().ok().filter(|number| number.scale <= 38);
             ExpressionKind::Number(number.ok_or("a number may have at most 38 digits")?)
         }
-        Kind::Date => {
+        TokenKind::Date => {
             let date = token.text().parse::<Date>().map_err(|_| "there is no such date")?;
             ExpressionKind::Number(Decimal { units: DayNumber::from(date).0.into(), scale: 0 })
         }
-        Kind::Hex => {
+        TokenKind::Hex => {
             ExpressionKind::Hex(unhex(token.inside()).ok_or("expected pairs of hex digits")?)
         }
-        Kind::Text => ExpressionKind::Text(token.inside().replace("\"\"", "\"")),
+        TokenKind::Text => ExpressionKind::Text(token.inside().replace("\"\"", "\"")),
         _ => ExpressionKind::Reference(token.inside().trim().to_owned()),
     })
 }

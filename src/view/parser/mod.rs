@@ -5,7 +5,7 @@ mod statement;
 
 use std::sync::Arc;
 
-use super::lexer::{Kind, Token, lex};
+use super::lexer::{Token, TokenKind, lex};
 use super::syntax::{
     Column, Medium, Name, Scope, Statement, StatementKind, View, Write, WriteSource,
 };
@@ -13,12 +13,12 @@ use crate::error::shortened;
 use crate::merge::{Tier, Tiers};
 use crate::source::{Diagnostic, Diagnostics, SourceFile, Span, suggest};
 
-/// Of blocks, and of parentheses and calls.
+/// The deepest nesting of blocks, parentheses and calls.
 const MAX_NESTING: usize = 32;
-/// After so many, the file is no view at all.
+/// The number of mistakes after which the parser gives up on a file.
 const MAX_MISTAKES: usize = 200;
 
-/// A mistake, unless it has been reported already.
+/// A result whose error is `None` if the mistake has been reported already.
 type Parsed<T> = Result<T, Option<Diagnostic>>;
 
 pub fn parse(file: &Arc<SourceFile>, errors: &mut Diagnostics) -> Vec<View> {
@@ -45,7 +45,7 @@ struct Parser<'a> {
     view: Draft,
 }
 
-/// What the statements of the view in hand add to it.
+/// The parts of the current view that its statements add to.
 #[derive(Default)]
 struct Draft {
     name: String,
@@ -63,7 +63,7 @@ impl<'a> Parser<'a> {
         self.peek().is_some_and(|token| words.iter().any(|word| token.is(word)))
     }
 
-    fn take(&mut self, kind: Kind) -> Option<&'a Token> {
+    fn take(&mut self, kind: TokenKind) -> Option<&'a Token> {
         let token = self.peek().filter(|token| token.kind == kind)?;
         self.at += 1;
         Some(token)
@@ -84,10 +84,10 @@ impl<'a> Parser<'a> {
         self.choose(choices).ok_or_else(|| {
             let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
             let quoted: Vec<_> = words.iter().map(|word| format!("`{word}`")).collect();
-            let listed = quoted.join(", ");
-            let listed = listed
-                .rsplit_once(", ")
-                .map_or(listed.clone(), |(most, last)| format!("{most} or {last}"));
+            let listed = match &quoted[..] {
+                [most @ .., last] if !most.is_empty() => format!("{} or {last}", most.join(", ")),
+                _ => quoted.concat(),
+            };
             self.expected_among(&listed, &words)
         })
     }
@@ -105,15 +105,15 @@ impl<'a> Parser<'a> {
             return Some(self.last().error(format!("expected {what} after this")));
         };
         let message = format!("expected {what}, found `{}`", shortened(token.text()));
-        let help = suggest(token.text(), words).filter(|_| token.kind == Kind::Word);
-        (token.kind != Kind::Broken).then(|| token.span.error(message).help(help))
+        let help = suggest(token.text(), words).filter(|_| token.kind == TokenKind::Word);
+        (token.kind != TokenKind::Broken).then(|| token.span.error(message).help(help))
     }
 
     fn last(&self) -> &'a Span {
         &self.tokens[self.at.saturating_sub(1)].span
     }
 
-    /// From token number `start` to the last one taken.
+    /// The span from token number `start` to the last one taken.
     fn since(&self, start: usize) -> Span {
         let mut span = self.tokens[start.min(self.tokens.len() - 1)].span.clone();
         span.extend_to(self.last());
@@ -143,10 +143,10 @@ impl<'a> Parser<'a> {
 
     /// A name, with or without braces.
     fn name(&mut self, what: &str) -> Parsed<Name> {
-        if let Some(token) = self.take(Kind::Reference) {
+        if let Some(token) = self.take(TokenKind::Reference) {
             return Ok(Name { text: token.inside().trim().to_owned(), span: token.span.clone() });
         }
-        let token = self.take(Kind::Word).ok_or_else(|| self.expected(what))?;
+        let token = self.take(TokenKind::Word).ok_or_else(|| self.expected(what))?;
         Ok(Name { text: token.text().to_owned(), span: token.span.clone() })
     }
 
@@ -196,7 +196,8 @@ impl<'a> Parser<'a> {
         } else if all || !from {
             return Ok(all.then_some(Scope::All));
         }
-        let (mut tiers, mut feed) = (Tiers::NONE, false);
+        let mut tiers = Tiers::NONE;
+        let mut feed = false;
         let names = Tier::ALL.map(|tier| tier.to_string());
         let mut choices: Vec<_> =
             names.iter().map(String::as_str).zip(Tier::ALL.map(Some)).collect();

@@ -3,15 +3,42 @@
 use super::{MAX_MISTAKES, Parsed, Parser};
 use crate::copybook::Usage;
 use crate::source::{Diagnostic, suggest};
-use crate::view::lexer::{Kind, Token};
+use crate::view::lexer::{Token, TokenKind};
 use crate::view::syntax::{
     Branch, Column, Expression, ExpressionKind, Medium, Name, Role, Search, Statement,
     StatementKind, Write, WriteSource,
 };
 
-const STARTS: [&str; 12] = [
-    "SELECTIF", "SKIPIF", "IF", "LOOKUP", "FOR", "COLUMN", "RECORD", "SET", "LET", "WRITE",
-    "REJECT", "HAVING",
+/// The word that starts a statement.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keyword {
+    SelectIf,
+    SkipIf,
+    If,
+    Lookup,
+    For,
+    Column,
+    Record,
+    Set,
+    Let,
+    Write,
+    Reject,
+    Having,
+}
+
+const KEYWORDS: [(&str, Keyword); 12] = [
+    ("SELECTIF", Keyword::SelectIf),
+    ("SKIPIF", Keyword::SkipIf),
+    ("IF", Keyword::If),
+    ("LOOKUP", Keyword::Lookup),
+    ("FOR", Keyword::For),
+    ("COLUMN", Keyword::Column),
+    ("RECORD", Keyword::Record),
+    ("SET", Keyword::Set),
+    ("LET", Keyword::Let),
+    ("WRITE", Keyword::Write),
+    ("REJECT", Keyword::Reject),
+    ("HAVING", Keyword::Having),
 ];
 const ENDS: [&str; 5] = ["ELSEIF", "ELSE", "ENDIF", "ENDFOR", "ENDVIEW"];
 
@@ -31,16 +58,20 @@ const ROLES: [(&str, Role); 7] = [
     ("CALC", Role::Calc),
 ];
 
+fn keywords() -> [&'static str; KEYWORDS.len()] {
+    KEYWORDS.map(|(word, _)| word)
+}
+
 impl Parser<'_> {
     pub(super) fn at_statement(&self) -> bool {
-        self.next_is(&STARTS) || self.next_is(&ENDS) || self.starts_view()
+        self.next_is(&keywords()) || self.next_is(&ENDS) || self.starts_view()
     }
 
     fn at_misspelt_statement(&self) -> bool {
         self.peek().is_some_and(|Token { kind, span }| {
             let starts_line =
                 span.file.text[..span.range.start].trim_end_matches([' ', '\t']).ends_with('\n');
-            *kind == Kind::Word && starts_line && suggest(span.text(), STARTS).is_some()
+            *kind == TokenKind::Word && starts_line && suggest(span.text(), keywords()).is_some()
         })
     }
 
@@ -77,47 +108,49 @@ impl Parser<'_> {
         body
     }
 
-    /// `None` for HAVING, which belongs to the view and not to a block.
+    /// The next statement, or `None` for HAVING, which belongs to the view and not to a block.
     fn statement(&mut self) -> Parsed<Option<Statement>> {
         let start = self.at;
-        let Some(word) = self.choose(&STARTS.map(|word| (word, word))) else {
-            let error = self.expected_among("a statement", &[&STARTS[..], &ENDS].concat());
+        let Some(keyword) = self.choose(&KEYWORDS) else {
+            let error = self.expected_among("a statement", &[&keywords()[..], &ENDS].concat());
             self.at += 1;
             return Err(error);
         };
-        if self.depth > 0 && ["COLUMN", "HAVING"].contains(&word) {
-            let help = (word == "COLUMN").then(|| "declare it before, and SET it here".to_owned());
+        if self.depth > 0 && matches!(keyword, Keyword::Column | Keyword::Having) {
+            let word = self.last().text().to_ascii_uppercase();
+            let help = (keyword == Keyword::Column)
+                .then(|| "declare it before, and SET it here".to_owned());
             let message = format!("{word} must stand outside any IF or FOR EACH");
             return Err(Some(self.last().error(message).help(help)));
         }
-        let kind = match word {
-            "IF" => return self.nested(|parser| parser.conditional(start)).map(Some),
-            "FOR" => return self.nested(|parser| parser.for_each(start)).map(Some),
-            "SELECTIF" | "SKIPIF" | "HAVING" => StatementKind::Select {
-                keeps: word != "SKIPIF",
+        let kind = match keyword {
+            Keyword::If => return self.nested(|parser| parser.conditional(start)).map(Some),
+            Keyword::For => return self.nested(|parser| parser.for_each(start)).map(Some),
+            Keyword::SelectIf | Keyword::SkipIf | Keyword::Having => StatementKind::Select {
+                keeps: keyword != Keyword::SkipIf,
                 condition: self.value(Self::expression),
             },
-            "LOOKUP" => {
+            Keyword::Lookup => {
                 StatementKind::Lookup { search: self.search()?, required: self.eat("REQUIRED") }
             }
-            "REJECT" => StatementKind::Reject(self.value(Self::expression)),
-            "COLUMN" => self.column(start)?,
-            "RECORD" => StatementKind::Record {
+            Keyword::Reject => StatementKind::Reject(self.value(Self::expression)),
+            Keyword::Column => self.column(start)?,
+            Keyword::Record => StatementKind::Record {
                 layout: self.name("the name of an entity or an output")?,
                 from: self
                     .eat("FROM")
                     .then(|| self.name("INPUT, or a lookup's name"))
                     .transpose()?,
             },
-            "SET" => StatementKind::Set { field: self.field()?, value: self.assigned()? },
-            "LET" => StatementKind::Let {
+            Keyword::Set => StatementKind::Set { field: self.field()?, value: self.assigned()? },
+            Keyword::Let => StatementKind::Let {
                 variable: self.name("a variable's name")?,
                 value: self.assigned()?,
             },
-            _ => StatementKind::Write(self.write()?),
+            Keyword::Write => StatementKind::Write(self.write()?),
         };
         let statement = Statement { span: self.since(start), kind };
-        if word == "HAVING" {
+        if keyword == Keyword::Having {
             self.view.having.push(statement);
             return Ok(None);
         }
@@ -190,7 +223,7 @@ impl Parser<'_> {
     fn search(&mut self) -> Parsed<Search> {
         let alias = self.name("a name for the record that is found")?;
         self.require("IN")?;
-        let braced = self.peek().is_some_and(|token| token.kind == Kind::Reference);
+        let braced = self.peek().is_some_and(|token| token.kind == TokenKind::Reference);
         let source = self.name("the name of what is searched")?;
         let mut search = Search { alias, source, braced, key: None, as_of: None };
         loop {
@@ -212,7 +245,7 @@ impl Parser<'_> {
             self.require("PIC")?;
         }
         self.eat("IS");
-        self.take(Kind::Picture).ok_or_else(|| self.expected("a picture, such as X(8)"))?;
+        self.take(TokenKind::Picture).ok_or_else(|| self.expected("a picture, such as X(8)"))?;
         while self.next_is(&COLUMN_CLAUSE_WORDS)
             || self.peek().is_some_and(|token| Usage::named(token.text()).is_some())
         {
@@ -276,10 +309,11 @@ impl Parser<'_> {
     /// `{name}`, `({name})` or `({name}, "parameter")`.
     fn exit(&mut self) -> Parsed<(Name, Option<String>)> {
         let is_list = self.eat("(");
-        let (name, mut parameter) = (self.name("an exit's name")?, None);
+        let name = self.name("an exit's name")?;
+        let mut parameter = None;
         if is_list && self.eat(",") {
             let text =
-                self.take(Kind::Text).ok_or_else(|| self.expected("text in double quotes"))?;
+                self.take(TokenKind::Text).ok_or_else(|| self.expected("text in double quotes"))?;
             parameter = Some(text.inside().replace("\"\"", "\""));
         }
         if is_list {

@@ -22,9 +22,9 @@ const MAX_PIPE_DEPTH: usize = 8;
 
 #[derive(Debug)]
 pub struct Plan {
-    /// There is always a merge among them.
+    /// The steps in order. There is always a merge among them.
     pub steps: Vec<Step>,
-    /// By view.
+    /// Whether each view runs.
     pub runs: Vec<bool>,
 }
 
@@ -38,15 +38,15 @@ pub enum Root {
 pub struct Step {
     pub root: Root,
     /// The readers of the root, and of the pipes that it feeds.
-    pub teams: Vec<Team>,
+    pub groups: Vec<ViewGroup>,
 }
 
 /// Views that take each record of one input in turn.
 #[derive(Debug, Clone)]
-pub struct Team {
+pub struct ViewGroup {
     pub input: Dataset,
     pub views: Vec<usize>,
-    /// It ran in an earlier merge, and runs now only for what it inserts.
+    /// Whether it ran in an earlier merge, and runs now only for what it inserts.
     pub is_replay: bool,
 }
 
@@ -57,11 +57,11 @@ pub struct Demand {
     pub scanned: Tiers,
     pub is_searched: bool,
     pub takes_inserts: bool,
-    /// An exit is called at each key of its feed, changed or not.
+    /// Whether an exit is called at each key of its feed, changed or not.
     pub sees_all_fed: bool,
 }
 
-/// When a step runs: the scans before each merge go level by level.
+/// A step's place in the order. The scans before each merge go level by level.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Moment {
     merges_before: usize,
@@ -86,12 +86,12 @@ impl Plan {
         let runs = select::select(program, wanted)?;
         let running: Vec<_> = (0..runs.len()).filter(|&view| runs[view]).collect();
         let uses = |view: usize| &program.views[view].uses;
-        let mut placed: Vec<(Moment, Root, Team)> = Vec::new();
+        let mut placed: Vec<(Moment, Root, ViewGroup)> = Vec::new();
         let mut last_merge = Moment::default().merge();
-        for views in running.chunk_by(|&a, &b| uses(a).team == uses(b).team) {
-            let team =
-                Team { input: uses(views[0]).input, views: views.to_vec(), is_replay: false };
-            let (moment, root) = place(program, &team, &placed);
+        for views in running.chunk_by(|&a, &b| uses(a).group == uses(b).group) {
+            let group =
+                ViewGroup { input: uses(views[0]).input, views: views.to_vec(), is_replay: false };
+            let (moment, root) = place(program, &group, &placed);
             let builds_feed =
                 |&view: &usize| uses(view).writes.iter().any(|to| matches!(to, Dataset::Entity(_)));
             if uses(views[0]).has_buffer() {
@@ -99,47 +99,19 @@ impl Plan {
             } else if views.iter().any(builds_feed) {
                 last_merge = last_merge.max(moment.next().merge());
             }
-            placed.push((moment, root, team));
+            placed.push((moment, root, group));
         }
-        let mut steps = vec![(last_merge, Step { root: Root::Merge, teams: Vec::new() })];
-        for (moment, root, team) in placed {
+        let mut steps = vec![(last_merge, Step { root: Root::Merge, groups: Vec::new() })];
+        for (moment, root, group) in placed {
             match steps.iter_mut().find(|(known, step)| (*known, step.root) == (moment, root)) {
-                Some((_, step)) => step.teams.push(team),
-                None => steps.push((moment, Step { root, teams: vec![team] })),
+                Some((_, step)) => step.groups.push(group),
+                None => steps.push((moment, Step { root, groups: vec![group] })),
             }
         }
         steps.sort_by_key(|(moment, _)| *moment);
         let mut steps: Vec<_> = steps.into_iter().map(|(_, step)| step).collect();
         add_replays(program, &mut steps);
-        // An exit may have state and effects of its own, so it cannot be called twice for one record.
-        if let Some(later) = steps.iter().filter(|step| step.root == Root::Merge).nth(1) {
-            let merges = steps.iter().filter(|step| step.root == Root::Merge);
-            let replayed = merges
-                .flat_map(|step| &step.teams)
-                .filter(|team| team.is_replay)
-                .flat_map(|team| &team.views);
-            if let Some(exit) = replayed
-                .flat_map(|&view| program.views[view].exits.clone())
-                .chain(program.catalog.buffer_sources())
-                .next()
-            {
-                let view = later
-                    .teams
-                    .iter()
-                    .find(|team| !team.is_replay)
-                    .map(|team| format!(" for `{}`", program.views[team.views[0]].name));
-                let reason = format!(
-                    "this pass needs a second merge{}, which would call the exit `{}` again",
-                    view.unwrap_or_default(),
-                    program.catalog.exits[exit].name
-                );
-                return Err(Error::refused(
-                    reason,
-                    "make the views of the later phase ONDEMAND, and `run` them after the roll"
-                        .to_owned(),
-                ));
-            }
-        }
+        check_exits_run_once(program, &steps)?;
         Ok(Self { steps, runs })
     }
 
@@ -158,10 +130,10 @@ impl Plan {
 
 impl Step {
     pub fn views(&self) -> impl Iterator<Item = usize> + '_ {
-        self.teams.iter().flat_map(|team| team.views.iter().copied())
+        self.groups.iter().flat_map(|group| group.views.iter().copied())
     }
 
-    /// Those that it calls.
+    /// The exits that the step calls.
     pub fn exits(&self, program: &Program) -> Vec<usize> {
         let sources = program.catalog.buffer_sources().filter(|_| self.root == Root::Merge);
         self.views()
@@ -176,9 +148,10 @@ impl Step {
         sorted(indexes.map(|&index| program.indexes[index].dataset))
     }
 
-    /// What its channels carry: outputs, pipes, and the feeds that it builds.
+    /// The datasets that its channels carry: outputs, pipes, and the feeds that it builds.
     pub fn written(&self, program: &Program) -> Vec<Dataset> {
-        let views = self.teams.iter().filter(|team| !team.is_replay).flat_map(|team| &team.views);
+        let views =
+            self.groups.iter().filter(|group| !group.is_replay).flat_map(|group| &group.views);
         let written = views.map(|&view| &program.views[view].uses).flat_map(|uses| {
             uses.writes.iter().copied().filter(|&to| match program.catalog.medium(to) {
                 Some(Medium::Entity) => !uses.has_buffer(),
@@ -189,7 +162,8 @@ impl Step {
     }
 
     pub fn demand(&self, program: &Program, entity: usize) -> Demand {
-        let (entity, mut demand) = (Dataset::Entity(entity), Demand::default());
+        let entity = Dataset::Entity(entity);
+        let mut demand = Demand::default();
         for view in
             self.views().map(|view| &program.views[view]).filter(|view| view.uses.has_buffer())
         {
@@ -219,16 +193,21 @@ fn sorted(datasets: impl Iterator<Item = Dataset>) -> Vec<Dataset> {
     datasets.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-/// The earliest step in which `team` has all that it needs.
-fn place(program: &Program, team: &Team, placed: &[(Moment, Root, Team)]) -> (Moment, Root) {
+/// The earliest step in which `group` has all that it needs.
+fn place(
+    program: &Program,
+    group: &ViewGroup,
+    placed: &[(Moment, Root, ViewGroup)],
+) -> (Moment, Root) {
     let uses = |view: &usize| &program.views[*view].uses;
-    let (mut earliest, mut pipe_steps) = (Moment::default(), Vec::new());
+    let mut earliest = Moment::default();
+    let mut pipe_steps = Vec::new();
     for &(moment, root, ref writers) in placed {
         for (writer, reader) in writers
             .views
             .iter()
             .map(uses)
-            .flat_map(|writer| team.views.iter().map(move |reader| (writer, uses(reader))))
+            .flat_map(|writer| group.views.iter().map(move |reader| (writer, uses(reader))))
         {
             for through in reader.waits_for(writer, &program.catalog) {
                 match program.catalog.medium(through) {
@@ -240,17 +219,17 @@ fn place(program: &Program, team: &Team, placed: &[(Moment, Root, Team)]) -> (Mo
         }
     }
     match pipe_steps[..] {
-        _ if matches!(team.input, Dataset::Entity(_)) => (earliest.merge(), Root::Merge),
+        _ if matches!(group.input, Dataset::Entity(_)) => (earliest.merge(), Root::Merge),
         [first, ..]
             if earliest <= first.0
                 && pipe_steps.iter().all(|&step| step == first)
-                && depth(program, team.input, placed, first) < MAX_PIPE_DEPTH =>
+                && depth(program, group.input, placed, first) < MAX_PIPE_DEPTH =>
         {
             first
         }
         _ => (
             pipe_steps.iter().map(|(moment, _)| moment.next()).fold(earliest, Moment::max),
-            Root::Scan(team.input),
+            Root::Scan(group.input),
         ),
     }
 }
@@ -259,13 +238,13 @@ fn place(program: &Program, team: &Team, placed: &[(Moment, Root, Team)]) -> (Mo
 fn depth(
     program: &Program,
     pipe: Dataset,
-    placed: &[(Moment, Root, Team)],
+    placed: &[(Moment, Root, ViewGroup)],
     step: (Moment, Root),
 ) -> usize {
     let mut depths = BTreeMap::new();
-    for (_, _, team) in placed.iter().filter(|(moment, root, _)| (*moment, *root) == step) {
-        let next = depths.get(&team.input).map_or(0, |depth| depth + 1);
-        for &written in team.views.iter().flat_map(|&view| &program.views[view].uses.writes) {
+    for (_, _, group) in placed.iter().filter(|(moment, root, _)| (*moment, *root) == step) {
+        let next = depths.get(&group.input).map_or(0, |depth| depth + 1);
+        for &written in group.views.iter().flat_map(|&view| &program.views[view].uses.writes) {
             if program.catalog.medium(written) == Some(Medium::Pipe) {
                 depths.entry(written).and_modify(|depth| *depth = next.max(*depth)).or_insert(next);
             }
@@ -275,20 +254,46 @@ fn depth(
 }
 
 fn add_replays(program: &Program, steps: &mut [Step]) {
-    let inserts = |team: &&Team| {
-        let mut uses = team.views.iter().map(|&view| &program.views[view].uses);
+    let inserts = |group: &&ViewGroup| {
+        let mut uses = group.views.iter().map(|&view| &program.views[view].uses);
         uses.any(|uses| {
             uses.has_buffer() && uses.writes.iter().any(|to| matches!(to, Dataset::Entity(_)))
         })
     };
     let mut replays = Vec::new();
     for step in steps.iter_mut().filter(|step| step.root == Root::Merge) {
-        step.teams.splice(..0, replays);
+        step.groups.splice(..0, replays);
         replays = step
-            .teams
+            .groups
             .iter()
             .filter(inserts)
-            .map(|team| Team { is_replay: true, ..team.clone() })
+            .map(|group| ViewGroup { is_replay: true, ..group.clone() })
             .collect();
     }
+}
+
+/// An exit may have state and effects of its own, so it must not be called twice for one record.
+fn check_exits_run_once(program: &Program, steps: &[Step]) -> Result<()> {
+    let merges = || steps.iter().filter(|step| step.root == Root::Merge);
+    let Some(second) = merges().nth(1) else { return Ok(()) };
+    let replayed = merges()
+        .flat_map(|step| &step.groups)
+        .filter(|group| group.is_replay)
+        .flat_map(|group| &group.views);
+    let mut repeated = replayed
+        .flat_map(|&view| program.views[view].exits.clone())
+        .chain(program.catalog.buffer_sources());
+    let Some(exit) = repeated.next() else { return Ok(()) };
+    let view = second
+        .groups
+        .iter()
+        .find(|group| !group.is_replay)
+        .map(|group| format!(" for `{}`", program.views[group.views[0]].name));
+    let reason = format!(
+        "this pass needs a second merge{}, which would call the exit `{}` again",
+        view.unwrap_or_default(),
+        program.catalog.exits[exit].name
+    );
+    let way_out = "make the views of the later phase ONDEMAND, and `run` them after the roll";
+    Err(Error::refused(reason, way_out.to_owned()))
 }

@@ -8,20 +8,21 @@ use crate::view::{Dataset, Program};
 
 /// What a job asks for.
 pub struct Wanted<'a> {
-    /// The views that are not ONDEMAND.
+    /// Whether the views that are not ONDEMAND run.
     pub usual: bool,
-    /// These, and the writers that they need.
+    /// The views that are asked for by name. The writers that they need run too.
     pub named: &'a [String],
-    /// The date has been rolled already.
+    /// Whether the date has been rolled already.
     pub is_supplement: bool,
-    /// By file: it is there to be read, and to be searched.
+    /// Whether each file is there to be read, and to be searched.
     pub readable: Vec<bool>,
     pub searchable: Vec<bool>,
 }
 
-/// By view: whether it runs. A reader of something that is not there does not.
+/// Whether each view runs. A reader of something that is not there does not.
 pub fn select(program: &Program, wanted: &Wanted) -> Result<Vec<bool>> {
-    let (views, catalog) = (&program.views, &program.catalog);
+    let views = &program.views;
+    let catalog = &program.catalog;
     let named =
         wanted.named.iter().map(|name| program.view_named(name)).collect::<Result<Vec<_>>>()?;
     let mut runs: Vec<_> = (0..views.len()).map(|view| named.contains(&view)).collect();
@@ -65,8 +66,8 @@ pub fn select(program: &Program, wanted: &Wanted) -> Result<Vec<bool>> {
     Ok(runs)
 }
 
-/// By view: whether it changes the books on account of stored records, as a daily fee does. A late
-/// feed is no reason to do that again.
+/// Whether each view changes stored entities on account of stored records, as a daily fee does. A
+/// late feed is no reason to do that again.
 fn once_a_date(program: &Program) -> Vec<bool> {
     let views = &program.views;
     let mut changes_books = vec![false; views.len()];
@@ -86,11 +87,13 @@ fn once_a_date(program: &Program) -> Vec<bool> {
 }
 
 fn refusal(program: &Program, view: usize, lacking: Dataset, runs: &[bool]) -> Error {
-    let (views, catalog) = (&program.views, &program.catalog);
+    let views = &program.views;
+    let catalog = &program.catalog;
     let idle_writer = |dataset| {
         (0..view).find(|&writer| !runs[writer] && views[writer].uses.writes.contains(&dataset))
     };
-    let (mut cause, mut on_demand) = (lacking, None);
+    let mut cause = lacking;
+    let mut on_demand = None;
     while let Some(writer) = idle_writer(cause).filter(|_| !matches!(cause, Dataset::Entity(_))) {
         on_demand = on_demand.or(views[writer].on_demand.then_some(&views[writer].name));
         cause = views[writer].uses.reads;
@@ -115,9 +118,10 @@ impl Program {
     pub fn view_named(&self, name: &str) -> Result<usize> {
         self.views.iter().position(|view| view.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
             let names: Vec<_> = self.views.iter().map(|view| &*view.name).collect();
-            let listed = match names.is_empty() {
-                true => "list view files as `views` under [repository] in keyroll.toml".to_owned(),
-                false => format!("the views are {}", names.join(", ")),
+            let listed = if names.is_empty() {
+                "list view files as `views` under [repository] in keyroll.toml".to_owned()
+            } else {
+                format!("the views are {}", names.join(", "))
             };
             Error::refused(
                 format!("there is no view `{name}`"),

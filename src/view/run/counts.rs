@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Run;
+use super::shared::Run;
 use crate::parallel::ordered::lock;
 use crate::view::program::View;
 use crate::view::{Dataset, Medium, Plan, Program};
@@ -14,11 +14,11 @@ use crate::view::{Dataset, Medium, Plan, Program};
 #[serde(default)]
 #[non_exhaustive]
 pub struct ViewCounts {
-    /// Of its input.
+    /// The records of its input.
     pub read: u64,
-    /// Those that no SELECTIF or SKIPIF turned away.
+    /// The records that no SELECTIF or SKIPIF turned away.
     pub selected: u64,
-    /// To all destinations. A summary counts its finished rows.
+    /// The records written to all destinations. A summary counts its finished rows.
     pub written: u64,
     /// Each LOOKUP and FOR EACH, by the name that it gives its record.
     pub lookups: BTreeMap<String, LookupCounts>,
@@ -32,7 +32,7 @@ pub struct ViewCounts {
 #[serde(default)]
 #[non_exhaustive]
 pub struct LookupCounts {
-    /// What it searches.
+    /// The name of what it searches.
     pub source: String,
     /// The records that it found.
     pub found: u64,
@@ -45,9 +45,9 @@ pub struct LookupCounts {
 #[serde(default)]
 #[non_exhaustive]
 pub struct CarrierCounts {
-    /// By all its writers.
+    /// The records that all its writers wrote.
     pub written: u64,
-    /// By all its readers and lookups.
+    /// The records that all its readers and lookups took.
     pub read: u64,
 }
 
@@ -55,7 +55,7 @@ pub struct CarrierCounts {
 #[derive(Serialize, Deserialize)]
 pub struct Counters {
     values: Vec<u64>,
-    /// By view, with the reason.
+    /// The views that exits have disabled, each with the reason.
     disabled: BTreeMap<usize, String>,
 }
 
@@ -94,19 +94,20 @@ impl Counted<'_> {
     pub fn views(&self) -> BTreeMap<String, ViewCounts> {
         let counters = &self.counters.values;
         let views = self.running().map(|(id, view)| {
-            let (read, skipped) =
-                (counters[view.counters.start], counters[view.counters.start + 1]);
+            let read = counters[view.counters.start];
+            let skipped = counters[view.counters.start + 1];
             let written = view.writes.iter().map(|&(_, counter)| counters[counter]).sum();
             let mut lookups = BTreeMap::new();
             for lookup in &view.lookups {
-                let (alias, source) =
-                    (&lookup.alias, self.program.catalog.name(lookup.source).to_owned());
+                let alias = &lookup.alias;
+                let source = self.program.catalog.name(lookup.source).to_owned();
                 let name = if lookups.contains_key(alias) {
                     format!("{alias} in {source}")
                 } else {
                     alias.clone()
                 };
-                let (found, missed) = (counters[lookup.found], counters[lookup.found + 1]);
+                let found = counters[lookup.found];
+                let missed = counters[lookup.found + 1];
                 lookups.insert(name, LookupCounts { source, found, missed });
             }
             let disabled = self.counters.disabled.get(&id).cloned();
@@ -118,14 +119,16 @@ impl Counted<'_> {
         views.collect()
     }
 
-    /// Of each pipe, or each token, that has a writer in this run.
+    /// The counts of each pipe, or each token, that has a writer in this run.
     pub fn carriers(&self, medium: Medium) -> BTreeMap<String, CarrierCounts> {
-        let (counters, catalog) = (&self.counters.values, &self.program.catalog);
+        let counters = &self.counters.values;
+        let catalog = &self.program.catalog;
         let mut all = BTreeMap::<_, CarrierCounts>::new();
         let mut count = |dataset: Dataset, written, read| {
             if catalog.medium(dataset) == Some(medium) {
                 let counts = all.entry(catalog.name(dataset).to_owned()).or_default();
-                (counts.written, counts.read) = (counts.written + written, counts.read + read);
+                counts.written += written;
+                counts.read += read;
             }
         };
         for (_, view) in self.running() {

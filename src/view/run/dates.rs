@@ -5,7 +5,7 @@ use jiff::civil::Date;
 
 use crate::codec::{CodePage, DateFormat, DayNumber, Exact};
 use crate::view::access::{show_text, trim_end};
-use crate::view::fault::{Ran, bad};
+use crate::view::fault::{FaultResult, bad_data};
 use crate::view::program::Period;
 
 pub fn number_of(date: Date) -> Exact {
@@ -16,23 +16,27 @@ fn digits(value: Exact) -> Option<u32> {
     value.units_at(0)?.try_into().ok()
 }
 
-pub fn from_number(value: Exact, format: DateFormat) -> Ran<Date> {
+pub fn from_number(value: Exact, format: DateFormat) -> FaultResult<Date> {
     let date = digits(value).and_then(|digits| format.date(digits));
-    date.ok_or_else(|| bad(format!("{value} is not a date as {}", format.pattern())))
+    date.ok_or_else(|| bad_data(format!("{value} is not a date as {}", format.pattern())))
 }
 
-/// Without a `format`, the text's length decides.
-pub fn from_text(text: &[u8], format: Option<DateFormat>, codepage: &CodePage) -> Ran<Date> {
+/// The date in `text`. Without a `format`, the text's length decides.
+pub fn from_text(
+    text: &[u8],
+    format: Option<DateFormat>,
+    codepage: &CodePage,
+) -> FaultResult<Date> {
     let text = trim_end(text, codepage.space());
     let format =
         format.unwrap_or(if text.len() > 8 { DateFormat::Dashed } else { DateFormat::Plain });
     let date = format.read_text(text, codepage.digits()).and_then(|digits| format.date(digits));
     date.ok_or_else(|| {
-        bad(format!("{} is not a date as {}", show_text(text, codepage), format.pattern()))
+        bad_data(format!("{} is not a date as {}", show_text(text, codepage), format.pattern()))
     })
 }
 
-pub fn from_parts([year, month, day]: [Exact; 3]) -> Ran<Date> {
+pub fn from_parts([year, month, day]: [Exact; 3]) -> FaultResult<Date> {
     let date = || {
         Date::new(
             digits(year)?.try_into().ok()?,
@@ -43,13 +47,13 @@ pub fn from_parts([year, month, day]: [Exact; 3]) -> Ran<Date> {
     };
     date()
         .filter(|date| date.year() > 0)
-        .ok_or_else(|| bad(format!("year {year} has no month {month} with a day {day}")))
+        .ok_or_else(|| bad_data(format!("year {year} has no month {month} with a day {day}")))
 }
 
 /// The date for ASOF. Zero, which a missed lookup gives, is before all; nines are after all.
-pub fn as_of(value: Exact) -> Ran<DayNumber> {
+pub fn as_of(value: Exact) -> FaultResult<DayNumber> {
     let date = digits(value).and_then(|digits| day(digits.into()));
-    date.ok_or_else(|| bad(format!("{value} is not a date as CCYYMMDD")))
+    date.ok_or_else(|| bad_data(format!("{value} is not a date as CCYYMMDD")))
 }
 
 #[inline(always)]
@@ -59,8 +63,8 @@ pub fn day(digits: i64) -> Option<DayNumber> {
         .or_else(|| matches!(digits, 0 | 99_999_999).then_some(DayNumber(digits)))
 }
 
-/// CCYYMMDD for days, CCYYMM for months and CCYY for years.
-pub fn moved(date: Date, period: Period, count: Exact) -> Ran<Exact> {
+/// The date moved by `count` periods: as CCYYMMDD for days, CCYYMM for months and CCYY for years.
+pub fn moved(date: Date, period: Period, count: Exact) -> FaultResult<Exact> {
     let moved = || {
         let count = i64::try_from(count.units_at(0)?).ok()?;
         let (span, unit) = match period {
@@ -71,7 +75,7 @@ pub fn moved(date: Date, period: Period, count: Exact) -> Ran<Exact> {
         let date = date.checked_add(span.ok()?).ok().filter(|date| date.year() > 0)?;
         Some(Exact::new((DayNumber::from(date).0 / unit).into(), 0))
     };
-    moved().ok_or_else(|| bad(format!("the run's date cannot be moved by {count}")))
+    moved().ok_or_else(|| bad_data(format!("the run's date cannot be moved by {count}")))
 }
 
 /// Whole periods, negative if `to` is the earlier.

@@ -1,48 +1,48 @@
 //! Gives a stage's views their records: key by key in the merge, batch by batch in a scan.
 
-use super::bulk::{BATCH_RECORDS, Columns, Recipe};
-use super::exits::Subject;
-use super::machine::Machine;
-use super::origin::Whence;
+use super::bulk::{BATCH_RECORDS, BulkPlan, ColumnBatch};
+
+use super::machine::{ExitSubject, Machine, TracedInput};
+use super::origin::{Position, RecordOrigin};
 use super::outside::Outside;
-use super::stage::{Reader, Stage};
-use crate::error::{DataError, Error, Hex, Result};
+use super::stage::{GroupReader, Stage};
+use crate::error::{Error, Hex, Result};
 use crate::merge::{Held, List, Visitor, Walk};
 use crate::record::{Gather, Origin, Rejection};
+use crate::view::Root;
 use crate::view::access::trim_end;
-use crate::view::fault::{Fault, bad};
-use crate::view::{Dataset, Root};
+use crate::view::fault::{Fault, bad_data};
 
-/// A larger key is not run in bulk, where each of its records would take memory in every column.
+/// The most records of one key that run in bulk, where each takes memory in every column.
 const MAX_KEY_RECORDS: usize = 16 * BATCH_RECORDS;
 
 /// Records of a file, a pipe or an output.
 #[derive(Default)]
 pub struct Batch {
-    /// How many batches come before it, and how many records.
+    /// The number of batches before it.
     pub number: u64,
+    /// The number of records before it.
     pub first: u64,
     /// The record before its first, if there is one.
     pub prior: Vec<u8>,
     pub records: Vec<u8>,
 }
 
-/// The step's input record in hand, for the trace.
-pub struct Reading {
-    pub input: Dataset,
-    pub name: String,
-}
-
 impl Stage<'_> {
-    /// Runs the views on a batch of the step's input, which is `origin`.
-    pub fn scan<'b>(&'b self, batch: &'b Batch, origin: &Origin, mut out: Gather) -> Result<()> {
-        let (program, Root::Scan(input)) = (self.run.program, self.step.root) else {
-            unreachable!("a merge is visited")
+    /// Runs the views on a batch of the step's input, which comes from `file`.
+    pub fn scan<'b>(&'b self, batch: &'b Batch, file: &Origin, mut out: Gather) -> Result<()> {
+        let program = self.run.program;
+        let Root::Scan(input) = self.step.root else { unreachable!("a merge is visited") };
+        let slot = program.catalog.number(input);
+        let prior_slot = program.prior_slot(input);
+        let origin = |index: u64| RecordOrigin {
+            position: Position::InFile { file, index },
+            slot: Some(slot),
+            key: None,
         };
-        let (slot, prior_slot) = (program.catalog.number(input), program.prior_slot(input));
-        let whence = |index: u64| Whence { place: Ok((origin, index)), slot, key: None };
-        let (mut machine, mut prior, record_len) =
-            (Machine::new(self, batch.number), &batch.prior[..], program.slots[slot].len());
+        let mut machine = Machine::new(self, batch.number);
+        let mut prior = &batch.prior[..];
+        let record_len = program.slots[slot].len();
         machine.traces_record =
             self.run.options.trace.as_ref().is_some_and(|trace| trace.shows(None));
         for (index, record) in (batch.first..).zip(batch.records.chunks_exact(record_len)) {
@@ -52,29 +52,29 @@ impl Stage<'_> {
             }
             prior = record;
             if machine.traces_record {
-                machine.reading = Reading { input, name: whence(index).to_string() };
+                machine.reading = TracedInput { input, name: origin(index).to_string() };
             }
-            machine.subject = Subject::Record(index);
+            machine.subject = ExitSubject::Record(index);
             for reader in &self.readers {
                 machine
-                    .run_team(reader.team, &mut out)
-                    .map_err(|fault| self.failed(*fault, whence(index), &mut out))?;
+                    .run_group(reader.group, &mut out)
+                    .map_err(|fault| self.failed(*fault, origin(index), &mut out))?;
                 if let Some(rejection) = machine.rejection.take() {
-                    self.emit_rejection(rejection, whence(index), record, &mut out)?;
+                    self.emit_rejection(rejection, origin(index), record, &mut out)?;
                     break;
                 }
             }
         }
-        for (recipe, _) in &self.recipes {
-            let mut columns = Columns::default();
+        for (bulk_plan, _) in &self.bulk_plans {
+            let mut columns = ColumnBatch::default();
             for (first, records) in (batch.first..)
                 .step_by(BATCH_RECORDS)
                 .zip(batch.records.chunks(BATCH_RECORDS * record_len))
             {
                 columns.add_records(records.chunks_exact(record_len));
-                let ran = machine.run_bulk(recipe, &mut columns, &mut out);
+                let ran = machine.run_bulk(bulk_plan, &mut columns, &mut out);
                 ran.map_err(|(row, fault)| {
-                    self.failed(*fault, whence(first + row as u64), &mut out)
+                    self.failed(*fault, origin(first + row as u64), &mut out)
                 })?;
                 columns.clear();
             }
@@ -87,27 +87,26 @@ impl Stage<'_> {
     fn emit_rejection<'b>(
         &self,
         (reason, view): (Vec<u8>, usize),
-        whence: Whence,
+        origin: RecordOrigin,
         record: &[u8],
         outside: &mut impl Outside<'b>,
     ) -> Result<()> {
-        let (program, codepage) = (self.run.program, &self.run.program.catalog.codepage);
+        let program = self.run.program;
+        let codepage = &self.run.program.catalog.codepage;
         let reason = codepage
             .printable(trim_end(&reason, codepage.space()))
             .unwrap_or_else(|| Hex(&reason).to_string());
-        let error = whence.place.map_or_else(
-            |name| DataError::new(name, &reason),
-            |(origin, index)| origin.error(index, 0, &reason),
-        );
+        let error = origin.error(0, &reason);
+        let dataset = origin.slot.expect("only a step's input can be rejected");
         let rejection = Rejection {
             view: Some(program.views[view].name.clone()),
             ..Rejection::new(error, record)
         };
-        outside.report_rejection(whence.slot, rejection)
+        outside.report_rejection(dataset, rejection)
     }
 
     /// Calls the source exits that add to buffers, if a feed has the current key.
-    fn add_by_exits<'b>(
+    fn call_source_exits<'b>(
         &'b self,
         exits: &[usize],
         machine: &mut Machine<'b>,
@@ -115,96 +114,103 @@ impl Stage<'_> {
     ) -> Result<()> {
         let Some((entity, record)) = walk.fed() else { return Ok(()) };
         machine.frame.slots[entity].lend(record);
-        machine.subject = Subject::Key(entity);
-        let added = exits.iter().try_for_each(|&exit| machine.add_by(exit, walk));
+        machine.subject = ExitSubject::Key(entity);
+        let added = exits.iter().try_for_each(|&exit| machine.call_source_exit(exit, walk));
         added.map_err(|fault| {
-            self.failed(*fault, self.whence(entity, Held::Lent(record), record, walk), walk)
+            self.failed(*fault, self.origin(entity, Held::Lent(record), record, walk), walk)
         })
     }
 
-    /// The trace up to a fault is what explains it, so it is written out first.
+    /// The error for a fault. The trace up to the fault explains it, so that is written out first.
     #[cold]
     pub(super) fn failed<'b>(
         &self,
         fault: Fault,
-        whence: Whence,
+        origin: RecordOrigin,
         outside: &mut impl Outside<'b>,
     ) -> Error {
         if self.run.options.trace.is_some() {
             let _ = outside.flush();
         }
-        fault.explain(self.run.program, whence)
+        fault.explain(self.run.program, origin)
     }
 
-    /// Runs one team on `list`, its records of the current key.
+    /// Runs one group on `list`, its records of the current key.
     fn read_key<'b>(
         &'b self,
-        reader: &Reader,
+        reader: &GroupReader,
         list: &List<'b>,
         machine: &mut Machine<'b>,
         walk: &mut Walk<'b, '_>,
     ) -> Result<()> {
-        let Reader { team, slot, prior_slot, .. } = *reader;
-        (machine.is_replay, machine.subject) = (team.is_replay, Subject::Key(slot));
+        let GroupReader { group, slot, prior_slot, .. } = *reader;
+        machine.is_replay = group.is_replay;
+        machine.subject = ExitSubject::Key(slot);
         machine.traces_record = self
             .run
             .options
             .trace
             .as_ref()
-            .is_some_and(|trace| !team.is_replay && trace.shows(Some(walk.key())));
-        prior_slot.into_iter().for_each(|prior| machine.frame.forget(prior));
+            .is_some_and(|trace| !group.is_replay && trace.shows(Some(walk.key())));
+        if let Some(prior) = prior_slot {
+            machine.frame.set_missed(prior);
+        }
         for &held in &list.items {
             machine.frame.slots[slot].hold(held, || list.record(held));
-            let whence = |walk: &Walk<'b, '_>| self.whence(slot, held, list.record(held), walk);
+            let origin = |walk: &Walk<'b, '_>| self.origin(slot, held, list.record(held), walk);
             if machine.traces_record {
-                machine.reading = Reading { input: team.input, name: whence(walk).to_string() };
+                machine.reading =
+                    TracedInput { input: group.input, name: origin(walk).to_string() };
             }
             machine
-                .run_team(team, walk)
-                .map_err(|fault| self.failed(*fault, whence(walk), walk))?;
+                .run_group(group, walk)
+                .map_err(|fault| self.failed(*fault, origin(walk), walk))?;
             if let Some(rejection) = machine.rejection.take() {
                 let dropped = walk.reject(slot, held)?;
                 if dropped.is_empty() {
-                    let fault = bad(format!(
+                    let fault = bad_data(format!(
                         "`{}` can reject only a record that its feed brought: no implied deletion, and none that an insert has replaced",
                         self.run.program.views[rejection.1].name
                     ));
-                    return Err(self.failed(*fault, whence(walk), walk));
+                    return Err(self.failed(*fault, origin(walk), walk));
                 }
-                for record in dropped.into_iter().filter_map(Held::lent).filter(|_| !team.is_replay)
+                for record in
+                    dropped.into_iter().filter_map(Held::lent).filter(|_| !group.is_replay)
                 {
-                    let whence = self.whence(slot, Held::Lent(record), record, walk);
-                    self.emit_rejection(rejection.clone(), whence, record, walk)?;
+                    let origin = self.origin(slot, Held::Lent(record), record, walk);
+                    self.emit_rejection(rejection.clone(), origin, record, walk)?;
                 }
             }
-            prior_slot.into_iter().for_each(|prior| machine.frame.copy_slot(prior, slot));
+            if let Some(prior) = prior_slot {
+                machine.frame.copy_slot(prior, slot);
+            }
         }
         if !machine.deferred.is_empty() {
-            machine.deferred.sort_by_key(|&(view, ..)| view);
-            machine.deferred.drain(..).try_for_each(|(_, channel, record)| {
-                walk.emit(channel, &machine.deferred_bytes[record])
-            })?;
+            machine.deferred.sort_by_key(|write| write.view);
+            for write in machine.deferred.drain(..) {
+                walk.emit(write.channel, &machine.deferred_bytes[write.bytes])?;
+            }
             machine.deferred_bytes.clear();
         }
         Ok(())
     }
 
-    /// Runs a recipe on the keys that it has gathered.
+    /// Runs a bulk plan on the keys that it has gathered.
     fn read_keys<'b>(
         &'b self,
-        recipe: &'b Recipe,
-        columns: &mut Columns<'b>,
+        bulk_plan: &'b BulkPlan,
+        columns: &mut ColumnBatch<'b>,
         machine: &mut Machine<'b>,
         walk: &mut Walk<'b, '_>,
     ) -> Result<()> {
         machine.is_replay = false;
         if columns.len() > 0
-            && let Err((row, fault)) = machine.run_bulk(recipe, columns, walk)
+            && let Err((row, fault)) = machine.run_bulk(bulk_plan, columns, walk)
         {
             let record = columns.input(row);
             return Err(self.failed(
                 *fault,
-                self.whence(recipe.slot, Held::Lent(record), record, walk),
+                self.origin(bulk_plan.slot, Held::Lent(record), record, walk),
                 walk,
             ));
         }
@@ -213,18 +219,19 @@ impl Stage<'_> {
     }
 
     #[cold]
-    fn whence<'b>(
+    fn origin<'b>(
         &self,
         entity: usize,
         held: Held<'b>,
         record: &[u8],
         walk: &Walk<'b, '_>,
-    ) -> Whence<'b> {
+    ) -> RecordOrigin<'b> {
         let facts = &self.run.program.catalog.entities[entity];
-        let place = walk
-            .locate(entity, held)
-            .ok_or_else(|| format!("a record made for `{}` in this pass", facts.name));
-        Whence { place, slot: entity, key: Some(facts.rules.key.show(record, true)) }
+        let position = match walk.locate(entity, held) {
+            Some((file, index)) => Position::InFile { file, index },
+            None => Position::Named(format!("a record made for `{}` in this pass", facts.name)),
+        };
+        RecordOrigin { position, slot: Some(entity), key: Some(facts.rules.key.show(record, true)) }
     }
 }
 
@@ -235,12 +242,13 @@ impl Visitor for Stage<'_> {
 
     /// An entity's slot, its lane and its position in the catalog are one number.
     fn visit<'b>(&'b self, walk: &mut Walk<'b, '_>) -> Result<()> {
-        let (mut machine, mut list) = (Machine::new(self, walk.number), List::default());
-        let mut batches: Vec<_> = self.recipes.iter().map(|_| Columns::default()).collect();
+        let mut machine = Machine::new(self, walk.number);
+        let mut list = List::default();
+        let mut batches: Vec<_> = self.bulk_plans.iter().map(|_| ColumnBatch::default()).collect();
         let sources: Vec<_> = self.run.program.catalog.buffer_sources().collect();
         while walk.next_key()? {
             if !sources.is_empty() {
-                self.add_by_exits(&sources, &mut machine, walk)?;
+                self.call_source_exits(&sources, &mut machine, walk)?;
             }
             for reader in &self.readers {
                 if walk.is_filled(reader.slot) {
@@ -248,24 +256,24 @@ impl Visitor for Stage<'_> {
                     self.read_key(reader, &list, &mut machine, walk)?;
                 }
             }
-            for ((recipe, readers), columns) in self.recipes.iter().zip(&mut batches) {
-                if !walk.is_filled(recipe.slot) {
+            for ((bulk_plan, readers), columns) in self.bulk_plans.iter().zip(&mut batches) {
+                if !walk.is_filled(bulk_plan.slot) {
                     continue;
                 }
-                walk.buffer(recipe.slot)?.list(recipe.selection, &[], &mut list);
+                walk.buffer(bulk_plan.slot)?.list(bulk_plan.selection, &[], &mut list);
                 if list.items.len() > MAX_KEY_RECORDS
-                    || !list.items.is_empty() && !columns.add_key(recipe, &list, walk)?
+                    || !list.items.is_empty() && !columns.add_key(bulk_plan, &list, walk)?
                 {
                     readers
                         .iter()
                         .try_for_each(|reader| self.read_key(reader, &list, &mut machine, walk))?;
                 } else if columns.len() >= BATCH_RECORDS {
-                    self.read_keys(recipe, columns, &mut machine, walk)?;
+                    self.read_keys(bulk_plan, columns, &mut machine, walk)?;
                 }
             }
         }
-        for ((recipe, _), columns) in self.recipes.iter().zip(&mut batches) {
-            self.read_keys(recipe, columns, &mut machine, walk)?;
+        for ((bulk_plan, _), columns) in self.bulk_plans.iter().zip(&mut batches) {
+            self.read_keys(bulk_plan, columns, &mut machine, walk)?;
         }
         machine.finish();
         Ok(())

@@ -2,13 +2,13 @@
 
 use std::cmp::Ordering;
 
-use super::frame::{Chars, Frame};
+use super::frame::{Frame, TextValue};
 use super::{dates, pattern};
 use crate::codec::{DateFormat, Exact, Notation, Rounding};
 use crate::copybook::MAX_RECORD_BYTES;
 use crate::error::{grouped, shortened};
 use crate::view::access::{Slots, check_text_len, show_text, trim_end, trim_start};
-use crate::view::fault::{Ran, bad, too_many_digits};
+use crate::view::fault::{FaultResult, bad_data, too_many_digits};
 use crate::view::field::Coding;
 use crate::view::program::{Number, Test, Text, Value};
 use crate::view::syntax::{Operator, Order, Pattern};
@@ -27,14 +27,14 @@ impl Order {
     }
 }
 
-fn divisor(value: Exact) -> Ran<Exact> {
-    if value.is_zero() { Err(bad("division by zero")) } else { Ok(value) }
+fn divisor(value: Exact) -> FaultResult<Exact> {
+    if value.is_zero() { Err(bad_data("division by zero")) } else { Ok(value) }
 }
 
 impl Frame<'_> {
-    /// Constants and variables take no call.
+    /// The value of `number`. This is inlined so that constants and variables take no call.
     #[inline(always)]
-    pub fn number(&self, number: &Number) -> Ran<Exact> {
+    pub fn number(&self, number: &Number) -> FaultResult<Exact> {
         match number {
             Number::Constant(constant) => Ok(*constant),
             Number::Variable(variable) => Ok(self.numbers[*variable]),
@@ -42,7 +42,7 @@ impl Frame<'_> {
         }
     }
 
-    fn computed(&self, number: &Number) -> Ran<Exact> {
+    fn computed(&self, number: &Number) -> FaultResult<Exact> {
         match number {
             Number::Field(field) => self.read_number(field),
             Number::Arithmetic(first, rest) => self.arithmetic(first, rest),
@@ -51,7 +51,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    fn arithmetic(&self, first: &Number, rest: &[(Operator, Number)]) -> Ran<Exact> {
+    fn arithmetic(&self, first: &Number, rest: &[(Operator, Number)]) -> FaultResult<Exact> {
         rest.iter().try_fold(self.number(first)?, |result, (operator, next)| {
             let next = self.number(next)?;
             let result = match operator {
@@ -65,8 +65,8 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    fn function(&self, number: &Number) -> Ran<Exact> {
-        let pair = |[a, b]: &[Number; 2]| Ran::Ok((self.number(a)?, self.number(b)?));
+    fn function(&self, number: &Number) -> FaultResult<Exact> {
+        let pair = |[a, b]: &[Number; 2]| FaultResult::Ok((self.number(a)?, self.number(b)?));
         let codepage = &self.run.program.catalog.codepage;
         Ok(match number {
             Number::Negative(operand) => self.number(operand)?.negated(),
@@ -79,7 +79,7 @@ impl Frame<'_> {
                 let (value, decimals) = pair(operands)?;
                 let scale = decimals.units_at(0).filter(|scale| scale.abs() <= 38);
                 let scale = scale.ok_or_else(|| {
-                    bad(format!("a number cannot be rounded to {decimals} decimals"))
+                    bad_data(format!("a number cannot be rounded to {decimals} decimals"))
                 })?;
                 value
                     .rescaled(scale as i32, Rounding::HalfAwayFromZero)
@@ -101,8 +101,8 @@ impl Frame<'_> {
                 dates::number_of(dates::from_parts([year?, month?, day?])?)
             }
             Number::Between(period, operands) => {
-                let ((from, to), date) =
-                    (pair(operands)?, |value| dates::from_number(value, DateFormat::Plain));
+                let (from, to) = pair(operands)?;
+                let date = |value| dates::from_number(value, DateFormat::Plain);
                 dates::between(*period, date(from)?, date(to)?)
             }
             Number::Constant(_)
@@ -112,9 +112,9 @@ impl Frame<'_> {
         })
     }
 
-    fn parsed(&self, text: &[u8]) -> Ran<Exact> {
-        let (codepage, mut characters) =
-            (&self.run.program.catalog.codepage, self.buffers.borrow());
+    fn parsed(&self, text: &[u8]) -> FaultResult<Exact> {
+        let codepage = &self.run.program.catalog.codepage;
+        let mut characters = self.buffers.borrow();
         let text = trim_start(trim_end(text, self.space), self.space);
         let parsed = codepage.decode(text, &mut characters.bytes).and_then(|_| {
             if characters.bytes.last().is_some_and(|last| b"+-".contains(last)) {
@@ -126,16 +126,16 @@ impl Frame<'_> {
             Notation::Plain.decimal(digits, 0).ok()
         });
         parsed.map(Exact::from).ok_or_else(|| {
-            bad(format!("{} is not a number", shortened(&show_text(text, codepage))))
+            bad_data(format!("{} is not a number", shortened(&show_text(text, codepage))))
         })
     }
 
     /// A position or a length.
-    fn whole_number(&self, number: &Number, least: usize, what: &str) -> Ran<usize> {
+    fn whole_number(&self, number: &Number, least: usize, what: &str) -> FaultResult<usize> {
         let value = self.number(number)?;
         let whole = value.units_at(0).and_then(|whole| usize::try_from(whole).ok());
         whole.filter(|whole| (least..=MAX_RECORD_BYTES).contains(whole)).ok_or_else(|| {
-            bad(format!(
+            bad_data(format!(
                 "{what} is {value}, and must be a whole number from {least} to {}",
                 grouped(MAX_RECORD_BYTES as u64)
             ))
@@ -143,8 +143,8 @@ impl Frame<'_> {
     }
 
     #[inline(always)]
-    pub fn text<'f>(&'f self, text: &'f Text) -> Ran<Chars<'f>> {
-        Ok(Chars::Direct(match text {
+    pub fn text<'f>(&'f self, text: &'f Text) -> FaultResult<TextValue<'f>> {
+        Ok(TextValue::Direct(match text {
             Text::Constant(constant) => constant,
             Text::Field(field) if !matches!(field.coding, Coding::Rare) => self.bytes(field)?,
             Text::Variable(variable) => &self.texts[*variable],
@@ -154,13 +154,14 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    fn made(&self, text: &Text) -> Ran<Chars<'_>> {
+    fn made(&self, text: &Text) -> FaultResult<TextValue<'_>> {
         let mut made = self.buffers.borrow();
-        self.append(text, &mut made.bytes).map(|()| Chars::Made(made))
+        self.append(text, &mut made.bytes).map(|()| TextValue::Made(made))
     }
 
-    pub fn append(&self, text: &Text, out: &mut Vec<u8>) -> Ran<()> {
-        let (start, space) = (out.len(), self.space);
+    pub fn append(&self, text: &Text, out: &mut Vec<u8>) -> FaultResult<()> {
+        let start = out.len();
+        let space = self.space;
         match text {
             Text::Field(field) if matches!(field.coding, Coding::Rare) => {
                 self.append_rare_text(field, out)?
@@ -170,7 +171,8 @@ impl Frame<'_> {
             }
             Text::Join(parts) => parts.iter().try_for_each(|part| self.append(part, out))?,
             Text::Part(whole, first, len) => {
-                let (whole, first) = (self.text(whole)?, self.whole_number(first, 1, "the start")?);
+                let whole = self.text(whole)?;
+                let first = self.whole_number(first, 1, "the start")?;
                 let rest = whole.get(first - 1..).unwrap_or_default();
                 let len = len
                     .as_ref()
@@ -179,7 +181,8 @@ impl Frame<'_> {
                 out.resize(start + len, space);
             }
             Text::Right(whole, len) => {
-                let (whole, len) = (self.text(whole)?, self.whole_number(len, 0, "the length")?);
+                let whole = self.text(whole)?;
+                let len = self.whole_number(len, 0, "the length")?;
                 out.resize(start + len.saturating_sub(whole.len()), space);
                 out.extend_from_slice(&whole[whole.len().saturating_sub(len)..]);
             }
@@ -187,7 +190,8 @@ impl Frame<'_> {
                 out.extend_from_slice(trim_start(trim_end(&self.text(whole)?, space), space))
             }
             Text::Repeat(part, times) => {
-                let (part, times) = (self.text(part)?, self.whole_number(times, 0, "the count")?);
+                let part = self.text(part)?;
+                let times = self.whole_number(times, 0, "the count")?;
                 let len = (part.len() * times).min(MAX_RECORD_BYTES + 1);
                 out.extend(part.iter().cycle().take(len));
             }
@@ -200,7 +204,7 @@ impl Frame<'_> {
         check_text_len(out)
     }
 
-    fn spell(&self, value: Exact, least_digits: usize, out: &mut Vec<u8>) -> Ran<()> {
+    fn spell(&self, value: Exact, least_digits: usize, out: &mut Vec<u8>) -> FaultResult<()> {
         let mut spelled = self.buffers.borrow();
         value.append(&mut spelled.bytes);
         let sign = usize::from(value.units < 0);
@@ -213,10 +217,10 @@ impl Frame<'_> {
             .catalog
             .codepage
             .encode(&String::from_utf8_lossy(&spelled.bytes), out)
-            .map_err(bad)
+            .map_err(bad_data)
     }
 
-    pub fn test(&self, test: &Test) -> Ran<bool> {
+    pub fn test(&self, test: &Test) -> FaultResult<bool> {
         Ok(match test {
             Test::Numbers(left, order, right) => {
                 if let [right] = &right[..]
@@ -246,10 +250,12 @@ impl Frame<'_> {
         })
     }
 
-    /// The padding of a field that is searched for is no part of it, but a literal's spaces are.
+    /// Whether `text` matches. The padding of a field that is searched for is no part of it, but a
+    /// literal's spaces are.
     #[inline(never)]
-    fn matches(&self, text: &Text, pattern: Pattern, wanted: &Text) -> Ran<bool> {
-        let (text, bytes) = (self.text(text)?, self.text(wanted)?);
+    fn matches(&self, text: &Text, pattern: Pattern, wanted: &Text) -> FaultResult<bool> {
+        let text = self.text(text)?;
+        let bytes = self.text(wanted)?;
         let bytes = if matches!(wanted, Text::Field(_) | Text::Variable(_)) {
             trim_end(&bytes, self.space)
         } else {
@@ -259,9 +265,10 @@ impl Frame<'_> {
     }
 }
 
-/// It stops at the first that holds, so a later one may rest on the earlier ones having failed.
+/// Whether any item holds. It stops at the first that does, so a later one may rest on the earlier
+/// ones having failed.
 #[inline(always)]
-fn any<T>(items: &[T], mut holds: impl FnMut(&T) -> Ran<bool>) -> Ran<bool> {
+fn any<T>(items: &[T], mut holds: impl FnMut(&T) -> FaultResult<bool>) -> FaultResult<bool> {
     for item in items {
         if holds(item)? {
             return Ok(true);

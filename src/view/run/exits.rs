@@ -2,30 +2,32 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::machine::{GoesOn, Machine};
+use super::machine::{ExitSubject, Flow, Machine};
 use super::outside::Outside;
+use crate::codec::DayNumber;
 use crate::error::Result;
 use crate::exit::{Buffers, Call, Code, Declaration};
 use crate::merge::{KeyField, List, Selection};
 use crate::parallel::ordered::lock;
 use crate::parallel::watch::Pulse;
 use crate::view::Catalog;
-use crate::view::fault::Ran;
+use crate::view::fault::FaultResult;
 use crate::view::program::{ExitCall, Lookup, Route};
 
-struct Lent<'l, 'a, O> {
+struct ExitBuffers<'l, 'a, O> {
     outside: &'l mut O,
     catalog: &'l Catalog,
     declaration: &'l Declaration,
     list: &'l mut List<'a>,
-    /// The entity that `list` has.
+    /// The entity whose records are in `list`.
     listed: Option<usize>,
 }
 
-impl<O> Lent<'_, '_, O> {
+impl<O> ExitBuffers<'_, '_, O> {
     fn entity(&self, name: &str, declared: &[&[usize]], key: &str) -> Result<usize> {
-        let is_it = |&entity: &usize| self.catalog.entities[entity].name.eq_ignore_ascii_case(name);
-        let found = declared.iter().copied().flatten().copied().find(is_it);
+        let is_match =
+            |&entity: &usize| self.catalog.entities[entity].name.eq_ignore_ascii_case(name);
+        let found = declared.iter().copied().flatten().copied().find(is_match);
         found.ok_or_else(|| {
             self.declaration
                 .failed(format!("it used the entity {name:?}, which is not among its `{key}`"))
@@ -33,7 +35,7 @@ impl<O> Lent<'_, '_, O> {
     }
 }
 
-impl<'a, O: Outside<'a>> Buffers for Lent<'_, 'a, O> {
+impl<'a, O: Outside<'a>> Buffers for ExitBuffers<'_, 'a, O> {
     fn get(&mut self, name: &str, index: usize) -> Result<Option<&[u8]>> {
         let entity =
             self.entity(name, &[&self.declaration.reads, &self.declaration.entities], "reads")?;
@@ -59,27 +61,34 @@ impl<'a> Machine<'a> {
         exit: usize,
         view: Option<usize>,
         parameter: &str,
-        (date, repeat): (u32, u32),
+        date: DayNumber,
+        repeat: u32,
         outside: &mut impl Outside<'a>,
-    ) -> Ran<Code> {
-        let (run, Self { instances, exit_record, exit_list, frame, subject, .. }) =
-            (self.stage.run, self);
-        let (pool, catalog) = (run.pool(exit), &run.program.catalog);
+    ) -> FaultResult<Code> {
+        let run = self.stage.run;
+        let Self { instances, exit_record, exit_list, frame, subject, .. } = self;
+        let pool = run.pool(exit);
+        let catalog = &run.program.catalog;
         let instance = match &mut instances[exit] {
             Some(instance) => instance,
             none => none.insert(pool.take()?),
         };
-        let mut lent =
-            Lent { outside, catalog, declaration: pool.declaration, list: exit_list, listed: None };
-        let mut call = Call::new(exit_record, parameter, date, repeat, Some(&mut lent));
+        let mut buffers = ExitBuffers {
+            outside,
+            catalog,
+            declaration: pool.declaration,
+            list: exit_list,
+            listed: None,
+        };
+        let mut call = Call::new(exit_record, parameter, date.0, repeat, Some(&mut buffers));
         let describe = |pulse: &Pulse| match *subject {
-            Subject::Key(entity) => {
-                let (fields, record) =
-                    (&catalog.entities[entity].rules.key.fields, frame.slots[entity].bytes());
+            ExitSubject::Key(entity) => {
+                let fields = &catalog.entities[entity].rules.key.fields;
+                let record = frame.slots[entity].bytes();
                 pulse.set_key(entity, fields.iter().map(|field| &record[field.bytes.clone()]));
             }
-            Subject::Record(index) => pulse.set_record(index),
-            Subject::None => {}
+            ExitSubject::Record(index) => pulse.set_record(index),
+            ExitSubject::None => {}
         };
         let code = pool.call(instance, &mut call, view, describe)?;
         if let (Code::DisableView, Some(view)) = (code, view) {
@@ -96,7 +105,7 @@ impl<'a> Machine<'a> {
 
     /// Gives the exit a copy of the record in `slot`.
     #[inline]
-    fn offer(&mut self, slot: usize) -> usize {
+    fn copy_for_exit(&mut self, slot: usize) -> usize {
         self.exit_record.clear();
         self.exit_record.extend_from_slice(self.frame.slots[slot].bytes());
         self.exit_record.len()
@@ -107,20 +116,22 @@ impl<'a> Machine<'a> {
         &mut self,
         call: &'a ExitCall,
         slot: usize,
-        (to, counter): (Route, usize),
+        to: Route,
+        counter: usize,
         outside: &mut impl Outside<'a>,
-    ) -> GoesOn {
+    ) -> FaultResult<Flow> {
         for repeat in 0.. {
-            let len = self.offer(slot);
+            let len = self.copy_for_exit(slot);
             let code = self.call(
                 call.exit,
                 Some(call.view),
                 &call.parameter,
-                (self.stage.today.0, repeat),
+                self.stage.today,
+                repeat,
                 outside,
             )?;
             if !matches!(code, Code::GoOn | Code::Again) {
-                return Ok(code == Code::Skip);
+                return Ok(Flow::continue_if(code == Code::Skip));
             }
             self.stage.run.pool(call.exit).declaration.check_len(
                 &self.exit_record,
@@ -134,21 +145,21 @@ impl<'a> Machine<'a> {
                 break;
             }
         }
-        Ok(true)
+        Ok(Flow::Continue)
     }
 
-    /// The call's slot has a record with the key.
+    /// Has an exit answer a lookup. The call's slot has a record with the key.
     #[inline(never)]
-    pub fn ask(
+    pub fn lookup_by_exit(
         &mut self,
         call: &'a ExitCall,
         lookup: &Lookup,
         outside: &mut impl Outside<'a>,
-    ) -> GoesOn {
-        let (search, date) =
-            (&lookup.search, self.as_of(&lookup.search)?.unwrap_or(self.stage.today));
-        let len = self.offer(call.slot);
-        match self.call(call.exit, Some(call.view), &call.parameter, (date.0, 0), outside)? {
+    ) -> FaultResult<Flow> {
+        let search = &lookup.search;
+        let date = self.as_of(&lookup.search)?.unwrap_or(self.stage.today);
+        let len = self.copy_for_exit(call.slot);
+        match self.call(call.exit, Some(call.view), &call.parameter, date, 0, outside)? {
             Code::GoOn => {
                 self.stage.run.pool(call.exit).declaration.check_len(
                     &self.exit_record,
@@ -161,18 +172,20 @@ impl<'a> Machine<'a> {
             }
             Code::NOT_FOUND if lookup.required.is_some() => return Err(self.missed(lookup)),
             Code::NOT_FOUND => {
-                self.frame.forget(search.slot);
+                self.frame.set_missed(search.slot);
                 self.counters[search.counter + 1] += 1;
             }
-            _ => return Ok(false),
+            _ => return Ok(Flow::Stop),
         }
-        Ok(true)
+        Ok(Flow::Continue)
     }
 
     fn check_answer(&self, call: &ExitCall) -> Result<()> {
-        let (run, asked) = (self.stage.run, self.frame.slots[call.slot].bytes());
+        let run = self.stage.run;
+        let asked = self.frame.slots[call.slot].bytes();
         let file = run.program.catalog.files.iter().find(|file| file.exit == Some(call.exit));
-        let (key, answer) = (&file.expect("a lookup exit is a file").keying.key, &self.exit_record);
+        let key = &file.expect("a lookup exit is a file").keying.key;
+        let answer = &self.exit_record;
         let is_kept = |field: &KeyField| asked[field.bytes.clone()] == answer[field.bytes.clone()];
         if key.fields.iter().all(is_kept) || key.compare(asked, answer).is_eq() {
             return Ok(());
@@ -185,13 +198,15 @@ impl<'a> Machine<'a> {
     }
 
     /// Calls a source exit on the current key's buffers.
-    pub fn add_by(&mut self, exit: usize, outside: &mut impl Outside<'a>) -> Ran<()> {
+    pub fn call_source_exit(
+        &mut self,
+        exit: usize,
+        outside: &mut impl Outside<'a>,
+    ) -> FaultResult<()> {
         let parameter = &self.stage.run.pool(exit).declaration.parameter;
         for repeat in 0.. {
             self.exit_record.clear();
-            if self.call(exit, None, parameter, (self.stage.today.0, repeat), outside)?
-                != Code::Again
-            {
+            if self.call(exit, None, parameter, self.stage.today, repeat, outside)? != Code::Again {
                 break;
             }
         }
@@ -199,21 +214,13 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// What a monitor is told that an exit was called for.
-#[derive(Clone, Copy)]
-pub enum Subject {
-    None,
-    /// That of the record in an entity's slot.
-    Key(usize),
-    /// Of a file, from 0.
-    Record(u64),
-}
-
 impl Drop for Machine<'_> {
-    /// Even after a fault, so that each instance is closed.
+    /// Gives the instances back, even after a fault, so that each is closed.
     fn drop(&mut self) {
         for (exit, instance) in self.instances.drain(..).enumerate() {
-            instance.into_iter().for_each(|instance| self.stage.run.pool(exit).give_back(instance));
+            if let Some(instance) = instance {
+                self.stage.run.pool(exit).give_back(instance);
+            }
         }
     }
 }

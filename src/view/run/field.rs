@@ -3,8 +3,8 @@
 use super::frame::Frame;
 use crate::codec::{CodePage, Exact};
 use crate::view::access::{Slots, write_number, write_text};
-use crate::view::buffers::Buffers;
-use crate::view::fault::Ran;
+use crate::view::buffers::BufferPool;
+use crate::view::fault::FaultResult;
 use crate::view::field::{Bounded, Count, Field};
 
 impl Slots for Frame<'_> {
@@ -29,15 +29,16 @@ impl Slots for Frame<'_> {
     }
 
     #[inline]
-    fn buffers(&self) -> &Buffers {
+    fn buffers(&self) -> &BufferPool {
         &self.buffers
     }
 }
 
 impl Frame<'_> {
     #[inline(always)]
-    pub fn copy_field(&mut self, to: &Field, from: &Field) -> Ran<()> {
-        let (target, source) = (self.place(to)?, self.place(from)?);
+    pub fn copy_field(&mut self, to: &Field, from: &Field) -> FaultResult<()> {
+        let target = self.place(to)?;
+        let source = self.place(from)?;
         if let Some(record) = self.lent(from.slot) {
             self.slots[to.slot].bytes_mut()[target].copy_from_slice(&record[source]);
         } else if let Ok([to, from]) = self.slots.get_disjoint_mut([to.slot, from.slot]) {
@@ -48,13 +49,17 @@ impl Frame<'_> {
         Ok(())
     }
 
-    /// New entries are blank. `old` is the variable that has the table's earlier size.
-    pub fn resize(&mut self, first: &Field, old: usize, new: &Bounded) -> Ran<()> {
+    /// Changes the size of the table whose first entry is `first`. New entries are blank. `old` is
+    /// the variable that has the table's earlier size.
+    pub fn resize(&mut self, first: &Field, old: usize, new: &Bounded) -> FaultResult<()> {
         let old = self.bounded(&Bounded { value: Count::Variable(old), ..new.clone() })?;
-        let (start, space) = (self.place(first)?.start, first.about.dialect.codepage.space());
-        let (old_len, new_len) = (old * first.len, self.bounded(new)? * first.len);
+        let start = self.place(first)?.start;
+        let space = first.about.dialect.codepage.space();
+        let old_len = old * first.len;
+        let new_len = self.bounded(new)? * first.len;
         let rest = &mut self.slots[first.slot].bytes_mut()[start + old_len.min(new_len)..];
-        let (change, len) = (old_len.abs_diff(new_len), rest.len());
+        let change = old_len.abs_diff(new_len);
+        let len = rest.len();
         if new_len > old_len {
             rest.rotate_right(change);
             rest[..change].fill(space);
@@ -66,13 +71,13 @@ impl Frame<'_> {
     }
 
     #[inline(always)]
-    pub fn store_number(&mut self, field: &Field, value: Exact) -> Ran<()> {
+    pub fn store_number(&mut self, field: &Field, value: Exact) -> FaultResult<()> {
         let place = self.place(field)?;
         write_number(field, value, &mut self.slots[field.slot].bytes_mut()[place])
     }
 
     #[inline]
-    pub fn store_text(&mut self, field: &Field, text: &[u8]) -> Ran<()> {
+    pub fn store_text(&mut self, field: &Field, text: &[u8]) -> FaultResult<()> {
         let place = self.place(field)?;
         let Self { run, slots, .. } = self;
         write_text(

@@ -3,17 +3,17 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::Run;
+use super::shared::Run;
 use crate::codec::Exact;
 use crate::merge::Held;
 use crate::view::Shape;
-use crate::view::buffers::{BorrowedBuffer, Buffers};
+use crate::view::buffers::{BorrowedBuffer, BufferPool};
 
 /// A record. It is only borrowed until something changes it.
 pub struct Slot<'a> {
     lent: Option<&'a [u8]>,
     own: Vec<u8>,
-    /// False for a miss, which reads as spaces and zeros.
+    /// Whether it holds a record. A miss reads as spaces and zeros.
     pub found: bool,
 }
 
@@ -33,21 +33,24 @@ impl<'a> Slot<'a> {
 
     #[inline(always)]
     pub fn lend(&mut self, record: &'a [u8]) {
-        (self.lent, self.found) = (Some(record), true);
+        self.lent = Some(record);
+        self.found = true;
     }
 
     #[inline]
     pub fn copy(&mut self, record: &[u8]) {
         self.own.clear();
         self.own.extend_from_slice(record);
-        (self.lent, self.found) = (None, true);
+        self.lent = None;
+        self.found = true;
     }
 
     /// Takes `record`, and leaves a buffer in its place.
     #[inline]
     pub fn exchange(&mut self, record: &mut Vec<u8>) {
         std::mem::swap(&mut self.own, record);
-        (self.lent, self.found) = (None, true);
+        self.lent = None;
+        self.found = true;
     }
 
     /// Takes a record of a buffer, whose bytes `resolve` finds if they cannot be borrowed.
@@ -65,9 +68,9 @@ pub struct Frame<'a> {
     pub slots: Vec<Slot<'a>>,
     pub numbers: Vec<Exact>,
     pub texts: Vec<Vec<u8>>,
-    /// The repository's code page's.
+    /// The space of the repository's code page.
     pub space: u8,
-    pub buffers: Buffers,
+    pub buffers: BufferPool,
 }
 
 impl<'a> Frame<'a> {
@@ -84,7 +87,7 @@ impl<'a> Frame<'a> {
             numbers: vec![Exact::default(); program.numbers],
             texts: vec![Vec::new(); program.texts],
             space: program.catalog.codepage.space(),
-            buffers: Buffers::default(),
+            buffers: BufferPool::default(),
         }
     }
 
@@ -95,7 +98,7 @@ impl<'a> Frame<'a> {
     }
 
     #[inline]
-    pub fn forget(&mut self, slot: usize) {
+    pub fn set_missed(&mut self, slot: usize) {
         self.start(slot);
         self.slots[slot].found = false;
     }
@@ -118,12 +121,12 @@ impl<'a> Frame<'a> {
 }
 
 /// The value of a text expression.
-pub enum Chars<'f> {
+pub enum TextValue<'f> {
     Direct(&'f [u8]),
     Made(BorrowedBuffer<'f>),
 }
 
-impl Deref for Chars<'_> {
+impl Deref for TextValue<'_> {
     type Target = [u8];
 
     #[inline(always)]

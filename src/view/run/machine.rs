@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use super::drive::Reading;
-use super::exits::Subject;
 use super::frame::Frame;
 use super::outside::Outside;
-use super::stage::Stage;
+use super::stage::{PipeReaders, Stage};
 use super::summary::Accumulator;
 use crate::codec::Exact;
 use crate::exit::Instance;
@@ -14,37 +12,73 @@ use crate::merge::List;
 use crate::parallel::ordered::lock;
 use crate::view::Dataset;
 use crate::view::access::Slots;
-use crate::view::fault::Ran;
-use crate::view::plan::Team;
+use crate::view::fault::FaultResult;
+use crate::view::plan::ViewGroup;
 use crate::view::program::{Action, Branch, Route, Statement, Text};
 use crate::view::summary_cell::PLACE_BYTES;
 
-/// False once a SELECTIF or SKIPIF has ended the view's work on its record.
-pub type GoesOn = Ran<bool>;
+/// Whether a view goes on with its record after a statement.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Continue,
+    /// A SELECTIF, a SKIPIF, a REJECT or an exit has ended the view's work on the record.
+    Stop,
+}
+
+impl Flow {
+    #[inline(always)]
+    pub fn continue_if(condition: bool) -> Self {
+        if condition { Self::Continue } else { Self::Stop }
+    }
+}
+
+/// The step's current input record, as the trace names it.
+pub struct TracedInput {
+    pub input: Dataset,
+    pub name: String,
+}
+
+/// The record that a monitor is told an exit was called for.
+#[derive(Clone, Copy)]
+pub enum ExitSubject {
+    None,
+    /// The key of the record in this entity's slot.
+    Key(usize),
+    /// A file's record, by its index from 0.
+    Record(u64),
+}
+
+/// A WRITE that waits for the end of the key.
+pub struct DeferredWrite {
+    pub view: usize,
+    pub channel: usize,
+    /// The record's place in the machine's `deferred_bytes`.
+    pub bytes: Range<usize>,
+}
 
 pub struct Machine<'a> {
     pub stage: &'a Stage<'a>,
     pub frame: Frame<'a>,
     pub counters: Vec<u64>,
-    /// By summary.
+    /// The rows that this machine has added up, by summary.
     pub accumulators: Vec<Accumulator>,
-    /// Rises with each record added to a summary, through all ranges of the step.
+    /// The position of the last record added to a summary, for FIRST and LAST. It rises through all
+    /// ranges of the step.
     place: u128,
-    /// The team in hand is a replay, so only its inserts and tokens count.
+    /// Whether the current group is a replay, so that only its inserts and tokens count.
     pub is_replay: bool,
-    /// The trace shows the input record in hand, and also the view in hand.
+    /// Whether the trace shows the current input record, and the current view.
     pub traces_record: bool,
     pub traces_view: bool,
-    pub reading: Reading,
-    /// Writes that wait for the end of the key: the view, the channel, and where the record is.
-    pub deferred: Vec<(usize, usize, Range<usize>)>,
+    pub reading: TracedInput,
+    pub deferred: Vec<DeferredWrite>,
     pub deferred_bytes: Vec<u8>,
-    /// By exit: the instance that this machine has taken.
+    /// The instance of each exit that this machine has taken.
     pub instances: Vec<Option<Instance>>,
-    pub subject: Subject,
-    /// Why a view has rejected the input record, and which.
+    pub subject: ExitSubject,
+    /// The reason that a REJECT gave for the input record, and the view that gave it.
     pub rejection: Option<(Vec<u8>, usize)>,
-    /// Kept to be used again.
+    /// Buffers that are kept to be used again.
     pub exit_record: Vec<u8>,
     pub exit_list: List<'a>,
     pub lists: Vec<List<'a>>,
@@ -52,7 +86,7 @@ pub struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    /// For the range or batch that `number` others precede.
+    /// A machine for the range or batch that `number` others precede.
     pub fn new(stage: &'a Stage<'a>, number: u64) -> Self {
         let program = stage.run.program;
         let mut accumulators = lock(&stage.accumulators).pop().unwrap_or_default();
@@ -66,11 +100,11 @@ impl<'a> Machine<'a> {
             is_replay: false,
             traces_record: false,
             traces_view: false,
-            reading: Reading { input: Dataset::Entity(0), name: String::new() },
+            reading: TracedInput { input: Dataset::Entity(0), name: String::new() },
             deferred: Vec::new(),
             deferred_bytes: Vec::new(),
             instances: program.catalog.exits.iter().map(|_| None).collect(),
-            subject: Subject::None,
+            subject: ExitSubject::None,
             rejection: None,
             exit_record: Vec::new(),
             exit_list: List::default(),
@@ -82,28 +116,32 @@ impl<'a> Machine<'a> {
     /// Hands its counts and its summaries' rows to the stage.
     pub fn finish(mut self) {
         let Stage { run, step, .. } = self.stage;
-        for &view in step.teams.iter().filter(|team| team.is_replay).flat_map(|team| &team.views) {
+        for &view in
+            step.groups.iter().filter(|group| group.is_replay).flat_map(|group| &group.views)
+        {
             self.counters[run.program.views[view].counters.clone()].fill(0);
         }
-        lock(&run.counters)
-            .iter_mut()
-            .zip(&self.counters)
-            .for_each(|(total, count)| *total += count);
+        for (total, count) in lock(&run.counters).iter_mut().zip(&self.counters) {
+            *total += count;
+        }
         lock(&self.stage.accumulators).push(std::mem::take(&mut self.accumulators));
     }
 
-    /// Runs each view of `team` on the record in its input's slot.
+    /// Runs each view of `group` on the record in its input's slot.
     #[inline]
-    pub fn run_team(&mut self, team: &Team, outside: &mut impl Outside<'a>) -> Ran<()> {
+    pub fn run_group(
+        &mut self,
+        group: &ViewGroup,
+        outside: &mut impl Outside<'a>,
+    ) -> FaultResult<()> {
         let Stage { run, tokens, .. } = self.stage;
-        team.views
-            .iter()
-            .flat_map(|&view| &tokens[view])
-            .for_each(|&token| self.frame.slots[token].found = false);
+        for &token in group.views.iter().flat_map(|&view| &tokens[view]) {
+            self.frame.slots[token].found = false;
+        }
         let traced_outer_view = self.traces_view;
-        for &id in &team.views {
+        for &id in &group.views {
             let view = &run.program.views[id];
-            if view.uses.reads != team.input
+            if view.uses.reads != group.input
                 && !self.frame.slots[run.program.catalog.number(view.uses.reads)].found
             {
                 continue;
@@ -115,7 +153,7 @@ impl<'a> Machine<'a> {
             if self.traces_record {
                 self.trace_view(id, outside)?;
             }
-            if !self.block(&view.body, outside)? {
+            if self.block(&view.body, outside)? == Flow::Stop {
                 self.counters[view.counters.start + 1] += 1;
                 if let Some((_, by)) = &mut self.rejection {
                     *by = id;
@@ -127,32 +165,41 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    pub fn block(&mut self, block: &'a [Statement], outside: &mut impl Outside<'a>) -> GoesOn {
+    pub fn block(
+        &mut self,
+        block: &'a [Statement],
+        outside: &mut impl Outside<'a>,
+    ) -> FaultResult<Flow> {
         for statement in block {
-            let goes_on = match self.traces_view && statement.is_traced {
-                true => self.execute_traced(statement, outside),
-                false => self.execute(&statement.action, outside),
+            let flow = if self.traces_view && statement.is_traced {
+                self.execute_traced(statement, outside)
+            } else {
+                self.execute(&statement.action, outside)
             };
-            if !goes_on.map_err(|fault| fault.at(statement.site))? {
-                return Ok(false);
+            if flow.map_err(|fault| fault.at(statement.site))? == Flow::Stop {
+                return Ok(Flow::Stop);
             }
         }
-        Ok(true)
+        Ok(Flow::Continue)
     }
 
     #[inline(always)]
-    pub fn execute(&mut self, action: &'a Action, outside: &mut impl Outside<'a>) -> GoesOn {
+    pub fn execute(
+        &mut self,
+        action: &'a Action,
+        outside: &mut impl Outside<'a>,
+    ) -> FaultResult<Flow> {
         let frame = &mut self.frame;
         match action {
-            Action::Select(test) => return frame.test(test),
+            Action::Select(test) => return frame.test(test).map(Flow::continue_if),
             Action::If(branches) => return self.branch(branches, outside),
             Action::Block(block) => return self.block(block, outside),
             Action::ForEach(search, body) => return self.for_each(search, body, outside),
             Action::Entries { variable, count, body } => {
                 for entry in 1..=frame.bounded(count)? {
                     self.frame.numbers[*variable] = Exact::new(entry as i128, 0);
-                    if !self.block(body, outside)? {
-                        return Ok(false);
+                    if self.block(body, outside)? == Flow::Stop {
+                        return Ok(Flow::Stop);
                     }
                 }
             }
@@ -177,32 +224,35 @@ impl<'a> Machine<'a> {
             Action::Start { slot, from: Some(from) } => frame.copy_slot(*slot, *from),
             Action::Start { slot, from: None } => frame.start(*slot),
             Action::Resize { first, old, new } => frame.resize(first, *old, new)?,
-            Action::Forget(slot) => frame.forget(*slot),
+            Action::SetMissed(slot) => frame.set_missed(*slot),
             Action::Lookup(lookup) => self.lookup(lookup, outside)?,
-            Action::Ask(call, lookup) => return self.ask(call, lookup, outside),
+            Action::LookupByExit(call, lookup) => {
+                return self.lookup_by_exit(call, lookup, outside);
+            }
             Action::Reject(reason) => {
                 let reason = frame.text(reason)?.to_vec();
                 self.rejection = Some((reason, 0));
-                return Ok(false);
+                return Ok(Flow::Stop);
             }
             Action::Write { slot, to, counter, exit: Some(call) } => {
-                return self.write_through(call, *slot, (*to, *counter), outside);
+                return self.write_through(call, *slot, *to, *counter, outside);
             }
             Action::Write { slot, to, counter, exit: None } => {
                 self.counters[*counter] += 1;
                 self.write(*slot, *to, outside)?;
             }
         }
-        Ok(true)
+        Ok(Flow::Continue)
     }
 
-    /// The text is made apart from the frame, because it may come from what it goes into.
+    /// Hands `keep` the value of `text`. It is made outside the frame, because it may come from the
+    /// place that it goes into.
     #[inline(never)]
     fn with_text(
         &mut self,
         text: &Text,
-        keep: impl FnOnce(&mut Frame, &mut Vec<u8>) -> Ran<()>,
-    ) -> Ran<()> {
+        keep: impl FnOnce(&mut Frame, &mut Vec<u8>) -> FaultResult<()>,
+    ) -> FaultResult<()> {
         let mut bytes = self.frame.buffers.take();
         self.frame.append(text, &mut bytes)?;
         keep(&mut self.frame, &mut bytes)?;
@@ -211,7 +261,11 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(never)]
-    fn branch(&mut self, branches: &'a [Branch], outside: &mut impl Outside<'a>) -> GoesOn {
+    fn branch(
+        &mut self,
+        branches: &'a [Branch],
+        outside: &mut impl Outside<'a>,
+    ) -> FaultResult<Flow> {
         for Branch { site, is_traced, test, body } in branches {
             if self.traces_view && *is_traced {
                 self.trace_site(*site, outside)?;
@@ -224,11 +278,16 @@ impl<'a> Machine<'a> {
                 return self.block(body, outside);
             }
         }
-        Ok(true)
+        Ok(Flow::Continue)
     }
 
     #[inline(never)]
-    pub fn write(&mut self, slot: usize, to: Route, outside: &mut impl Outside<'a>) -> Ran<()> {
+    pub fn write(
+        &mut self,
+        slot: usize,
+        to: Route,
+        outside: &mut impl Outside<'a>,
+    ) -> FaultResult<()> {
         let record = self.frame.slots[slot].bytes();
         match to {
             Route::Buffer(entity) => {
@@ -242,7 +301,11 @@ impl<'a> Machine<'a> {
             Route::Deferred { channel, view } => {
                 let start = self.deferred_bytes.len();
                 self.deferred_bytes.extend_from_slice(record);
-                self.deferred.push((view, channel, start..start + record.len()));
+                self.deferred.push(DeferredWrite {
+                    view,
+                    channel,
+                    bytes: start..start + record.len(),
+                });
             }
             Route::Pipe(pipe) => self.pipe(pipe, slot, outside)?,
             Route::Summary(summary) => self.summarise(summary)?,
@@ -250,23 +313,28 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// The readers run before the WRITE returns. So nothing piles up in a pipe, and a reader's
-    /// failure is its writer's.
+    /// Runs a pipe's readers on the record in `slot`, before the WRITE returns. So nothing piles up
+    /// in a pipe, and a reader's failure is its writer's.
     #[inline(never)]
-    fn pipe(&mut self, pipe: Dataset, slot: usize, outside: &mut impl Outside<'a>) -> Ran<()> {
+    fn pipe(
+        &mut self,
+        pipe: Dataset,
+        slot: usize,
+        outside: &mut impl Outside<'a>,
+    ) -> FaultResult<()> {
         let number = self.stage.run.program.catalog.number(pipe);
-        let (readers, is_kept) = &self.stage.pipes[number];
+        let PipeReaders { groups, is_kept } = &self.stage.pipes[number];
         if *is_kept {
             outside.emit(self.stage.run.program.channel(pipe), self.frame.slots[slot].bytes())?;
         }
         self.frame.copy_slot(number, slot);
-        readers.iter().try_for_each(|team| self.run_team(team, outside))
+        groups.iter().try_for_each(|group| self.run_group(group, outside))
     }
 
-    fn summarise(&mut self, number: usize) -> Ran<()> {
+    fn summarise(&mut self, number: usize) -> FaultResult<()> {
         let Stage { run, spills, accumulator_bytes, .. } = self.stage;
-        let (summary, accumulator) =
-            (&run.program.summaries[number], &mut self.accumulators[number]);
+        let summary = &run.program.summaries[number];
+        let accumulator = &mut self.accumulators[number];
         let row = &mut self.frame.slots[summary.slot];
         if let Some(places) = summary.places {
             self.place += 1;
@@ -276,7 +344,7 @@ impl<'a> Machine<'a> {
                 .fill(self.place.to_be_bytes());
         }
         accumulator.add(summary, row.bytes());
-        if accumulator.weight() > *accumulator_bytes {
+        if accumulator.heap_bytes() > *accumulator_bytes {
             lock(&spills[number]).take(accumulator, summary, &run.options.scratch)?;
         }
         Ok(())

@@ -6,7 +6,7 @@ use crate::codec::CodePage;
 use crate::view::access::trim_end;
 use crate::view::syntax::Pattern;
 
-/// As if the shorter were padded with spaces.
+/// Compares two texts as if the shorter were padded with spaces.
 #[inline(always)]
 pub fn compare(a: &[u8], b: &[u8], space: u8) -> Ordering {
     // Most texts are short and differ early, so this is faster than a call to memcmp.
@@ -33,21 +33,25 @@ pub fn matches(text: &[u8], pattern: Pattern, wanted: &[u8], codepage: &CodePage
     }
 }
 
-/// `%` stands for any bytes, and `_` for one.
+/// Whether `text` matches a LIKE pattern, in which `%` stands for any bytes, and `_` for one.
 fn like(text: &[u8], pattern: &[u8], codepage: &CodePage) -> bool {
     let is = |at: usize, wild| {
         pattern.get(at).is_some_and(|&byte| codepage.character(byte) == Some(wild))
     };
     // After a mismatch, only the last `%` need take more.
-    let (mut at, mut next, mut retry) = (0, 0, None);
+    let mut at = 0;
+    let mut next = 0;
+    let mut retry = None;
     while at < text.len() {
         if is(next, '%') {
             next += 1;
             retry = Some((at, next));
         } else if is(next, '_') || pattern.get(next) == Some(&text[at]) {
-            (at, next) = (at + 1, next + 1);
+            at = at + 1;
+            next = next + 1;
         } else if let Some((taken, after)) = retry {
-            (at, next) = (taken + 1, after);
+            at = taken + 1;
+            next = after;
             retry = Some((at, next));
         } else {
             return false;

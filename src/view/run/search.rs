@@ -2,20 +2,20 @@
 
 use super::dates;
 use super::frame::Frame;
-use super::machine::{GoesOn, Machine};
+use super::machine::{Flow, Machine};
 use super::outside::Outside;
 use crate::codec::{DayNumber, number};
 use crate::error::DataError;
 use crate::merge::{Key, Selection};
 use crate::view::access::{trim_end, write_number, write_text};
-use crate::view::fault::{Fault, Ran};
+use crate::view::fault::{Fault, FaultResult};
 use crate::view::field::Coding;
 use crate::view::program::{Lookup, Probe, Search, Statement, Value, Within};
 
 impl<'a> Machine<'a> {
     /// Puts the search's key in `words`. False if no record could have it.
     #[inline(always)]
-    fn probe(&mut self, search: &Search) -> Ran<bool> {
+    fn probe(&mut self, search: &Search) -> FaultResult<bool> {
         self.words.clear();
         if search.key.is_empty() {
             return Ok(true);
@@ -34,7 +34,7 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    pub fn as_of(&self, search: &Search) -> Ran<Option<DayNumber>> {
+    pub fn as_of(&self, search: &Search) -> FaultResult<Option<DayNumber>> {
         let Some(date) = &search.as_of else { return Ok(None) };
         let quickly = self
             .frame
@@ -45,10 +45,10 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(never)]
-    pub fn lookup(&mut self, lookup: &Lookup, outside: &mut impl Outside<'a>) -> Ran<()> {
+    pub fn lookup(&mut self, lookup: &Lookup, outside: &mut impl Outside<'a>) -> FaultResult<()> {
         let search = &lookup.search;
-        let (is_possible, date) =
-            (self.probe(search)?, self.as_of(search)?.unwrap_or(self.stage.today));
+        let is_possible = self.probe(search)?;
+        let date = self.as_of(search)?.unwrap_or(self.stage.today);
         let found = match search.within {
             Within::Exit => unreachable!("an exit is asked"),
             _ if !is_possible => None,
@@ -60,7 +60,7 @@ impl<'a> Machine<'a> {
             Within::Index(index) => self
                 .stage
                 .run
-                .finder(index)
+                .loaded_index(index)
                 .in_force(&self.words, date)
                 .map(|row| self.frame.slots[search.slot].lend(row)),
             Within::Token(token) => {
@@ -70,7 +70,7 @@ impl<'a> Machine<'a> {
         self.counters[search.counter + usize::from(found.is_none())] += 1;
         match (found, &lookup.required) {
             (Some(()), _) => {}
-            (None, None) => self.frame.forget(search.slot),
+            (None, None) => self.frame.set_missed(search.slot),
             (None, Some(_)) => return Err(self.missed(lookup)),
         }
         Ok(())
@@ -94,13 +94,15 @@ impl<'a> Machine<'a> {
         search: &Search,
         body: &'a [Statement],
         outside: &mut impl Outside<'a>,
-    ) -> GoesOn {
-        let (is_possible, date) = (self.probe(search)?, self.as_of(search)?);
-        let (mut goes_on, before) = (true, self.counters[search.counter]);
+    ) -> FaultResult<Flow> {
+        let is_possible = self.probe(search)?;
+        let date = self.as_of(search)?;
+        let mut flow = Flow::Continue;
+        let before = self.counters[search.counter];
         let mut run = |machine: &mut Self, outside: &mut _| {
             machine.counters[search.counter] += 1;
-            goes_on = machine.block(body, outside)?;
-            Ran::Ok(goes_on)
+            flow = machine.block(body, outside)?;
+            FaultResult::Ok(flow)
         };
         match search.within {
             Within::Buffer(entity) if is_possible => {
@@ -112,21 +114,21 @@ impl<'a> Machine<'a> {
                 );
                 for &held in &list.items {
                     self.frame.slots[search.slot].hold(held, || list.record(held));
-                    if !run(self, outside)? {
+                    if run(self, outside)? == Flow::Stop {
                         break;
                     }
                 }
                 self.lists.push(list);
             }
             Within::Index(index) if is_possible => {
-                let finder = self.stage.run.finder(index);
-                for row in finder
+                let loaded = self.stage.run.loaded_index(index);
+                for row in loaded
                     .find(&self.words)
                     .iter()
                     .filter(|row| date.is_none_or(|date| row.is_in_force(date)))
                 {
-                    self.frame.slots[search.slot].lend(finder.record(row));
-                    if !run(self, outside)? {
+                    self.frame.slots[search.slot].lend(loaded.record(row));
+                    if run(self, outside)? == Flow::Stop {
                         break;
                     }
                 }
@@ -134,7 +136,7 @@ impl<'a> Machine<'a> {
             _ => {}
         }
         self.counters[search.counter + 1] += u64::from(self.counters[search.counter] == before);
-        Ok(goes_on)
+        Ok(flow)
     }
 }
 
@@ -146,7 +148,7 @@ impl Frame<'_> {
         Probe { at, field, value }: &Probe,
         key: &Key,
         words: &mut Vec<u64>,
-    ) -> Ran<bool> {
+    ) -> FaultResult<bool> {
         Ok(match (value, &field.coding) {
             (Value::Number(number), Coding::Number(kind, _)) => {
                 let units =

@@ -19,9 +19,10 @@ impl Frame<'_> {
 
     #[inline(always)]
     fn short_field(&self, field: &Field) -> Option<Short> {
-        let (Coding::Number(kind, digits), true) = (&field.coding, field.shifts.is_empty()) else {
+        let Coding::Number(kind, digits) = &field.coding else { return None };
+        if !field.shifts.is_empty() {
             return None;
-        };
+        }
         let bytes = &self.slots[field.slot].bytes()[field.offset..field.offset + field.len];
         Some(Short { units: number::read_short(kind, bytes, *digits)?, scale: kind.scale.into() })
     }
@@ -50,9 +51,10 @@ impl Frame<'_> {
 
     #[inline(always)]
     pub fn store_short(&mut self, field: &Field, number: &Number) -> Option<()> {
-        let (Coding::Number(kind, digits), true) = (&field.coding, field.shifts.is_empty()) else {
+        let Coding::Number(kind, digits) = &field.coding else { return None };
+        if !field.shifts.is_empty() {
             return None;
-        };
+        }
         let units = self.short(number)?.cut_to(kind.scale.into())?.into();
         let out = &mut self.slots[field.slot].bytes_mut()[field.offset..field.offset + field.len];
         field.holds(kind, units).then(|| number::write(kind, units, *digits, out))

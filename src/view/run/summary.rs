@@ -21,7 +21,7 @@ const SPILL_WRITE_BYTES: usize = 256 << 10;
 #[derive(Default)]
 pub struct Accumulator {
     rows: Vec<u8>,
-    /// Where each row starts.
+    /// The offset of each row, hashed by its key.
     table: HashTable<usize>,
     hasher: RandomState,
 }
@@ -48,12 +48,12 @@ impl Accumulator {
         }
     }
 
-    /// Where the row with this key starts.
+    /// The offset of the row with this key.
     #[inline(always)]
     pub fn find(&self, key: impl Iterator<Item = u64> + Clone) -> Option<usize> {
-        let is_it =
+        let is_match =
             |&start: &usize| key.clone().zip(words(&self.rows[start..])).all(|(a, b)| a == b);
-        self.table.find(hash(&self.hasher, key.clone()), is_it).copied()
+        self.table.find(hash(&self.hasher, key.clone()), is_match).copied()
     }
 
     pub fn rows_mut(&mut self) -> &mut [u8] {
@@ -62,11 +62,11 @@ impl Accumulator {
 
     /// The memory that it may take: vectors and tables grow by doubling.
     #[inline]
-    pub fn weight(&self) -> usize {
+    pub fn heap_bytes(&self) -> usize {
         2 * (self.rows.len() + 2 * size_of::<usize>() * self.table.len())
     }
 
-    /// Where each row starts, in group order.
+    /// The offset of each row, in group order.
     fn sorted(&self, summary: &Summary) -> Vec<usize> {
         let mut starts: Vec<_> = (0..self.rows.len()).step_by(summary.row_len).collect();
         starts.sort_unstable_by_key(|&start| &self.rows[start..][..summary.key_len]);
@@ -87,7 +87,8 @@ fn fold(summary: &Summary, row: &mut [u8], other: &[u8]) {
         None => (false, false),
     };
     for (role, cell) in &summary.cells {
-        let (own, new) = (&mut row[cell.clone()], &other[cell.clone()]);
+        let own = &mut row[cell.clone()];
+        let new = &other[cell.clone()];
         let replaces = match role {
             Role::Sum => {
                 write_total(read_total(own) + read_total(new), own);
@@ -122,7 +123,8 @@ impl Spill {
         summary: &Summary,
         scratch: &Scratch,
     ) -> Result<()> {
-        let (starts, len) = (accumulator.sorted(summary), summary.row_len);
+        let starts = accumulator.sorted(summary);
+        let len = summary.row_len;
         let gather = |starts: &[usize]| {
             starts
                 .iter()
@@ -160,7 +162,8 @@ impl Spill {
         mut visit: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let mapping = self.file.map(ScratchFile::into_mapping).transpose()?;
-        let (spilled, len) = (mapping.as_deref().unwrap_or_default(), summary.row_len);
+        let spilled = mapping.as_deref().unwrap_or_default();
+        let len = summary.row_len;
         let mut runs: Vec<Box<dyn Iterator<Item = &[u8]>>> = Vec::new();
         for run in self.runs {
             runs.push(Box::new(spilled[run].chunks_exact(len)));
@@ -175,12 +178,14 @@ impl Spill {
             .iter_mut()
             .enumerate()
             .filter_map(|(run, rows)| Some(Reverse((rows.next()?, run))));
-        let (mut heads, mut finished) = (heads.collect::<BinaryHeap<_>>(), Vec::new());
+        let mut heads = heads.collect::<BinaryHeap<_>>();
+        let mut finished = Vec::new();
         while let Some(Reverse((row, run))) = heads.pop() {
             heads.extend(runs[run].next().map(|next| Reverse((next, run))));
-            match finished.is_empty() {
-                true => finished.extend_from_slice(row),
-                false => fold(summary, &mut finished, row),
+            if finished.is_empty() {
+                finished.extend_from_slice(row)
+            } else {
+                fold(summary, &mut finished, row)
             }
             if heads
                 .peek()

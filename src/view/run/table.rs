@@ -14,7 +14,7 @@ use crate::record::{Origin, Records, each_block};
 use crate::view::Keying;
 use crate::view::program::Index;
 
-/// About what a row takes in a finder, beside its key.
+/// The memory that a row takes in an index, roughly, beside its key.
 const OVERHEAD_BYTES: usize = 32;
 
 pub struct Rows {
@@ -70,23 +70,23 @@ impl Rows {
 
 /// A row, and the days on which it is in force.
 #[derive(Clone, Copy)]
-pub struct Row {
+pub struct DatedRow {
     number: u32,
     from: DayNumber,
     until: DayNumber,
 }
 
-impl Row {
+impl DatedRow {
     #[inline]
     pub fn is_in_force(&self, date: DayNumber) -> bool {
         (self.from..=self.until).contains(&date)
     }
 }
 
-pub struct Finder {
+pub struct LoadedIndex {
     rows: Arc<Rows>,
-    /// Those of one key lie together: by date for a LOOKUP, else as in the file.
-    order: Vec<Row>,
+    /// The rows, with those of one key together: by date for a LOOKUP, else as in the file.
+    order: Vec<DatedRow>,
     /// Each key's place in `order`, and its words.
     keys: Vec<Range<u32>>,
     words: Vec<u64>,
@@ -101,12 +101,13 @@ pub fn hash(hasher: &RandomState, words: impl Iterator<Item = u64>) -> u64 {
     hasher.finish()
 }
 
-impl Finder {
+impl LoadedIndex {
     pub fn new(rows: &Arc<Rows>, index: &Index) -> Result<Self> {
         let (words, mut order) = read_keys(rows, &index.keying)?;
         let key = &index.keying.key;
-        let (width, searched) = (key.words_of(key.fields.len()), key.words_of(index.fields));
-        let key_of = |row: &Row| &words[row.number as usize * width..][..width];
+        let width = key.words_of(key.fields.len());
+        let searched = key.words_of(index.fields);
+        let key_of = |row: &DatedRow| &words[row.number as usize * width..][..width];
         order.sort_by_key(|row| (key_of(row), row.from));
         for versions in order.chunk_by_mut(|a, b| key_of(a) == key_of(b)) {
             if let Some(pair) =
@@ -120,13 +121,16 @@ impl Finder {
         if !index.is_unique {
             order.sort_by_key(|row| (&key_of(row)[..searched], row.number));
         }
-        let (mut keys, mut kept_words, mut start) = (Vec::new(), Vec::new(), 0);
+        let mut keys = Vec::new();
+        let mut kept_words = Vec::new();
+        let mut start = 0;
         for group in order.chunk_by(|a, b| key_of(a)[..searched] == key_of(b)[..searched]) {
             kept_words.extend_from_slice(&key_of(&group[0])[..searched]);
             keys.push(start..start + group.len() as u32);
             start += group.len() as u32;
         }
-        let (mut table, hasher) = (HashTable::with_capacity(keys.len()), RandomState::default());
+        let mut table = HashTable::with_capacity(keys.len());
+        let hasher = RandomState::default();
         let hash_of = |&at: &u32| {
             hash(&hasher, kept_words[at as usize * searched..][..searched].iter().copied())
         };
@@ -138,11 +142,11 @@ impl Finder {
 
     /// The rows whose key starts with `words`.
     #[inline(always)]
-    pub fn find(&self, words: &[u64]) -> &[Row] {
-        let is_it = |&at: &u32| {
+    pub fn find(&self, words: &[u64]) -> &[DatedRow] {
+        let is_match = |&at: &u32| {
             self.words[at as usize * words.len()..].iter().zip(words).all(|(a, b)| a == b)
         };
-        let Some(&at) = self.table.find(hash(&self.hasher, words.iter().copied()), is_it) else {
+        let Some(&at) = self.table.find(hash(&self.hasher, words.iter().copied()), is_match) else {
             return &[];
         };
         let Range { start, end } = self.keys[at as usize];
@@ -157,7 +161,7 @@ impl Finder {
     }
 
     #[inline(always)]
-    pub fn record(&self, row: &Row) -> &[u8] {
+    pub fn record(&self, row: &DatedRow) -> &[u8] {
         self.rows.get(row.number)
     }
 }
@@ -166,8 +170,10 @@ impl Finder {
 fn read_keys(
     rows: &Rows,
     Keying { key, effective, until }: &Keying,
-) -> Result<(Vec<u64>, Vec<Row>)> {
-    let (mut words, mut row_words, mut order) = (Vec::new(), key.blank_words(), Vec::new());
+) -> Result<(Vec<u64>, Vec<DatedRow>)> {
+    let mut words = Vec::new();
+    let mut row_words = key.blank_words();
+    let mut order = Vec::new();
     for (number, record) in (0..).zip(rows.bytes.chunks_exact(rows.record_len)) {
         if !key.extract(record, &mut row_words) {
             let rules = &Rules::new(Kind::Event, rows.record_len, key.clone());
@@ -180,13 +186,13 @@ fn read_keys(
             field.map_or(Ok(DayNumber(open)), |field| rows.date(number, field))
         };
         let until = date(until.as_ref().filter(|until| !until.is_open(record)), u32::MAX)?;
-        order.push(Row { number, from: date(effective.as_ref(), 0)?, until });
+        order.push(DatedRow { number, from: date(effective.as_ref(), 0)?, until });
     }
     Ok((words, order))
 }
 
-/// A version is in force only until the next one is.
-fn end_at_successors(versions: &mut [Row]) {
+/// Ends each version on the day before the next one starts.
+fn end_at_successors(versions: &mut [DatedRow]) {
     let mut last_day = DayNumber(u32::MAX);
     for same_date in versions.chunk_by_mut(|a, b| a.from == b.from).rev() {
         same_date.iter_mut().for_each(|row| row.until = row.until.min(last_day));

@@ -19,7 +19,8 @@ fn each_example_in_the_guide_gives_what_the_guide_says() {
             panic!("{section}")
         };
         assert!(views.iter().any(|file| *file == view[1..]), "{view} is in no file");
-        let (sandbox, mut transcript) = (examples(), String::new());
+        let sandbox = examples();
+        let mut transcript = String::new();
         for step in console.replace("\\\n", "").split("\n$ ").skip(1) {
             let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
             match command.split_once(' ').unwrap() {

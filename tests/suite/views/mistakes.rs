@@ -99,7 +99,8 @@ fn nesting_past_the_limit_is_refused_and_long_views_are_not() {
             .fails(12, "check");
         assert!(message.contains("deeper than 32") && message.len() < 2000, "{message}");
     }
-    let (sum, branches) = (" + 1".repeat(50_000), "ELSEIF 1 = 2 THEN\n".repeat(5000));
+    let sum = " + 1".repeat(50_000);
+    let branches = "ELSEIF 1 = 2 THEN\n".repeat(5000);
     let pipes: String = (0..200)
         .map(|n| {
             format!("VIEW w{n} READS p{n} WRITE(SOURCE=INPUT, DEST=PIPE={{p{}}}) ENDVIEW\n", n + 1)

@@ -46,8 +46,8 @@ fn a_publication_that_was_cut_short_is_finished_by_the_next_writer() {
 
 #[test]
 fn outputs_reach_a_folder_on_another_disk() {
-    let (sandbox, elsewhere) =
-        (examples(), tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+    let sandbox = examples();
+    let elsewhere = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     std::os::unix::fs::symlink(elsewhere.path(), sandbox.path("out")).unwrap();
     sandbox.ok(ROLL);
     assert!(sandbox.files("out").into_keys().eq(["out/2026-03-04/orphans.csv"]));

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::Rows;
-use super::recipe::{Operation, Recipe};
+use super::plan::{BAD, BulkPlan, Operation};
+use super::rows::BatchRows;
 use crate::codec::number::{self, Digits};
 use crate::codec::{DayNumber, load_word};
 use crate::copybook::{Number, Storage};
@@ -11,11 +11,8 @@ use crate::error::Result;
 use crate::merge::{Held, List, Walk};
 use crate::view::run::dates;
 use crate::view::run::stage::Stage;
-use crate::view::run::table::Finder;
+use crate::view::run::table::LoadedIndex;
 use crate::view::syntax::{Operator, Order};
-
-/// Stands for a number or a verdict that could not be had.
-pub const BAD: i64 = i64::MIN;
 
 #[derive(Default)]
 struct Column<'a> {
@@ -34,17 +31,17 @@ struct Versions<'a> {
 }
 
 #[derive(Default)]
-pub struct Columns<'a> {
+pub struct ColumnBatch<'a> {
     input: Vec<&'a [u8]>,
     /// Where each common key's records end.
     key_ends: Vec<usize>,
     /// One for each lookup in a buffer.
     versions: Vec<Versions<'a>>,
     columns: Vec<Column<'a>>,
-    pub(super) rows: Rows,
+    pub(super) rows: BatchRows,
 }
 
-impl<'a> Columns<'a> {
+impl<'a> ColumnBatch<'a> {
     pub fn len(&self) -> usize {
         self.input.len()
     }
@@ -87,12 +84,12 @@ impl<'a> Columns<'a> {
     #[inline]
     pub fn add_key(
         &mut self,
-        recipe: &Recipe,
+        bulk_plan: &BulkPlan,
         list: &List<'a>,
         walk: &mut Walk<'a, '_>,
     ) -> Result<bool> {
         let mut is_lent = list.is_lent();
-        for entity in recipe.entities() {
+        for entity in bulk_plan.entities() {
             is_lent &= walk.buffer(entity)?.is_lent();
         }
         if !is_lent {
@@ -100,7 +97,7 @@ impl<'a> Columns<'a> {
         }
         self.input.extend(list.items.iter().map(|held| held.lent().unwrap_or_default()));
         self.key_ends.push(self.input.len());
-        for (at, entity) in recipe.entities().enumerate() {
+        for (at, entity) in bulk_plan.entities().enumerate() {
             if at == self.versions.len() {
                 self.versions.push(Versions::default());
             }
@@ -115,11 +112,12 @@ impl<'a> Columns<'a> {
         Ok(true)
     }
 
-    pub(super) fn work_out(&mut self, recipe: &Recipe, stage: &'a Stage<'a>) {
+    pub(super) fn work_out(&mut self, bulk_plan: &BulkPlan, stage: &'a Stage<'a>) {
         let Self { input, key_ends, versions, columns, .. } = self;
-        columns.resize_with(recipe.operations.len(), Column::default);
-        let (mut versions, today) = (versions.iter(), vec![stage.today.0.into(); input.len()]);
-        for (at, operation) in recipe.operations.iter().enumerate() {
+        columns.resize_with(bulk_plan.operations.len(), Column::default);
+        let mut versions = versions.iter();
+        let today = vec![stage.today.0.into(); input.len()];
+        for (at, operation) in bulk_plan.operations.iter().enumerate() {
             let (earlier, [column, ..]) = columns.split_at_mut(at) else {
                 unreachable!("it has a column")
             };
@@ -140,9 +138,9 @@ impl<'a> Columns<'a> {
                 Operation::InTable { slot, index, ref key, date } => {
                     found(slot);
                     let words: Vec<_> = key.iter().map(|&word| &earlier[word].values[..]).collect();
-                    column.find_rows(stage.run.finder(index), &words, days(date));
+                    column.find_rows(stage.run.loaded_index(index), &words, days(date));
                     for &word in key {
-                        if let Operation::KeyWord(number) = recipe.operations[word] {
+                        if let Operation::KeyWord(number) = bulk_plan.operations[word] {
                             column.spoil(&earlier[number]);
                         }
                     }
@@ -167,7 +165,8 @@ impl<'a> Column<'a> {
     #[inline(always)]
     fn put(&mut self, row: usize, found: Option<&'a [u8]>) {
         if let Some(record) = found {
-            (self.values[row], self.records[row]) = (1, record);
+            self.values[row] = 1;
+            self.records[row] = record;
         }
     }
 
@@ -177,7 +176,8 @@ impl<'a> Column<'a> {
         key_ends: &[usize],
         days: &[i64],
     ) {
-        let (mut first_row, mut start) = (0, 0);
+        let mut first_row = 0;
+        let mut start = 0;
         for (&key_end, &end) in key_ends.iter().zip(ends) {
             let versions = &all[std::mem::replace(&mut start, end)..end];
             let mut by_then = 0;
@@ -195,13 +195,14 @@ impl<'a> Column<'a> {
         }
     }
 
-    fn find_rows(&mut self, finder: &'a Finder, key: &[&[i64]], days: &[i64]) {
-        let (mut words, mut found) = (vec![0; key.len()], None);
+    fn find_rows(&mut self, loaded: &'a LoadedIndex, key: &[&[i64]], days: &[i64]) {
+        let mut words = vec![0; key.len()];
+        let mut found = None;
         for row in 0..days.len() {
             let repeats = |column: &[i64]| column[row] == column[row - 1];
             if row == 0 || !repeats(days) || !key.iter().copied().all(repeats) {
                 words.iter_mut().zip(key).for_each(|(word, column)| *word = column[row] as u64);
-                found = finder.in_force(&words, DayNumber(days[row] as u32));
+                found = loaded.in_force(&words, DayNumber(days[row] as u32));
             }
             self.put(row, found);
         }
@@ -224,7 +225,8 @@ fn compute(operation: &Operation, earlier: &[Column], out: &mut Vec<i64>) {
             read_numbers(&earlier[record], offset..offset + len, kind, digits, out)
         }
         Operation::Word { record, offset, len, padding } => {
-            let (records, kept) = (earlier[record].records.iter(), u64::MAX << (64 - 8 * len));
+            let records = earlier[record].records.iter();
+            let kept = u64::MAX << (64 - 8 * len);
             out.extend(records.map(|record| match record[offset..].first_chunk() {
                 Some(word) => (u64::from_be_bytes(*word) & kept | padding) as i64,
                 None => {

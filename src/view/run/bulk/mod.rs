@@ -1,15 +1,16 @@
 //! The fast path for reports: views that only select, look up and summarise run a batch of records
 //! at a time, one operation after another. Views of one input share the operations they have in common.
 //!
-//! `recipe` recognises such views, and `columns` works their operations out. Whatever is unusual in
+//! `plan` recognises such views, and `columns` works their operations out. Whatever is unusual in
 //! a record (a fault, a new group, a large number) is left to the machine, which takes that record
 //! up at the statement where it was met.
 
 mod columns;
-mod recipe;
+mod plan;
+mod rows;
 
-pub use columns::Columns;
-pub use recipe::Recipe;
+pub use columns::ColumnBatch;
+pub use plan::BulkPlan;
 
 use super::machine::Machine;
 use super::outside::Outside;
@@ -19,60 +20,29 @@ use crate::view::fault::Fault;
 use crate::view::program::{Action, Summary};
 use crate::view::summary_cell::{ordered, read_ordered, read_total, write_total};
 use crate::view::syntax::Role;
-use columns::BAD;
-use recipe::{Course, Stride};
+use plan::{BAD, BulkStep, BulkView};
+use rows::BatchRows;
 
 /// Few enough that a batch's records and columns stay in the processor's cache.
 pub const BATCH_RECORDS: usize = 512;
 
-/// One view's way through a batch.
-#[derive(Default)]
-pub struct Rows {
-    /// Those that are still selected.
-    live: Vec<u32>,
-    /// Where the group of each is.
-    groups: Vec<usize>,
-    /// Those left to the machine, each with the statement to go on from.
-    left: Vec<(u32, usize)>,
-}
-
-impl Rows {
-    /// Keeps the rows that `verdict` gives 1, and leaves those that it gives [`BAD`] to the machine.
-    /// Returns how many it gave 0.
-    #[inline(always)]
-    fn sift(&mut self, statement: usize, verdict: impl Fn(usize) -> i64) -> u64 {
-        let (before, mut kept) = (self.live.len() + self.left.len(), 0);
-        for at in 0..self.live.len() {
-            let row = self.live[at];
-            let verdict = verdict(row as usize);
-            if verdict == BAD {
-                self.left.push((row, statement));
-            }
-            self.live[kept] = row;
-            kept += usize::from(verdict == 1);
-        }
-        self.live.truncate(kept);
-        (before - kept - self.left.len()) as u64
-    }
-}
-
 impl<'a> Machine<'a> {
-    /// Runs the views of `recipe` on the batch in `columns`. A fault comes with its row.
+    /// Runs the views of `bulk_plan` on the batch in `columns`. A fault comes with its row.
     pub fn run_bulk(
         &mut self,
-        recipe: &'a Recipe,
-        columns: &mut Columns<'a>,
+        bulk_plan: &'a BulkPlan,
+        columns: &mut ColumnBatch<'a>,
         outside: &mut impl Outside<'a>,
     ) -> Result<(), (usize, Box<Fault>)> {
-        columns.work_out(recipe, self.stage);
+        columns.work_out(bulk_plan, self.stage);
         let mut rows = std::mem::take(&mut columns.rows);
-        for course in &recipe.courses {
+        for bulk_view in &bulk_plan.views {
             rows.live.clear();
             rows.live.extend(0..columns.len() as u32);
-            self.follow(course, columns, &mut rows);
+            self.run_view_in_bulk(bulk_view, columns, &mut rows);
             rows.left.sort_unstable();
             for (row, statement) in rows.left.drain(..) {
-                self.take_up(course, columns, row as usize, statement, outside)
+                self.resume_row(bulk_view, columns, row as usize, statement, outside)
                     .map_err(|fault| (row as usize, fault))?;
             }
         }
@@ -80,26 +50,33 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn follow(&mut self, course: &Course, columns: &Columns, rows: &mut Rows) {
+    fn run_view_in_bulk(
+        &mut self,
+        bulk_view: &BulkView,
+        columns: &ColumnBatch,
+        rows: &mut BatchRows,
+    ) {
         let program = self.stage.run.program;
-        let first_counter = program.views[course.view].counters.start;
+        let first_counter = program.views[bulk_view.view].counters.start;
         self.counters[first_counter] += rows.live.len() as u64;
-        for (statement, stride) in course.strides.iter().enumerate() {
-            match *stride {
-                Stride::Select(test) => {
+        for (statement, step) in bulk_view.steps.iter().enumerate() {
+            match *step {
+                BulkStep::Select(test) => {
                     let verdicts = columns.values(test);
-                    self.counters[first_counter + 1] += rows.sift(statement, |row| verdicts[row]);
+                    self.counters[first_counter + 1] +=
+                        rows.retain_by(statement, |row| verdicts[row]);
                 }
-                Stride::Lookup { column, counter, is_required, .. } => {
+                BulkStep::Lookup { column, counter, is_required, .. } => {
                     let found = columns.values(column);
                     if is_required || columns.has_bad(column) {
-                        rows.sift(statement, |row| {
+                        rows.retain_by(statement, |row| {
                             if found[row] == 1 || found[row] == 0 && !is_required { 1 } else { BAD }
                         });
                     }
-                    let hits = match columns.is_all_ones(column) {
-                        true => rows.live.len() as i64,
-                        false => rows.live.iter().map(|&row| found[row as usize]).sum(),
+                    let hits = if columns.is_all_ones(column) {
+                        rows.live.len() as i64
+                    } else {
+                        rows.live.iter().map(|&row| found[row as usize]).sum()
                     };
                     self.counters[counter] += hits as u64;
                     self.counters[counter + 1] += rows.live.len() as u64 - hits as u64;
@@ -107,34 +84,34 @@ impl<'a> Machine<'a> {
             }
         }
         add_up(
-            course,
+            bulk_view,
             columns,
             rows,
-            &program.summaries[course.summary],
-            &mut self.accumulators[course.summary],
+            &program.summaries[bulk_view.summary],
+            &mut self.accumulators[bulk_view.summary],
         );
     }
 
-    fn take_up(
+    fn resume_row(
         &mut self,
-        course: &Course,
-        columns: &Columns<'a>,
+        bulk_view: &BulkView,
+        columns: &ColumnBatch<'a>,
         row: usize,
         statement: usize,
         outside: &mut impl Outside<'a>,
     ) -> Result<(), Box<Fault>> {
         let program = self.stage.run.program;
-        let view = &program.views[course.view];
+        let view = &program.views[bulk_view.view];
         self.frame.slots[program.catalog.number(view.uses.reads)].lend(columns.input(row));
-        for (at, stride) in course.strides.iter().enumerate().take(statement + 1) {
-            let Stride::Lookup { column, slot, .. } = *stride else { continue };
+        for (at, step) in bulk_view.steps.iter().enumerate().take(statement + 1) {
+            let BulkStep::Lookup { column, slot, .. } = *step else { continue };
             match (columns.values(column)[row], &view.body[at].action) {
                 (1, _) => self.frame.slots[slot].lend(columns.record(column, row)),
                 // The buffer has moved on, so a REQUIRED lookup cannot be made again.
                 (0, Action::Lookup(lookup)) if at == statement => {
                     return Err(self.missed(lookup).at(view.body[at].site));
                 }
-                _ => self.frame.forget(slot),
+                _ => self.frame.set_missed(slot),
             }
         }
         self.block(&view.body[statement..], outside).map(drop)
@@ -142,20 +119,20 @@ impl<'a> Machine<'a> {
 }
 
 fn add_up(
-    course: &Course,
-    columns: &Columns,
-    rows: &mut Rows,
+    bulk_view: &BulkView,
+    columns: &ColumnBatch,
+    rows: &mut BatchRows,
     summary: &Summary,
     accumulator: &mut Accumulator,
 ) {
-    let statement = course.strides.len();
-    for &(column, ref fitting) in &course.values {
+    let statement = bulk_view.steps.len();
+    for &(column, ref fitting) in &bulk_view.values {
         if columns.has_bad(column) || *fitting.start() > BAD + 1 {
             let values = columns.values(column);
-            rows.sift(statement, |row| if fitting.contains(&values[row]) { 1 } else { BAD });
+            rows.retain_by(statement, |row| if fitting.contains(&values[row]) { 1 } else { BAD });
         }
     }
-    match course.key[..] {
+    match bulk_view.key[..] {
         [] => find_groups(accumulator, [], rows, statement),
         [a] => find_groups(accumulator, [a].map(|word| columns.values(word)), rows, statement),
         [a, b] => {
@@ -165,14 +142,14 @@ fn add_up(
             find_groups(accumulator, [a, b, c].map(|word| columns.values(word)), rows, statement)
         }
         _ => {
-            let word = |at: usize| columns.values(course.key[at]);
+            let word = |at: usize| columns.values(bulk_view.key[at]);
             find_groups_by(rows, statement, |row| {
-                accumulator.find((0..course.key.len()).map(|at| word(at)[row] as u64))
+                accumulator.find((0..bulk_view.key.len()).map(|at| word(at)[row] as u64))
             });
         }
     }
     let held = accumulator.rows_mut();
-    for (&(column, _), (role, cell)) in course.values.iter().zip(&summary.cells) {
+    for (&(column, _), (role, cell)) in bulk_view.values.iter().zip(&summary.cells) {
         let values = columns.values(column);
         let cells = rows
             .live
@@ -197,7 +174,7 @@ fn add_up(
 fn find_groups<const WORDS: usize>(
     accumulator: &Accumulator,
     key: [&[i64]; WORDS],
-    rows: &mut Rows,
+    rows: &mut BatchRows,
     statement: usize,
 ) {
     find_groups_by(rows, statement, |row| {
@@ -207,7 +184,7 @@ fn find_groups<const WORDS: usize>(
 
 #[inline(always)]
 fn find_groups_by(
-    Rows { live, groups, left }: &mut Rows,
+    BatchRows { live, groups, left }: &mut BatchRows,
     statement: usize,
     find: impl Fn(usize) -> Option<usize>,
 ) {
@@ -219,7 +196,8 @@ fn find_groups_by(
             left.push((row, statement));
             continue;
         };
-        (live[kept], groups[kept]) = (row, start);
+        live[kept] = row;
+        groups[kept] = start;
         kept += 1;
     }
     live.truncate(kept);

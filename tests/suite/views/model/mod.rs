@@ -57,7 +57,8 @@ fn view(random: &mut Rng, earlier: &[View], joined: Option<&View>, has_phases: b
     let mut scope = *random.choice(&SCOPES[..4 + usize::from(source == "snapshot")]).unwrap();
     let mut searchable = vec!["rows".to_owned()];
     if let Some(joined) = joined {
-        (source, scope) = (joined.source.clone(), joined.scope);
+        source = joined.source.clone();
+        scope = joined.scope;
         searchable.push(format!("t{}", number - 1));
     }
     let has_buffer = ENTITIES.contains(&&*source);
@@ -75,7 +76,8 @@ fn view(random: &mut Rng, earlier: &[View], joined: Option<&View>, has_phases: b
         source = format!("t{}", number - 1);
     }
     let scope = if ENTITIES.contains(&&*source) { scope } else { "" };
-    let (name, needs) = (format!("w{number}"), vec![source.clone()]);
+    let name = format!("w{number}");
+    let needs = vec![source.clone()];
     let view = View {
         name,
         source,
@@ -97,7 +99,9 @@ fn view(random: &mut Rng, earlier: &[View], joined: Option<&View>, has_phases: b
 
 /// Views whose written order is also their running order, in teams.
 fn teams(random: &mut Rng) -> (Vec<View>, Vec<usize>) {
-    let (mut views, mut starts, has_phases) = (Vec::<View>::new(), Vec::new(), random.bool());
+    let mut views = Vec::<View>::new();
+    let mut starts = Vec::new();
+    let has_phases = random.bool();
     while views.len() < 6 {
         let token = format!("t{}", views.len().wrapping_sub(1));
         let joined = views.last().filter(|last| last.writes.contains(&token));
@@ -120,8 +124,9 @@ fn teams(random: &mut Rng) -> (Vec<View>, Vec<usize>) {
 }
 
 fn run(seed: u64) -> usize {
-    let (random, sandbox, mut model) =
-        (&mut Rng::with_seed(seed), Sandbox::with_copybook(COPYBOOK), Model::default());
+    let random = &mut Rng::with_seed(seed);
+    let sandbox = Sandbox::with_copybook(COPYBOOK);
+    let mut model = Model::default();
     let (views, starts) = teams(random);
     let text: String = views.iter().map(View::to_string).collect();
     let summary_bytes = random.choice([0, 1 << 20]).unwrap();
@@ -156,17 +161,19 @@ fn run(seed: u64) -> usize {
         roll = roll.feed(entity, sandbox.write(entity, bytes(&parts[2])).path(entity));
         model.entities.insert(entity, parts);
     }
-    let (repository, twin) =
-        (open(&sandbox, random), seed.is_multiple_of(3).then(|| Twin::of(&sandbox)));
+    let repository = open(&sandbox, random);
+    let twin = seed.is_multiple_of(3).then(|| Twin::of(&sandbox));
     let report = repository
         .roll(&roll)
         .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"))
         .report;
 
-    twin.iter().for_each(|twin| twin.follow(&sandbox, &roll, &report, 3));
+    if let Some(twin) = twin {
+        twin.follow(&sandbox, &roll, &report, 3);
+    }
 
     let numbered: Vec<_> = views.iter().enumerate().collect();
-    numbered.chunk_by(|_, (next, _)| !starts.contains(next)).for_each(|team| model.run(team));
+    numbered.chunk_by(|_, (next, _)| !starts.contains(next)).for_each(|group| model.run(group));
     model.written.entry("all".into()).or_default().sort_by_key(|&(key, view, _)| (key, view));
     for entity in &ENTITIES[..3] {
         assert!(

@@ -156,8 +156,8 @@ impl Model {
     }
 
     /// Runs views that a token joins, or one view.
-    pub fn run(&mut self, team: &[(usize, &View)]) {
-        let (_, View { source, scope, .. }) = team[0];
+    pub fn run(&mut self, group: &[(usize, &View)]) {
+        let (_, View { source, scope, .. }) = group[0];
         let input = match *scope {
             _ if !ENTITIES.contains(&&**source) => self.listed(source),
             "FROM ALL" => self.exported(source, None),
@@ -172,7 +172,7 @@ impl Model {
                 .last()
                 .filter(|prior| prior.key == record.key || !ENTITIES.contains(&&**source));
             let mut tokens = BTreeMap::<String, Record>::new();
-            for &(number, view) in team {
+            for &(number, view) in group {
                 let Some(record) = (view.source == *source)
                     .then_some(record)
                     .or(tokens.get(&view.source))
@@ -197,13 +197,12 @@ impl Model {
                     let row = groups.entry(group).or_insert(Record { cents: 0, ..record.clone() });
                     row.date = row.date.min(record.date);
                     if view.is_report {
-                        (row.key, row.flag) = (row.key.max(record.key), "R");
+                        row.key = row.key.max(record.key);
+                        row.flag = "R";
                         row.cents += cents(frame.number(summed));
                     } else {
-                        (row.key, row.text) = (
-                            record.key,
-                            std::cmp::max_by_key(row.text, record.text, |text| rank(text)),
-                        );
+                        row.key = record.key;
+                        row.text = std::cmp::max_by_key(row.text, record.text, |text| rank(text));
                         row.cents += cents(modulo(frame.number(summed), 2) - ten(SCALE));
                     }
                 }
@@ -244,10 +243,8 @@ impl Model {
                 });
             }
             Statement::Write { to, from, sub_key, deletes, amount } => {
-                let (key, cents) = (
-                    frame.records[""].key,
-                    cents(modulo(frame.number(amount), 1000) - 500 * ten(SCALE)),
-                );
+                let key = frame.records[""].key;
+                let cents = cents(modulo(frame.number(amount), 1000) - 500 * ten(SCALE));
                 let record = Record {
                     key,
                     sub_key: *sub_key,

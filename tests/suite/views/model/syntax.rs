@@ -200,8 +200,13 @@ impl fmt::Display for Test {
 impl fmt::Display for Search {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} IN {}", self.alias, self.source)?;
-        self.key.iter().try_for_each(|key| write!(f, " KEY({key})"))?;
-        self.as_of.iter().try_for_each(|date| write!(f, " ASOF {date}"))
+        if let Some(key) = &self.key {
+            write!(f, " KEY({key})")?;
+        }
+        if let Some(date) = &self.as_of {
+            write!(f, " ASOF {date}")?;
+        }
+        Ok(())
     }
 }
 
@@ -221,8 +226,8 @@ fn block(body: &[Statement]) -> String {
                 token if token.starts_with('t') => "TOKEN",
                 _ => "FILE",
             };
-            let (from, flag) =
-                (if from.is_empty() { "INPUT" } else { from }, if *deletes { "D" } else { "A" });
+            let from = if from.is_empty() { "INPUT" } else { from };
+            let flag = if *deletes { "D" } else { "A" };
             format!(
                 "RECORD event FROM {from} SET K = {{K}} SET S = {sub_key} SET F = {flag:?} SET N = MOD({amount}, 1000) - 500 WRITE(DEST={medium}={{{to}}})\n"
             )
@@ -242,7 +247,9 @@ impl fmt::Display for View {
             self.scope,
             block(&self.body)
         )?;
-        if let (Some(number), true) = (&self.summed, self.is_report) {
+        if self.is_report
+            && let Some(number) = &self.summed
+        {
             writeln!(
                 f,
                 "COLUMN K PIC 99 MAX = {{K}} COLUMN S PIC 9 GROUP = {{S}} COLUMN D PIC 9(8) MIN = {{D}}"

@@ -2,7 +2,6 @@
 
 use std::ops::RangeInclusive;
 
-use super::columns::BAD;
 use crate::codec::number::{self, Digits};
 use crate::copybook::{self, Class};
 use crate::merge::Selection;
@@ -10,6 +9,9 @@ use crate::view::Program;
 use crate::view::field::{Coding, Field};
 use crate::view::program::{Action, Lookup, Number, Route, Statement, Test, Text, Value, Within};
 use crate::view::syntax::{Operator, Order, Role};
+
+/// Stands for a number or a verdict that could not be had.
+pub const BAD: i64 = i64::MIN;
 
 const WORD_BYTES: usize = 8;
 /// A number of so many digits always fits a column.
@@ -66,32 +68,32 @@ pub enum Operation {
 }
 
 /// The views of one input.
-pub struct Recipe {
+pub struct BulkPlan {
     /// The input's slot, and which records of an entity are read.
     pub slot: usize,
     pub selection: Selection,
     pub(super) operations: Vec<Operation>,
-    pub(super) courses: Vec<Course>,
+    pub(super) views: Vec<BulkView>,
 }
 
-/// One view: a stride for each statement before its columns.
-pub struct Course {
+/// One view, with a step for each statement before its columns.
+pub struct BulkView {
     pub view: usize,
-    pub strides: Vec<Stride>,
+    pub steps: Vec<BulkStep>,
     pub summary: usize,
     pub key: Vec<usize>,
     /// By cell: its column, and the units that surely fit it.
     pub values: Vec<(usize, RangeInclusive<i64>)>,
 }
 
-pub enum Stride {
+pub enum BulkStep {
     Select(usize),
     Lookup { column: usize, slot: usize, counter: usize, is_required: bool },
 }
 
-impl Recipe {
+impl BulkPlan {
     pub fn new(slot: usize, selection: Selection) -> Self {
-        Self { slot, selection, operations: vec![Operation::Input], courses: Vec::new() }
+        Self { slot, selection, operations: vec![Operation::Input], views: Vec::new() }
     }
 
     /// False, with nothing changed, if the view cannot run in bulk.
@@ -102,9 +104,9 @@ impl Recipe {
             records: vec![(self.slot, 0)],
             is_in_summary: false,
         };
-        let Some(course) = reader.course(view) else { return false };
+        let Some(bulk_view) = reader.bulk_view(view) else { return false };
         self.operations = reader.operations;
-        self.courses.push(course);
+        self.views.push(bulk_view);
         true
     }
 
@@ -147,48 +149,47 @@ impl Translator<'_> {
         })
     }
 
-    fn course(&mut self, view: usize) -> Option<Course> {
+    fn bulk_view(&mut self, view: usize) -> Option<BulkView> {
         let (write, body) = self.program.views[view].body.split_last()?;
         let Action::Write { to: Route::Summary(number), .. } = write.action else { return None };
         let summary = &self.program.summaries[number];
         let (before, columns) =
             body.split_at(body.len().checked_sub(summary.groups.len() + summary.cells.len())?);
-        let strides =
-            before.iter().map(|statement| self.stride(statement)).collect::<Option<_>>()?;
-        let mut course =
-            Course { view, strides, summary: number, key: Vec::new(), values: Vec::new() };
+        let steps = before.iter().map(|statement| self.step(statement)).collect::<Option<_>>()?;
+        let mut bulk_view =
+            BulkView { view, steps, summary: number, key: Vec::new(), values: Vec::new() };
         self.is_in_summary = true;
         for Statement { action, .. } in columns {
             // Each cell must be filled once, in its turn.
             let is_key = |to: &Field| {
-                to.offset == WORD_BYTES * course.key.len() && to.offset < summary.key_len
+                to.offset == WORD_BYTES * bulk_view.key.len() && to.offset < summary.key_len
             };
             match action {
                 Action::Copy { to, from } if is_key(to) => {
-                    course.key.extend(self.words(from, to, false)?)
+                    bulk_view.key.extend(self.words(from, to, false)?)
                 }
                 Action::SetText(to, Text::Field(from)) if is_key(to) => {
-                    course.key.extend(self.words(from, to, false)?)
+                    bulk_view.key.extend(self.words(from, to, false)?)
                 }
                 Action::SetNumber(to, value) if is_key(to) => {
-                    course.key.extend(self.ordered(value, to)?)
+                    bulk_view.key.extend(self.ordered(value, to)?)
                 }
                 Action::SetNumber(to, value) => {
                     let (role, _) = summary
                         .cells
-                        .get(course.values.len())
+                        .get(bulk_view.values.len())
                         .filter(|(_, cell)| cell.start == to.offset)?;
-                    course.values.push(self.cell(*role, to, value)?);
+                    bulk_view.values.push(self.cell(*role, to, value)?);
                 }
                 _ => return None,
             }
         }
-        Some(course)
+        Some(bulk_view)
     }
 
-    fn stride(&mut self, statement: &Statement) -> Option<Stride> {
+    fn step(&mut self, statement: &Statement) -> Option<BulkStep> {
         let Lookup { search, required } = match &statement.action {
-            Action::Select(test) => return self.test(test).map(Stride::Select),
+            Action::Select(test) => return self.test(test).map(BulkStep::Select),
             Action::Lookup(lookup) => &**lookup,
             _ => return None,
         };
@@ -229,7 +230,7 @@ impl Translator<'_> {
         };
         let column = self.column(operation);
         self.records.push((search.slot, column));
-        Some(Stride::Lookup {
+        Some(BulkStep::Lookup {
             column,
             slot: search.slot,
             counter: search.counter,
@@ -361,7 +362,8 @@ impl Translator<'_> {
         let (decisive, parts) = match test {
             Test::Found(slot) => return self.record(*slot),
             Test::Not(test) => {
-                let (left, right) = (self.test(test)?, self.column(Operation::Constant(0)));
+                let left = self.test(test)?;
+                let right = self.column(Operation::Constant(0));
                 return Some(self.column(Operation::Compare {
                     left,
                     order: Order::Equal,
@@ -397,9 +399,11 @@ impl Translator<'_> {
     }
 
     fn compare_numbers(&mut self, left: &Number, order: Order, right: &Number) -> Option<usize> {
-        let (left, right) = (self.number(left)?, self.number(right)?);
+        let left = self.number(left)?;
+        let right = self.number(right)?;
         let scale = left.1.max(right.1);
-        let (left, right) = (self.widened(left, scale)?, self.widened(right, scale)?);
+        let left = self.widened(left, scale)?;
+        let right = self.widened(right, scale)?;
         Some(self.column(Operation::Compare { left, order, right, unsigned: false }))
     }
 
@@ -413,7 +417,8 @@ impl Translator<'_> {
             }
             _ => None,
         };
-        let (left, right) = (word(left)?, word(right)?);
+        let left = word(left)?;
+        let right = word(right)?;
         Some(self.column(Operation::Compare { left, order, right, unsigned: true }))
     }
 }

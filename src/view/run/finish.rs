@@ -1,0 +1,95 @@
+//! Ends a step: its summaries' rows are written, or handed from a shard to the process that ends it.
+
+use super::machine::{Flow, Machine};
+use super::origin::RecordOrigin;
+use super::outside::Outside;
+use super::stage::Stage;
+use super::summary::Accumulator;
+use crate::error::Result;
+use crate::parallel::ordered::lock;
+use crate::record::Gather;
+use crate::view::fault::FaultResult;
+use crate::view::program::Summary;
+
+impl Stage<'_> {
+    /// Hands `visit` the rows of summary number `number` so far, in group order.
+    fn drain(
+        &self,
+        pooled: &mut [Vec<Accumulator>],
+        number: usize,
+        visit: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let accumulators: Vec<_> =
+            pooled.iter_mut().map(|all| std::mem::take(&mut all[number])).collect();
+        let spill = std::mem::take(&mut *lock(&self.spills[number]));
+        spill.finish(&accumulators, &self.run.program.summaries[number], visit)
+    }
+
+    /// Ends a shard's part of the step: `save` gets each summary's number and unfinished rows.
+    pub fn hand_over(self, mut save: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
+        let mut pooled = std::mem::take(&mut *lock(&self.accumulators));
+        self.summaries()
+            .try_for_each(|(number, _)| self.drain(&mut pooled, number, |row| save(number, row)))
+    }
+
+    /// Takes all rows of one summary that a shard has handed over.
+    pub fn take_over(&self, number: usize, rows: &[u8]) -> Result<()> {
+        lock(&self.spills[number]).add_run([rows], &self.run.options.scratch)
+    }
+
+    /// Writes the summaries' rows, once the step's input has ended.
+    pub fn finish(self, mut outside: Gather) -> Result<()> {
+        let mut pooled = std::mem::take(&mut *lock(&self.accumulators));
+        let mut machine = Machine::new(&self, 0);
+        for (number, summary) in self.summaries() {
+            let mut rows = 0;
+            self.drain(&mut pooled, number, |row| {
+                rows += 1;
+                if self.run.is_disabled(summary.view) {
+                    return Ok(());
+                }
+                machine.frame.slots[summary.slot].copy(row);
+                self.finish_row(summary, &mut machine, &mut outside)
+            })?;
+            if rows == 0 && summary.groups.is_empty() {
+                machine.frame.start(summary.slot);
+                self.finish_row(summary, &mut machine, &mut outside)?;
+            }
+        }
+        machine.finish();
+        outside.flush()
+    }
+
+    fn finish_row<'b>(
+        &'b self,
+        summary: &'b Summary,
+        machine: &mut Machine<'b>,
+        outside: &mut impl Outside<'b>,
+    ) -> Result<()> {
+        let origin = |machine: &Machine| {
+            let groups: Vec<_> = summary
+                .groups
+                .iter()
+                .map(|(name, value)| format!("{name} {}", machine.frame.show(value)))
+                .collect();
+            let view = &self.run.program.views[summary.view].name;
+            RecordOrigin {
+                key: (!groups.is_empty()).then(|| groups.join(", ")),
+                ..RecordOrigin::named(format!("a row of the summary `{view}`"))
+            }
+        };
+        machine.traces_view = self
+            .run
+            .options
+            .trace
+            .as_ref()
+            .is_some_and(|trace| trace.shows(None) && trace.shows_view(summary.view));
+        let mut run = || -> FaultResult<Flow> {
+            if machine.traces_view {
+                machine.trace_line(&origin(machine).to_string(), outside)?;
+            }
+            machine.block(&summary.finish, outside)
+        };
+        run().map(drop).map_err(|fault| self.failed(*fault, origin(machine), outside))
+    }
+}
