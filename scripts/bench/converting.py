@@ -3,6 +3,7 @@
 import shutil
 
 from harness import COPYBOOK, KEYROLL, RECORD_BYTES, Bench, require
+from results import SKIPPED
 
 RECORDS = 2_500_000
 RIVAL_SHARE = 50
@@ -22,12 +23,12 @@ def convert(bench: Bench) -> None:
     commands = {
         "iconv": "iconv -f IBM037 -t UTF-8 < in.dat > out",
         "decode to CSV": f"{decode} in.dat --format csv > out",
-        "the same on one thread": f"{decode} in.dat --format csv --threads 1 > out",
+        "decode to CSV on one thread": f"{decode} in.dat --format csv --threads 1 > out",
         "decode to JSON Lines": f"{decode} in.dat --format jsonl > out",
         "decode to Parquet": f"{decode} in.dat --format parquet > out",
         "encode from CSV": f"{encode} in.csv > out",
     }
-    if shutil.which("copybook"):
+    if bench.times_rivals and shutil.which("copybook"):
         bench.shell(f"head -c {records // RIVAL_SHARE * RECORD_BYTES} in.dat > part.dat")
         bench.shell(f"sed '/^ *[*]/d; s/^ *//' {COPYBOOK} > free.cpy")
         rival = "copybook decode --format fixed --threads 2 -o - free.cpy part.dat > out"
@@ -37,18 +38,20 @@ def convert(bench: Bench) -> None:
     seconds = bench.time(commands, prepare="rm -f out")
 
     iconv = seconds.pop("iconv")
-    bench.at_least("`decode` to CSV ÷ iconv, in rate", iconv / seconds["decode to CSV"], 4)
-    alone = seconds.pop("the same on one thread") / seconds["decode to CSV"]
-    bench.at_least("`decode` to CSV, one thread ÷ two", alone, 1.7)
-    if rival_seconds := seconds.pop("copybook-cli", 0) * RIVAL_SHARE:
-        for form, target in [("JSON Lines", 30), ("Parquet", 15)]:
-            ratio = rival_seconds / seconds[f"decode to {form}"]
-            bench.at_least(f"`decode` to {form} ÷ copybook-cli, in rate", ratio, target)
+    bench.results.at_least("`decode` to CSV ÷ iconv, in rate", iconv / seconds["decode to CSV"], 4)
+    alone = seconds.pop("decode to CSV on one thread") / seconds["decode to CSV"]
+    bench.results.at_least("`decode` to CSV, one thread ÷ two", alone, 1.7)
+    rival_seconds = seconds.pop("copybook-cli", SKIPPED) * RIVAL_SHARE
+    for form, target in [("JSON Lines", 30), ("Parquet", 15)]:
+        ratio = rival_seconds / seconds[f"decode to {form}"]
+        bench.results.at_least(f"`decode` to {form} ÷ copybook-cli, in rate", ratio, target)
     csv_share = (bench.folder / "in.csv").stat().st_size / (records * RECORD_BYTES)
-    ratio = csv_share * iconv / seconds["encode from CSV"]
-    bench.at_least("`encode` from CSV ÷ iconv, in rate of input", ratio, 0.5)
+    ratio = iconv * csv_share / seconds["encode from CSV"]
+    bench.results.at_least("`encode` from CSV ÷ iconv, in rate of input", ratio, 0.5)
     for name in seconds:
-        bench.at_most(f"heap of {name}, MB", bench.peak_heap_mb(commands[name]), HEAP_LIMIT_MB)
+        bench.results.at_most(
+            f"heap of {name}, MB", bench.peak_heap_mb(commands[name]), HEAP_LIMIT_MB
+        )
     bench.shell("rm -f in.* out* part.dat")
 
 

@@ -5,7 +5,7 @@ import mmap
 import shlex
 
 from harness import COPYBOOK, GENERATE, KEYROLL, PROJECT, RECORD_BYTES, Bench, require
-from rolling import DEFINITION, checked_roll, fresh_copy
+from rolling import DEFINITION, account_roll
 
 KEYS = 5_000_000
 REMARK_OFFSET = 117
@@ -38,14 +38,14 @@ def full_feed(bench: Bench) -> None:
     (bench.folder / "f/loaded/keyroll.toml").write_text(DEFINITION + FULL)
     bench.shell(f"{KEYROLL} -C f/loaded init")
     bench.shell(f"{KEYROLL} -C f/loaded load account f/history.dat --tier history")
-    roll = checked_roll(bench, "f", {"changed": len(changes), "implied_deletes": 0})
+    roll = account_roll(bench, "f", {"changed": len(changes), "implied_deletes": 0})
     written = f"head -c {len(changes) * RECORD_BYTES} f/feed.dat > out && sync out"
     commands = {
-        "full feed": roll,
+        "full feed": roll.command,
         "cat, then sync": f"cat f/feed.dat f/loaded/data/partitions/*.dat > /dev/null; {written}",
     }
-    ours, rival = bench.time(commands, prepare=f"rm -f out && {fresh_copy('f')} && sync").values()
-    bench.at_most("full feed, 1% changed ÷ `cat` and sync", ours / rival, 2)
+    ours, rival = bench.time(commands, prepare=f"rm -f out && {roll.prepare} && sync").values()
+    bench.results.at_most("full feed, 1% changed ÷ `cat` and sync", ours / rival, 2)
     bench.shell("rm -rf f out")
 
 
@@ -63,5 +63,7 @@ def write_exit(bench: Bench) -> None:
     require(bench.digest("out/with.dat") == bench.digest("out/without.dat"), "the exit's records")
     commands = {f"{name} the exit": f"{run} {name} > /dev/null" for name in ["with", "without"]}
     called, plain = bench.time(commands, prepare="rm -rf out").values()
-    bench.at_most("a C write exit, ns a record on one thread", (called - plain) * 1e9 / calls, 50)
+    bench.results.at_most(
+        "a C write exit, ns a record on one thread", (called - plain) * (1e9 / calls), 50
+    )
     bench.shell("rm -rf x out")

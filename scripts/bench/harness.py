@@ -1,22 +1,24 @@
-"""Timing, checking and reporting, shared by every part of the benchmark."""
+"""Running, timing and checking commands, shared by every part of the benchmark."""
 
 import hashlib
 import importlib.util
 import json
+import os
 import re
 import shlex
-import statistics
 import subprocess
 import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from results import SKIPPED, Results, Time, median
+
 HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parent.parent
-RELEASE = PROJECT / "target" / "release"
-KEYROLL = shlex.quote(str(RELEASE / "keyroll"))
-GENERATE = shlex.quote(str(RELEASE / "examples" / "generate"))
+KEYROLL = '"$KEYROLL"'
+"""Commands name the binary by a shell variable, so that each can also run with another."""
+GENERATE = '"$GENERATE"'
 COPYBOOK = shlex.quote(str(HERE / "ACCOUNT.cpy"))
 RECORD_BYTES = 200
 
@@ -28,10 +30,21 @@ class Bench:
     folder: Path
     scale: float
     rounds: int
-    rows: list[str] = field(default_factory=list)
+    keyroll: Path
+    generator: Path
+    against: Path | None
+    """Another keyroll binary, with which every keyroll command is timed too."""
+    times_rivals: bool
+    results: Results = field(default_factory=Results)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return os.environ | {"KEYROLL": str(self.keyroll), "GENERATE": str(self.generator)}
 
     def shell(self, command: str) -> str:
-        done = subprocess.run(command, shell=True, cwd=self.folder, stdout=subprocess.PIPE)
+        done = subprocess.run(
+            command, shell=True, cwd=self.folder, env=self.environment, stdout=subprocess.PIPE
+        )
         if done.returncode != 0:
             raise SystemExit(f"failed with exit code {done.returncode}: {command}")
         return done.stdout.decode()
@@ -43,34 +56,56 @@ class Bench:
         counts: dict[str, int] = json.loads(self.shell(f"{GENERATE} {arguments} && sync"))
         return counts
 
-    def time(self, commands: dict[str, str], prepare: str) -> dict[str, float]:
-        """Median seconds for each command.
+    def time(self, commands: dict[str, str], prepare: str) -> dict[str, Time]:
+        """Median seconds for each command. One that does not run keyroll is a rival.
 
         They take turns, so that noise falls on all alike. Each timed run follows an untimed one
         of the same command, so that none pays for the memory that another left cold.
         """
+        other = f"KEYROLL={shlex.quote(str(self.against))}; "
+        rounds: dict[str, list[Time]] = {}
+        for command in commands.values():
+            if KEYROLL in command or self.times_rivals:
+                rounds[command] = []
+            if KEYROLL in command and self.against:
+                rounds[other + command] = []
         words = ["hyperfine", "--warmup=1", "--runs=1", "--export-json=times.json"]
-        rounds = []
         for _ in range(self.rounds):
-            self.shell(shlex.join([*words, "--prepare", prepare, *commands.values()]) + " 2>&1")
-            results = json.loads((self.folder / "times.json").read_text())["results"]
-            rounds.append([result["median"] for result in results])
-        medians = map(statistics.median, zip(*rounds, strict=True))
-        seconds = dict(zip(commands, medians, strict=True))
-        for name, median in seconds.items():
-            print(f"  {median:8.3f} s  {name}", flush=True)
-        return seconds
+            self.shell(shlex.join([*words, "--prepare", prepare, *rounds]) + " 2>&1")
+            runs = json.loads((self.folder / "times.json").read_text())["results"]
+            for times, run in zip(rounds.values(), runs, strict=True):
+                times.append(Time(run["median"], run["user"] + run["system"]))
+        seconds = {command: median(times) for command, times in rounds.items()}
+        for name, command in commands.items():
+            if command in seconds:
+                self.results.timed(name, seconds[command])
+            if other + command in seconds:
+                self.results.compared(name, seconds[command], seconds[other + command])
+        return {name: seconds.get(command, SKIPPED) for name, command in commands.items()}
 
-    def peak_heap_mb(self, command: str, prepare: str = "true") -> float:
+    def start(self, command: str) -> subprocess.Popen[bytes]:
+        """Start a command in place of the shell, so that the process is the command's own."""
+        command = f"exec {command}"
+        return subprocess.Popen(command, shell=True, cwd=self.folder, env=self.environment)
+
+    def processor_seconds(self, command: str, exit_code: int = 0) -> float:
+        """User plus system time of one run."""
+        process = self.start(command)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        require(process.returncode == exit_code, f"the exit code of {command}")
+        return usage.ru_utime + usage.ru_stime
+
+    def peak_heap_mb(self, command: str, prepare: str = "true", exit_code: int = 0) -> float:
         """The most anonymous memory seen in the process: its heap and stacks, not mapped files."""
         self.shell(prepare)
-        process = subprocess.Popen(f"exec {command}", shell=True, cwd=self.folder)
+        process = self.start(command)
         peak_kb = 0
         while process.poll() is None:
             found = re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
             peak_kb = max(peak_kb, int(found[1]) if found else 0)
             time.sleep(0.001)
-        require(process.returncode == 0 and peak_kb > 0, f"a measurement of {command}")
+        require(process.returncode == exit_code and peak_kb > 0, f"a measurement of {command}")
         return peak_kb * 1024 / 1e6
 
     def python(self, module: str, code: str) -> str | None:
@@ -81,15 +116,6 @@ class Bench:
     def digest(self, name: str) -> str:
         with (self.folder / name).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-
-    def at_most(self, what: str, measured: float, target: float) -> None:
-        self.note(what, measured, f"at most {target:g}", "met" if measured <= target else "MISSED")
-
-    def at_least(self, what: str, measured: float, target: float) -> None:
-        self.note(what, measured, f"at least {target:g}", "met" if measured >= target else "MISSED")
-
-    def note(self, what: str, measured: float, target: str = "", verdict: str = "") -> None:
-        self.rows.append(f"| {what} | {measured:.2f} | {target} | {verdict} |")
 
 
 def require(condition: bool, what: str) -> None:

@@ -57,10 +57,13 @@ def measure(bench: Bench, shape: Shape) -> None:
     prepare = f"rm -f out && {fresh_copy('s')} && sync"
     if shape.is_cold:
         prepare += f" && for f in {inputs}; do dd if=$f iflag=nocache count=0 status=none; done"
-    commands = {shape.name: roll, "cat, then sync": f"cat {inputs} > out && sync out"}
+    commands = {
+        shape.name: roll,
+        f"{shape.name}: cat, then sync": f"cat {inputs} > out && sync out",
+    }
     ours, rival = bench.time(commands, prepare).values()
-    bench.note(f"{shape.name}: roll ÷ `cat` and sync", ours / rival)
-    bench.at_most(f"{shape.name}: heap, MB", heap, HEAP_LIMIT_MB)
+    bench.results.note(f"{shape.name}: roll ÷ `cat` and sync", ours / rival)
+    bench.results.at_most(f"{shape.name}: heap, MB", heap, HEAP_LIMIT_MB)
     bench.shell("rm -rf s out")
 
 

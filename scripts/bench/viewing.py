@@ -95,7 +95,7 @@ def views(bench: Bench) -> None:
         "ten views": f"{keyroll} run --out out > /dev/null",
         "COBOL": f"{assigned} ./premiums > cobol.txt",
     }
-    if duckdb := bench.python("duckdb", DUCKDB):
+    if bench.times_rivals and (duckdb := bench.python("duckdb", DUCKDB)):
         for entity in ["policy", "transaction"]:
             bench.shell(f"{keyroll} export {entity} -o v/{entity}.parquet")
         bench.shell(f"{KEYROLL} decode v/state.dat --copybook v/STATE.cpy -o v/state.parquet")
@@ -108,11 +108,11 @@ def views(bench: Bench) -> None:
 
     seconds = bench.time(commands, prepare="rm -rf out")
     one = seconds["one view"]
-    bench.at_least("hand-written COBOL ÷ one view", seconds["COBOL"] / one, 4)
-    bench.at_least("one view, one thread ÷ two", seconds["one view, one thread"] / one, 1.7)
+    bench.results.at_least("hand-written COBOL ÷ one view", seconds["COBOL"] / one, 4)
+    bench.results.at_least("one view, one thread ÷ two", seconds["one view, one thread"] / one, 1.7)
     if "DuckDB" in seconds:
-        bench.at_least("DuckDB on Parquet ÷ one view", seconds["DuckDB"] / one, 2)
-    bench.at_most("ten views ÷ one", seconds["ten views"] / one, 4)
+        bench.results.at_least("DuckDB on Parquet ÷ one view", seconds["DuckDB"] / one, 2)
+    bench.results.at_most("ten views ÷ one", seconds["ten views"] / one, 4)
     bench.shell("rm -rf v out")
 
 
@@ -138,5 +138,5 @@ def allocation(bench: Bench) -> None:
     require(csv_rows(bench, "out/allocated.csv")[1:] == sums, "the allocation's sums")
     require(bench.shell("ls out") == "allocated.csv\n", "only the sums are written")
     bench.time({"allocation": f"{run} > /dev/null"}, prepare="rm -rf out")
-    bench.at_most("heap of the allocation, MB", heap, HEAP_LIMIT_MB)
+    bench.results.at_most("heap of the allocation, MB", heap, HEAP_LIMIT_MB)
     bench.shell("rm -rf a out")

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use fastrand::Rng;
 
-use crate::record::Record;
+use crate::record::{Record, WORDS};
 
 /// Each tier's name, the date of its versions, and its share of the keys in percent.
 const TIERS: [(&str, u64, u32); 4] = [
@@ -21,8 +21,9 @@ const TIERS: [(&str, u64, u32); 4] = [
 ];
 const ROLL_DATE: u64 = 20_260_102;
 const UNCHANGED_PERCENT: u32 = 50;
-const WORDS: [&str; 8] =
-    ["Ash", "Birch", "Cedar", "Harbor", "Meadow", "Orchard", "Riverside", "Stone"];
+/// Even accounts alternate between the first pair from version to version, and odd ones between the
+/// second, so no two neighbours in `expected.dat` have the same state.
+const STATES: [[&str; 2]; 2] = [["CA", "NY"], ["TX", "WA"]];
 
 impl Record {
     /// Version `version` of account `number`, dated `date`.
@@ -37,7 +38,7 @@ impl Record {
         self.text(30, &[first, " ", last]);
         self.text(36, &[street, " Street", if random.u8(..4) == 0 { ", Unit 4" } else { "" }]);
         self.text(20, &[city, "ville"]);
-        self.text(2, &[["CA", "NY", "TX", "WA"][random.usize(..4)]]);
+        self.text(2, &[STATES[number as usize / 100 % 2][version as usize % 2]]);
         self.text(1, &["A"]);
         self.text(8, &[product]);
         self.text(24, &[if random.bool() { "Statement by post" } else { "" }]);
