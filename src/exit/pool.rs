@@ -71,6 +71,14 @@ impl<'a> Pool<'a> {
         lock(&self.idle).push(instance);
     }
 
+    /// Runs `work` with an instance that no other thread has meanwhile.
+    pub fn with_instance<T>(&self, work: impl FnOnce(&mut Instance) -> Result<T>) -> Result<T> {
+        let mut instance = self.take()?;
+        let result = work(&mut instance);
+        self.give_back(instance);
+        result
+    }
+
     #[inline]
     fn guarded<T>(
         &self,

@@ -4,15 +4,15 @@ use std::cmp::Ordering;
 use std::path::Path;
 
 use super::merge as plain;
+use super::padded::split_length;
 use super::source::Source;
 use crate::convert::Description;
 use crate::error::Result;
 use crate::merge::{self, Kind, Rules};
-use crate::record::{LENGTH_BYTES, Records, Scratch, check_one_standard_input, split_length};
+use crate::record::{Backlog, Records, Scratch, check_one_standard_input};
 use crate::settings::Settings;
 
 const SORT_MEMORY_BYTES: usize = 64 << 20;
-const READ_BYTES: usize = 256 << 10;
 
 /// Is given what the records are called, and the old and the new one. One of them may be absent.
 pub type Visit<'a> =
@@ -46,11 +46,14 @@ fn pair(
     settings: &Settings,
     visit: Visit,
 ) -> Result<()> {
-    let (mut old, mut new) = (Side::open(old, rules, settings)?, Side::open(new, rules, settings)?);
+    let old = records_of(old, rules, settings)?;
+    let new = records_of(new, rules, settings)?;
+    let mut old = Backlog::serial(&*old);
+    let mut new = Backlog::serial(&*new);
     for number in 1_u64.. {
-        old.fill()?;
-        new.fill()?;
-        let order = match (old.record(), new.record()) {
+        old.read_up_to(1)?;
+        new.read_up_to(1)?;
+        let order = match (old.first(), new.first()) {
             (None, None) => break,
             (Some(_), None) => Ordering::Less,
             (None, Some(_)) => Ordering::Greater,
@@ -58,55 +61,27 @@ fn pair(
                 .filter(|_| old != new)
                 .map_or(Ordering::Equal, |rules| rules.key.compare(old, new)),
         };
-        let pair = [old.record().filter(|_| order.is_le()), new.record().filter(|_| order.is_ge())];
+        let pair = [old.first().filter(|_| order.is_le()), new.first().filter(|_| order.is_ge())];
         let name = || {
             rules
                 .zip(pair[0].or(pair[1]))
                 .map_or(format!("record {number}"), |(rules, record)| rules.key.show(record, false))
         };
         visit(&name, pair[0].map(split_length), pair[1].map(split_length))?;
-        old.at += if order.is_le() { old.stride } else { 0 };
-        new.at += if order.is_ge() { new.stride } else { 0 };
+        old.take_some(order.is_le().into());
+        new.take_some(order.is_ge().into());
     }
     Ok(())
 }
 
-struct Side<'a> {
-    records: Box<dyn Records + 'a>,
-    stride: usize,
-    buffer: Vec<u8>,
-    at: usize,
-    ended: bool,
-}
-
-impl<'a> Side<'a> {
-    fn open(source: &'a mut Source, rules: Option<&Rules>, settings: &Settings) -> Result<Self> {
-        let stride = source.description.framing.record_len + LENGTH_BYTES;
-        let mut records = source.records(true)?;
-        let records: Box<dyn Records> = match rules {
-            Some(rules) => Box::new(merge::sort(
-                &mut records,
-                rules,
-                false,
-                SORT_MEMORY_BYTES,
-                &settings.pass(Scratch::system(), usize::MAX),
-            )?),
-            None => Box::new(records),
-        };
-        Ok(Self { records, stride, buffer: Vec::new(), at: 0, ended: false })
-    }
-
-    fn fill(&mut self) -> Result<()> {
-        if self.at == self.buffer.len() && !self.ended {
-            self.buffer.resize(READ_BYTES.next_multiple_of(self.stride), 0);
-            let len = self.records.read(&mut self.buffer)?;
-            self.buffer.truncate(len);
-            (self.at, self.ended) = (0, len == 0);
-        }
-        Ok(())
-    }
-
-    fn record(&self) -> Option<&[u8]> {
-        self.buffer.get(self.at..self.at + self.stride)
-    }
+/// A file's records, each followed by its length, in key order if there are `rules`.
+fn records_of<'a>(
+    source: &'a mut Source,
+    rules: Option<&Rules>,
+    settings: &Settings,
+) -> Result<Box<dyn Records + 'a>> {
+    let records = source.records(true);
+    let Some(rules) = rules else { return Ok(Box::new(records)) };
+    let pass = settings.pass(Scratch::system(), usize::MAX);
+    Ok(Box::new(merge::sort(&records, rules, false, SORT_MEMORY_BYTES, &pass)?.records()))
 }

@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
+use super::padded::{LENGTH_BYTES, split_length};
 use super::source::Source;
 use crate::convert::Description;
 use crate::error::{Error, Result, counted};
 use crate::merge::{Input, Key, KeyField, Kind, Lane, Rules};
-use crate::record::{
-    Framer, LENGTH_BYTES, Output, Scratch, check_one_standard_input, split_length,
-};
+use crate::record::{Framer, Output, Scratch, check_one_standard_input};
 use crate::settings::Settings;
 
 /// Which records of a key a merge keeps.
@@ -82,10 +81,9 @@ pub fn merge(
         output.write(&bytes)
     };
     let run = |sources: &mut [Source]| {
-        let mut streams =
-            sources.iter_mut().map(|source| source.records(framed)).collect::<Result<Vec<_>>>()?;
+        let streams: Vec<_> = sources.iter_mut().map(|source| source.records(framed)).collect();
         let inputs =
-            streams.iter_mut().map(|records| Input::Stream { records, unique: false }).collect();
+            streams.iter().map(|records| Input::Stream { records, unique: false }).collect();
         settings.pass(Scratch::system(), usize::MAX).run(Lane::new(&rules, inputs), write)
     };
     let superseded = run(&mut sources)

@@ -4,8 +4,10 @@ pub mod convert;
 mod diff;
 mod file_format;
 mod merge;
+pub mod padded;
 mod sniff;
 pub mod source;
+pub mod source_reader;
 
 pub use convert::{Reframer, decode, each_record, encode};
 pub use diff::diff;

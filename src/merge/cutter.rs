@@ -10,9 +10,10 @@ use super::Pass;
 use super::partition::Seeker;
 use super::stream::{Cut, Slice, Stream};
 use crate::error::Result;
+use crate::record::Records;
 
 /// An input that is read from end to end.
-pub enum Reader<'a> {
+pub enum Scanner<'a> {
     Stored { seeker: Seeker<'a>, records: usize, chain_len: usize },
     Stream(Stream<'a>),
 }
@@ -20,14 +21,14 @@ pub enum Reader<'a> {
 /// One range's share of one input.
 #[derive(Default)]
 pub struct Share {
-    /// Of a stored partition.
+    /// The records of a stored partition.
     pub records: Range<usize>,
-    /// Of a stream.
+    /// The records of a stream.
     pub slice: Slice,
 }
 
 struct Paced<'a> {
-    reader: Reader<'a>,
+    scanner: Scanner<'a>,
     record_len: usize,
     step: usize,
     max_key_records: usize,
@@ -35,9 +36,9 @@ struct Paced<'a> {
 
 impl Paced<'_> {
     fn expected_len(&self) -> Option<u64> {
-        match &self.reader {
-            Reader::Stored { records, .. } => Some((records * self.record_len) as u64),
-            Reader::Stream(stream) => stream.expected_len(),
+        match &self.scanner {
+            Scanner::Stored { records, .. } => Some((records * self.record_len) as u64),
+            Scanner::Stream(stream) => stream.records().expected_len(),
         }
     }
 }
@@ -57,28 +58,47 @@ impl<'a> Cutter<'a> {
     }
 
     /// Adds an input, and returns the position of its share in each range.
-    pub fn add(&mut self, reader: Reader<'a>, record_len: usize, max_key_records: usize) -> usize {
-        self.inputs.push(Paced { reader, record_len, step: 1, max_key_records });
+    pub fn add(
+        &mut self,
+        scanner: Scanner<'a>,
+        record_len: usize,
+        max_key_records: usize,
+    ) -> usize {
+        self.inputs.push(Paced { scanner, record_len, step: 1, max_key_records });
         self.inputs.len() - 1
     }
 
-    /// Shares `range_bytes` among the inputs by their sizes. A small input still gets enough that
+    /// Shares a range's bytes among the inputs by their sizes. A small input still gets enough that
     /// it does not cut tiny ranges where its keys are dense.
-    pub fn pace(&mut self, range_bytes: usize) {
+    pub fn pace(&mut self, threads: usize) {
+        let range_bytes = self.pass.range_bytes;
         self.total_bytes = self.inputs.iter().map(Paced::expected_len).sum();
         let known_bytes: u64 = self.inputs.iter().filter_map(Paced::expected_len).sum();
-        let (total, even) = (known_bytes.max(1), range_bytes / self.inputs.len().max(1));
+        let total = known_bytes.max(1);
+        let even = range_bytes / self.inputs.len().max(1);
         for input in &mut self.inputs {
             // Of files that follow on from each other, one at a time has the share of them all.
             let files =
-                if let Reader::Stored { chain_len, .. } = input.reader { chain_len } else { 1 };
+                if let Scanner::Stored { chain_len, .. } = input.scanner { chain_len } else { 1 };
             let share = |len| {
                 (((range_bytes * files) as u128 * u128::from(len) / u128::from(total)) as usize)
                     .min(range_bytes)
             };
             input.step =
                 (input.expected_len().map_or(even, share).max(even / 4) / input.record_len).max(1);
+            if let Scanner::Stream(stream) = &input.scanner {
+                stream.records().pace(input.step, threads);
+            }
         }
+    }
+
+    /// The inputs that threads may read ahead.
+    pub fn streams(&self) -> Vec<&'a dyn Records> {
+        let streams = self.inputs.iter().filter_map(|input| match &input.scanner {
+            Scanner::Stream(stream) => Some(stream.records()),
+            Scanner::Stored { .. } => None,
+        });
+        streams.collect()
     }
 
     /// Fills `shares` with the next range. False when there is none.
@@ -92,23 +112,24 @@ impl<'a> Cutter<'a> {
         let spare_bytes = self.pass.range_bytes / self.inputs.len().max(1);
         shares.resize_with(self.inputs.len(), Share::default);
         for (input, share) in self.inputs.iter_mut().zip(shares) {
-            let Paced { reader, record_len, step, max_key_records } = input;
-            self.done_bytes += match reader {
-                Reader::Stored { seeker, .. } => {
+            let Paced { scanner, record_len, step, max_key_records } = input;
+            self.done_bytes += match scanner {
+                Scanner::Stored { seeker, .. } => {
                     let start = seeker.position();
                     seeker.skip(|key| last_key.is_none_or(|last| key <= last))?;
                     share.records = start..seeker.position();
                     share.records.len() * *record_len
                 }
-                Reader::Stream(stream) => {
+                Scanner::Stream(stream) => {
                     let spill_bytes = *step * *record_len + spare_bytes;
-                    let (step, max_key_records, scratch) =
-                        (*step, *max_key_records, &self.pass.scratch);
-                    stream.take(
-                        &Cut { last_key, step, spill_bytes, max_key_records, scratch },
-                        &mut share.slice,
-                    )?;
-                    share.slice.bytes().len()
+                    let cut = Cut {
+                        last_key,
+                        step: *step,
+                        spill_bytes,
+                        max_key_records: *max_key_records,
+                        scratch: &self.pass.scratch,
+                    };
+                    stream.take(&cut, &mut share.slice)? as usize * *record_len
                 }
             } as u64;
         }
@@ -121,9 +142,9 @@ impl<'a> Cutter<'a> {
     fn last_key(&mut self) -> Result<Option<Vec<u64>>> {
         let mut lowest: Option<Vec<u64>> = None;
         for input in &mut self.inputs {
-            let reached = match &mut input.reader {
-                Reader::Stored { seeker, .. } => seeker.key_ahead(input.step - 1)?,
-                Reader::Stream(stream) => stream.key_ahead(input.step)?,
+            let reached = match &mut input.scanner {
+                Scanner::Stored { seeker, .. } => seeker.key_ahead(input.step - 1)?,
+                Scanner::Stream(stream) => stream.key_ahead(input.step)?,
             };
             if let Some(key) =
                 reached.filter(|&key| lowest.as_deref().is_none_or(|lowest| key < lowest))

@@ -56,7 +56,7 @@ pub enum Input<'a> {
     /// A partition that is compared with the feed or shown to a visitor, and left where it is.
     Consulted(Tier, &'a Partition<'a>),
     /// A user's file, which is carried. With `unique`, two records with one key are an error.
-    Stream { records: &'a mut dyn Records, unique: bool },
+    Stream { records: &'a dyn Records, unique: bool },
 }
 
 /// How a feed is applied.
@@ -83,7 +83,7 @@ impl Feed {
 pub struct FeedInput<'a> {
     pub rules: Feed,
     /// Each is in order. Of two records with one key, the later file's arrives later.
-    pub files: Vec<&'a mut dyn Records>,
+    pub files: Vec<&'a dyn Records>,
     /// Where the accepted records go.
     pub slot: Slot,
 }

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use super::buffer::Outcome;
-use super::cutter::{Cutter, Reader, Share};
+use super::cutter::{Cutter, Scanner, Share};
 use super::order::Inspector;
 use super::part::Part;
 use super::partition::{Partition, Seeker};
@@ -57,7 +57,7 @@ impl<Write: FnMut(&[u8]) -> Result<()> + Send> Receiver for Forward<Write> {
     }
 }
 
-/// What ranges need to know of a lane, once the cutter has its readers.
+/// What ranges need to know of a lane, once the cutter has its scanners.
 struct Route<'a> {
     rules: &'a Rules,
     keep: Keep,
@@ -107,9 +107,11 @@ impl Pass {
                 self.route(lane, stops, &mut cutter)
             })
             .collect();
-        cutter.pace(self.range_bytes);
         let tallies = Mutex::new(vec![Tally::default(); routes.len()]);
         let widest = routes.iter().map(|route| route.rules.record_len * route.inputs.len()).sum();
+        let threads = self.threads_for(widest);
+        cutter.pace(threads);
+        let streams = cutter.streams();
         let channels = visitor.channels();
         let first_stream = |lane: usize| channels + Slot::ALL.len() * lane;
         let arrange = |out: &mut Gathered| {
@@ -129,6 +131,7 @@ impl Pass {
             cutter.next(&mut range.shares)
         };
         let work = |range: &mut Range, out: &mut Gathered, flush: Flush<Gathered>| {
+            range.shares.iter_mut().for_each(|share| share.slice.join());
             let merges = (routes.iter().enumerate())
                 .map(|(lane, route)| route.open(&range.shares, first_stream(lane)))
                 .collect::<Result<_>>()?;
@@ -136,23 +139,19 @@ impl Pass {
                 arrange(out);
                 flush(out)
             };
-            let streams = first_stream(routes.len());
-            let gather = Gather::new(out, &mut flush, streams, 2 * self.range_bytes);
+            let gather =
+                Gather::new(out, &mut flush, first_stream(routes.len()), 2 * self.range_bytes);
             let mut walk = Walk::new(range.number, merges, gather, self.max_buffer_records);
             visitor.visit(&mut walk)?;
             let counted = walk.finish()?;
+            range.shares.iter_mut().for_each(|share| share.slice.clear());
             arrange(out);
             lock(&tallies).iter_mut().zip(counted).for_each(|(total, tally)| *total += tally);
             Ok(())
         };
-        let unlocked = Unlocked { read_ahead: &|| (), write: &Gathered::write };
-        ordered::run_with(
-            self.threads_for(widest),
-            take,
-            work,
-            |out| out.place(receiver),
-            unlocked,
-        )?;
+        let read_ahead = || streams.iter().for_each(|stream| stream.read_ahead());
+        let unlocked = Unlocked { read_ahead: &read_ahead, write: &Gathered::write };
+        ordered::run_with(threads, take, work, |out| out.place(receiver), unlocked)?;
         Ok(std::mem::take(&mut lock(&tallies)))
     }
 
@@ -170,24 +169,24 @@ impl Pass {
                 partition.expect_searches();
                 Access::Searched(partition)
             } else {
-                let reader = Reader::Stored {
+                let scanner = Scanner::Stored {
                     seeker: Seeker::new(partition),
                     records: partition.window().len(),
                     chain_len: partition.chain_len(),
                 };
                 Access::Scanned {
                     partition,
-                    share: cutter.add(reader, rules.record_len, usize::MAX),
+                    share: cutter.add(scanner, rules.record_len, usize::MAX),
                 }
             };
             Routed { outcome, stops: is_stop, origin: partition.origin(), access }
         };
-        let stream = |cutter: &mut Cutter<'c>, outcome, records: &'a mut dyn Records, unique| {
+        let stream = |cutter: &mut Cutter<'c>, outcome, records: &'a dyn Records, unique| {
             let origin = records.origin();
             let stops = outcome == Outcome::New;
             let max_key_records = if stops { self.max_buffer_records } else { usize::MAX };
-            let reader = Reader::Stream(Stream::new(records, rules));
-            let share = cutter.add(reader, rules.record_len, max_key_records);
+            let scanner = Scanner::Stream(Stream::new(records, rules));
+            let share = cutter.add(scanner, rules.record_len, max_key_records);
             Routed { outcome, stops, origin, access: Access::Streamed { unique, share } }
         };
         let route = |input| match input {

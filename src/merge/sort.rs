@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::order::Inspector;
 use super::{Input, Kind, Lane, Pass, Rules};
 use crate::error::Result;
-use crate::record::{Origin, Records, ScratchFile, Section};
+use crate::record::{Backlog, Origin, Reader, Records, ScratchFile, Spool};
 
 const NUMBER_BYTES: usize = size_of::<u64>();
 const WRITE_BYTES: usize = 256 << 10;
@@ -16,34 +16,31 @@ const WRITE_BYTES: usize = 256 << 10;
 /// Reads all of `records` and returns them in key order, using about `memory_bytes`. With
 /// `unique`, two records with one key are an error.
 pub fn sort(
-    records: &mut dyn Records,
+    records: &dyn Records,
     rules: &Rules,
     unique: bool,
     memory_bytes: usize,
     pass: &Pass,
-) -> Result<impl Records + use<>> {
+) -> Result<Spool> {
     let origin = records.origin();
     let inspector = Inspector { rules, origin: &origin, unique, is_feed: true };
-    let mut runs_file = pass.scratch.create()?;
-    let runs = write_runs(records, &inspector, memory_bytes, &mut runs_file)?;
-
     let numbered = Rules::new(Kind::Event, rules.record_len + NUMBER_BYTES, rules.key.clone());
-    let mut runs: Vec<_> = runs
-        .into_iter()
-        .map(|bytes| Section { file: &runs_file, bytes, origin: origin.clone() })
-        .collect();
-    let inputs = runs.iter_mut().map(|records| Input::Stream { records, unique: false }).collect();
+    let mut spool = Spool::new(origin.clone(), numbered.record_len, &pass.scratch)?;
+    let runs = write_runs(records, &inspector, memory_bytes, &mut spool.file)?;
+
+    let runs: Vec<_> = runs.into_iter().map(|bytes| Reader::new(spool.section(bytes))).collect();
+    let inputs = runs.iter().map(|records| Input::Stream { records, unique: false }).collect();
     let mut sorted =
         Sorted { file: pass.scratch.create()?, inspector, previous: Vec::new(), plain: Vec::new() };
     pass.run(Lane::new(&numbered, inputs), |records| sorted.append(records))?;
 
     let origin = Origin::new(format!("{} (after sorting)", origin.name), None);
-    Ok(Section { bytes: 0..sorted.file.len(), file: sorted.file, origin })
+    Ok(Spool { file: sorted.file, origin, record_len: rules.record_len })
 }
 
 /// Appends sorted runs of numbered records to `file`, and returns where each lies.
 fn write_runs(
-    records: &mut dyn Records,
+    records: &dyn Records,
     inspector: &Inspector,
     memory_bytes: usize,
     file: &mut ScratchFile,
@@ -53,7 +50,10 @@ fn write_runs(
     let run_records = (memory_bytes / (record_len + 8 * key_words + size_of::<usize>())).max(1);
     // Zeroed memory costs nothing until it is read into, so a small feed does not pay for this.
     let mut memory = vec![0; run_records * record_len];
-    let (mut runs, mut first, mut out) = (Vec::new(), 0, Vec::new());
+    let mut records = Backlog::serial(records);
+    let mut runs = Vec::new();
+    let mut first = 0;
+    let mut out = Vec::new();
     loop {
         let count = records.read(&mut memory)? / record_len;
         let record = |at: usize| &memory[at * record_len..][..*record_len];
@@ -99,7 +99,8 @@ impl Sorted<'_> {
                 .map(|(record, number)| (record, u64::from_be_bytes(*number)))
         }
         let Rules { key, record_len, .. } = self.inspector.rules;
-        let (mut words, mut previous_words) = (key.blank_words(), key.blank_words());
+        let mut words = key.blank_words();
+        let mut previous_words = key.blank_words();
         let mut previous = split(&self.previous);
         if let Some((record, _)) = previous {
             key.extract(record, &mut previous_words);

@@ -54,6 +54,13 @@ impl Window<'_> {
     }
 }
 
+/// A batch is full when it reaches either of these.
+#[derive(Clone, Copy)]
+struct Limit {
+    weight: usize,
+    records: usize,
+}
+
 pub struct Deframer<'a> {
     window: Window<'a>,
     framing: &'a Framing,
@@ -112,23 +119,35 @@ impl<'a> Deframer<'a> {
 
     /// Replaces `batch` with about `weight` bytes of records. False at the end of the file.
     pub fn next_batch(&mut self, batch: &mut Batch, weight: usize) -> Result<bool> {
+        self.next_up_to(batch, Limit { weight, records: usize::MAX })
+    }
+
+    /// The same with about `records` records, or fewer if they are longer than the framing's.
+    pub fn next_records(&mut self, batch: &mut Batch, records: usize) -> Result<bool> {
+        let weight = records * (self.framing.record_len + size_of::<Frame>());
+        self.next_up_to(batch, Limit { weight, records })
+    }
+
+    fn next_up_to(&mut self, batch: &mut Batch, limit: Limit) -> Result<bool> {
         batch.clear();
         self.held.iter().for_each(|(frame, record)| batch.push(record, frame.clone()));
         self.held.clear();
         if !self.finished {
-            self.failure = self.fill(batch, weight).err();
+            self.failure = self.fill(batch, limit).err();
             self.finished |= self.failure.is_some();
         }
         if batch.frames.is_empty() { self.failure.take().map_or(Ok(false), Err) } else { Ok(true) }
     }
 
-    fn fill(&mut self, batch: &mut Batch, weight: usize) -> Result<()> {
+    fn fill(&mut self, batch: &mut Batch, limit: Limit) -> Result<()> {
+        let Limit { weight, records } = limit;
         if !std::mem::replace(&mut self.started, true) {
             self.read_start(batch)?;
         }
         let trailers = self.framing.skip_trailer;
         let enough = batch.frames.len() + trailers + 1;
-        while batch.weight() < weight || batch.frames.len() < enough {
+        while batch.weight() < weight && batch.frames.len() < records || batch.frames.len() < enough
+        {
             if self.framing.is_plain() && self.measure.is_none() && self.read_run(batch, weight)? {
                 continue;
             }
@@ -136,7 +155,8 @@ impl<'a> Deframer<'a> {
             let Some(mut frame) = self.read_record(&mut batch.bytes)? else {
                 return self.read_end(batch);
             };
-            (frame.bytes, frame.index) = (start..batch.bytes.len(), self.records);
+            frame.bytes = start..batch.bytes.len();
+            frame.index = self.records;
             if self.records < self.framing.skip_header as u64 {
                 frame.part = Part::Skipped;
             }
@@ -151,7 +171,9 @@ impl<'a> Deframer<'a> {
 
     /// Takes at once the whole records that are at hand, up to `weight`. False if there is none.
     fn read_run(&mut self, batch: &mut Batch, weight: usize) -> Result<bool> {
-        let (len, start, offset) = (self.framing.record_len, batch.bytes.len(), self.window.offset);
+        let len = self.framing.record_len;
+        let start = batch.bytes.len();
+        let offset = self.window.offset;
         let wanted = weight.saturating_sub(batch.weight()).div_ceil(len + size_of::<Frame>());
         let count = wanted.min(self.window.peek(len)?.len() / len);
         batch.bytes.extend_from_slice(self.window.take(count * len));
@@ -244,7 +266,8 @@ impl<'a> Deframer<'a> {
         let mut len = self.framing.record_len;
         if let Some(measure) = &mut self.measure {
             let start = self.window.peek(len)?;
-            let (measured, near_end) = (measure(&start[..len.min(start.len())]), start.len() < len);
+            let measured = measure(&start[..len.min(start.len())]);
+            let near_end = start.len() < len;
             self.cut_off = near_end && measured.is_err();
             len = measured.map_err(|problem| self.error(problem))?;
         }
@@ -313,8 +336,10 @@ impl<'a> Deframer<'a> {
     }
 
     fn read_segments(&mut self, out: &mut Vec<u8>) -> Result<Frame> {
-        let (start, recfm) = (out.len(), self.framing.recfm);
-        let (mut first_offset, mut pieces) = (None, Vec::new());
+        let start = out.len();
+        let recfm = self.framing.recfm;
+        let mut first_offset = None;
+        let mut pieces = Vec::new();
         loop {
             let block = self.enter_block()?;
             let word = self.peek_word("a record's length word")?;

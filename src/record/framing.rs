@@ -81,7 +81,7 @@ impl Framing {
         self.recfm == Recfm::Text && self.family == Family::Ascii
     }
 
-    pub(super) fn space(&self) -> u8 {
+    pub fn space(&self) -> u8 {
         if self.family == Family::Ebcdic { 0x40 } else { b' ' }
     }
 

@@ -1,22 +1,11 @@
 //! Guesses a file's framing from its first bytes.
 
+pub use super::Sample;
 use super::descriptor::{MAX_LEN, Segment, WORD_BYTES};
 use super::{Batch, Deframer, Framing, InputFile, LengthWord, Measure, Recfm};
 use crate::codec::{CodePage, Family};
 
-/// The start of a file.
-#[derive(Clone)]
-pub struct Sample {
-    pub bytes: Vec<u8>,
-    /// The whole file's length, if that is known.
-    pub file_len: Option<u64>,
-}
-
 impl Sample {
-    pub fn is_whole(&self) -> bool {
-        self.file_len == Some(self.bytes.len() as u64)
-    }
-
     /// The records under `framing`, and whether it accounts for all the bytes. A record that the
     /// sample itself cuts off is no fault.
     pub fn records(&self, framing: &Framing, measure: Option<Measure>) -> (Batch, bool) {

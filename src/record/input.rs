@@ -1,15 +1,15 @@
-//! A user's file, or standard input, read once from start to end. Gzip is undone on the way.
+//! A user's file, or standard input, read once. Gzip is undone on the way.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Cursor, ErrorKind, Read, Seek};
 use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
+use std::sync::Arc;
 
 use flate2::read::MultiGzDecoder;
 
-use super::Spool;
-use super::guess::Sample;
+use super::Sample;
 use crate::error::{DataError, Error, Result};
 use crate::parallel::watch::reading;
 
@@ -32,47 +32,75 @@ pub struct InputFile {
     /// Its first bytes, which are read ahead and delivered from here.
     sample: Sample,
     rest: Box<dyn Read + Send>,
+    /// The file itself, if its bytes can be read in any order.
+    regular: Option<Arc<Watched>>,
     read_len: u64,
     ended: bool,
     is_gzip: bool,
 }
 
-/// A regular file that fails to read if it is changed meanwhile.
+/// A regular file, which fails to read if it is changed meanwhile.
 struct Watched {
     file: File,
     opened: Metadata,
-    position: u64,
+    /// It is not zero for standard input that another program has already read from.
+    start: u64,
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error("the file changed while it was being read")]
 struct Changed;
 
-impl Read for Watched {
+impl Watched {
+    fn len(&self) -> u64 {
+        self.opened.len().saturating_sub(self.start)
+    }
+
+    fn check_unchanged(&self) -> io::Result<()> {
+        let state = |metadata: &Metadata| (metadata.len(), metadata.mtime(), metadata.mtime_nsec());
+        if state(&self.file.metadata()?) != state(&self.opened) {
+            return Err(io::Error::other(Changed));
+        }
+        Ok(())
+    }
+}
+
+/// Reads a watched file from start to end.
+struct InOrder {
+    watched: Arc<Watched>,
+    read_len: u64,
+}
+
+impl Read for InOrder {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.file.read(buffer)?;
-        self.position += len as u64;
-        if len == 0 || self.position > self.opened.len() {
-            let state =
-                |metadata: &Metadata| (metadata.len(), metadata.mtime(), metadata.mtime_nsec());
-            if state(&self.file.metadata()?) != state(&self.opened) {
-                return Err(io::Error::other(Changed));
-            }
+        let len = (&self.watched.file).read(buffer)?;
+        self.read_len += len as u64;
+        if len == 0 || self.read_len > self.watched.len() {
+            self.watched.check_unchanged()?;
         }
         Ok(len)
     }
 }
 
-/// The file's bytes, and their number unless it is a pipe.
-fn watch(mut file: File) -> io::Result<(Box<dyn Read + Send>, Option<u64>)> {
-    let opened = file.metadata()?;
-    if !opened.is_file() {
-        return Ok((Box::new(file), None));
+/// A regular file that any thread may read at any place.
+pub struct RandomAccess {
+    name: String,
+    watched: Arc<Watched>,
+}
+
+impl RandomAccess {
+    pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
+        let Watched { file, start, .. } = &*self.watched;
+        reading(&self.name, || file.read_exact_at(buffer, start + offset)).map_err(|cause| {
+            let has_shrunk = cause.kind() == ErrorKind::UnexpectedEof;
+            failed(&self.name, if has_shrunk { io::Error::other(Changed) } else { cause })
+        })
     }
-    // Not zero for standard input that another program has already read from.
-    let position = file.stream_position()?;
-    let len = opened.len().saturating_sub(position);
-    Ok((Box::new(Watched { file, opened, position }), Some(len)))
+
+    /// What was read counts only if this passes afterwards.
+    pub fn check_unchanged(&self) -> Result<()> {
+        self.watched.check_unchanged().map_err(|cause| failed(&self.name, cause))
+    }
 }
 
 fn take_sample(rest: &mut dyn Read, file_len: Option<u64>) -> io::Result<Sample> {
@@ -96,29 +124,31 @@ impl InputFile {
             let file = reading(&name, || File::open(path));
             (name, file)
         };
-        let start = || {
-            let (mut rest, len) = watch(file?)?;
-            let mut sample = take_sample(&mut rest, len)?;
-            let named_gzip = path.extension().is_some_and(|ending| ending == "gz");
-            let is_gzip =
-                inflates(&sample.bytes) || named_gzip && sample.bytes.starts_with(GZIP_MAGIC);
-            if is_gzip {
-                rest = Box::new(MultiGzDecoder::new(Cursor::new(sample.bytes).chain(rest)));
-                sample = take_sample(&mut rest, None)?;
-            }
-            Ok((sample, rest, is_gzip))
-        };
-        let (sample, rest, is_gzip) =
-            reading(&name, start).map_err(|cause| failed(&name, cause))?;
-        Ok(Self { name, ended: sample.is_whole(), sample, rest, is_gzip, read_len: 0 })
+        let is_named_gzip = path.extension().is_some_and(|ending| ending == "gz");
+        let start = || Self::start(name.clone(), file?, is_named_gzip);
+        reading(&name, start).map_err(|cause| failed(&name, cause))
     }
 
-    /// Records that keyroll has put aside itself, which are never taken for gzip.
-    pub fn of_spool(spool: Spool) -> Result<Self> {
-        let (name, len) = (spool.origin.name, spool.file.len());
-        let mut rest = Box::new(spool.file.into_file()?);
-        let sample = take_sample(&mut rest, Some(len)).map_err(|cause| failed(&name, cause))?;
-        Ok(Self { name, ended: sample.is_whole(), sample, rest, is_gzip: false, read_len: 0 })
+    fn start(name: String, mut file: File, is_named_gzip: bool) -> io::Result<Self> {
+        let opened = file.metadata()?;
+        let mut regular = None;
+        let mut rest: Box<dyn Read + Send> = if opened.is_file() {
+            let start = file.stream_position()?;
+            let watched = regular.insert(Arc::new(Watched { file, opened, start }));
+            Box::new(InOrder { watched: Arc::clone(watched), read_len: 0 })
+        } else {
+            Box::new(file)
+        };
+        let mut sample = take_sample(&mut rest, regular.as_ref().map(|watched| watched.len()))?;
+        let is_gzip =
+            inflates(&sample.bytes) || is_named_gzip && sample.bytes.starts_with(GZIP_MAGIC);
+        if is_gzip {
+            rest = Box::new(MultiGzDecoder::new(Cursor::new(sample.bytes).chain(rest)));
+            sample = take_sample(&mut rest, None)?;
+        }
+        // Some special files report a length that is not that of their contents.
+        regular = regular.filter(|watched| !is_gzip && sample.file_len == Some(watched.len()));
+        Ok(Self { name, ended: sample.is_whole(), sample, rest, regular, is_gzip, read_len: 0 })
     }
 
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
@@ -127,6 +157,7 @@ impl InputFile {
             name: "the sample".to_owned(),
             sample,
             rest: Box::new(io::empty()),
+            regular: None,
             read_len: 0,
             ended: true,
             is_gzip: false,
@@ -156,6 +187,11 @@ impl InputFile {
 
     pub fn sample(&self) -> &Sample {
         &self.sample
+    }
+
+    /// `None` for a pipe or gzip, which can only be read in order.
+    pub fn random_access(&self) -> Option<RandomAccess> {
+        Some(RandomAccess { name: self.name.clone(), watched: self.regular.clone()? })
     }
 
     /// Fills `buffer`, and returns less than its length only at the end of the file.

@@ -2,7 +2,6 @@
 //! however the process ends.
 
 use std::fs::File;
-use std::io::Seek;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -45,14 +44,6 @@ impl ScratchFile {
 
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
         self.file.read_exact_at(buffer, offset).or_cannot("read a scratch file in", &self.folder)
-    }
-
-    /// The file, to be read from its start.
-    pub fn into_file(self) -> Result<File> {
-        (&*self.file)
-            .rewind()
-            .and_then(|()| self.file.try_clone())
-            .or_cannot("read a scratch file in", &self.folder)
     }
 
     pub fn into_mapping(self) -> Result<Mapping> {

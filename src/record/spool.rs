@@ -1,71 +1,91 @@
 //! Records kept in a scratch file, to be read later or more than once.
 
-use std::borrow::Borrow;
 use std::ops::Range;
+use std::sync::Mutex;
 
-use super::{Origin, Records, Scratch, ScratchFile};
+use super::{Block, Origin, Reader, Records, Scratch, ScratchFile, Sink, Supply, pour};
 use crate::error::Result;
-
-const COPY_BYTES: usize = 256 << 10;
+use crate::parallel::lock;
 
 pub struct Spool {
     pub file: ScratchFile,
     pub origin: Origin,
+    pub record_len: usize,
 }
 
 impl Spool {
-    pub fn new(origin: Origin, scratch: &Scratch) -> Result<Self> {
-        Ok(Self { file: scratch.create()?, origin })
+    pub fn new(origin: Origin, record_len: usize, scratch: &Scratch) -> Result<Self> {
+        Ok(Self { file: scratch.create()?, origin, record_len })
     }
 
     /// Reads all of `records`. Errors still name the place that they came from.
-    pub fn copy(records: &mut dyn Records, record_len: usize, scratch: &Scratch) -> Result<Self> {
-        let mut spool = Self::new(records.origin(), scratch)?;
-        each_block(records, record_len, |block| spool.file.append(block))?;
+    pub fn copy(records: &dyn Records, threads: usize, scratch: &Scratch) -> Result<Self> {
+        let mut spool = Self::new(records.origin(), records.record_len(), scratch)?;
+        pour(records, threads, |block| spool.file.place(block))?;
         Ok(spool)
     }
 
-    pub fn records(&self) -> Section<&ScratchFile> {
-        Section { file: &self.file, bytes: 0..self.file.len(), origin: self.origin.clone() }
-    }
-}
-
-/// Hands `visit` all of `records`, many at a time.
-pub fn each_block(
-    records: &mut dyn Records,
-    record_len: usize,
-    mut visit: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<()> {
-    let mut buffer = vec![0; COPY_BYTES.next_multiple_of(record_len)];
-    loop {
-        let len = records.read(&mut buffer)?;
-        visit(&buffer[..len])?;
-        if len < buffer.len() {
-            return Ok(());
+    /// The records that lie in `bytes` of the file.
+    pub fn section(&self, bytes: Range<u64>) -> Section {
+        Section {
+            file: self.file.clone(),
+            origin: self.origin.clone(),
+            record_len: self.record_len,
+            len: bytes.end - bytes.start,
+            unclaimed: Mutex::new(bytes),
         }
     }
+
+    /// All the records so far.
+    pub fn whole(&self) -> Section {
+        self.section(0..self.file.len())
+    }
+
+    pub fn records(&self) -> Reader<Section> {
+        Reader::new(self.whole())
+    }
 }
 
-/// A stretch of a scratch file, read as a stream.
-pub struct Section<File> {
-    pub file: File,
-    pub bytes: Range<u64>,
-    pub origin: Origin,
+/// A stretch of a spool. It keeps the file for as long as it needs it.
+pub struct Section {
+    file: ScratchFile,
+    origin: Origin,
+    record_len: usize,
+    len: u64,
+    unclaimed: Mutex<Range<u64>>,
 }
 
-impl<File: Borrow<ScratchFile> + Send> Records for Section<File> {
+impl Supply for Section {
+    type Claim = Range<u64>;
+    type Receipt = ();
+
     fn origin(&self) -> Origin {
         self.origin.clone()
     }
 
-    fn expected_len(&self) -> Option<u64> {
-        Some(self.bytes.end - self.bytes.start)
+    fn record_len(&self) -> usize {
+        self.record_len
     }
 
-    fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
-        let len = (self.bytes.end - self.bytes.start).min(buffer.len() as u64);
-        self.file.borrow().read_at(&mut buffer[..len as usize], self.bytes.start)?;
-        self.bytes.start += len;
-        Ok(len as usize)
+    fn expected_len(&self) -> Option<u64> {
+        Some(self.len)
     }
+
+    fn claim(&self, records: usize, _: &mut Block) -> Result<Option<Range<u64>>> {
+        Ok(split_off_front(&mut lock(&self.unclaimed), (records * self.record_len) as u64))
+    }
+
+    fn fill(&self, bytes: Range<u64>, block: &mut Block) -> Result<()> {
+        let len = (bytes.end - bytes.start) as usize;
+        self.file.read_at(block.room_for_reading(bytes.start, len), bytes.start)?;
+        block.keep(len);
+        Ok(())
+    }
+}
+
+/// Takes up to `most` off the start of `range`, unless that is empty.
+pub fn split_off_front(range: &mut Range<u64>, most: u64) -> Option<Range<u64>> {
+    let front = range.start..range.end.min(range.start + most);
+    range.start = front.end;
+    (!front.is_empty()).then_some(front)
 }

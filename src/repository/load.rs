@@ -9,10 +9,12 @@ use super::conform::conform;
 use crate::convert::encode;
 use crate::definition::calendar::check_year;
 use crate::error::{Error, Result, counted};
+use crate::files::padded::Padded;
 use crate::files::source::Source;
-use crate::merge::{Input, Lane, Tier};
-use crate::record::Recfm;
+use crate::merge::{Input, Lane, Pass, Rules, Tier};
+use crate::record::{Checksum, ContentHash, Reader, Recfm};
 use crate::store::{Action, LoadEntry, TierWriter};
+use crate::update::checksum_of_feed;
 
 /// A request to fill an empty tier, before the first roll.
 #[derive(Debug, Clone)]
@@ -63,7 +65,8 @@ pub struct Loaded {
 impl Repository {
     /// Copies a sorted file into an empty tier, checking its keys and their order.
     pub fn load(&self, request: &Load) -> Result<Loaded> {
-        let (entity, tier) = (self.definition.stored_entity(&request.entity)?, request.tier);
+        let entity = self.definition.stored_entity(&request.entity)?;
+        let tier = request.tier;
         request.date.map_or(Ok(()), check_year)?;
         let transaction = self.store.begin()?;
         let mut next = conform(&self.definition, &transaction.base)?;
@@ -78,23 +81,22 @@ impl Repository {
         let mut source =
             Source::open_feed(&request.file, entity.description(request.recfm), &request.encode)?;
         let was_empty = stored.records_in(tier) == 0;
-        if was_empty {
+        let pass = self.pass(self.store.scratch());
+        let checksum = if was_empty {
             self.store.check_room(source.file.len().filter(|_| !source.is_text()).unwrap_or(0))?;
             let mut writer =
                 TierWriter::new(Some(&transaction.files), &entity.name, tier, &entity.rules);
-            let mut copy = |source: &mut Source| {
-                let input = Input::Stream {
-                    records: &mut source.records(false)?,
-                    unique: entity.rules.kind.has_versions(),
-                };
-                let lane = Lane::new(&entity.rules, vec![input]);
-                self.pass(self.store.scratch()).run(lane, |records| writer.write(records))
-            };
-            copy(&mut source).map_err(|error| source.explain(error))?;
+            let checksum = copy(&mut source, &entity.rules, &pass, &mut writer)
+                .map_err(|error| source.explain(error))?;
             stored.set_tier(tier, writer.finish()?);
-            assert_eq!(stored.records_in(tier), source.count(), "a load copies every record");
-        }
-        let (hash, records) = (source.hash()?, stored.records_in(tier));
+            let stored_bytes = stored.records_in(tier) * entity.rules.record_len as u64;
+            assert_eq!(stored_bytes, checksum.len, "a load copies every record");
+            checksum
+        } else {
+            checksum_of_feed(&mut source, pass.threads_for(0))?
+        };
+        let hash = ContentHash::from(checksum);
+        let records = stored.records_in(tier);
         let earlier = stored.loaded.remove(&tier).filter(|earlier| earlier.hash == hash);
         if !was_empty && earlier.is_none() {
             let reason = format!(
@@ -138,4 +140,17 @@ impl Repository {
             aftermath: transaction.commit(action, next)?,
         })
     }
+}
+
+/// Copies `source` into a tier, checking its keys and their order. Returns its records' checksum.
+fn copy(
+    source: &mut Source,
+    rules: &Rules,
+    pass: &Pass,
+    tier: &mut TierWriter,
+) -> Result<Checksum> {
+    let records = Reader::for_feed(Padded::new(source, false), None);
+    let input = Input::Stream { records: &records, unique: rules.kind.has_versions() };
+    pass.run(Lane::new(rules, vec![input]), |records| tier.write(records))?;
+    Ok(records.checksum())
 }

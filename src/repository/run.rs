@@ -11,7 +11,7 @@ use crate::merge::Tier;
 use crate::repository::Repository;
 use crate::repository::conform::conform;
 use crate::store::Manifest;
-use crate::update::{Inputs, Mode, PassOptions, Report, Request, Update, Updated};
+use crate::update::{GivenFiles, Mode, PassOptions, Report, Request, Update, Updated};
 
 /// A request to run views, and store nothing.
 #[derive(Debug, Clone)]
@@ -121,7 +121,7 @@ impl Repository {
         };
         let today = || jiff::ZonedDateTime::now().date();
         options.date = request.date.or(manifest.date).unwrap_or_else(today);
-        let mut files = Inputs::open(definition, &options, &plan)?;
+        let files = GivenFiles::open(definition, &options, &plan)?;
         let feeds: Vec<_> = request.feeds.iter().map(|(_, path)| &**path).collect();
         let create = |path: &Path| {
             self.refuse_inside_store(path)?;
@@ -138,7 +138,7 @@ impl Repository {
             moves: Moves { target: Tier::Weekly, feeds: Tier::Weekly },
             mode: Mode::Folder { path: &request.out, create: &create },
         };
-        let Updated { mut report, outputs, received, .. } = Update::whole(&update, &mut files)?;
+        let Updated { mut report, outputs, received, .. } = Update::whole(&update, files)?;
         report
             .entities
             .retain(|name, counts| counts.inserted > 0 || report.feeds.contains_key(name));

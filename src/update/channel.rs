@@ -3,6 +3,11 @@
 use crate::error::Result;
 use crate::record::{Deferred, Origin, Output, Scratch, Sink, Spool, nothing_deferred};
 use crate::store::OutputWriter;
+use crate::view::{Dataset, Program};
+
+pub fn record_len(program: &Program, dataset: Dataset) -> usize {
+    program.catalog.shape(dataset).expect("the views are sound").len()
+}
 
 pub enum OutputFile {
     /// It waits in the store for a commit.
@@ -36,8 +41,11 @@ pub struct Channel {
 
 impl Channel {
     /// `name` is what messages call its records.
-    pub fn spooled(name: String, scratch: &Scratch) -> Result<Self> {
-        Ok(Self { spool: Some(Spool::new(Origin::new(name, None), scratch)?), ..Self::default() })
+    pub fn spooled(name: String, record_len: usize, scratch: &Scratch) -> Result<Self> {
+        Ok(Self {
+            spool: Some(Spool::new(Origin::new(name, None), record_len, scratch)?),
+            ..Self::default()
+        })
     }
 }
 

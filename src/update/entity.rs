@@ -24,7 +24,7 @@ pub struct EntityUpdate<'a> {
 /// What one merge has for an entity, and asks of it.
 pub struct LaneRequest<'l> {
     /// The files of its feed.
-    pub files: Vec<&'l mut dyn Records>,
+    pub files: Vec<&'l dyn Records>,
     /// It has a feed. In a shard, `files` may have none of the records.
     pub is_fed: bool,
     pub demand: Demand,

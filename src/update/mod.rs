@@ -2,13 +2,16 @@
 //!
 //! A [`Request`] says what is asked, and its [`Mode`] what becomes of the results. An [`Update`]
 //! carries it out: it goes through the `steps` of the views' plan, which read the `inputs` and fill
-//! the `results`. Those are each `entity`'s new tiers, the `outputs`, the `rejects` and the counts.
+//! the `results`. An input is one of the `given` files, perhaps behind an `intake`, or what an exit or
+//! a view has made. The results are each `entity`'s new tiers, the `outputs`, the `rejects` and the counts.
 //! In `shard`, the same work is spread over several processes.
 
 mod channel;
-mod control;
+mod deliver;
 mod entity;
-mod feed;
+mod given;
+mod input;
+mod inputs;
 mod intake;
 mod outputs;
 mod pass;
@@ -16,12 +19,14 @@ mod rejects;
 mod report;
 mod request;
 mod results;
+mod scan;
 mod shard;
 mod steps;
 mod totals;
 
 pub use entity::NewTiers;
-pub use feed::{Hashes, Inputs, Received};
+pub use given::{GivenFiles, Hashes, checksum_of_feed};
+pub use inputs::Received;
 pub use pass::{Update, Updated};
 pub use report::{Counts, FeedReport, OutputReport, RejectsReport, Report, WorkerReport};
 pub use request::{Mode, PassOptions, Request};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::channel::{Channel, OutputFile};
+use super::channel::{Channel, OutputFile, record_len};
 use super::rejects::{self, Rejects};
 use super::{Mode, OutputReport, RejectsReport, Request};
 use crate::convert::Format;
@@ -10,7 +10,7 @@ use crate::convert::decode::{self, Decoder};
 use crate::definition::{OutputOptions, describe};
 use crate::error::{Error, Result, counted};
 use crate::files::convert::{Reframer, batches};
-use crate::record::{Recfm, Records, Scratch, Sink, each_block};
+use crate::record::{Backlog, Recfm, Records, Scratch, Sink, each_block};
 use crate::store::OutputEntry;
 use crate::view::{Dataset, Medium, Step};
 
@@ -49,7 +49,7 @@ impl Written {
             let Some(shape) = catalog.shape(dataset) else { continue };
             let name = catalog.name(dataset);
             if let Some(spool) = channel.spool.filter(|_| !channel.is_direct) {
-                self.notes.extend(convert(request, &mut spool.records(), dataset, &mut file)?);
+                self.notes.extend(convert(request, &spool.records(), dataset, &mut file)?);
             }
             self.files.push(file);
             if options(request, dataset).format == Format::Raw {
@@ -106,7 +106,11 @@ pub fn open_channel(request: &Request, dataset: Dataset, scratch: &Scratch) -> R
     let is_direct = is_for_plan || is_output && format == Format::Raw && recfm == Recfm::F;
     let mut channel = Channel::default();
     if is_read || is_output && !is_direct {
-        channel = Channel::spooled(program.catalog.describe(dataset), scratch)?;
+        channel = Channel::spooled(
+            program.catalog.describe(dataset),
+            record_len(program, dataset),
+            scratch,
+        )?;
     }
     channel.is_direct = is_direct;
     if !is_for_plan && is_output {
@@ -145,7 +149,7 @@ fn create(request: &Request, dataset: Dataset, ending: &str) -> Result<(String, 
 /// Writes an output's records in its format. Returns notes for the user.
 fn convert(
     request: &Request,
-    records: &mut dyn Records,
+    records: &dyn Records,
     output: Dataset,
     file: &mut OutputFile,
 ) -> Result<Vec<String>> {
@@ -155,10 +159,11 @@ fn convert(
     let description = &describe(shape, recfm);
     if format == Format::Raw {
         let mut reframer = Reframer::new(description, name);
-        each_block(records, shape.len(), |block| reframer.write(block, file))?;
+        each_block(records, 1, |block| reframer.write(block, file))?;
         return reframer.finish(file).map(|()| Vec::new());
     }
     let options = &decode::Options { exact, ..decode::Options::new(format, None) };
+    let mut records = Backlog::serial(records);
     let next_records = |weight: usize| {
         let mut bytes = vec![0; weight.next_multiple_of(shape.len())];
         records.read(&mut bytes).map(|len| bytes.truncate(len)).map(|()| bytes)

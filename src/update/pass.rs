@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::entity::FeedCounts;
+use super::inputs::Inputs;
 use super::outputs::Written;
 use super::results::Results;
-use super::{Inputs, Mode, NewTiers, Received, Report, Request, WorkerReport};
+use super::{GivenFiles, Mode, NewTiers, Received, Report, Request, WorkerReport};
 use crate::error::Result;
 use crate::exit::Pool;
 use crate::merge::{Pass, Tier};
@@ -19,14 +20,14 @@ use crate::view::{self, Dataset, Medium, RunOptions, Trace};
 const MAX_RANGES: u64 = 1 << 48;
 
 /// A [`Request`] at work.
-pub struct Update<'s, 'a> {
-    pub(super) request: &'s Request<'a>,
+pub struct Update<'a> {
+    pub(super) request: &'a Request<'a>,
     pub(super) pass: Pass,
     pub(super) watch: Arc<Watch>,
     /// The instances of each exit that this process calls.
-    pub(super) pools: &'s [Option<Pool<'s>>],
-    pub(super) views: view::Run<'s>,
-    pub(super) inputs: &'s mut Inputs<'a>,
+    pools: &'a [Option<Pool<'a>>],
+    pub(super) views: view::Run<'a>,
+    pub(super) inputs: Inputs<'a>,
     pub(super) results: Results<'a>,
 }
 
@@ -39,13 +40,11 @@ pub struct Updated {
     pub received: Received,
 }
 
-impl<'s, 'a> Update<'s, 'a> {
+impl<'a> Update<'a> {
     /// Runs every step of `request` in this process.
-    pub fn whole(request: &Request<'a>, inputs: &mut Inputs<'a>) -> Result<Updated> {
-        Update::with(request, inputs, |mut update| {
-            update.check_room()?;
-            let ran = update.take_in().and_then(|()| update.run_steps(request.steps()));
-            ran.map_err(|error| update.inputs.explain(error))?;
+    pub fn whole(request: &Request, files: GivenFiles) -> Result<Updated> {
+        Update::with(request, files, |mut update| {
+            update.read_inputs(|update| update.run_steps(request.steps()))?;
             let received = update.inputs.received()?;
             update.finish(received)
         })
@@ -53,15 +52,15 @@ impl<'s, 'a> Update<'s, 'a> {
 
     /// Opens the exits and the outputs, and hands the update to `work`.
     pub(super) fn with<T>(
-        request: &Request<'a>,
-        inputs: &mut Inputs<'a>,
-        work: impl FnOnce(Update<'_, 'a>) -> Result<T>,
+        request: &Request,
+        mut files: GivenFiles,
+        work: impl FnOnce(Update) -> Result<T>,
     ) -> Result<T> {
         let Request { definition, options, plan, .. } = *request;
-        inputs.check_code_pages(request.partitions)?;
+        files.check_code_pages(definition, request.partitions)?;
         let watch = Watch::current().expect("a roll or a run is watched");
         let pass = watched_pass(request, &watch);
-        let pools = open_exits(request, inputs)?;
+        let pools = open_exits(request, &files)?;
         let is_traced = !options.trace.is_empty();
         let run_options = RunOptions {
             date: options.date,
@@ -72,19 +71,46 @@ impl<'s, 'a> Update<'s, 'a> {
             lookup_bytes: definition.max_lookup_bytes,
             pools: &pools,
         };
-        work(Update {
+        let done = work(Update {
             views: view::Run::new(&definition.views, plan, run_options)?,
             results: Results::new(request, &pass.scratch)?,
+            inputs: Inputs::new(request, &pass, &mut files, &pools)?,
             request,
             pass,
             watch,
             pools: &pools,
-            inputs,
-        })
+        });
+        done.map_err(|error| files.explain(error))
+    }
+
+    /// Has `steps` read the inputs, and then completes their intakes.
+    ///
+    /// A file that fails its intake is the likely cause of whatever else went wrong, as when it is
+    /// cut off or is not the file that its trailer describes. So that fault is the one reported, even
+    /// if the steps stopped before it was reached.
+    pub(super) fn read_inputs<T>(
+        &mut self,
+        steps: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.check_room()?;
+        let done = self.take_in().and_then(|()| steps(self));
+        let rejects = &mut self.results.totals.rejects;
+        let by_views = std::mem::replace(rejects, self.inputs.finish_intakes()?);
+        rejects.append(self.request.definition, by_views)?;
+        done
+    }
+
+    fn take_in(&mut self) -> Result<()> {
+        for dataset in self.inputs.take_in(self.pools)? {
+            if let Dataset::Entity(at) = dataset {
+                self.results.entities[at].has_rejects = true;
+            }
+        }
+        Ok(())
     }
 
     /// Refuses to start if the tiers that move plainly cannot be written anew.
-    pub(super) fn check_room(&self) -> Result<()> {
+    fn check_room(&self) -> Result<()> {
         if self.request.new_files().is_none() {
             return Ok(());
         }
@@ -176,12 +202,12 @@ fn watched_pass(request: &Request, watch: &Arc<Watch>) -> Pass {
 }
 
 /// Returns a pool for each exit that this process will call.
-fn open_exits<'a>(request: &Request<'a>, inputs: &Inputs) -> Result<Vec<Option<Pool<'a>>>> {
+fn open_exits<'a>(request: &Request<'a>, files: &GivenFiles) -> Result<Vec<Option<Pool<'a>>>> {
     let program = &request.definition.views;
     let steps = &request.plan.steps[request.steps()];
     let mut called: Vec<_> = steps.iter().flat_map(|step| step.exits(program)).collect();
     if !matches!(request.mode, Mode::Shard { .. } | Mode::Join { .. }) {
-        called.extend(inputs.exits());
+        called.extend(files.exits(request.definition));
         let delivering = request.options.delivering_exits(request.definition);
         called.extend(delivering.into_iter().map(|(exit, _)| exit));
     }

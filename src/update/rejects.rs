@@ -1,13 +1,13 @@
 //! Records that are set aside, up to the number that their feed or file allows.
 
 use crate::definition::Definition;
-use crate::error::{DataError, Result, counted};
+use crate::error::{DataError, Error, Result, counted};
 use crate::record::{Framer, Framing, Recfm, Rejection};
 use crate::view::Dataset;
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Rejects {
-    /// In the order in which they were met.
+    /// Those of the intakes come first, file by file, and then those of the views.
     pub all: Vec<(Dataset, Vec<Rejection>)>,
 }
 
@@ -22,25 +22,22 @@ impl Rejects {
             self.all.push((dataset, Vec::new()));
             self.all.len() - 1
         });
-        let (most, kept) = (definition.intake(dataset).max_rejects, &mut self.all[at].1);
-        if (kept.len() as u64) < most {
-            kept.push(rejection);
-            return Ok(());
+        let kept = &mut self.all[at].1;
+        if kept.len() as u64 >= definition.intake(dataset).max_rejects {
+            return Err(too_many(definition, dataset, rejection));
         }
-        let table = match dataset {
-            Dataset::Entity(_) => {
-                format!("[entity.{}.feed]", definition.views.catalog.name(dataset))
-            }
-            _ => format!("[file.{}]", definition.views.catalog.name(dataset)),
-        };
-        let help = match most {
-            0 => format!("to set such records aside and go on, set `max_rejects` under {table}"),
-            _ => format!(
-                "`max_rejects` under {table} allows {}, and there are more",
-                counted(most, "reject")
-            ),
-        };
-        Err(DataError::from(rejection).help(help).into())
+        kept.push(rejection);
+        Ok(())
+    }
+
+    /// Adds rejects that were met after these.
+    pub fn append(&mut self, definition: &Definition, later: Self) -> Result<()> {
+        for (dataset, rejections) in later.all {
+            rejections
+                .into_iter()
+                .try_for_each(|rejection| self.add(definition, dataset, rejection))?;
+        }
+        Ok(())
     }
 
     pub fn count(&self, dataset: Dataset) -> u64 {
@@ -49,6 +46,23 @@ impl Rejects {
             .find(|(known, _)| *known == dataset)
             .map_or(0, |(_, kept)| kept.len() as u64)
     }
+}
+
+/// The error for the first reject past `max_rejects`.
+pub fn too_many(definition: &Definition, dataset: Dataset, rejection: Rejection) -> Error {
+    let name = definition.views.catalog.name(dataset);
+    let table = match dataset {
+        Dataset::Entity(_) => format!("[entity.{name}.feed]"),
+        _ => format!("[file.{name}]"),
+    };
+    let help = match definition.intake(dataset).max_rejects {
+        0 => format!("to set such records aside and go on, set `max_rejects` under {table}"),
+        most => format!(
+            "`max_rejects` under {table} allows {}, and there are more",
+            counted(most, "reject")
+        ),
+    };
+    DataError::from(rejection).help(help).into()
 }
 
 /// The files for the rejects of `dataset`, each with its ending: a line of JSON for each, then
@@ -63,7 +77,8 @@ pub fn files(
     let is_apart = |reject: &&Rejection| reject.view.is_some() && intake.mover.is_some();
     let framed = |rejects: Vec<&Rejection>, recfm: Recfm| {
         let framing = Framing::new(recfm, intake.shape.len(), intake.shape.codepage());
-        let (mut framer, mut bytes) = (Framer::new(&framing), Vec::new());
+        let mut framer = Framer::new(&framing);
+        let mut bytes = Vec::new();
         for reject in rejects.iter().filter(|reject| {
             recfm == Recfm::F || Framer::check(&framing, &reject.bytes, "").is_ok()
         }) {

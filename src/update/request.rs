@@ -11,7 +11,7 @@ use crate::definition::calendar::Moves;
 use crate::definition::{Definition, Entity};
 use crate::error::{Error, Result};
 use crate::merge::{Feed, Partition, Tier};
-use crate::record::{Output, check_one_standard_input};
+use crate::record::{Output, Stamp, check_one_standard_input};
 use crate::settings::Settings;
 use crate::store::{NewFiles, Store};
 use crate::view::{Dataset, Plan, Wanted};
@@ -125,6 +125,16 @@ impl PassOptions {
         called.filter_map(|(exit, declaration)| Some((exit, declaration.delivers?))).collect()
     }
 
+    /// The date that the records of an entity's feed get, if they get one.
+    ///
+    /// The date plays no part in finding a change, so stamping every record as it is read is the same
+    /// as stamping only the changed ones, and spares copying them.
+    pub(super) fn stamp(&self, entity: Option<&Entity>) -> Result<Option<Stamp>> {
+        let Some(entity) = entity.filter(|entity| entity.feed.stamped) else { return Ok(None) };
+        let value = self.feed_rules(entity)?.date_bytes;
+        Ok(entity.rules.effective.as_ref().map(|date| Stamp { field: date.bytes.clone(), value }))
+    }
+
     /// How `entity` takes the records that the pass brings it.
     pub(super) fn feed_rules(&self, entity: &Entity) -> Result<Feed> {
         let Entity { name, rules, feed, .. } = entity;
@@ -148,5 +158,12 @@ impl PassOptions {
             duplicates: feed.duplicates,
             skips_unchanged: false,
         })
+    }
+}
+
+impl Definition {
+    pub(super) fn entity_of(&self, dataset: Dataset) -> Option<&Entity> {
+        let Dataset::Entity(at) = dataset else { return None };
+        Some(&self.entities[at])
     }
 }

@@ -13,7 +13,7 @@ use crate::view::Counters;
 
 #[derive(Serialize, Deserialize)]
 pub struct Totals {
-    /// By entity.
+    /// There is one for each entity.
     pub tallies: Vec<Tally>,
     pub views: Counters,
     pub rejects: Rejects,
@@ -40,11 +40,6 @@ impl Totals {
             .into_iter()
             .for_each(|(name, calls)| *self.exits.entry(name).or_default() += calls);
         self.workers.extend(later.workers);
-        for (dataset, rejections) in later.rejects.all {
-            rejections
-                .into_iter()
-                .try_for_each(|rejection| self.rejects.add(definition, dataset, rejection))?;
-        }
-        Ok(())
+        self.rejects.append(definition, later.rejects)
     }
 }

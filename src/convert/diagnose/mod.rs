@@ -11,6 +11,4 @@ mod signs;
 pub use doctor::{cause, doubt};
 pub use scan::scan;
 pub use scope::Scope;
-#[allow(unused_imports)]
-pub use signs::OtherFamily;
-pub use signs::{is_in_ascii_order, misframed, other_family};
+pub use signs::{OtherFamily, is_in_ascii_order, misframed, other_family};

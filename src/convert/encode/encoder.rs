@@ -15,7 +15,7 @@ use crate::convert::{Description, Format};
 use crate::copybook::ItemId;
 use crate::error::{Error, Result};
 use crate::parallel::ordered;
-use crate::record::{Batch, Frame, Framer, InputFile, Output};
+use crate::record::{Batch, Framer, InputFile, Output};
 
 /// Threads are limited so that their chunks together stay within their memory.
 const MAX_THREADS: usize = 16;
@@ -126,14 +126,6 @@ impl<'a> Encoder<'a> {
         framed.clear();
         framer.finish(&mut framed);
         output.write(&framed)
-    }
-
-    /// Replaces `batch` with the next records, on this thread. False at the end of the file.
-    pub fn next_batch(&mut self, batch: &mut Batch) -> Result<bool> {
-        batch.clear();
-        let weight = self.converter.description.schema.layout.len + size_of::<Frame>();
-        let Some(chunk) = self.next_chunk(BATCH_BYTES / weight)? else { return Ok(false) };
-        self.converter().convert(chunk, batch).map(|tally| self.count(tally)).map(|()| true)
     }
 
     /// The notes for the user on how the file was read.

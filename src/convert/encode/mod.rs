@@ -22,8 +22,9 @@ mod text;
 mod values;
 
 pub(super) use assemble::Assembler;
+pub use chunk::Chunk;
+pub use converter::Converter;
 pub use encoder::Encoder;
 pub use options::Options;
+pub use tally::Tally;
 pub(super) use values::Values;
-#[allow(unused_imports)]
-pub use {chunk::Chunk, converter::Converter, tally::Tally};

@@ -20,7 +20,7 @@ pub struct Tally {
 
 impl Tally {
     /// Adds the tally of the rows that follow.
-    pub(super) fn add(&mut self, later: Self) {
+    pub fn add(&mut self, later: Self) {
         self.missing += later.missing;
         self.blank_binaries += later.blank_binaries;
         self.overruled += later.overruled;

@@ -1,6 +1,7 @@
 //! Reads a stored partition, checking each block before anything rests on it.
 
 mod seeker;
+mod stream;
 
 use std::ops::Range;
 
@@ -10,7 +11,7 @@ use super::index::{self, CHECKSUM_BYTES, SEAL_BYTES};
 use super::{Inspector, Key, Pass, Rules};
 use crate::error::{DataError, Error, Result, counted};
 use crate::parallel::ordered::{self, Flush};
-use crate::record::{Mapping, Origin, Records};
+use crate::record::{Mapping, Origin};
 
 const VERIFY_BLOCKS: usize = 256;
 
@@ -77,15 +78,6 @@ impl<'a> Partition<'a> {
 
     pub(super) fn window(&self) -> Range<usize> {
         self.window.clone()
-    }
-
-    /// Its window as a stream, which messages call `origin`.
-    pub fn stream(&self, origin: Origin) -> impl Records + '_ {
-        Streamed {
-            partition: self,
-            left: self.window(),
-            origin: Origin { skipped: self.window.start as u64, ..origin },
-        }
     }
 
     pub(super) fn blocks(&self) -> usize {
@@ -184,30 +176,6 @@ impl<'a> Partition<'a> {
         DataError::damaged(&self.files.data_name, &problem)
             .at(records.start as u64, (records.start * self.rules.record_len) as u64)
             .into()
-    }
-}
-
-struct Streamed<'a> {
-    partition: &'a Partition<'a>,
-    left: Range<usize>,
-    origin: Origin,
-}
-
-impl Records for Streamed<'_> {
-    fn origin(&self) -> Origin {
-        self.origin.clone()
-    }
-
-    fn expected_len(&self) -> Option<u64> {
-        Some((self.left.len() * self.partition.rules.record_len) as u64)
-    }
-
-    fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
-        let end =
-            self.left.end.min(self.left.start + buffer.len() / self.partition.rules.record_len);
-        let bytes = self.partition.read(std::mem::replace(&mut self.left.start, end)..end)?;
-        buffer[..bytes.len()].copy_from_slice(bytes);
-        Ok(bytes.len())
     }
 }
 

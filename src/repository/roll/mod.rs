@@ -43,7 +43,7 @@ impl Repository {
         partitions: BTreeMap<&str, Partitions>,
         transaction: Option<Transaction>,
     ) -> Result<Rolled> {
-        let (plan, mut files) = match self.start(roll, &mut manifest)? {
+        let (plan, files) = match self.start(roll, &mut manifest)? {
             Start::Repeat(report) => return Ok(Rolled::before(*report, transaction)),
             Start::New(plan, files) => (plan, files),
         };
@@ -61,8 +61,7 @@ impl Repository {
                 None => Mode::DryRun { folder },
             },
         };
-        let updated = Update::whole(&request, &mut files)?;
-        drop(files);
+        let updated = Update::whole(&request, files)?;
         // Clean-up cannot give back the space of a file that is still mapped.
         drop(partitions);
         let command = Command { roll, arguments: roll.arguments(), plan_id: None };

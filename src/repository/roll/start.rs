@@ -3,15 +3,16 @@
 use super::{Roll, repeat};
 use crate::definition::calendar::{Moves, check_year};
 use crate::error::Result;
+use crate::record::Scratch;
 use crate::repository::Repository;
 use crate::store::Manifest;
-use crate::update::{Inputs, Report};
+use crate::update::{GivenFiles, Report};
 use crate::view::Plan;
 
-pub enum Start<'a> {
+pub enum Start {
     /// The roll has been done before, and this was its report.
     Repeat(Box<Report>),
-    New(Plan, Inputs<'a>),
+    New(Plan, GivenFiles),
 }
 
 impl Repository {
@@ -20,17 +21,18 @@ impl Repository {
         &self,
         roll: &Roll,
         manifest: &mut Manifest,
-    ) -> Result<Start<'_>> {
+    ) -> Result<Start> {
         check_year(roll.date)?;
         let is_rolled = repeat::check_date(roll, manifest)?;
         let options = roll.options();
         let plan = options.plan(&self.definition)?;
-        let mut files = Inputs::open(&self.definition, &options, &plan)?;
+        let files = GivenFiles::open(&self.definition, &options, &plan)?;
         if !is_rolled {
-            files.check_required(&options, &plan)?;
+            files.check_required(&self.definition, &options, &plan)?;
             manifest.rolls.clear();
         } else if !roll.supplement {
-            let hashes = files.hashes()?;
+            let hashes =
+                files.into_hashes(&self.definition, self.pass(Scratch::system()).threads_for(0))?;
             let earlier = repeat::find(roll, &hashes, manifest)?;
             let report = earlier.ok_or_else(|| repeat::other_feeds(roll, &hashes, manifest))?;
             return Ok(Start::Repeat(report.into()));

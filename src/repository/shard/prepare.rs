@@ -32,7 +32,7 @@ impl Repository {
             report: None,
             log: None,
         };
-        let (plan, mut files) = match self.start(request, &mut manifest)? {
+        let (plan, files) = match self.start(request, &mut manifest)? {
             Start::Repeat(report) => {
                 return Ok((ShardPlan { repeats: Some(report.supplement), ..ticket }, Vec::new()));
             }
@@ -50,8 +50,7 @@ impl Repository {
             moves: self.moves(request, &manifest),
             mode: Mode::Plan { files: &attempt.files },
         };
-        let prepared = Update::prepare_shards(&update, &mut files, shards, SavedRoll::of(request))?;
-        drop(files);
+        let prepared = Update::prepare_shards(&update, files, shards, SavedRoll::of(request))?;
         ticket.repeats = repeat::find(request, &prepared.received.hashes, &manifest)?
             .map(|report| report.supplement);
         if ticket.repeats.is_none() {

@@ -10,7 +10,7 @@ const SAMPLES_A_SHARD: u128 = 200;
 /// A fed byte costs about this many stored ones.
 const FEED_WEIGHT: u64 = 2;
 
-impl Update<'_, '_> {
+impl Update<'_> {
     /// Returns the first common key of each shard but the first.
     pub(super) fn cut(&self, feeds: &[StoredFeed], shards: usize) -> Result<Vec<Vec<u64>>> {
         let request = self.request;

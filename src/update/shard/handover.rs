@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::record::{Origin, Sink, Spool};
 use crate::store::{OutputEntry, PartitionEntry};
-use crate::update::channel::OutputFile;
+use crate::update::channel::{OutputFile, record_len};
 use crate::update::totals::Totals;
 use crate::update::{Received, Update};
 
@@ -70,7 +70,7 @@ impl<Asked> Prepared<Asked> {
     }
 }
 
-impl Update<'_, '_> {
+impl Update<'_> {
     /// Syncs what the channels have taken.
     pub(super) fn save_channels(&mut self) -> Result<Vec<Piece>> {
         let mut pieces = Vec::new();
@@ -94,7 +94,10 @@ impl Update<'_, '_> {
         for piece in prepared.pieces.iter().filter(|piece| wanted(piece.channel)) {
             let channel = &mut self.results.channels[piece.channel];
             if let Some(origin) = &piece.origin {
-                channel.spool = Some(Spool::new(origin.clone(), &self.pass.scratch)?);
+                let program = &self.request.definition.views;
+                let file = program.catalog.datasets().nth(piece.channel);
+                let record_len = record_len(program, file.expect("each channel is a dataset's"));
+                channel.spool = Some(Spool::new(origin.clone(), record_len, &self.pass.scratch)?);
             }
             channel.write(&self.request.store.open_output(&piece.file)?)?;
         }

@@ -3,19 +3,19 @@
 use super::handover::{Prepared, Worked};
 use crate::error::Result;
 use crate::record::Sink;
-use crate::update::{Inputs, Request, Update, Updated, steps};
+use crate::update::{GivenFiles, Request, Update, Updated, steps};
 use crate::view::Stage;
 
-impl<'a> Update<'_, 'a> {
+impl Update<'_> {
     /// `shards` are in the order of their keys.
     pub fn join_shards<Asked>(
-        request: &Request<'a>,
+        request: &Request,
         prepared: Prepared<Asked>,
         shards: Vec<Worked>,
     ) -> Result<Updated> {
         let Request { definition, store, plan, .. } = *request;
         let merge = plan.last_merge();
-        Update::with(request, &mut Inputs::none(definition), |mut update| {
+        Update::with(request, GivenFiles::default(), |mut update| {
             update.resume(&prepared, |_| true)?;
             update.results.totals = prepared.totals;
             update.start_step(merge)?;

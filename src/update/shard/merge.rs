@@ -6,20 +6,21 @@ use std::collections::btree_map::Entry;
 use super::handover::{Prepared, StoredFeed, Worked};
 use crate::error::Result;
 use crate::record::Sink;
-use crate::update::{Inputs, Request, Update, steps};
-use crate::view::Stage;
+use crate::update::input::Input;
+use crate::update::{GivenFiles, Request, Update, steps};
+use crate::view::{Dataset, Stage};
 
-impl<'a> Update<'_, 'a> {
+impl Update<'_> {
     /// Merges the common keys between `keys`, to which the request's partitions are narrowed.
     pub fn merge_shard<Asked>(
-        request: &Request<'a>,
+        request: &Request,
         prepared: &Prepared<Asked>,
         keys: [Option<&[u64]>; 2],
     ) -> Result<Worked> {
-        let Request { definition, store, plan, .. } = *request;
         let files = request.new_files().expect("a plan has files");
-        let merge = plan.last_merge();
-        Update::with(request, &mut Inputs::none(definition), |mut update| {
+        Update::with(request, GivenFiles::default(), |mut update| {
+            let Request { definition, store, plan, .. } = *update.request;
+            let merge = plan.last_merge();
             for StoredFeed { entity, origin, partition } in &prepared.feeds {
                 let open = |entry| {
                     let mut partition =
@@ -27,7 +28,9 @@ impl<'a> Update<'_, 'a> {
                     partition.narrow(keys).map(|()| partition)
                 };
                 let partition = partition.as_ref().map(open).transpose()?;
-                update.inputs.planned.push((*entity, origin.clone(), partition));
+                update
+                    .inputs
+                    .add(Dataset::Entity(*entity), Input::Planned(origin.clone(), partition));
             }
             let program = &definition.views;
             let searched = plan.steps[merge].searched(program);
@@ -37,7 +40,7 @@ impl<'a> Update<'_, 'a> {
             update.start_step(merge)?;
             let stage = Stage::new(&update.views, &plan.steps[merge])?;
             let pass = steps::pass_for(&stage, &update.pass);
-            steps::merge(request, merge, &stage, &pass, update.inputs, &mut update.results)?;
+            steps::merge(request, merge, &stage, &pass, &mut update.inputs, &mut update.results)?;
             let mut summaries = BTreeMap::new();
             stage.hand_over(|summary, row| {
                 let file = match summaries.entry(summary) {

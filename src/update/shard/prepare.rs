@@ -3,28 +3,25 @@
 use super::handover::{Piece, Prepared, StoredFeed};
 use crate::error::Result;
 use crate::merge::{Inspector, Tier};
-use crate::record::{Sink, each_block};
+use crate::record::{Records, Sink, pour};
 use crate::store::NewFiles;
-use crate::update::feed::Reading;
-use crate::update::{Inputs, Request, Update};
-use crate::view::{Dataset, Root};
+use crate::update::{GivenFiles, Request, Update};
+use crate::view::{Dataset, Root, Step};
 
-impl<'a> Update<'_, 'a> {
+impl Update<'_> {
     /// Runs the steps before the merge, and keeps `asked` with their results.
     pub fn prepare_shards<Asked>(
-        request: &Request<'a>,
-        inputs: &mut Inputs<'a>,
+        request: &Request,
+        given: GivenFiles,
         shards: usize,
         asked: Asked,
     ) -> Result<Prepared<Asked>> {
         let files = request.new_files().expect("a plan has files");
-        Update::with(request, inputs, |mut update| {
-            update.check_room()?;
-            let staged = update
-                .take_in()
-                .and_then(|()| update.run_steps(request.steps()))
-                .and_then(|()| update.store_inputs(files));
-            let (feeds, mut pieces) = staged.map_err(|error| update.inputs.explain(error))?;
+        Update::with(request, given, |mut update| {
+            let (feeds, mut pieces) = update.read_inputs(|update| {
+                update.run_steps(request.steps())?;
+                update.store_inputs(files)
+            })?;
             let received = update.inputs.received()?;
             pieces.extend(update.save_channels()?);
             let bounds = update.cut(&feeds, shards)?;
@@ -43,60 +40,56 @@ impl<'a> Update<'_, 'a> {
         })
     }
 
-    /// Copies the feeds into the store, checking their order, and the files that later steps need.
+    /// Copies the feeds into the store, and the plain files that later steps need.
     fn store_inputs(&mut self, files: &NewFiles) -> Result<(Vec<StoredFeed>, Vec<Piece>)> {
-        let (definition, mut feeds, mut pieces) = (self.request.definition, Vec::new(), Vec::new());
-        let reading = Reading {
-            pass: &self.pass,
-            sort_memory_bytes: self.request.settings.sort_memory_bytes,
-            keep: false,
-        };
-        let (program, later) =
-            (&definition.views, &self.request.plan.steps[self.request.plan.last_merge()..]);
-        for (number, input) in self.inputs.all.iter_mut().filter(|input| !input.is_raw).enumerate()
-        {
-            let (dataset, record_len) =
-                (input.dataset, input.source.description.framing.record_len);
-            if let Dataset::Entity(at) = dataset {
-                let (entity, feed) = (
-                    &definition.entities[at],
-                    self.request.options.feed_rules(&definition.entities[at])?,
-                );
-                let (rules, mut records) =
-                    (&entity.rules, input.records(Some((entity, &feed)), reading)?);
-                let (origin, mut writer) = (
-                    records.origin(),
-                    files.partition(&entity.name, Tier::Weekly, &number.to_string(), rules),
-                );
-                let inspector = Inspector {
-                    rules,
-                    origin: &origin,
-                    unique: feed.is_unique(rules),
-                    is_feed: true,
-                };
-                let (mut stretch, mut first) = (Vec::new(), 0);
-                each_block(&mut *records, record_len, |block| {
-                    // The last record stays, to be compared with the next block's first.
-                    first += stretch.drain(..stretch.len().saturating_sub(record_len)).len()
-                        / record_len;
-                    stretch.extend_from_slice(block);
-                    inspector.check(&stretch, first as u64)?;
-                    if block.is_empty() { Ok(()) } else { writer.write(block) }
-                })?;
-                feeds.push(StoredFeed { entity: at, partition: writer.finish()?, origin });
-            } else if later.iter().any(|step| {
+        let Request { definition, options, plan, .. } = *self.request;
+        let program = &definition.views;
+        let threads = self.inputs.threads();
+        let mut feeds = Vec::new();
+        let mut pieces = Vec::new();
+        for number in 0..self.inputs.entries.len() {
+            let dataset = self.inputs.entries[number].dataset;
+            self.inputs.prepare(dataset, false)?;
+            let Some(records) = self.inputs.entries[number].input.records() else { continue };
+            let origin = records.origin();
+            let needs_it = |step: &Step| {
                 step.root == Root::Scan(dataset) || step.searched(program).contains(&dataset)
-            }) {
-                let (mut records, mut file) =
-                    (input.records(None, reading)?, files.output(format!("file-{number}.dat"))?);
-                each_block(&mut *records, record_len, |block| file.write(block))?;
-                pieces.push(Piece {
-                    channel: program.channel(dataset),
-                    origin: Some(records.origin()),
-                    file: file.finish()?,
-                });
+            };
+            if let Dataset::Entity(at) = dataset {
+                let entity = &definition.entities[at];
+                let rules = &entity.rules;
+                let unique = options.feed_rules(entity)?.is_unique(rules);
+                let inspector = Inspector { rules, origin: &origin, unique, is_feed: true };
+                let mut writer =
+                    files.partition(&entity.name, Tier::Weekly, &number.to_string(), rules);
+                copy_in_order(&*records, threads, &inspector, &mut writer)?;
+                feeds.push(StoredFeed { entity: at, partition: writer.finish()?, origin });
+            } else if plan.steps[plan.last_merge()..].iter().any(needs_it) {
+                let mut file = files.output(format!("file-{number}.dat"))?;
+                pour(&*records, threads, |block| file.place(block))?;
+                let channel = program.channel(dataset);
+                pieces.push(Piece { channel, origin: Some(origin), file: file.finish()? });
             }
         }
         Ok((feeds, pieces))
     }
+}
+
+/// Copies `records` to `sink`, and checks that they are in order.
+fn copy_in_order(
+    records: &dyn Records,
+    threads: usize,
+    inspector: &Inspector,
+    sink: &mut dyn Sink,
+) -> Result<()> {
+    let record_len = records.record_len();
+    let mut stretch = Vec::new();
+    let mut first = 0;
+    pour(records, threads, |block| {
+        // The last record stays, to be compared with the next block's first.
+        first += stretch.drain(..stretch.len().saturating_sub(record_len)).len() / record_len;
+        stretch.extend_from_slice(block);
+        inspector.check(&stretch, first as u64)?;
+        sink.place(block)
+    })
 }

@@ -17,20 +17,19 @@ use crate::view::fault::{Fault, bad_data};
 const MAX_KEY_RECORDS: usize = 16 * BATCH_RECORDS;
 
 /// Records of a file, a pipe or an output.
-#[derive(Default)]
-pub struct Batch {
+pub struct Batch<'a> {
     /// The number of batches before it.
     pub number: u64,
     /// The number of records before it.
     pub first: u64,
     /// The record before its first, if there is one.
-    pub prior: Vec<u8>,
-    pub records: Vec<u8>,
+    pub prior: &'a [u8],
+    pub records: &'a [u8],
 }
 
 impl Stage<'_> {
     /// Runs the views on a batch of the step's input, which comes from `file`.
-    pub fn scan<'b>(&'b self, batch: &'b Batch, file: &Origin, mut out: Gather) -> Result<()> {
+    pub fn scan<'b>(&'b self, batch: &Batch<'b>, file: &Origin, mut out: Gather) -> Result<()> {
         let program = self.run.program;
         let Root::Scan(input) = self.step.root else { unreachable!("a merge is visited") };
         let slot = program.catalog.number(input);
@@ -41,7 +40,7 @@ impl Stage<'_> {
             key: None,
         };
         let mut machine = Machine::new(self, batch.number);
-        let mut prior = &batch.prior[..];
+        let mut prior = batch.prior;
         let record_len = program.slots[slot].len();
         machine.traces_record =
             self.run.options.trace.as_ref().is_some_and(|trace| trace.shows(None));

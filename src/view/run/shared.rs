@@ -89,7 +89,7 @@ impl<'a> Run<'a> {
     }
 
     /// Reads a file or a finished output into memory, to be searched.
-    pub fn load(&mut self, dataset: Dataset, records: &mut dyn Records) -> Result<()> {
+    pub fn load(&mut self, dataset: Dataset, records: &dyn Records) -> Result<()> {
         let catalog = &self.program.catalog;
         let record_len = self.program.slots[catalog.number(dataset)].len();
         let rows =

@@ -25,7 +25,7 @@ pub struct Rows {
 
 impl Rows {
     pub fn read(
-        records: &mut dyn Records,
+        records: &dyn Records,
         record_len: usize,
         max_bytes: usize,
         what: &str,
@@ -45,7 +45,7 @@ impl Rows {
         let expected = records.expected_len().unwrap_or(0) as usize;
         check(expected)?;
         let mut bytes = Vec::with_capacity(expected);
-        each_block(records, record_len, |block| {
+        each_block(records, 1, |block| {
             check(bytes.len() + block.len()).map(|()| bytes.extend_from_slice(block))
         })?;
         Ok(Arc::new(Self { bytes, record_len, origin: records.origin() }))

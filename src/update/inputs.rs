@@ -1,0 +1,214 @@
+//! All the inputs of an update, from their opening to their part of the report.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::deliver::deliver;
+use super::given::{GivenFile, GivenFiles, Hashes};
+use super::input::Input;
+use super::intake::{CheckedFile, Checks};
+use super::rejects::Rejects;
+use super::{FeedReport, Request};
+use crate::error::Result;
+use crate::exit::Pool;
+use crate::files::padded::Padded;
+use crate::merge::{self, Pass};
+use crate::record::{ContentHash, Reader, Spool};
+use crate::view::Dataset;
+
+/// What an update's inputs turned out to be.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Received {
+    pub hashes: Hashes,
+    pub feeds: BTreeMap<String, Vec<FeedReport>>,
+    pub files: BTreeMap<String, FeedReport>,
+    pub notes: Vec<String>,
+}
+
+/// An input, and what it is for.
+pub struct Entry<'a> {
+    pub dataset: Dataset,
+    pub input: Input<'a>,
+    identifies_roll: bool,
+    by_views: bool,
+}
+
+pub struct Inputs<'a> {
+    request: &'a Request<'a>,
+    pass: Pass,
+    /// Of two records with one key, the later entry's arrives later.
+    pub entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(
+        request: &'a Request<'a>,
+        pass: &Pass,
+        files: &'a mut GivenFiles,
+        pools: &'a [Option<Pool<'a>>],
+    ) -> Result<Self> {
+        let Request { definition, options, .. } = *request;
+        let mut entries = Vec::new();
+        for &mut GivenFile { dataset, ref mut source, identifies_roll } in &mut files.0 {
+            let stamp = options.stamp(definition.entity_of(dataset))?;
+            let input = if definition.intake(dataset).is_needed() {
+                let checks = Checks::new(definition, options, dataset, pools)?;
+                Input::Checked(Reader::for_feed(
+                    CheckedFile::new(source, checks, &pass.scratch),
+                    stamp,
+                ))
+            } else {
+                Input::Plain(Reader::for_feed(Padded::new(source, false), stamp))
+            };
+            entries.push(Entry { dataset, input, identifies_roll, by_views: false });
+        }
+        Ok(Self { request, pass: pass.clone(), entries })
+    }
+
+    pub fn add(&mut self, dataset: Dataset, input: Input<'a>) {
+        self.entries.push(Entry { dataset, input, identifies_roll: false, by_views: false });
+    }
+
+    fn made(&self, dataset: Dataset, spool: &Spool) -> Result<Entry<'a>> {
+        let stamp = self.request.options.stamp(self.request.definition.entity_of(dataset))?;
+        let input = Input::Made(Reader::for_feed(spool.whole(), stamp));
+        Ok(Entry { dataset, input, identifies_roll: false, by_views: false })
+    }
+
+    /// Adds what views wrote to `entity`, as one more file of its feed.
+    pub fn add_written(&mut self, entity: Dataset, spool: &Spool) -> Result<()> {
+        self.entries.push(Entry { by_views: true, ..self.made(entity, spool)? });
+        Ok(())
+    }
+
+    /// Reads the inputs that must be known whole before any step, and has the source exits deliver.
+    /// Returns the entities whose feeds, as it turns out, may have lost a record to a reject.
+    pub fn take_in(&mut self, pools: &[Option<Pool>]) -> Result<Vec<Dataset>> {
+        let Request { definition, options, .. } = *self.request;
+        let mut with_rejects = Vec::new();
+        let mut at = 0;
+        while let Some(Entry { dataset, input, .. }) = self.entries.get(at) {
+            let dataset = *dataset;
+            // A key that a full feed lacks is deleted only if no record of the feed is rejected.
+            let is_full = definition.entity_of(dataset).is_some_and(|entity| entity.feed.full);
+            let decides_deletions = is_full && definition.intake(dataset).max_rejects > 0;
+            if matches!(input, Input::Checked(_))
+                && (decides_deletions || input.is_identified_first())
+            {
+                let routed = self.spool(at)?;
+                if !self.entries[at].input.account().rejects.is_empty() {
+                    with_rejects.extend(routed.keys().chain([&dataset]));
+                }
+                for (entity, spool) in routed {
+                    // Checked files arrive in the order in which they were named, after all plain ones.
+                    let is_checked = definition.intake(entity).is_needed();
+                    let position = if is_checked { at + 1 } else { self.entries.len() };
+                    self.entries.insert(position, self.made(entity, &spool)?);
+                }
+            }
+            at += 1;
+        }
+        for (exit, entity) in options.delivering_exits(definition) {
+            let pool = pools[exit].as_ref().expect("the exits that deliver are open");
+            let spool =
+                deliver(pool, &definition.entities[entity], options.date, &self.pass.scratch)?;
+            self.entries.push(self.made(Dataset::Entity(entity), &spool)?);
+        }
+        Ok(with_rejects)
+    }
+
+    fn is_sorted(&self, dataset: Dataset) -> bool {
+        let entity = self.request.definition.entity_of(dataset);
+        entity.is_some_and(|entity| self.request.options.sort_feeds || entity.feed.sort)
+    }
+
+    /// Makes the inputs of `dataset` ready to be read. With `is_read_again`, they can be read twice.
+    pub fn prepare(&mut self, dataset: Dataset, is_read_again: bool) -> Result<()> {
+        for at in 0..self.entries.len() {
+            if self.entries[at].dataset == dataset && (is_read_again || self.is_sorted(dataset)) {
+                self.spool(at)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads an input whole, and sorts it if that was asked for. Returns the feeds that its identify
+    /// exit has made for other entities.
+    fn spool(&mut self, at: usize) -> Result<BTreeMap<Dataset, Spool>> {
+        let Request { definition, options, settings, .. } = *self.request;
+        let Entry { dataset, input, .. } = &self.entries[at];
+        let is_ready = matches!(input, Input::Spooled(..) | Input::Planned(..));
+        let Some(records) = input.records().filter(|_| !is_ready) else {
+            return Ok(BTreeMap::new());
+        };
+        let spool = match definition.entity_of(*dataset).filter(|_| self.is_sorted(*dataset)) {
+            Some(entity) => {
+                let unique = options.feed_rules(entity)?.is_unique(&entity.rules);
+                merge::sort(
+                    &*records,
+                    &entity.rules,
+                    unique,
+                    settings.sort_memory_bytes,
+                    &self.pass,
+                )?
+            }
+            None => Spool::copy(&*records, input.threads(self.threads()), &self.pass.scratch)?,
+        };
+        drop(records);
+        let routed = match input {
+            Input::Checked(reader) => reader.supply.take_routed(),
+            _ => BTreeMap::new(),
+        };
+        self.entries[at].input = Input::Spooled(spool, input.account());
+        Ok(routed)
+    }
+
+    pub fn threads(&self) -> usize {
+        self.pass.threads_for(0)
+    }
+
+    pub fn of(&self, dataset: Dataset) -> impl Iterator<Item = &Input<'a>> {
+        self.entries.iter().filter(move |entry| entry.dataset == dataset).map(|entry| &entry.input)
+    }
+
+    /// Takes every file through the rest of its intake, and returns their rejects or the first fault.
+    pub fn finish_intakes(&self) -> Result<Rejects> {
+        let mut rejects = Rejects::default();
+        for Entry { dataset, input, .. } in &self.entries {
+            let is_checked = matches!(input, Input::Checked(_));
+            let finished = if is_checked { input.finish(self.threads()) } else { Ok(()) };
+            for rejection in input.account().rejects {
+                rejects.add(self.request.definition, *dataset, rejection)?;
+            }
+            finished?;
+        }
+        Ok(rejects)
+    }
+
+    /// Reads whatever no step has read, and says what the inputs were.
+    pub fn received(&self) -> Result<Received> {
+        let mut received = Received::default();
+        for &Entry { dataset, ref input, identifies_roll, by_views } in &self.entries {
+            input.finish(self.threads())?;
+            let account = input.account();
+            let name = self.request.definition.views.catalog.name(dataset).to_owned();
+            if identifies_roll {
+                received.hashes.entry(name.clone()).or_default().push(account.file_checksum.into());
+            }
+            let report = FeedReport {
+                file: account.name,
+                records: account.records + account.rejects.len() as u64,
+                hash: ContentHash::from(account.checksum).0,
+                sorted: self.is_sorted(dataset),
+                by_views,
+            };
+            match dataset {
+                Dataset::Entity(_) => received.feeds.entry(name).or_default().push(report),
+                _ => drop(received.files.insert(name, report)),
+            }
+            received.notes.extend(account.notes);
+        }
+        Ok(received)
+    }
+}

@@ -1,0 +1,304 @@
+//! A user's file as the records that pass its intake.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Mutex;
+
+use super::checks::Checks;
+use super::control::{ControlCheck, Position};
+use super::screening::{Findings, Screening};
+use crate::convert::encode::Tally;
+use crate::error::{Error, Result};
+use crate::exit::{Action, Instance};
+use crate::files::source::Source;
+use crate::files::source_reader::{Claim, Loaded, Purpose, SourceReader, Stretch};
+use crate::parallel::lock;
+use crate::record::{Block, BlockPool, Checksum, Origin, Rejection, Scratch, Spool, Supply};
+use crate::update::rejects;
+use crate::view::Dataset;
+
+pub struct CheckedFile<'a> {
+    pub source: SourceReader<'a>,
+    pub checks: Checks<'a>,
+    origin: Origin,
+    scratch: Scratch,
+    /// Memory for records as the file has them.
+    unscreened: BlockPool,
+    ledger: Mutex<Ledger<'a>>,
+}
+
+/// What the blocks that have been accepted add up to.
+struct Ledger<'a> {
+    /// How many records of the file they were made from, and the checksum of those.
+    records: u64,
+    checksum: Checksum,
+    passed: u64,
+    rejects: Vec<Rejection>,
+    controls: Vec<ControlCheck<'a>>,
+    /// The records that the identify exit gave to other entities.
+    routed: BTreeMap<Dataset, Spool>,
+}
+
+pub struct Receipt<'a> {
+    /// How many records of the file the block was made from, and the checksum of those.
+    records: u64,
+    checksum: Checksum,
+    /// How many records of the file were taken to precede them.
+    first: u64,
+    findings: Findings<'a>,
+    tally: Tally,
+    /// The error at which the screening stopped. The rejects before it still count.
+    failure: Option<Error>,
+}
+
+impl<'a> CheckedFile<'a> {
+    pub fn new(source: &'a mut Source, checks: Checks<'a>, scratch: &Scratch) -> Self {
+        let mut controls = checks.controls();
+        if source.is_text() && !controls.is_empty() {
+            controls.clear();
+            source.notes.push(format!(
+                "{} is text, which has no header or trailer, so none was checked",
+                source.file.name()
+            ));
+        }
+        let source = SourceReader::new(source, Purpose::Intake);
+        let name = source.name.clone();
+        let origin = match checks.identify {
+            Some(pool) => Origin::new(
+                format!("what the exit `{}` made of {name}", pool.declaration.name),
+                None,
+            ),
+            None => Origin::new(name, source.stride().filter(|_| checks.intake.mover.is_none())),
+        };
+        let ledger = Ledger {
+            records: 0,
+            checksum: Checksum::default(),
+            passed: 0,
+            rejects: Vec::new(),
+            controls,
+            routed: BTreeMap::new(),
+        };
+        let scratch = scratch.clone();
+        Self {
+            source,
+            checks,
+            origin,
+            scratch,
+            unscreened: BlockPool::default(),
+            ledger: Mutex::new(ledger),
+        }
+    }
+
+    /// Whether its identify exit must see all of it on one thread, before any step begins.
+    ///
+    /// That is so for an exit that wants one thread, and for one that may give other entities a
+    /// feed. It is so for rows of text too, because only then is a row's number known at its call.
+    pub fn is_identified_first(&self) -> bool {
+        self.checks.identify.is_some_and(|pool| {
+            pool.declaration.is_serial || self.checks.targets.len() > 1 || self.source.is_text
+        })
+    }
+
+    /// The checksum of the file's own records so far, with its control records and its rejects.
+    pub fn checksum(&self) -> Checksum {
+        lock(&self.ledger).checksum
+    }
+
+    pub fn rejects(&self) -> Vec<Rejection> {
+        lock(&self.ledger).rejects.clone()
+    }
+
+    /// The feeds that the identify exit has made. An entity that it never named has none.
+    pub fn take_routed(&self) -> BTreeMap<Dataset, Spool> {
+        std::mem::take(&mut lock(&self.ledger).routed)
+    }
+
+    fn controls(&self) -> Vec<ControlCheck<'a>> {
+        if self.source.is_text { Vec::new() } else { self.checks.controls() }
+    }
+
+    /// `ends_file` says that the last of `records` is the file's.
+    fn screen<'r>(
+        &self,
+        records: impl ExactSizeIterator<Item = (Position, &'r [u8])>,
+        ends_file: bool,
+        screening: &mut Screening,
+        mut take: impl FnMut(&mut Screening, usize, Position, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let count = records.len();
+        for (at, (position, record)) in records.enumerate() {
+            if !screening.is_control(position, record, ends_file && at + 1 == count)? {
+                take(screening, at, position, record)?;
+            }
+            if screening.is_hopeless() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn screen_stretch(
+        &self,
+        loaded: &Loaded,
+        unscreened: &Block,
+        screening: &mut Screening,
+        mut exit: Option<&mut Instance>,
+    ) -> Result<()> {
+        let file = &self.source.name;
+        let is_identified = exit.is_some();
+        let mut take = |screening: &mut Screening, position: Position, record: &[u8]| match self
+            .checks
+            .identify
+            .zip(exit.as_deref_mut())
+        {
+            Some((pool, instance)) => (screening.identify(pool, instance, position, record))
+                .map_err(|error| {
+                    error.within(&format!("on record {} of {file}", position.index + 1))
+                }),
+            None => screening.take_own(position, record, record, Action::AsItIs),
+        };
+        match &loaded.stretch {
+            &Stretch::Fixed { first } => {
+                let len = self.checks.intake.shape.len();
+                let records =
+                    unscreened.bytes().chunks_exact(len).enumerate().map(|(at, record)| {
+                        let index = first + at as u64;
+                        (Position { index, offset: index * len as u64 }, record)
+                    });
+                self.screen(
+                    records,
+                    loaded.ends_file,
+                    screening,
+                    |screening, _, position, record| take(screening, position, record),
+                )
+            }
+            Stretch::Framed(batch) => {
+                let records = batch.frames.iter().map(|frame| {
+                    let position = Position { index: frame.index, offset: frame.offset };
+                    (position, &batch.bytes[frame.bytes.clone()])
+                });
+                self.screen(
+                    records,
+                    loaded.ends_file,
+                    screening,
+                    |screening, at, position, record| {
+                        if !is_identified {
+                            self.source.description.check_paddable(
+                                &batch.frames[at],
+                                record,
+                                file,
+                            )?;
+                        }
+                        take(screening, position, record)
+                    },
+                )
+            }
+        }
+    }
+}
+
+impl<'a> Supply for CheckedFile<'a> {
+    type Claim = Claim<'a>;
+    type Receipt = Receipt<'a>;
+
+    fn origin(&self) -> Origin {
+        self.origin.clone()
+    }
+
+    fn record_len(&self) -> usize {
+        self.checks.own().record_len
+    }
+
+    fn expected_len(&self) -> Option<u64> {
+        let file_len = self.source.file_len.filter(|_| !self.source.is_text)?;
+        let records = match self.source.stride() {
+            Some(stride) => (file_len / stride).saturating_sub(self.controls().len() as u64),
+            // Short records may be more, and long ones fewer.
+            None => 1 + file_len / (self.checks.intake.shape.len() + size_of::<u32>()) as u64,
+        };
+        Some(records * self.record_len() as u64)
+    }
+
+    fn claim(&self, records: usize, block: &mut Block) -> Result<Option<Claim<'a>>> {
+        // A block is limited by whichever layout is the longer.
+        let most = records * self.record_len() / self.checks.intake.shape.len();
+        self.source.claim(records.min(most.max(1)), block)
+    }
+
+    fn fill(&self, claim: Claim, out: &mut Block) -> Result<Receipt<'a>> {
+        let mut unscreened = self.unscreened.empty_block();
+        let mut loaded = self.source.load(claim, &mut unscreened)?;
+        let (first, records) = match &mut loaded.stretch {
+            Stretch::Fixed { first } => {
+                (*first, unscreened.bytes().len() / self.checks.intake.shape.len())
+            }
+            Stretch::Framed(batch) => {
+                // Blocks of rows that are still being made are missing from this, until `accept`.
+                let before = if self.source.is_text { lock(&self.ledger).records } else { 0 };
+                batch.frames.iter_mut().for_each(|frame| frame.index += before);
+                (batch.frames.first().map_or(0, |frame| frame.index), batch.frames.len())
+            }
+        };
+        let checksum = loaded.stretch.checksum(&unscreened);
+        out.room(records * self.record_len());
+        let mut screening = Screening::new(&self.checks, &self.source.name, self.controls(), out);
+        let screened = match self.checks.identify {
+            Some(pool) => pool.with_instance(|instance| {
+                self.screen_stretch(&loaded, &unscreened, &mut screening, Some(instance))
+            }),
+            None => self.screen_stretch(&loaded, &unscreened, &mut screening, None),
+        };
+        self.source.recycle(loaded.stretch);
+        Ok(Receipt {
+            records: records as u64,
+            checksum,
+            first,
+            findings: screening.findings,
+            tally: loaded.tally,
+            failure: screened.err(),
+        })
+    }
+
+    fn accept(&self, receipt: Receipt<'a>) -> Result<()> {
+        let Findings { passed, gaps, mut rejects, controls, routed } = receipt.findings;
+        let ledger = &mut *lock(&self.ledger);
+        for number in rejects.iter_mut().filter_map(|reject| reject.record.as_mut()) {
+            *number += ledger.records - receipt.first;
+        }
+        ledger.rejects.append(&mut rejects);
+        if let Some(excess) = ledger.rejects.get(self.checks.intake.max_rejects as usize) {
+            let dataset = self.checks.own().dataset;
+            return Err(rejects::too_many(self.checks.definition, dataset, excess.clone()));
+        } else if let Some(failure) = receipt.failure {
+            return Err(failure);
+        }
+        // An exit may make any number of records of one, so its records are numbered as it made them.
+        if self.checks.identify.is_none() {
+            self.origin.add_gaps(gaps.into_iter().map(|before| ledger.passed + before));
+        }
+        ledger.records += receipt.records;
+        ledger.checksum.append(receipt.checksum);
+        ledger.passed += passed;
+        ledger.controls.iter_mut().zip(controls).for_each(|(check, later)| check.add(later));
+        self.source.count(receipt.tally);
+        for (target, records) in self.checks.targets.iter().zip(routed) {
+            if records.is_empty() {
+                continue;
+            }
+            let spool = match ledger.routed.entry(target.dataset) {
+                Entry::Occupied(spool) => spool.into_mut(),
+                Entry::Vacant(none) => {
+                    none.insert(Spool::new(self.origin(), target.record_len, &self.scratch)?)
+                }
+            };
+            spool.file.append(&records)?;
+        }
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.source.finish()?;
+        let controls = &lock(&self.ledger).controls;
+        controls.iter().try_for_each(|check| check.finish(&self.source.name, controls.len() as u64))
+    }
+}

@@ -1,0 +1,72 @@
+//! Shows a record to its feed's identify exit, and screens what the exit makes of it.
+
+use super::control::Position;
+use super::screening::Screening;
+use crate::codec::DayNumber;
+use crate::error::Result;
+use crate::exit::{Action, Call, Code, Instance, Pool};
+
+impl Screening<'_, '_> {
+    pub fn identify(
+        &mut self,
+        pool: &Pool,
+        instance: &mut Instance,
+        position: Position,
+        original: &[u8],
+    ) -> Result<()> {
+        let date = DayNumber::from(self.checks.date).0;
+        let mut record = Vec::new();
+        for repeat in 0.. {
+            original.clone_into(&mut record);
+            let mut call = Call::new(&mut record, &pool.declaration.parameter, date, repeat, None);
+            let code =
+                pool.call(instance, &mut call, None, |pulse| pulse.set_record(position.index))?;
+            if code != Code::Skip {
+                let answer =
+                    Answer { entity: std::mem::take(&mut call.entity), action: call.action };
+                self.take_answer(pool, &answer, position, &mut record, original)?;
+            }
+            if code != Code::Again || self.is_hopeless() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_answer(
+        &mut self,
+        pool: &Pool,
+        answer: &Answer,
+        position: Position,
+        record: &mut [u8],
+        original: &[u8],
+    ) -> Result<()> {
+        let intake = self.checks.intake;
+        let catalog = &self.checks.definition.views.catalog;
+        let mut names = self.checks.targets.iter().map(|target| catalog.name(target.dataset));
+        let named = names.position(|name| name.eq_ignore_ascii_case(&answer.entity));
+        // A record for a named entity has that entity's layout, even if the feed has another.
+        if answer.entity.is_empty() || named == Some(0) && intake.mover.is_none() {
+            // A record that the exit left alone may be short, as any in its file.
+            if record.len() != original.len().min(intake.shape.len()) {
+                pool.declaration.check_len(record, intake.shape.len(), "the feed's layout")?;
+            }
+            return self.take_own(position, record, original, answer.action);
+        }
+        let Some(number) = named else {
+            return Err(pool.declaration.failed(format!(
+                "it named the entity {:?}, which is not among its `entities`",
+                answer.entity
+            )));
+        };
+        let target = &self.checks.targets[number];
+        pool.declaration.check_len(record, target.record_len, catalog.name(target.dataset))?;
+        self.take_routed(number, position, record, original, answer.action)
+    }
+}
+
+/// What the exit has said about a record that it takes.
+struct Answer {
+    entity: String,
+    action: Action,
+}
