@@ -1,17 +1,19 @@
 //! Many seeded rolls, each compared with a plain model that sorts.
 //!
-//! `world` makes up a definition and its feeds; `plain` is the model. `KEYROLL_SEEDS=N` runs more
+//! `world` makes up a definition and its feeds, `delivery` their files, and `plain` is the model. `KEYROLL_SEEDS=N` runs more
 //! seeds than the usual.
 
+mod delivery;
 mod plain;
 mod world;
 
 use fastrand::Rng;
 use jiff::Span;
-use keyroll::{Date, Export, Load, Repository, Roll, Settings, Tier};
+use keyroll::{Date, Export, Load, Report, Repository, Roll, Settings, Tier};
 
 use crate::sandbox::Sandbox;
 use crate::shards::Twin;
+use delivery::Delivered;
 use plain::Model;
 use world::{Kind, Row, World, bytes_of};
 
@@ -38,6 +40,13 @@ pub fn export(
     (request.tier, request.as_of) = (tier, as_of);
     repository.export(&request, &mut bytes).unwrap();
     bytes
+}
+
+/// The numbers and the bytes of an entity's rejects, from their files.
+fn rejects(sandbox: &Sandbox, report: &Report, entity: &str) -> (Vec<u64>, Vec<u8>) {
+    let Some(files) = report.rejects.get(entity) else { return Default::default() };
+    let number = |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["record"].as_u64();
+    (sandbox.text(&files.reasons).lines().filter_map(number).collect(), sandbox.read(&files.path))
 }
 
 fn start(random: &mut Rng) -> (Sandbox, World) {
@@ -77,13 +86,12 @@ fn run(seed: u64) {
         let mut feeds = Vec::new();
         for entity in &world.entities {
             let feed = (random.u8(..5) > 0).then(|| entity.feed(date, roll.sort_feeds, random));
-            if let Some(rows) = &feed {
-                roll = roll.feed(
-                    &entity.name,
-                    sandbox.write(&entity.name, bytes_of(rows)).path(&entity.name),
-                );
+            let file = feed.as_ref().map(|rows| entity.deliver(rows, date, random));
+            if let Some(Delivered { bytes, .. }) = &file {
+                roll =
+                    roll.feed(&entity.name, sandbox.write(&entity.name, bytes).path(&entity.name));
             }
-            feeds.push(feed);
+            feeds.push((feed, file.unwrap_or_default()));
         }
         let repository = open(&sandbox, random);
         let rolled = repository
@@ -95,12 +103,16 @@ fn run(seed: u64) {
         }
         twin.iter()
             .for_each(|twin| twin.follow(&sandbox, &roll, &rolled.report, random.usize(..5)));
-        for (model, feed) in models.iter_mut().zip(feeds) {
+        for (model, (feed, file)) in models.iter_mut().zip(feeds) {
             let (name, due) = (&model.entity.name, plain::due(&world, previous, date));
             let place = format!("seed {seed}, step {step}, {name}");
             assert_eq!(
                 rolled.report.entities[name],
-                model.roll(date, due, roll.into, feed),
+                model.roll(date, due, roll.into, feed, file.bad_numbers.len() as u64),
+                "{place}"
+            );
+            assert!(
+                rejects(&sandbox, &rolled.report, name) == (file.bad_numbers, file.bad_bytes),
                 "{place}"
             );
             for tier in Tier::ALL {
@@ -146,12 +158,13 @@ fn the_first_record_out_of_order_is_named_however_the_ranges_fall() {
         else {
             continue;
         };
+        let file = entity.deliver(&rows, date, random);
         let roll =
-            Roll::new(date).feed(&entity.name, sandbox.write("feed", bytes_of(&rows)).path("feed"));
+            Roll::new(date).feed(&entity.name, sandbox.write("feed", file.bytes).path("feed"));
         for _ in 0..4 {
             match open(&sandbox, random).roll(&roll) {
                 Err(keyroll::Error::Data(error)) => {
-                    assert_eq!(error.record, Some(before as u64 + 2), "seed {seed}: {error}")
+                    assert_eq!(error.record, Some(file.numbers[before + 1]), "seed {seed}: {error}")
                 }
                 other => panic!("seed {seed}: {other:?}"),
             }

@@ -64,13 +64,14 @@ impl<'a> Model<'a> {
 
     fn accept(&self, date: Date, feed: Vec<Row>, counts: &mut Counts) -> Vec<Row> {
         let (entity, stored) = (self.entity, self.tiers.concat());
-        counts.feed = feed.len() as u64;
+        let passed = feed.len() as u64;
+        counts.feed = passed + counts.rejected;
         let mut feed: Vec<_> = feed.into_iter().map(|row| entity.stamp(row, date)).collect();
         if entity.duplicates == "first" && entity.kind != Kind::Event {
             feed.reverse();
         }
         let feed = self.merged(feed);
-        counts.duplicates = counts.feed - feed.len() as u64;
+        counts.duplicates = passed - feed.len() as u64;
         let mut accepted = Vec::new();
         for row in &feed {
             let count = match self.in_force(&stored, &accepted, row, row.date) {
@@ -86,8 +87,8 @@ impl<'a> Model<'a> {
             *count += 1;
             accepted.push(row.clone());
         }
-        for row in
-            stored.iter().filter(|row| entity.full && feed.iter().all(|fed| fed.key != row.key))
+        let deletes = entity.full && !counts.deletes_suspended;
+        for row in stored.iter().filter(|row| deletes && feed.iter().all(|fed| fed.key != row.key))
         {
             if let Some(last) =
                 self.in_force(&stored, &accepted, row, date).filter(|last| !last.deleted)
@@ -106,8 +107,11 @@ impl<'a> Model<'a> {
         due: Tier,
         into: Option<Tier>,
         feed: Option<Vec<Row>>,
+        rejected: u64,
     ) -> Counts {
         let mut counts = Counts::default();
+        counts.rejected = rejected;
+        counts.deletes_suspended = self.entity.full && rejected > 0;
         counts.opening = self.tiers.concat().len() as u64;
         let accepted = feed.map(|feed| self.accept(date, feed, &mut counts)).unwrap_or_default();
         let into = into.unwrap_or(Tier::Weekly);

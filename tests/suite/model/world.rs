@@ -6,6 +6,7 @@ use fastrand::Rng;
 use jiff::Span;
 use keyroll::Date;
 
+use super::delivery::{Delivered, Delivery};
 use crate::bytes::{ebcdic, packed, zoned};
 use crate::sandbox::Sandbox;
 
@@ -105,21 +106,29 @@ pub struct Entity {
     pub full: bool,
     pub own_dates: bool,
     pub duplicates: &'static str,
+    delivery: Delivery,
 }
 
 /// A record is a date, a mark, a payload, an ignored byte, filler, and the key fields backwards.
 const DATE: Range<usize> = 0..8;
 const MARK: usize = 8;
+const FILLER: usize = 11;
 
 impl Entity {
     fn new(name: String, common: &[bool], random: &mut Rng) -> Self {
         let kind = random.choice([Kind::Snapshot, Kind::Current, Kind::Event]).unwrap();
         let own = random.choice([None, Some(false), Some(true)]).unwrap();
         let has_mark = kind != Kind::Event && random.u8(..4) > 0;
+        let key: Vec<_> =
+            common.iter().chain(&own).map(|&numeric| Field::new(numeric, random)).collect();
+        let mut delivery = Delivery::new(random);
+        // A group of nameless fields has nothing that could move by name.
+        delivery.has_own_layout &= !key.iter().any(|field| matches!(field, Field::Group));
         Self {
             name,
             kind,
-            key: common.iter().chain(&own).map(|&numeric| Field::new(numeric, random)).collect(),
+            key,
+            delivery,
             filler_len: random.choice([1, 900, 2100]).unwrap(),
             has_mark,
             full: has_mark && random.u8(..4) == 0,
@@ -128,18 +137,22 @@ impl Entity {
         }
     }
 
-    fn copybook(&self) -> String {
+    fn key_clauses(&self) -> String {
         let keys = self
             .key
             .iter()
             .enumerate()
             .rev()
             .map(|(at, field)| format!("05 K{at} {}.\n", field.clauses()));
+        keys.collect()
+    }
+
+    fn copybook(&self) -> String {
         let head = format!(
             "01 R. 05 DAY PIC 9(8). 05 MARK PIC X. 05 PAYLOAD PIC X. 05 NOISE PIC X. 05 PIC X({}).\n",
             self.filler_len
         );
-        head + &keys.collect::<String>()
+        head + &self.key_clauses()
     }
 
     fn table(&self) -> String {
@@ -154,6 +167,7 @@ impl Entity {
             (true, format!("feed.duplicates = '{duplicates}'")),
             (self.full, "feed.contents = 'full'".into()),
             (self.own_dates, "feed.stamp = 'feed'".into()),
+            (true, self.delivery.settings(name)),
         ];
         lines.into_iter().filter(|(wanted, _)| *wanted).map(|(_, line)| line + "\n").collect()
     }
@@ -205,6 +219,14 @@ impl Entity {
         }
         rows
     }
+
+    /// The file in which its source system would send `rows`.
+    pub fn deliver(&self, rows: &[Row], date: Date, random: &mut Rng) -> Delivered {
+        let sample = self.row(date, random).bytes;
+        let key_len = sample.len() - FILLER - self.filler_len;
+        let records: Vec<_> = rows.iter().map(|row| &*row.bytes).collect();
+        self.delivery.file(&records, &sample, key_len, date, random)
+    }
 }
 
 impl Row {
@@ -246,6 +268,9 @@ impl World {
         );
         for entity in &self.entities {
             sandbox.write(&format!("{}.cpy", entity.name), entity.copybook());
+            for (name, copybook) in Delivery::copybooks(&entity.name, &entity.key_clauses()) {
+                sandbox.write(&name, copybook);
+            }
             text += &entity.table();
         }
         sandbox.write("keyroll.toml", text);
