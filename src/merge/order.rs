@@ -24,7 +24,8 @@ impl Inspector<'_> {
     /// Checks `records`, which `first` others precede. True if two of them have one key.
     pub fn check(&self, records: &[u8], first: u64) -> Result<bool> {
         let Rules { key, record_len, .. } = self.rules;
-        let (mut words, mut previous) = (key.blank_words(), key.blank_words());
+        let mut words = key.blank_words();
+        let mut previous = key.blank_words();
         let mut ties = false;
         for (at, record) in records.chunks_exact(*record_len).enumerate() {
             let index = first + at as u64;
@@ -50,7 +51,8 @@ impl Inspector<'_> {
         let key = &self.rules.key;
         let digits = key.codepage.digits();
         let bad_number = key.fields.iter().find_map(|field| {
-            let (kind, bytes) = (field.number.as_ref()?, &record[field.bytes.clone()]);
+            let kind = field.number.as_ref()?;
+            let bytes = &record[field.bytes.clone()];
             number::read(kind, bytes, digits).is_none().then_some((field, kind, bytes))
         });
         if let Some((field, kind, bytes)) = bad_number {

@@ -113,8 +113,10 @@ impl<'a> Merge<'a> {
 
     /// Moves the records whose common keys are below `bound` to the output, without the buffer.
     pub fn carry(&mut self, bound: Option<&[u64]>, out: &mut Gather) -> Result<()> {
-        let (supersedes, purges) = (self.rules.kind.has_versions(), self.purges());
-        let (mut streak, mut last_input) = (0, usize::MAX);
+        let supersedes = self.rules.kind.has_versions();
+        let purges = self.purges();
+        let mut streak = 0;
+        let mut last_input = usize::MAX;
         while let Some((input, key)) = self.cursors.peek() {
             if bound.is_some_and(|bound| &key[..bound.len()] >= bound) {
                 break;
@@ -153,15 +155,16 @@ impl<'a> Merge<'a> {
                 self.cursors.refill(input, seeker.find(stop)?);
             }
         }
-        let (key, has_versions) = (&self.rules.key, self.rules.kind.has_versions());
+        let key = &self.rules.key;
+        let has_versions = self.rules.kind.has_versions();
         let mut start = 0;
         while let Some(input) = self.cursors.next_within(stop) {
             // Events of one input need no comparing, with each other or with the feed.
             if let Some(run) =
                 (!has_versions).then(|| self.cursors.take_common_key(input)).flatten()
             {
-                let (records, outcome) =
-                    (run.chunks_exact(self.rules.record_len), self.parts[input].outcome);
+                let records = run.chunks_exact(self.rules.record_len);
+                let outcome = self.parts[input].outcome;
                 let entry = |record| Entry {
                     held: Held::Lent(record),
                     date: DayNumber::default(),
@@ -177,8 +180,8 @@ impl<'a> Merge<'a> {
             let held = Held::Lent(self.cursors.take(input));
             let Some(left) = room.checked_sub(1) else { return Ok(false) };
             *room = left;
-            let (date, outcome) =
-                (key.date_of(self.cursors.taken_key()), self.parts[input].outcome);
+            let date = key.date_of(self.cursors.taken_key());
+            let outcome = self.parts[input].outcome;
             let starts_key = self.buffer.entries.len() == start;
             self.buffer.entries.push(Entry { held, date, outcome, starts_key });
             if has_versions && !self.cursors.next_matches(key.field_words) {
@@ -218,7 +221,9 @@ impl<'a> Merge<'a> {
             return Ok(());
         }
         self.buffer.order();
-        let (rules, purges, buffer) = (self.rules, self.purges(), &self.buffer);
+        let rules = self.rules;
+        let purges = self.purges();
+        let buffer = &self.buffer;
         let mut write = |slot: Slot, entry: &Entry<'a>| {
             out.write(self.stream + slot as usize, buffer.record(entry.held), rules.record_len)
         };

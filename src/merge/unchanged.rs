@@ -36,7 +36,9 @@ impl<'a> Skipper<'a> {
     #[inline(always)]
     fn next_unchanged(&mut self, parts: &[Part], bound: Option<&[u64]>) -> Option<&'a [u8]> {
         let Self { rules, rests, matched, words: [wanted, other] } = self;
-        let (key, len, (feed, stored)) = (&rules.key, rules.record_len, rests.split_last()?);
+        let key = &rules.key;
+        let len = rules.record_len;
+        let (feed, stored) = rests.split_last()?;
         let fed = feed.get(..len)?;
         key.extract_fields(fed, wanted);
         let mut order = |records: &[u8]| {

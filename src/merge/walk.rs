@@ -33,7 +33,7 @@ pub struct Walk<'a, 'g> {
     merges: Vec<Merge<'a>>,
     out: Gather<'g>,
     stop: Vec<u64>,
-    /// By lane: its buffer holds the current key. Other lanes are filled only when they are asked for.
+    /// Whether each lane's buffer holds the current key. The others are filled when they are asked for.
     filled: Vec<bool>,
     max_records: usize,
     /// How many more records the current key may have.

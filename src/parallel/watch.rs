@@ -36,7 +36,7 @@ pub struct Beat {
     pub count: u64,
     pub doing: Doing,
     pub file: String,
-    /// By their positions in the definition.
+    /// The exit and the view that called it, by their positions in the definition.
     pub exit: usize,
     pub view: Option<usize>,
     /// What the exit was called for: an entity and the label of a key, or a record's number.

@@ -40,7 +40,7 @@ impl<'a> Backlog<'a> {
         Self { records, record_len, excerpts: VecDeque::new(), len: 0, taken: 0, has_ended: false }
     }
 
-    /// For reading on the caller's thread alone.
+    /// A backlog for reading on the caller's thread alone.
     pub fn serial(records: &'a dyn Records) -> Self {
         records.pace(BLOCK_BYTES / records.record_len(), 1);
         Self::new(records)

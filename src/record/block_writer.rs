@@ -28,12 +28,12 @@ pub struct PlacedBlocks {
 }
 
 impl BlockWriter {
-    /// For standard output, a pipe or a device, whose blocks must be written in order.
+    /// A writer for standard output, a pipe or a device, whose blocks must be written in order.
     pub fn stream(file: File) -> Self {
         Self { file: Arc::new(file), held: Vec::new(), offset: None }
     }
 
-    /// For a new file that will be synced. Its bytes go to the disk as they come.
+    /// A writer for a new file that will be synced. Its bytes go to the disk as they come.
     pub fn durable(file: File) -> Self {
         Self { offset: Some(0), ..Self::stream(file) }
     }

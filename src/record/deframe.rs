@@ -19,7 +19,7 @@ struct Window<'a> {
     file: &'a mut InputFile,
     buffer: Vec<u8>,
     unread: std::ops::Range<usize>,
-    /// Of the first unread byte, in the file.
+    /// The position of the first unread byte in the file.
     offset: u64,
     trailer_bytes: usize,
     ended: bool,

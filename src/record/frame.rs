@@ -134,7 +134,8 @@ impl<'a> Framer<'a> {
         let spans = self.framing.recfm == Recfm::Vbs;
         let as_noted = spans && noted.iter().map(|(len, _)| len).sum::<usize>() == record.len();
         let mut noted = noted.iter().take(if as_noted { usize::MAX } else { 1 }).peekable();
-        let (mut rest, mut is_first) = (record, true);
+        let mut rest = record;
+        let mut is_first = true;
         loop {
             let (wanted, block) = noted.next().map_or((rest.len(), None), |&(len, block)| {
                 (if as_noted { len } else { rest.len() }, block)
@@ -192,9 +193,10 @@ impl<'a> Framer<'a> {
     /// Writes the open block.
     pub fn finish(&mut self, out: &mut Vec<u8>) {
         if !self.block.is_empty() {
-            out.extend(match self.extended {
-                true => LengthWord::write_extended_block(self.block.len()),
-                false => self.framing.length_word.write(self.block.len(), Segment::Whole),
+            out.extend(if self.extended {
+                LengthWord::write_extended_block(self.block.len())
+            } else {
+                self.framing.length_word.write(self.block.len(), Segment::Whole)
             });
             out.append(&mut self.block);
         }

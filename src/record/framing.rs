@@ -36,7 +36,7 @@ pub enum LineEnd {
 #[derive(Debug, Clone)]
 pub struct Framing {
     pub recfm: Recfm,
-    /// Of each record in format F. Shorter lines of text are padded to it.
+    /// The length of each record in format F. Shorter lines of text are padded to it.
     pub record_len: usize,
     pub family: Family,
     pub length_word: LengthWord,

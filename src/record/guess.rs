@@ -11,7 +11,8 @@ impl Sample {
     pub fn records(&self, framing: &Framing, measure: Option<Measure>) -> (Batch, bool) {
         let mut framing = framing.clone();
         if !self.is_whole() {
-            (framing.skip_trailer, framing.trailer_bytes) = (0, 0);
+            framing.skip_trailer = 0;
+            framing.trailer_bytes = 0;
         }
         let mut file = InputFile::from_bytes(self.bytes.clone());
         let mut deframer =

@@ -32,7 +32,7 @@ pub struct Output {
     writer: BlockWriter,
     /// `None` for standard output, a device or a named pipe.
     pending: Option<Pending>,
-    /// For a name that ends in `.gz`. It compresses into memory, which is passed on.
+    /// The compressor, if the name ends in `.gz`. It compresses into memory, which is passed on.
     gzip: Option<GzEncoder<Vec<u8>>>,
 }
 

@@ -48,7 +48,8 @@ impl Deref for Mapping {
 pub fn start_write_back(file: &File, bytes: Range<u64>) {
     #[cfg(target_os = "linux")]
     {
-        let (start, len) = (bytes.start as _, (bytes.end - bytes.start) as _);
+        let start = bytes.start as _;
+        let len = (bytes.end - bytes.start) as _;
         // SAFETY: the call takes no pointers, and the descriptor is open while `file` is borrowed.
         unsafe { libc::sync_file_range(file.as_raw_fd(), start, len, libc::SYNC_FILE_RANGE_WRITE) };
     }

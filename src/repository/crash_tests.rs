@@ -16,7 +16,7 @@ use tempfile::TempDir;
 use super::{Load, Migrate, Repository, Roll, Rollback, ShardPlan};
 use crate::error::{Error, Result};
 use crate::merge::Tier;
-use crate::parallel::ordered::lock;
+use crate::parallel::lock;
 use crate::settings::Settings;
 use crate::store::simulated::{Fault, Machine, Simulated, Spared, State};
 
@@ -79,7 +79,8 @@ struct Sight {
 
 impl World {
     fn new() -> Self {
-        let (folder, disk) = (tempfile::tempdir().unwrap(), Simulated::default());
+        let folder = tempfile::tempdir().unwrap();
+        let disk = Simulated::default();
         let write = |name, text| fs::write(folder.path().join(name), text).unwrap();
         fs::create_dir(folder.path().join("data")).unwrap();
         write("keyroll.toml", DEFINITION);
@@ -172,7 +173,8 @@ struct Trial<'a> {
 impl Trial<'_> {
     /// True if `state` is wholly after the command, and false if wholly before.
     fn is_after(&self, state: &State) -> Result<bool, String> {
-        let (now, Self { before, after, .. }) = (self.world.look(state)?, self);
+        let now = self.world.look(state)?;
+        let Self { before, after, .. } = self;
         let is = |other: &Sight| (now.generation, &now.stored) == (other.generation, &other.stored);
         let has = |sight: &Sight, path, bytes| sight.published.get(path) == Some(bytes);
         let is_between = now
@@ -253,7 +255,8 @@ fn tell_story(
     depth: usize,
 ) -> Result<usize, String> {
     let world = World::new();
-    let (mut state, mut points) = (State::new(world.folder.path()), 0);
+    let mut state = State::new(world.folder.path());
+    let mut points = 0;
     for (name, command) in STORY {
         if name.contains("plan") {
             let (worked, with_shards, _) = world.run(World::work, &state, None);
@@ -265,13 +268,15 @@ fn tell_story(
         outcome
             .and_then(|aftermath| aftermath.map_or(Ok(()), Err))
             .map_err(|error| format!("{name}: {error}"))?;
-        let (before, after) = (world.look(&state)?, world.look(&next)?);
+        let before = world.look(&state)?;
+        let after = world.look(&next)?;
         assert_ne!(before.generation, after.generation, "{name}");
         lock(&world.disk.0).lost_sync = lost_sync;
         let mut trial =
             Trial { world: &world, command, before, after, seen: HashSet::new(), points: 0 };
         trial.strike(&state, faults, depth).map_err(|problem| format!("{name}: {problem}"))?;
-        (state, points) = (next, points + trial.points);
+        state = next;
+        points = points + trial.points;
     }
     Ok(points)
 }

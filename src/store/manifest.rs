@@ -57,7 +57,7 @@ pub struct UndoneRoll {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RollEntry {
-    /// Those of a `roll` command that would replay it.
+    /// The arguments of a `roll` command that would replay it.
     pub arguments: Vec<String>,
     /// The id of the plan that it was, if it was sharded.
     pub plan: Option<String>,
@@ -97,7 +97,7 @@ pub struct StoredEntity {
 }
 
 impl StoredEntity {
-    /// In the order in which their records with one key follow each other: oldest tier first. Events
+    /// Its partitions, in the order that their records with one key have: oldest tier first. Events
     /// go by label before that, since a tier does not remember the order in which labels arrived.
     pub fn partitions(&self) -> impl Iterator<Item = (Tier, &PartitionEntry)> {
         let tiers = self.tiers.iter();
@@ -154,7 +154,7 @@ pub struct PartitionEntry {
     pub seal: Checksum,
 }
 
-/// In hex, because JSON readers round large numbers.
+/// A checksum is stored in hex, because JSON readers round large numbers.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Checksum(pub u64);
@@ -179,7 +179,7 @@ impl Manifest {
         self.restore_points.values().copied().chain([self.generation])
     }
 
-    /// Of the last date's roll and supplements.
+    /// The outputs of the last date's roll and supplements.
     pub fn outputs(&self) -> impl Iterator<Item = &OutputEntry> {
         self.rolls.iter().flat_map(|roll| &roll.outputs)
     }

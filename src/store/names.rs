@@ -10,7 +10,7 @@ pub const GENERATIONS: &str = "data/generations";
 pub const PARTITIONS: &str = "data/partitions";
 pub const OUTPUTS: &str = "data/outputs";
 pub const PLANS: &str = "data/plans";
-/// In a folder of `out/`, while a file is copied there.
+/// The name that a file has while it is copied into a folder of `out/`.
 pub const PARTIAL_OUTPUT: &str = ".keyroll-partial";
 pub const LOCK: &str = "data/LOCK";
 pub const PROGRESS: &str = "data/PROGRESS";

@@ -112,7 +112,7 @@ impl Store {
         unless_missing(self.files.sync_folder(&path)).map(drop).or_cannot("sync", &path)
     }
 
-    /// For an `out/` that lies on another disk.
+    /// Publishes a file in an `out/` that lies on another disk.
     fn publish_copy(&self, entry: &OutputEntry, folder: &str, bytes: &[u8]) -> Result<()> {
         let partial = format!("{folder}/{}", names::PARTIAL_OUTPUT);
         let path = self.path(&entry.path);

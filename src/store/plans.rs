@@ -11,7 +11,7 @@ use super::open_file::write_file;
 use super::{NewFiles, Store, names, sealed, unless_missing};
 use crate::error::{IoContext, Result};
 
-/// From the system's entropy, so hosts that start alike still differ.
+/// A number from the system's entropy, so that hosts that start alike still differ.
 fn unique() -> u64 {
     RandomState::new().hash_one(())
 }
@@ -47,7 +47,8 @@ fn result_name(id: &str, part: &str) -> String {
 
 impl Attempt<'_> {
     pub fn finish(mut self, result: &impl Serialize) -> Result<()> {
-        let (store, draft) = (self.files.store, format!("{}result", self.prefix));
+        let store = self.files.store;
+        let draft = format!("{}result", self.prefix);
         write_file(store, &draft, &sealed::encode(result).0)?;
         store.sync_folder(names::PLANS)?;
         // From here on the result may be known, whatever the rename says.

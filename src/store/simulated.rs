@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use fastrand::Rng;
 
 use super::filesystem::{FileSystem, Lock, NewFile};
-use crate::parallel::ordered::lock;
+use crate::parallel::lock;
 use crate::record::{Mapping, PlacedBlocks};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,7 +51,9 @@ struct Change {
 
 impl Change {
     fn apply(&self, names: &mut Names) {
-        self.removed.iter().for_each(|path| _ = names.remove(path));
+        if let Some(path) = &self.removed {
+            names.remove(path);
+        }
         names.extend(self.added.clone());
     }
 
@@ -135,7 +137,7 @@ impl State {
 pub struct Machine {
     pub state: State,
     pub calls: usize,
-    /// With the number of the call that it strikes.
+    /// The fault, after the number of the call that it strikes.
     pub fault: Option<(usize, Fault)>,
     /// Syncs of the paths that end with this do nothing.
     pub lost_sync: Option<&'static str>,
@@ -248,9 +250,10 @@ impl FileSystem for Simulated {
     }
 
     fn remove_folder(&self, folder: &Path) -> io::Result<()> {
-        match self.list(folder)?.is_empty() {
-            true => self.remove(folder),
-            false => Err(ErrorKind::DirectoryNotEmpty.into()),
+        if self.list(folder)?.is_empty() {
+            self.remove(folder)
+        } else {
+            Err(ErrorKind::DirectoryNotEmpty.into())
         }
     }
 

@@ -7,7 +7,7 @@ use super::gate::Phase;
 use super::open_file::write_file;
 use super::{Action, Manifest, NewFiles, Store, names, plan_base, sealed};
 use crate::error::{Error, IoContext, Result};
-use crate::parallel::ordered::lock;
+use crate::parallel::lock;
 
 /// Dropping it without a commit removes what it wrote.
 pub struct Transaction<'a> {

@@ -7,7 +7,7 @@ use crate::view::Dataset;
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Rejects {
-    /// Those of the intakes come first, file by file, and then those of the views.
+    /// Each entity's or file's rejects. Those of the intakes come first, and then those of the views.
     pub all: Vec<(Dataset, Vec<Rejection>)>,
 }
 

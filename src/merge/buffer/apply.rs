@@ -52,7 +52,8 @@ impl<'a> Buffer<'a> {
     fn drop_duplicates(&mut self, start: usize, feed: &Feed) -> Result<(), Conflict<'a>> {
         let mut kept = start;
         for at in start + 1..self.entries.len() {
-            let (earlier, entry) = (self.entries[kept], self.entries[at]);
+            let earlier = self.entries[kept];
+            let entry = self.entries[at];
             if !earlier.outcome.is_fed() || earlier.date != entry.date {
                 kept += 1;
                 self.entries[kept] = entry;
@@ -71,7 +72,8 @@ impl<'a> Buffer<'a> {
 
     /// Compares each fed entry of one key with the version that it would follow.
     fn judge(&mut self, key: Range<usize>, feed: &Feed) -> Result<(), Conflict<'a>> {
-        let (newest, mut previous) = (self.newest_stored(key.clone()), None);
+        let newest = self.newest_stored(key.clone());
+        let mut previous = None;
         for at in key {
             let entry = self.entries[at];
             if entry.outcome.is_fed() && entry.outcome != Outcome::Implied {
@@ -138,7 +140,8 @@ impl<'a> Buffer<'a> {
         feed: &Feed,
     ) -> Result<(), Conflict<'a>> {
         let offset = self.keep(record, feed.stamped.then_some(feed));
-        let (key, held) = (&self.rules.key, Held::Own(offset));
+        let key = &self.rules.key;
+        let held = Held::Own(offset);
         let [words, other] = &mut self.words;
         if !key.extract(&self.own[offset..], words) {
             return Err(Conflict::InvalidKey(held));
@@ -162,7 +165,8 @@ impl<'a> Buffer<'a> {
         let mut neighbour = |at: usize| {
             self.entries.get(at).copied().filter(|entry| compare(entry, key.field_words).is_eq())
         };
-        let (before, after) = (neighbour(at.wrapping_sub(1)), neighbour(at));
+        let before = neighbour(at.wrapping_sub(1));
+        let after = neighbour(at);
         let at = match before {
             Some(before) if before.outcome.is_fed() && before.date == date => {
                 self.overwrite(at - 1, entry);

@@ -15,9 +15,9 @@ use crate::codec::DayNumber;
 /// Where a record's bytes are.
 #[derive(Debug, Clone, Copy)]
 pub enum Held<'a> {
-    /// In an input.
+    /// They are in an input.
     Lent(&'a [u8]),
-    /// At this offset in its holder's own memory, because it was made during the pass.
+    /// They were made during the pass, and lie at this offset in their holder's own memory.
     Own(usize),
 }
 
@@ -64,7 +64,7 @@ pub struct Entry<'a> {
 
 pub struct Buffer<'a> {
     rules: &'a Rules,
-    /// In key order; those of one key by date, then oldest input first.
+    /// The records, in key order. Those of one key go by date, then oldest input first.
     pub(super) entries: Vec<Entry<'a>>,
     own: Vec<u8>,
     /// Inserted events wait at the end, out of order, until something reads them.

@@ -99,7 +99,7 @@ impl<'a> Buffer<'a> {
         }
     }
 
-    /// For an entity whose whole key is the common key: its records by date, a deletion as none.
+    /// The versions, by date, of an entity whose whole key is the common key. A deletion has no record.
     /// The last on or before a date is what [`latest`](Self::latest) finds.
     #[inline]
     pub fn versions(&self) -> impl Iterator<Item = (DayNumber, Option<Held<'a>>)> {
@@ -112,7 +112,8 @@ impl<'a> Buffer<'a> {
     #[inline]
     pub fn latest(&mut self, prefix: &[u64], date: DayNumber) -> Option<Held<'a>> {
         let matching = self.matching(prefix);
-        let (entries, key) = (&self.entries[matching], &self.rules.key);
+        let entries = &self.entries[matching];
+        let key = &self.rules.key;
         let found = if !self.rules.kind.has_versions() {
             entries.last()
         } else if key.common_words + prefix.len() == key.field_words {

@@ -79,7 +79,8 @@ impl Form {
                 Self::Number { whole_digits: a, scale: s },
                 Self::Number { whole_digits: b, scale: t },
             ) => {
-                let (whole_digits, scale) = (a.max(b), s.max(t));
+                let whole_digits = a.max(b);
+                let scale = s.max(t);
                 let shared = Self::Number { whole_digits, scale };
                 if whole_digits + scale <= 38 {
                     Ok(shared)

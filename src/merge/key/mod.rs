@@ -73,7 +73,9 @@ impl Key {
             .copied()
             .chain(fields[common.len()..].iter().map(KeyField::form))
             .collect();
-        let (mut texts, mut numbers, mut field_words) = (Vec::new(), Vec::new(), 0);
+        let mut texts = Vec::new();
+        let mut numbers = Vec::new();
+        let mut field_words = 0;
         for (field, form) in fields.iter().zip(&forms) {
             let words = field_words..field_words + form.words();
             field_words = words.end;
@@ -163,7 +165,7 @@ impl Key {
         number_words(units, &mut words[start..]);
     }
 
-    /// Likewise for a field of `len` bytes that compares as bytes: `bytes`, then spaces.
+    /// Appends the words of a field of `len` bytes that compares as bytes: `bytes`, then spaces.
     #[inline]
     pub fn push_bytes(&self, bytes: &[u8], len: usize, words: &mut Vec<u64>) {
         let spaces = u64::from_be_bytes([self.codepage.space(); 8]);
@@ -267,7 +269,8 @@ impl Key {
 
     /// The same key, read from a label instead of a record.
     pub(super) fn over_labels(&self) -> Self {
-        let (mut fields, mut start) = (self.fields.clone(), 0);
+        let mut fields = self.fields.clone();
+        let mut start = 0;
         for field in &mut fields {
             field.bytes = start..start + field.bytes.len();
             start = field.bytes.end;

@@ -19,8 +19,8 @@ pub struct Seeker<'a> {
 
 impl<'a> Seeker<'a> {
     pub fn new(partition: &'a Partition<'a>) -> Self {
-        let (words, label_words) =
-            (partition.rules.key.blank_words(), partition.label_key.blank_words());
+        let words = partition.rules.key.blank_words();
+        let label_words = partition.label_key.blank_words();
         Self { partition, position: partition.window.start, checked: None, words, label_words }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::shared::Run;
-use crate::parallel::ordered::lock;
+use crate::parallel::lock;
 use crate::view::program::View;
 use crate::view::{Dataset, Medium, Plan, Program};
 

@@ -8,7 +8,7 @@ use crate::codec::DayNumber;
 use crate::error::Result;
 use crate::exit::{Buffers, Call, Code, Declaration};
 use crate::merge::{KeyField, List, Selection};
-use crate::parallel::ordered::lock;
+use crate::parallel::lock;
 use crate::parallel::watch::Pulse;
 use crate::view::Catalog;
 use crate::view::fault::FaultResult;

@@ -6,7 +6,7 @@ use super::outside::Outside;
 use super::stage::Stage;
 use super::summary::Accumulator;
 use crate::error::Result;
-use crate::parallel::ordered::lock;
+use crate::parallel::lock;
 use crate::record::Gather;
 use crate::view::fault::FaultResult;
 use crate::view::program::Summary;

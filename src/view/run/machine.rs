@@ -9,7 +9,7 @@ use super::summary::Accumulator;
 use crate::codec::Exact;
 use crate::exit::Instance;
 use crate::merge::List;
-use crate::parallel::ordered::lock;
+use crate::parallel::lock;
 use crate::view::Dataset;
 use crate::view::access::Slots;
 use crate::view::fault::FaultResult;

@@ -10,7 +10,7 @@ use super::table::{LoadedIndex, Rows};
 use super::trace_filter::Trace;
 use crate::error::{Error, Result};
 use crate::exit::Pool;
-use crate::parallel::ordered::lock;
+use crate::parallel::lock;
 use crate::record::{Records, Scratch};
 use crate::source::suggest;
 use crate::view::program::View;
