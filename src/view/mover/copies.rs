@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::tile::Tile;
+
 /// The bytes that one load and one store copy.
 const BLOCK_BYTES: usize = 16;
 /// The length from which a call of `memcpy` is quicker than blocks.
@@ -31,13 +33,12 @@ pub struct Copies {
     runs: Vec<(CopyStart, usize)>,
 }
 
-/// The offsets at which a copy starts. They are narrow so that adding to one cannot overflow, which
-/// saves a check for each block.
+/// The offsets at which a copy starts.
 #[derive(Debug, Clone, Copy)]
 struct CopyStart {
     is_constant: bool,
-    from: u32,
-    to: u32,
+    from: usize,
+    to: usize,
 }
 
 impl Copies {
@@ -65,8 +66,8 @@ impl Copies {
     fn add(&mut self, is_constant: bool, from: usize, from_len: usize, to: Range<usize>) {
         let start = |skipped: usize| CopyStart {
             is_constant,
-            from: (from + skipped) as u32,
-            to: (to.start + skipped) as u32,
+            from: from + skipped,
+            to: to.start + skipped,
         };
         let room = (from_len - from).min(self.constants.len() - to.start);
         if to.len() >= LONG_RUN_BYTES || room < BLOCK_BYTES {
@@ -78,18 +79,30 @@ impl Copies {
     }
 
     #[inline(always)]
-    pub fn apply(&self, record: &[u8], out: &mut [u8]) {
-        let mut copy_at = |start: CopyStart, len: usize| {
-            let source = if start.is_constant { &self.constants } else { record };
-            let from = start.from as usize;
-            let to = start.to as usize;
-            copy(&source[from..from + len], &mut out[to..to + len]);
-        };
+    pub fn apply<const MOST: usize>(&self, tile: &mut Tile<MOST>) {
         for &start in &self.blocks {
-            copy_at(start, BLOCK_BYTES);
+            self.copy_each(tile, start, |from, to| {
+                to[..BLOCK_BYTES].copy_from_slice(&from[..BLOCK_BYTES])
+            });
         }
         for &(start, len) in &self.runs {
-            copy_at(start, len);
+            self.copy_each(tile, start, |from, to| copy(&from[..len], &mut to[..len]));
+        }
+    }
+
+    /// Hands `copy` each source and each target from `start` on.
+    #[inline(always)]
+    fn copy_each<const MOST: usize>(
+        &self,
+        tile: &mut Tile<MOST>,
+        start: CopyStart,
+        copy: impl Fn(&[u8], &mut [u8]),
+    ) {
+        if start.is_constant {
+            let constants = &self.constants[start.from..];
+            tile.each(|_, _, target| copy(constants, &mut target[start.to..]));
+        } else {
+            tile.each(|_, source, target| copy(&source[start.from..], &mut target[start.to..]));
         }
     }
 }

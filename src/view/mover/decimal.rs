@@ -1,5 +1,8 @@
 //! Moves a zoned or packed number into another digit for digit, without making it binary.
 
+use std::ops::Range;
+
+use super::tile::{RecordSet, Tile};
 use crate::codec::load_word;
 use crate::codec::number::{self, Digits};
 use crate::copybook::{Number, Sign, Storage};
@@ -16,19 +19,43 @@ const MINUS: u8 = 0x10;
 /// The entry for an invalid last byte. Its low nibble is no digit.
 const INVALID: u8 = 0x0F;
 
-/// In both forms the last byte has the last digit and the sign, so tables serve for that byte.
+/// Evaluates `$body` with the constant `$name` equal to `$value`, which must be among the `$cases`.
+/// A loop that is compiled for one length of field has no branches or varying shifts.
+macro_rules! with_constant {
+    ($name:ident = $value:expr, [$($cases:literal)*], $body:block) => {
+        match $value {
+            $($cases => {
+                const $name: usize = $cases;
+                $body
+            })*
+            _ => unreachable!("the number has from 2 to 16 digits"),
+        }
+    };
+}
+
+/// A number between its reading and its writing.
+#[derive(Clone, Copy, Default)]
+struct Value {
+    /// A digit in each nibble.
+    digits: u64,
+    /// [`MINUS`] or 0.
+    sign: u8,
+}
+
+/// The move of one field. In both forms the last byte has the last digit and the sign, so tables
+/// serve for that byte.
 #[derive(Debug)]
 pub struct DecimalMove {
     from: DigitForm,
     to: DigitForm,
-    /// The bits that are cut off for fewer decimals, and those that are added for more.
-    cut_bits: u32,
-    added_bits: u32,
-    /// The nibbles that the source may use.
-    valid: u64,
-    /// The nibbles that fit the target, after the cut.
+    /// The nibbles of the source that may have digits: those within its picture that fit the target.
     fitting: u64,
-    is_target_signed: bool,
+    /// The nibbles of the source that are not cut off as extra decimals.
+    kept: u64,
+    /// The bits by which the digits turn left to reach the target's scale.
+    rotation: u32,
+    /// [`MINUS`] if the target has no sign, else 0.
+    forbidden_sign: u8,
     /// The digit and sign for each last byte of the source.
     read_last: [u8; 256],
     /// The last byte of the target for each digit and sign.
@@ -70,54 +97,91 @@ impl DecimalMove {
         Some(Self {
             from: DigitForm::of(from, from_digits)?,
             to: DigitForm::of(to, to_digits)?,
-            cut_bits: 4 * cut,
-            added_bits: 4 * added,
-            valid: nibbles(from.digits.into()),
-            fitting: nibbles(u32::from(to.digits) - added),
-            is_target_signed: to.signed,
+            fitting: nibbles((u32::from(to.digits) + cut - added).min(from.digits.into())),
+            kept: u64::MAX << (4 * cut),
+            rotation: (4 * more_decimals).rem_euclid(64) as u32,
+            forbidden_sign: if to.signed { 0 } else { MINUS },
             read_last: reading_table(from, from_digits),
             write_last: writing_table(to, to_digits),
         })
     }
 
-    /// `None` if the source is invalid or its value does not fit, and for a minus zero without a sign.
-    #[inline(always)]
-    pub fn apply(&self, from: &[u8], to: &mut [u8]) -> Option<()> {
-        let (&last, body) = from.split_last()?;
-        let leading = match self.from {
-            DigitForm::Packed => load_word(body),
-            DigitForm::Zoned { zeros } if body.len() <= 8 => read_zoned(body, zeros)?,
+    /// Moves the field at `from` to that at `to` in each record of `tile`. Returns the records whose
+    /// number is invalid or does not fit. Their targets' fields hold any bytes.
+    pub fn apply<const MOST: usize>(
+        &self,
+        tile: &mut Tile<MOST>,
+        from: &Range<usize>,
+        to: &Range<usize>,
+    ) -> RecordSet {
+        let mut values = [Value::default(); MOST];
+        let left = match self.from {
+            DigitForm::Packed => with_constant!(LEN = from.len(), [2 3 4 5 6 7 8 9], {
+                self.read::<LEN, MOST>(tile, from.start, &mut values, |body| (load_word(body), 0))
+            }),
             DigitForm::Zoned { zeros } => {
-                let (head, tail) = body.split_last_chunk::<8>()?;
-                read_zoned(head, zeros)? << 32 | read_zoned(tail, zeros)?
+                with_constant!(LEN = from.len(), [2 3 4 5 6 7 8 9 10 11 12 13 14 15 16], {
+                    self.read::<LEN, MOST>(tile, from.start, &mut values, |body| read_zoned(body, zeros))
+                })
             }
         };
-        let last = self.read_last[usize::from(last)];
-        let digits = leading << 4 | u64::from(last & 0x0F);
-        let kept = digits >> self.cut_bits;
-        // Signs follow no pattern, so a branch on one would often be mispredicted.
-        let is_negative = (last & MINUS != 0) & (kept != 0);
-        let above_nine = digits & (0x88 * EACH_BYTE) & (digits << 1 | digits << 2);
-        let excess = leading & !(self.valid >> 4) | kept & !self.fitting;
-        if above_nine | excess | u64::from(is_negative & !self.is_target_signed) != 0 {
-            return None;
-        }
-        let digits = kept << self.added_bits;
-        let (last, body) = to.split_last_mut()?;
-        *last = self.write_last[usize::from(digits as u8 & 0x0F | (MINUS * u8::from(is_negative)))];
-        let leading = digits >> 4;
         match self.to {
-            DigitForm::Packed => store_word(leading, body),
-            DigitForm::Zoned { zeros } if body.len() <= 8 => {
-                store_word(spread(leading) | zeros, body)
-            }
+            DigitForm::Packed => with_constant!(LEN = to.len(), [2 3 4 5 6 7 8 9], {
+                self.write::<LEN, MOST>(tile, to.start, &values, store_word)
+            }),
             DigitForm::Zoned { zeros } => {
-                let (head, tail) = body.split_last_chunk_mut::<8>()?;
-                store_word(spread(leading >> 32) | zeros, head);
-                store_word(spread(leading) | zeros, tail);
+                with_constant!(LEN = to.len(), [2 3 4 5 6 7 8 9 10 11 12 13 14 15 16], {
+                    self.write::<LEN, MOST>(tile, to.start, &values, |digits, body| write_zoned(digits, zeros, body))
+                })
             }
         }
-        Some(())
+        left
+    }
+
+    /// Reads and checks a field of `LEN` bytes in each record. `read_body` takes all but its last
+    /// byte, and gives their digits, and bits that are set if any zone is wrong.
+    fn read<const LEN: usize, const MOST: usize>(
+        &self,
+        tile: &mut Tile<MOST>,
+        offset: usize,
+        values: &mut [Value; MOST],
+        read_body: impl Fn(&[u8]) -> (u64, u64),
+    ) -> RecordSet {
+        let mut left = 0;
+        tile.each(|index, source, _| {
+            let field = &source[offset..][..LEN];
+            let (leading, wrong_zones) = read_body(&field[..LEN - 1]);
+            let last = self.read_last[usize::from(field[LEN - 1])];
+            let digits = leading << 4 | u64::from(last & 0x0F);
+            let above_nine = digits & (0x88 * EACH_BYTE) & (digits << 1 | digits << 2);
+            // With sixteen packed digits, the nibble of padding has no room in `digits`.
+            let padding = leading >> 60;
+            let excess = digits & !self.fitting | u64::from(last & self.forbidden_sign);
+            if wrong_zones | above_nine | padding | excess != 0 {
+                left |= 1 << index;
+            }
+            values[index] = Value { digits, sign: last & MINUS };
+        });
+        left
+    }
+
+    /// Writes a field of `LEN` bytes in each target. `write_body` fills all but its last byte.
+    fn write<const LEN: usize, const MOST: usize>(
+        &self,
+        tile: &mut Tile<MOST>,
+        offset: usize,
+        values: &[Value; MOST],
+        write_body: impl Fn(u64, &mut [u8]),
+    ) {
+        tile.each(|index, _, target| {
+            let value = values[index];
+            let field = &mut target[offset..][..LEN];
+            let digits = (value.digits & self.kept).rotate_left(self.rotation);
+            // Zero has no sign. Signs follow no pattern, so a branch on one would often be mispredicted.
+            let sign = value.sign * u8::from(digits != 0);
+            write_body(digits >> 4, &mut field[..LEN - 1]);
+            field[LEN - 1] = self.write_last[usize::from((digits as u8 & 0x0F | sign) % 32)];
+        });
     }
 }
 
@@ -146,13 +210,25 @@ fn writing_table(kind: Number, digits: Digits) -> [u8; 32] {
     table
 }
 
-/// The low nibbles of one to eight bytes side by side, if all have the zone of `zeros`.
+/// The low nibbles of up to sixteen bytes side by side, and the bits in which their zones differ
+/// from those of `zeros`.
 #[inline(always)]
-fn read_zoned(bytes: &[u8], zeros: u64) -> Option<u64> {
-    let digits = load_word(bytes) ^ zeros >> (64 - 8 * bytes.len());
-    let pairs = (digits | digits >> 4) & LOW_BYTES;
-    let fours = (pairs | pairs >> 8) & LOW_HALVES;
-    (digits & !LOW_NIBBLES == 0).then_some((fours | fours >> 16) & 0xFFFF_FFFF)
+fn read_zoned(bytes: &[u8], zeros: u64) -> (u64, u64) {
+    bytes.rchunks(8).rfold((0, 0), |(nibbles, wrong_zones), chunk| {
+        let digits = load_word(chunk) ^ zeros >> (64 - 8 * chunk.len());
+        let pairs = (digits | digits >> 4) & LOW_BYTES;
+        let fours = (pairs | pairs >> 8) & LOW_HALVES;
+        (nibbles << 32 | (fours | fours >> 16) & 0xFFFF_FFFF, wrong_zones | digits & !LOW_NIBBLES)
+    })
+}
+
+#[inline(always)]
+fn write_zoned(nibbles: u64, zeros: u64, out: &mut [u8]) {
+    let (head, tail) = out.split_at_mut(out.len().saturating_sub(8));
+    store_word(spread(nibbles) | zeros, tail);
+    if !head.is_empty() {
+        store_word(spread(nibbles >> 32) | zeros, head);
+    }
 }
 
 /// The low eight nibbles, each in a byte.

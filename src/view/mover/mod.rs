@@ -3,13 +3,14 @@
 //! A [`Mover`] takes the list of moves that a view would, and prepares it for speed. All bytes that
 //! are only copied, or are the same in every record, become `copies`. Each field that is converted
 //! becomes a `step`, which has a quick way for the usual values. `general` makes any move, and finds
-//! the errors.
+//! the errors. Records go through all this a `tile` at a time.
 
 mod copies;
 mod decimal;
 mod general;
 mod prepare;
 mod step;
+mod tile;
 
 use std::sync::Arc;
 
@@ -18,14 +19,17 @@ use super::catalog::EntityFacts;
 use super::moves::Moves;
 use super::shape::Shape;
 use crate::codec::CodePage;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::source::{Diagnostic, Span};
 use copies::Copies;
 use general::{SOURCE_SLOT, TARGET_SLOT};
 use step::MoveStep;
+use tile::{MAX_RECORDS, RecordSet, Tile, records_per_tile};
 
 #[derive(Debug)]
 pub struct Mover {
+    source_len: usize,
+    target_len: usize,
     copies: Copies,
     steps: Vec<MoveStep>,
     /// The entity's code page.
@@ -50,19 +54,55 @@ impl Mover {
                 span.error(mistake.message).help("between layouts, fields move by name".to_owned())
             })?;
         let (copies, steps) = prepare::prepare(moves, shape, &to.shape);
-        Ok(Self { copies, steps, codepage })
+        Ok(Self { source_len: shape.len(), target_len: to.shape.len(), copies, steps, codepage })
     }
 
     /// Fills all of `out` from `record`. Each must have the length of its layout's records. An error
     /// is a data error that names no file, record or offset, and leaves any bytes in `out`.
-    #[inline]
     pub fn apply(&self, record: &[u8], out: &mut [u8]) -> Result<()> {
-        self.copies.apply(record, out);
+        let Self { source_len, target_len, .. } = *self;
+        let mut result = Ok(());
+        let tile = Tile::<1> { sources: record, source_len, targets: out, target_len };
+        self.move_tile(tile, |_, error| result = Err(error));
+        result
+    }
+
+    /// As [`apply`](Self::apply) for many records, which takes about half the time for each. `out` must have room for
+    /// exactly as many. Returns the bad records in order, each by its index and with its error.
+    pub fn apply_all(&self, records: &[u8], out: &mut [u8]) -> Vec<(usize, Error)> {
+        let Self { source_len, target_len, .. } = *self;
+        assert_eq!(records.len() * target_len, out.len() * source_len, "each record has a target");
+        let capacity = records_per_tile(source_len, target_len);
+        let tiles =
+            records.chunks(capacity * source_len).zip(out.chunks_mut(capacity * target_len));
+        let mut errors = Vec::new();
+        for (number, (sources, targets)) in tiles.enumerate() {
+            let tile = Tile::<MAX_RECORDS> { sources, source_len, targets, target_len };
+            self.move_tile(tile, |index, error| errors.push((number * capacity + index, error)));
+        }
+        errors.sort_by_key(|&(index, _)| index);
+        errors
+    }
+
+    /// Hands `fail` the first error of each bad record.
+    fn move_tile<const MOST: usize>(
+        &self,
+        mut tile: Tile<MOST>,
+        mut fail: impl FnMut(usize, Error),
+    ) {
+        self.copies.apply(&mut tile);
+        let mut failed: RecordSet = 0;
         for step in &self.steps {
-            if step.try_quickly(record, out).is_none() {
-                general::apply(&step.planned, &self.codepage, record, out)?;
+            let mut left = step.try_shortcut(&mut tile) & !failed;
+            while left != 0 {
+                let index = left.trailing_zeros() as usize;
+                left &= !(1 << index);
+                let (source, target) = tile.pair(index);
+                if let Err(error) = general::apply(&step.planned, &self.codepage, source, target) {
+                    failed |= 1 << index;
+                    fail(index, error);
+                }
             }
         }
-        Ok(())
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::decimal::{DecimalMove, store_word};
+use super::tile::{RecordSet, Tile};
 use crate::codec::{CodePage, Short, number};
 use crate::copybook::Storage;
 use crate::view::field::Coding;
@@ -34,19 +35,20 @@ pub enum Shortcut {
 }
 
 impl MoveStep {
-    /// `None` at anything unusual, such as a blank number, bad bytes or a value that does not fit.
-    #[inline(always)]
-    pub fn try_quickly(&self, record: &[u8], out: &mut [u8]) -> Option<()> {
-        let from = record.get(self.from.clone())?;
-        let to = out.get_mut(self.to.clone())?;
+    /// Takes the shortcut for each record of `tile`. Returns the records for which it gave up, at
+    /// anything unusual: a blank number, bad bytes or a value that does not fit.
+    pub fn try_shortcut<const MOST: usize>(&self, tile: &mut Tile<MOST>) -> RecordSet {
+        let Self { from, to, .. } = self;
         match &self.shortcut {
-            Shortcut::None => None,
-            Shortcut::CutText { space } => {
+            Shortcut::None => tile.try_each(from, to, |_, _| None),
+            Shortcut::CutText { space } => tile.try_each(from, to, |from, to| {
                 from[to.len()..].iter().all(|byte| byte == space).then_some(())
+            }),
+            Shortcut::Translate(translation) => {
+                tile.try_each(from, to, |from, to| translation.apply(from, to))
             }
-            Shortcut::Translate(translation) => translation.apply(from, to),
-            Shortcut::Decimal(decimal) => decimal.apply(from, to),
-            Shortcut::Word => self.move_word(from, to),
+            Shortcut::Decimal(decimal) => decimal.apply(tile, from, to),
+            Shortcut::Word => tile.try_each(from, to, |from, to| self.move_word(from, to)),
         }
     }
 
