@@ -69,6 +69,7 @@ impl Mover {
 
     /// As [`apply`](Self::apply) for many records, which takes about half the time for each. `out` must have room for
     /// exactly as many. Returns the bad records in order, each by its index and with its error.
+    #[cfg_attr(not(test), expect(dead_code, reason = "the intake moves one record at a time"))]
     pub fn apply_all(&self, records: &[u8], out: &mut [u8]) -> Vec<(usize, Error)> {
         let Self { source_len, target_len, .. } = *self;
         assert_eq!(records.len() * target_len, out.len() * source_len, "each record has a target");
@@ -103,6 +104,47 @@ impl Mover {
                     fail(index, error);
                 }
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::merge::{Key, Kind, Rules};
+    use crate::source::SourceFile;
+
+    fn ascii_mover(from: &str, to: &str) -> Mover {
+        let page: CodePage = "ascii".parse().unwrap();
+        let [from, shape] = [from, to].map(|copybook| Shape::parse(copybook, &page).unwrap());
+        let rules = Rules::new(Kind::Event, shape.len(), Key::alone(Vec::new(), page));
+        let entity = EntityFacts { name: "a".into(), shape, rules };
+        Mover::new("f", &from, &entity, &SourceFile::new("", "").span(0..0)).unwrap()
+    }
+
+    #[test]
+    fn a_bad_record_among_many_gets_its_first_error_and_spoils_no_other() {
+        let mover = ascii_mover(
+            "01 F. 05 A PIC 9(4). 05 B PIC 9(3). 05 T PIC X(10).",
+            "01 E. 05 T PIC X(12). 05 A PIC 9(5). 05 B PIC 9(4)V9.",
+        );
+        let record = |number: usize| match number {
+            3 => "00031?3some words".to_owned(),
+            70 | 149 => "1?341?3some words".to_owned(),
+            _ => format!("{number:04}{number:03}some words"),
+        };
+        let records: String = (0..150).map(record).collect();
+        let mut out = vec![b'#'; 150 * 22];
+        let errors = mover.apply_all(records.as_bytes(), &mut out);
+        let blamed = errors.iter().map(|(index, error)| match error {
+            Error::Data(error) => (*index, error.field.as_deref().unwrap()),
+            other => panic!("{other}"),
+        });
+        assert_eq!(blamed.collect::<Vec<_>>(), [(3, "B"), (70, "A"), (149, "A")]);
+        for (number, moved) in
+            out.chunks(22).enumerate().filter(|(at, _)| ![3, 70, 149].contains(at))
+        {
+            assert_eq!(moved, format!("some words  {number:05}{number:04}0").as_bytes());
         }
     }
 }
