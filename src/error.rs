@@ -20,7 +20,7 @@ pub enum Error {
     #[error(transparent)]
     Source(#[from] Diagnostics),
     /// The request cannot be carried out as it stands: exit code 12.
-    #[error("{reason}{}", Help(way_out))]
+    #[error("{reason}{}", HelpLine(way_out))]
     #[non_exhaustive]
     Refused {
         /// What is in the way.
@@ -53,7 +53,7 @@ impl Error {
         Self::Refused { reason: reason.into(), way_out: way_out.into() }
     }
 
-    /// Says what was in hand when the system, or an exit, failed.
+    /// Adds `place`, such as a key or a record, to a failure of the system or of an exit.
     pub(crate) fn within(self, place: &str) -> Self {
         match self {
             Self::System { action, cause } => {
@@ -109,13 +109,13 @@ impl DataError {
         Self { file: file.into(), problem: problem.into(), ..Self::default() }
     }
 
-    /// One of keyroll's own files is not as it was written.
+    /// The error for one of keyroll's own files that is not as it was written.
     pub(crate) fn damaged(file: &str, how: &str) -> Self {
         Self::new(file, format!("the file is damaged: {how}"))
             .help("restore it from a backup".to_owned())
     }
 
-    /// Places the error in the record that `index` records precede.
+    /// Places the error at byte `offset` of the file, in record number `index`, from 0.
     pub(crate) fn at(self, index: u64, offset: u64) -> Self {
         Self { record: Some(index + 1), offset: Some(offset), ..self }
     }
@@ -156,7 +156,9 @@ impl fmt::Display for DataError {
             ("column", self.column),
         ];
         for (label, number) in places {
-            number.iter().try_for_each(|number| write!(f, ", {label} {number}"))?;
+            if let Some(number) = number {
+                write!(f, ", {label} {number}")?;
+            }
         }
         if let Some(field) = &self.field {
             write!(f, ", field {field}")?;
@@ -165,15 +167,19 @@ impl fmt::Display for DataError {
         for (label, text) in &self.details {
             write!(f, "\n  {label}: {text}")?;
         }
-        write!(f, "{}", Help(&self.help))
+        write!(f, "{}", HelpLine(&self.help))
     }
 }
 
-struct Help<'a>(&'a Option<String>);
+/// The last line of an error, if it has help to give.
+struct HelpLine<'a>(&'a Option<String>);
 
-impl fmt::Display for Help<'_> {
+impl fmt::Display for HelpLine<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
+        match self.0 {
+            Some(help) => write!(f, "\n  help: {help}"),
+            None => Ok(()),
+        }
     }
 }
 
@@ -204,7 +210,7 @@ pub(crate) fn shortened(text: &str) -> String {
         .map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
 }
 
-/// "1 record", "2 records".
+/// A count with its noun: "1 record", "2 records".
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }

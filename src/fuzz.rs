@@ -1,4 +1,4 @@
-//! The fuzzer's ways in, for `scripts/fuzz`. No input may make them panic. The tests run them on
+//! The fuzz targets, for `scripts/fuzz`. No input may make them panic. The tests run them on
 //! every input in `fixtures/fuzz`.
 
 use std::path::Path;
@@ -41,7 +41,8 @@ pub fn framing(input: &[u8]) {
         ["037", "ascii"].map(|name| name.parse().expect("it is built in"))
     });
     let Some((&[kind, extras], bytes)) = input.split_first_chunk() else { return };
-    let (kind, extra) = (usize::from(kind), |shift: u8| usize::from(extras >> shift & 1));
+    let kind = usize::from(kind);
+    let extra = |shift: u8| usize::from(extras >> shift & 1);
     let recfm = [Recfm::F, Recfm::V, Recfm::Vb, Recfm::Vbs, Recfm::Text][kind % 5];
     let framing = Framing {
         length_word: LengthWord::all().nth(kind / 5 % 8).unwrap_or_default(),
@@ -53,8 +54,9 @@ pub fn framing(input: &[u8]) {
     };
     let mut file = InputFile::from_bytes(bytes.to_vec());
     let mut deframer = Deframer::new(&mut file, &framing, None, true);
-    let (mut framer, mut batch, mut written) =
-        (Framer::new(&framing), Batch::default(), Vec::new());
+    let mut framer = Framer::new(&framing);
+    let mut batch = Batch::default();
+    let mut written = Vec::new();
     loop {
         match deframer.next_batch(&mut batch, 100 * extra(5)) {
             Ok(true) => framer.write_batch(&batch, &mut written),
@@ -62,9 +64,9 @@ pub fn framing(input: &[u8]) {
             Err(_) => return,
         }
         let records = batch.iter().filter(|(frame, _)| frame.part != Part::Loose);
-        records.for_each(|(frame, record)| {
-            assert_eq!(Framer::check(&framing, record, &frame.note), Ok(()))
-        });
+        for (frame, record) in records {
+            assert_eq!(Framer::check(&framing, record, &frame.note), Ok(()));
+        }
     }
     framer.finish(&mut written);
     assert_eq!(written, bytes);

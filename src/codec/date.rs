@@ -113,15 +113,15 @@ pub struct DateField {
     pub name: String,
     pub bytes: Range<usize>,
     pub format: DateFormat,
-    /// `None` if the date is held as characters.
+    /// How the date is stored as a number; `None` if it is held as characters.
     number: Option<Number>,
-    /// It is CCYYMMDD, a digit in each byte.
+    /// The field is CCYYMMDD with a digit in each byte, which has a fast path.
     is_eight_digits: bool,
     digits: Digits,
 }
 
 impl DateField {
-    /// Without a `format`, the field's size decides.
+    /// The date field at `bytes`. Without a `format`, the field's size decides it.
     pub fn new(
         name: String,
         bytes: Range<usize>,
@@ -253,8 +253,8 @@ mod tests {
 
     #[test]
     fn impossible_dates_are_invalid() {
-        let (plain, ordinal) =
-            (field("9(8) COMP", None).unwrap(), field("9(7) COMP", Some("CCYYDDD")).unwrap());
+        let plain = field("9(8) COMP", None).unwrap();
+        let ordinal = field("9(7) COMP", Some("CCYYDDD")).unwrap();
         for value in [0_u32, 101, 20_230_229, 20_231_301, 99_999_999, u32::MAX] {
             assert_eq!(plain.read(&value.to_be_bytes()), None, "{value}");
         }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::digits::{POWERS, to_sixteen};
 
-/// The value is `units` times ten to the power of minus `scale`.
+/// A number: `units` times ten to the power of minus `scale`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Decimal {
     pub units: i128,
@@ -30,7 +30,8 @@ impl Decimal {
     /// Appends every digit, with exactly `scale` decimals.
     #[inline(always)]
     pub fn append(self, out: &mut Vec<u8>) {
-        let (start, units) = (out.len(), self.units.try_into().unwrap_or(i64::MAX));
+        let start = out.len();
+        let units = self.units.try_into().unwrap_or(i64::MAX);
         out.extend_from_slice(&[0; SPELLING_BYTES]);
         let len =
             out.last_chunk_mut().and_then(|room| spell_short(units, self.scale as usize, room));
@@ -56,7 +57,8 @@ pub fn spell_short(units: i64, places: usize, out: &mut [u8; SPELLING_BYTES]) ->
         return None;
     }
     // Copying sixteen bytes and ignoring the excess is much faster than copying a varying few.
-    let (digits, sign) = (to_sixteen(units.unsigned_abs()), usize::from(units < 0));
+    let digits = to_sixteen(units.unsigned_abs());
+    let sign = usize::from(units < 0);
     let from =
         |start: usize| (digits >> (8 * start) | u128::from_le_bytes([b'0'; 16])).to_le_bytes();
     let zeros = (digits.trailing_zeros() as usize / 8).min(15 - places);

@@ -6,7 +6,8 @@ use crate::copybook::{Edited, Scientific, Symbol};
 
 /// The characters for `units`, if the picture can show them.
 pub fn write(picture: &Edited, units: i128) -> Option<String> {
-    let (negative, count) = (units < 0, usize::from(picture.digits));
+    let negative = units < 0;
+    let count = usize::from(picture.digits);
     let digits = format!("{:0count$}", units.unsigned_abs());
     if digits.len() > count || negative && !picture.signed() {
         return None;
@@ -24,8 +25,11 @@ pub fn write(picture: &Edited, units: i128) -> Option<String> {
     let whole_digits = count.saturating_sub(picture.scale.max(0) as usize);
     let mut digits = digits.chars().enumerate();
     let mut text: Vec<char> = Vec::new();
-    // What stands for leading zeros, once their run has begun; and the sign waiting to float.
-    let (mut fill, mut floating, mut significant) = (None, None, false);
+    // The character that stands for leading zeros, once their run has begun.
+    let mut fill = None;
+    // The sign that will go just before the first significant digit.
+    let mut floating = None;
+    let mut significant = false;
     for &symbol in &picture.symbols {
         let digit = symbol.holds_digit().then(|| digits.next()).flatten();
         let ends_suppression = matches!(symbol, Symbol::Digit | Symbol::Point(_))
@@ -69,17 +73,25 @@ pub fn read(picture: &Edited, text: &str) -> Option<i128> {
     if write(picture, 0).as_deref() == Some(text) {
         return Some(0);
     }
-    let (mut units, mut minuses, mut pluses, mut significant) = (0_i128, 0, 0, false);
-    let (mut floating, mut fill) = (None, None);
+    let mut units = 0_i128;
+    let mut minuses = 0;
+    let mut pluses = 0;
+    let mut significant = false;
+    let mut floating = None;
+    let mut fill = None;
     for (&symbol, character) in picture.symbols.iter().zip(text.chars()) {
         match symbol {
-            Symbol::Floating { sign, .. } => (floating, fill) = (Some(sign), Some(' ')),
+            Symbol::Floating { sign, .. } => {
+                floating = Some(sign);
+                fill = Some(' ');
+            }
             Symbol::Suppressed(shown) => fill = Some(shown),
             _ => {}
         }
         match (symbol, character.to_digit(10)) {
             (_, Some(digit)) if symbol.holds_digit() => {
-                (units, significant) = (units * 10 + i128::from(digit), true)
+                units = units * 10 + i128::from(digit);
+                significant = true;
             }
             (Symbol::Sign { minus, .. }, _) if character == minus => minuses += 1,
             (Symbol::Sign { .. }, _) if matches!(character, ' ' | '+') => pluses += 1,
@@ -111,8 +123,8 @@ pub fn write_scientific(form: &Scientific, value: f64) -> Option<String> {
     let digits = digits.replace('.', "");
     let (whole, fraction) = digits.split_at(whole_digits);
     let sign = |negative, plus| if negative { '-' } else { plus };
-    let (point, exponent_sign) =
-        (point.map(String::from).unwrap_or_default(), sign(exponent < 0, plus[1]));
+    let point = point.map(String::from).unwrap_or_default();
+    let exponent_sign = sign(exponent < 0, plus[1]);
     (exponent.abs() < 100).then(|| {
         format!(
             "{}{whole}{point}{fraction}E{exponent_sign}{:02}",
@@ -132,7 +144,8 @@ pub fn read_scientific(form: &Scientific, text: &str) -> Option<f64> {
         (0..count).map(|_| text.next().filter(char::is_ascii_digit)).collect()
     }
     let text = &mut text.chars();
-    let (mantissa_sign, whole) = (sign(text)?, digits(text, form.whole_digits)?);
+    let mantissa_sign = sign(text)?;
+    let whole = digits(text, form.whole_digits)?;
     form.point.is_none_or(|point| text.next() == Some(point)).then_some(())?;
     let fraction = digits(text, form.decimals)?;
     text.next().filter(|letter| *letter == 'E')?;

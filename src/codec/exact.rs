@@ -14,7 +14,7 @@ const QUOTIENT_SCALE: i32 = 20;
 static POWERS: LazyLock<[Wide; MAX_DIGITS + 1]> =
     LazyLock::new(|| std::array::from_fn(|power| Wide::new(10).pow(power as u32)));
 
-/// The value is `units` times ten to the power of minus `scale`. An operation gives `None` when
+/// A number: `units` times ten to the power of minus `scale`. An operation gives `None` when
 /// its result would have too many digits.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Exact {
@@ -29,7 +29,7 @@ pub enum Rounding {
     HalfAwayFromZero,
 }
 
-/// Nearly all amounts fit a machine word, where arithmetic is many times faster.
+/// `units` as a machine word, if they fit. Nearly all amounts do, and are then far faster.
 #[inline(always)]
 fn short(units: Wide) -> Option<i64> {
     let low = units.as_i64();
@@ -50,6 +50,7 @@ fn product(a: Wide, b: Wide) -> Option<Wide> {
     }
 }
 
+/// `units`, unless they have too many digits.
 #[inline]
 fn bounded(units: Wide) -> Option<Wide> {
     (narrow(units).is_some() || units.unsigned_abs() < POWERS[MAX_DIGITS].as_u256())
@@ -65,6 +66,7 @@ fn divide(a: Wide, b: Wide) -> (Wide, Wide) {
     }
 }
 
+/// `units` times ten to the power of `places`.
 #[inline(always)]
 fn shifted(units: Wide, places: u32) -> Option<Wide> {
     if places == 0 || units == 0 {
@@ -89,7 +91,7 @@ impl Exact {
         self.units == 0
     }
 
-    /// Both in units of the finer scale.
+    /// Both numbers in units of the finer scale, and that scale.
     #[inline(always)]
     fn aligned(self, other: Self) -> Option<(Wide, Wide, i32)> {
         let scale = self.scale.max(other.scale);
@@ -142,7 +144,7 @@ impl Exact {
         })
     }
 
-    /// Without the zeros at the end of its decimals, which quotients have many of.
+    /// The same number without zeros at the end of its decimals. Quotients have many.
     #[cold]
     pub fn trimmed(mut self) -> Self {
         while self.scale > 0 && self.units % 10 == 0 {

@@ -36,9 +36,10 @@ impl Separator {
         let leading_group = (1..=3).contains(&whole.len())
             && !whole.starts_with('0')
             && whole.bytes().all(|b| b.is_ascii_digit());
-        match whole.contains(mark.mark()) {
-            true => Some(mark.other()),
-            false => (!could_group || !leading_group).then_some(mark),
+        if whole.contains(mark.mark()) {
+            Some(mark.other())
+        } else {
+            (!could_group || !leading_group).then_some(mark)
         }
     }
 }
@@ -46,7 +47,7 @@ impl Separator {
 /// What is known of how a file writes its numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Notation {
-    /// JSON's: a point, no grouping, and any exponent.
+    /// JSON's notation: a point, no grouping, and any exponent.
     Plain,
     Known(Separator),
     /// A CSV file whose first rows did not tell. Its delimiter is a hint, if it can be trusted.
@@ -146,7 +147,7 @@ impl Notation {
         .into())
     }
 
-    /// `None` if `text` could be read either way.
+    /// The decimal separator of `text`; `None` if it could be read either way.
     fn separator(self, text: &str, scale: i32) -> Option<Separator> {
         let delimiter = match self {
             Self::Plain => return Some(Separator::Point),
@@ -171,14 +172,15 @@ fn not_a_number(text: &str) -> String {
     format!("{:?} is not a number", shortened(text))
 }
 
-/// The common case: perhaps a minus, then up to 18 digits with perhaps a point among them.
+/// Parses the common case: perhaps a minus, then up to 18 digits with perhaps a point among them.
 #[inline(always)]
 fn parse_short(text: &str) -> Option<Decimal> {
     let body = text.strip_prefix('-').unwrap_or(text).as_bytes();
     if body.len() > 18 || !body.last()?.is_ascii_digit() {
         return None;
     }
-    let (mut units, mut point) = (0_i64, None);
+    let mut units = 0_i64;
+    let mut point = None;
     for (at, &byte) in body.iter().enumerate() {
         match byte {
             b'0'..=b'9' => units = units * 10 + i64::from(byte - b'0'),

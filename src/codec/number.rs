@@ -18,10 +18,12 @@ pub enum Digits {
 }
 
 impl Digits {
+    #[inline]
     pub fn zero(self) -> u8 {
         if self == Self::Ebcdic { 0xF0 } else { b'0' }
     }
 
+    #[inline]
     pub fn sign(self, negative: bool) -> u8 {
         match (self, negative) {
             (Self::Ebcdic, false) => 0x4E,
@@ -47,6 +49,7 @@ impl Digits {
         }
     }
 
+    #[inline]
     fn overpunch(self, digit: u8, negative: bool) -> u8 {
         match (self, negative) {
             (Self::Ebcdic, false) => 0xC0 | digit,
@@ -58,6 +61,7 @@ impl Digits {
     }
 }
 
+/// Whether a sign nibble means minus; `None` if it is a digit.
 #[inline(always)]
 pub(super) fn is_minus(nibble: u8) -> Option<bool> {
     (nibble > 9).then_some((nibble == 0xB) | (nibble == 0xD))
@@ -80,13 +84,13 @@ pub fn read(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
     }
 }
 
-/// As [`read`], by the short way if that serves.
+/// The same as [`read`], but it tries [`read_short`] first.
 #[inline(always)]
 pub fn read_any(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
     read_short(number, bytes, digits).map(i128::from).or_else(|| read_rare(number, bytes, digits))
 }
 
-/// As [`read`], out of line.
+/// The same as [`read`], but never inlined, which keeps a caller's hot loop small.
 #[inline(never)]
 pub fn read_rare(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
     read(number, bytes, digits)
@@ -138,7 +142,7 @@ fn read_zoned(bytes: &[u8], sign: Sign, digits: Digits) -> Option<(u128, bool)> 
     Some((whole, negative))
 }
 
-/// Unsigned zoned digits.
+/// The value of unsigned zoned digits.
 #[inline(always)]
 pub fn read_digits(bytes: &[u8], zero: u8) -> Option<u128> {
     let mut value = 0;
@@ -225,12 +229,16 @@ pub fn write(number: &Number, units: i128, digits: Digits, out: &mut [u8]) {
                 0xF
             };
             out[last] = next_digit() << 4 | sign;
-            out[..last].iter_mut().rev().for_each(|pair| *pair = next_digit() | next_digit() << 4);
+            for pair in out[..last].iter_mut().rev() {
+                *pair = next_digit() | next_digit() << 4;
+            }
         }
         Storage::Zoned(sign) => {
             let start = usize::from(sign.separate && sign.leading);
             let body = &mut out[start..start + usize::from(number.digits)];
-            body.iter_mut().rev().for_each(|byte| *byte = digits.zero() | next_digit());
+            for byte in body.iter_mut().rev() {
+                *byte = digits.zero() | next_digit();
+            }
             let marker = &mut out[if sign.leading { 0 } else { last }];
             if sign.separate {
                 *marker = digits.sign(negative);
@@ -371,7 +379,9 @@ mod tests {
             let units = i128::from(units) % 10_i128.pow(number.digits.into());
             let mut bytes = vec![0; number.byte_len()];
             write(&number, if number.signed { units } else { units.abs() }, Digits::Ebcdic, &mut bytes);
-            spoilt.into_iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = byte);
+            if let Some((at, byte)) = spoilt {
+                *at.get_mut(&mut bytes) = byte;
+            }
             if let Some(short) = read_short(&number, &bytes, Digits::Ebcdic) {
                 prop_assert_eq!(read(&number, &bytes, Digits::Ebcdic), Some(short.into()));
             }
@@ -384,7 +394,8 @@ mod tests {
             digits in prop::sample::select(&[Digits::Ebcdic, Digits::Ascii, Digits::MicroFocus][..]),
             units: i128,
         ) {
-            let (number, units) = (number(&format!("S9({count}) {usage}")), units % 10_i128.pow(count));
+            let number = number(&format!("S9({count}) {usage}"));
+            let units = units % 10_i128.pow(count);
             let mut bytes = vec![0; number.byte_len()];
             prop_assert!(fits(&number, units));
             write(&number, units, digits, &mut bytes);

@@ -9,9 +9,10 @@ use crate::copybook::{Number, Sign, Storage};
 /// The nibble that a [`Kernel`] spells as a decimal point.
 const POINT: u64 = 0xA;
 
-enum Form {
+/// How the field's digits are read.
+enum DigitForm {
     Packed,
-    /// `zones` has the bits that must equal those of `zeros`.
+    /// A zoned field. The bits in the mask `zones` must equal those of `zeros`, a field of zeros.
     Zoned {
         zeros: u64,
         zones: u64,
@@ -19,34 +20,35 @@ enum Form {
     Other,
 }
 
-/// One field's way from bytes to text.
+/// The masks and sizes that turn one numeric field's bytes into text.
 pub struct Numeral {
     kind: Number,
     digits: Digits,
-    form: Form,
+    form: DigitForm,
     len: usize,
-    /// The nibbles after the point.
+    /// A mask of the nibbles after the point.
     decimals: u64,
-    /// The point in its place, or 0.
+    /// [`POINT`], shifted to its place; 0 if there are no decimals.
     point: u64,
 }
 
 impl Numeral {
-    /// `None` for a number too long for a machine word.
+    /// Prepares for a field of this `kind`; `None` if it is too long for a machine word.
     pub fn new(kind: Number, digits: Digits) -> Option<Self> {
         let places = u32::try_from(kind.scale).ok().filter(|&places| places < 15)?;
         let len = kind.byte_len();
         let form = match kind.storage {
-            Storage::Packed if len <= 8 => Form::Packed,
+            Storage::Packed if len <= 8 => DigitForm::Packed,
             Storage::Zoned(Sign { leading: false, separate: false })
                 if len <= 8 && (digits == Digits::Ebcdic || !kind.signed) =>
             {
                 let zeros = u64::from_be_bytes([digits.zero(); 8]) >> (64 - 8 * len);
-                Form::Zoned { zeros, zones: !LOW_NIBBLES & !(0xF0 * u64::from(kind.signed)) }
+                DigitForm::Zoned { zeros, zones: !LOW_NIBBLES & !(0xF0 * u64::from(kind.signed)) }
             }
-            _ => Form::Other,
+            _ => DigitForm::Other,
         };
-        let (decimals, point) = ((1 << (4 * places)) - 1, POINT << (4 * places));
+        let decimals = (1 << (4 * places)) - 1;
+        let point = POINT << (4 * places);
         let point = if places == 0 { 0 } else { point };
         (kind.digits <= 18).then_some(Self { kind, digits, form, len, decimals, point })
     }
@@ -62,14 +64,14 @@ impl Numeral {
     ) -> Option<usize> {
         let word = || Some(u64::from_be_bytes(*bytes.first_chunk()?) >> (64 - 8 * self.len));
         let (nibbles, sign) = match self.form {
-            Form::Packed => word()
+            DigitForm::Packed => word()
                 .map(|word| (word >> 4, word as u8 & 0x0F))
                 .filter(|(nibbles, _)| nibbles >> (4 * self.kind.digits) == 0)?,
-            Form::Zoned { zeros, zones } => {
+            DigitForm::Zoned { zeros, zones } => {
                 let word = word().filter(|word| (word ^ zeros) & zones == 0)?;
                 (to_nibbles(word), if self.kind.signed { word as u8 >> 4 } else { 0xF })
             }
-            Form::Other => {
+            DigitForm::Other => {
                 let units = read_short(&self.kind, &bytes[..self.len], self.digits)?;
                 return spell_short(units, self.kind.scale as usize, out);
             }
@@ -109,9 +111,12 @@ mod tests {
         ) {
             let Class::Number(kind) = layout_of(&format!("01 N PIC {clauses}."))[0].class else { unreachable!() };
             let units = i128::from(units >> shift) % 10_i128.pow(kind.digits.into());
-            let (len, mut bytes) = (kind.byte_len(), [0x55; 32]);
+            let len = kind.byte_len();
+            let mut bytes = [0x55; 32];
             number::write(&kind, if kind.signed { units } else { units.abs() }, digits, &mut bytes[..len]);
-            spoilt.into_iter().for_each(|(at, byte)| *at.get_mut(&mut bytes[..len]) = byte);
+            if let Some((at, byte)) = spoilt {
+                *at.get_mut(&mut bytes[..len]) = byte;
+            }
 
             let mut out = [0; SPELLING_BYTES];
             let numeral = Numeral::new(kind, digits).unwrap();
@@ -119,7 +124,7 @@ mod tests {
             let value = number::read(&kind, &bytes[..len], digits).map(|units| Decimal { units, scale: kind.scale.into() }.to_string());
             match spelled {
                 Some(len) => prop_assert_eq!(std::str::from_utf8(&out[..len]).ok(), value.as_deref()),
-                None => prop_assert!(spoilt.is_some() || matches!(numeral.form, Form::Other)),
+                None => prop_assert!(spoilt.is_some() || matches!(numeral.form, DigitForm::Other)),
             }
         }
     }

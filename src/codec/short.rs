@@ -6,6 +6,7 @@ use super::digits::POWERS;
 
 const MAX_SCALE: u32 = 18;
 
+/// A number: `units` times ten to the power of minus `scale`.
 #[derive(Debug, Clone, Copy)]
 pub struct Short {
     pub units: i64,
@@ -28,7 +29,7 @@ impl Short {
         if scale > self.scale { self.units.checked_mul(factor) } else { Some(self.units / factor) }
     }
 
-    /// Both in units of the finer scale.
+    /// Both numbers in units of the finer scale.
     #[inline(always)]
     pub fn aligned(self, other: Self) -> Option<(i64, i64)> {
         let scale = self.scale.max(other.scale);
@@ -53,7 +54,7 @@ impl Short {
         Some(Self { units: self.units.checked_mul(other.units)?, scale })
     }
 
-    /// Half away from zero.
+    /// The number rounded to `decimals` places, with halves away from zero.
     #[inline(always)]
     pub fn rounded(self, decimals: Self) -> Option<Self> {
         let is_usual = decimals.scale == 0 && decimals.units.unsigned_abs() <= MAX_SCALE.into();
@@ -79,7 +80,8 @@ mod tests {
     proptest! {
         #[test]
         fn any_result_is_the_exact_one(a in short(), b in short()) {
-            let (x, y) = (Exact::from(a), Exact::from(b));
+            let x = Exact::from(a);
+            let y = Exact::from(b);
             let results = [
                 (a.add(b), x.add(y)),
                 (a.multiply(b), x.multiply(y)),

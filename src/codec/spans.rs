@@ -5,19 +5,21 @@
 
 use super::CodePage;
 
+/// The number of bytes that a kernel translates at once.
 pub const SPAN: usize = 32;
-/// In a [`Table`]: this byte needs more care than a span can give.
+/// The entry in a [`AsciiTable`] for an *odd* byte: one that only the general path can write.
 const ODD: u8 = 0x80;
 const NIBBLES: [u8; 16] = *b"0123456789......";
 
-/// Each byte of a code page as ASCII, or as odd.
-pub struct Table {
+/// The ASCII character for each byte of a code page, or [`ODD`].
+pub struct AsciiTable {
     ascii: [u8; 256],
     marked: u8,
 }
 
-impl Table {
-    /// Control characters are odd, and so are those in `odd`.
+impl AsciiTable {
+    /// A table in which control characters and those in `odd` are odd. [`Masks::marked`] will
+    /// show where the character `marked` is.
     pub fn new(codepage: &CodePage, odd: &[u8], marked: u8) -> Self {
         let ascii = |byte: usize| match codepage.character(byte as u8) {
             Some('\0') if byte == 0 => 0,
@@ -36,16 +38,18 @@ impl Table {
 /// A bit for each byte of a span, the first lowest.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Masks {
-    /// Neither a space nor a low-value.
+    /// The bytes that are neither spaces nor low-values.
     pub content: u32,
-    /// Odd, or a low-value.
+    /// The bytes that are odd or low-values.
     pub odd: u32,
-    /// The table's marked character.
+    /// The bytes that are the table's marked character.
     pub marked: u32,
 }
 
+/// The two operations, as one kind of processor does them.
 pub trait Kernel: Copy {
-    fn translate(self, table: &Table, bytes: &[u8; SPAN], out: &mut [u8; SPAN]) -> Masks;
+    /// Writes the table's entry for each of `bytes` to `out`.
+    fn translate(self, table: &AsciiTable, bytes: &[u8; SPAN], out: &mut [u8; SPAN]) -> Masks;
 
     /// Each nibble as a digit, or above 9 as a point, the highest first.
     fn spell(self, nibbles: u64) -> [u8; 16];
@@ -57,6 +61,7 @@ pub trait Task {
     fn run(self, kernel: impl Kernel) -> Self::Output;
 }
 
+/// Runs `task` with the best kernel that the processor has.
 #[inline]
 pub fn run<T: Task>(task: T) -> T::Output {
     #[cfg(target_arch = "x86_64")]
@@ -72,7 +77,7 @@ pub struct Scalar;
 
 impl Kernel for Scalar {
     #[inline(always)]
-    fn translate(self, table: &Table, bytes: &[u8; SPAN], out: &mut [u8; SPAN]) -> Masks {
+    fn translate(self, table: &AsciiTable, bytes: &[u8; SPAN], out: &mut [u8; SPAN]) -> Masks {
         *out = bytes.map(|byte| table.ascii[usize::from(byte)]);
         let mask = |is_set: &dyn Fn(u8) -> bool| {
             out.iter().rfold(0, |mask, &byte| mask << 1 | u32::from(is_set(byte)))
@@ -95,7 +100,7 @@ mod avx2 {
     use std::arch::x86_64::*;
     use std::mem::transmute;
 
-    use super::{Kernel, Masks, NIBBLES, SPAN, Table, Task};
+    use super::{AsciiTable, Kernel, Masks, NIBBLES, SPAN, Task};
 
     /// Only [`run`] makes one, so having one shows that the processor has AVX2.
     #[derive(Clone, Copy)]
@@ -119,15 +124,13 @@ mod avx2 {
         }
 
         #[inline(always)]
-        fn translate(self, table: &Table, bytes: &[u8; SPAN], out: &mut [u8; SPAN]) -> Masks {
+        fn translate(self, table: &AsciiTable, bytes: &[u8; SPAN], out: &mut [u8; SPAN]) -> Masks {
             // SAFETY: the processor has AVX2, and any bytes make a vector of their size.
             unsafe {
-                let (all, bytes) = (
-                    |byte: u8| _mm256_set1_epi8(byte as i8),
-                    transmute::<[u8; SPAN], __m256i>(*bytes),
-                );
-                let (low, rows) =
-                    (_mm256_and_si256(bytes, all(0x0F)), table.ascii.as_chunks::<16>().0);
+                let all = |byte: u8| _mm256_set1_epi8(byte as i8);
+                let bytes = transmute::<[u8; SPAN], __m256i>(*bytes);
+                let low = _mm256_and_si256(bytes, all(0x0F));
+                let rows = table.ascii.as_chunks::<16>().0;
                 // The low nibble picks from each row of the table, and each higher bit halves the rows.
                 let mut found = [low; 16];
                 for (found, &row) in found.iter_mut().zip(rows) {
@@ -167,7 +170,7 @@ mod avx2 {
 mod tests {
     use super::*;
 
-    struct Translate<'a>(&'a Table, [u8; SPAN]);
+    struct Translate<'a>(&'a AsciiTable, [u8; SPAN]);
 
     impl Task for Translate<'_> {
         type Output = ([u8; SPAN], Masks, [u8; 16]);
@@ -182,7 +185,7 @@ mod tests {
     #[test]
     fn the_kernels_agree_on_every_byte_in_every_place() {
         for page in ["037", "273", "930", "ascii", "shift_jis"] {
-            let table = Table::new(&page.parse().unwrap(), b"\"", b',');
+            let table = AsciiTable::new(&page.parse().unwrap(), b"\"", b',');
             for first in 0..256 {
                 let bytes = std::array::from_fn(|at| (first + 37 * at) as u8);
                 assert_eq!(

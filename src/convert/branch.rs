@@ -1,12 +1,12 @@
 //! Applies the `--when` rules to a record, to pick its branches.
 
-use super::rule::{Rule, Test, hex_literal};
+use super::rule::{BranchRule, FieldTest, hex_literal};
 use super::schema::Schema;
 use crate::codec::Decimal;
 use crate::copybook::{ItemId, Place};
 
-impl Test {
-    /// Text is compared without trailing spaces, and numbers by value.
+impl FieldTest {
+    /// Whether `record` passes. Text is compared without trailing spaces, and numbers by value.
     pub fn holds(&self, schema: &Schema, record: &[u8]) -> bool {
         let Place { item, bytes, .. } = &self.field;
         if let Some(wanted) = hex_literal(&self.value) {
@@ -14,8 +14,8 @@ impl Test {
         }
         schema.read_text(*item, record, bytes.start).is_some_and(|found| {
             let same_number = || {
-                let (found, wanted) =
-                    (found.parse::<Decimal>().ok()?, self.value.parse::<Decimal>().ok()?);
+                let found = found.parse::<Decimal>().ok()?;
+                let wanted = self.value.parse::<Decimal>().ok()?;
                 Some(wanted.units_at(found.scale)? == found.units)
             };
             if schema.class(*item).is_text() {
@@ -28,7 +28,7 @@ impl Test {
 }
 
 impl Schema {
-    pub(super) fn rules_for(&self, original: ItemId) -> impl Iterator<Item = &Rule> {
+    pub(super) fn rules_for(&self, original: ItemId) -> impl Iterator<Item = &BranchRule> {
         self.rules.iter().filter(move |rule| rule.original == original)
     }
 
@@ -36,7 +36,7 @@ impl Schema {
     pub(super) fn pick(
         &self,
         original: ItemId,
-        mut holds: impl FnMut(&Test) -> bool,
+        mut holds: impl FnMut(&FieldTest) -> bool,
     ) -> Option<ItemId> {
         let matched =
             self.rules_for(original).find(|rule| rule.test.as_ref().is_some_and(&mut holds));

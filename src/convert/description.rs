@@ -1,7 +1,7 @@
 //! A mainframe file's schema and framing, together.
 
 use super::length::LengthRule;
-use super::place::Fault;
+use super::place::RecordFault;
 use super::placement::Placement;
 use super::row::Row;
 use super::schema::{Cell, Schema};
@@ -13,12 +13,12 @@ use crate::record::{Deframer, Frame, Framing, InputFile, Measure};
 pub struct Description {
     pub schema: Schema,
     pub framing: Framing,
-    /// For records of varying length that have no length words.
+    /// The rule for the length of records that vary and have no length words.
     pub length_rule: Option<LengthRule>,
 }
 
 impl Description {
-    /// The file is records of one length and nothing else.
+    /// Whether the file is records of one length and nothing else.
     pub fn is_plain(&self) -> bool {
         self.framing.is_plain() && self.length_rule.is_none()
     }
@@ -34,16 +34,18 @@ impl Description {
         if record.len() >= self.schema.layout.len {
             return Ok(());
         }
-        let (schema, mut placement) = (&self.schema, Placement::default());
+        let schema = &self.schema;
+        let mut placement = Placement::default();
         let row = Row::new(schema, record, &mut placement);
         let spoilt = |&cell: &Cell| {
-            let (item, offset) = (&schema.layout[cell.item], row.placement.offset(cell.slot)?);
-            let (is_cut, is_begun) =
-                (offset + item.entry_len > record.len(), offset < record.len());
+            let item = &schema.layout[cell.item];
+            let offset = row.placement.offset(cell.slot)?;
+            let is_cut = offset + item.entry_len > record.len();
+            let is_begun = offset < record.len();
             let matters =
-                item.name.is_some() && !schema.nodes[cell.item].lenient && !item.class.is_text();
+                item.name.is_some() && !schema.facts[cell.item].lenient && !item.class.is_text();
             (matters && is_cut && (is_begun || item.class.has_no_blank()))
-                .then_some(Fault::Invalid { cell, offset })
+                .then_some(RecordFault::Invalid { cell, offset })
         };
         schema
             .cells
@@ -68,7 +70,8 @@ impl Description {
     }
 
     pub(super) fn measure(&self) -> Option<Measure<'_>> {
-        let (rule, mut placement) = (self.length_rule.as_ref()?, Placement::default());
+        let rule = self.length_rule.as_ref()?;
+        let mut placement = Placement::default();
         Some(Box::new(move |start| rule.measure(&self.schema, start, &mut placement)))
     }
 }

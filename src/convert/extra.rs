@@ -18,11 +18,13 @@ pub const NAME: &str = "_bytes";
 /// One row's `_bytes`, parsed.
 #[derive(Debug, Default)]
 pub struct Extra {
+    /// Bytes to put into the record, each after its offset.
     pub patches: Vec<(usize, Vec<u8>)>,
     pub len: Option<usize>,
     pub sizes: Option<Vec<usize>>,
-    /// The row is not data, but these bytes.
+    /// The bytes that the row stands for, if it is not a data record.
     pub whole: Option<(Part, Vec<u8>)>,
+    /// The words about framing.
     pub framing: String,
 }
 
@@ -59,17 +61,15 @@ impl Extra {
     /// placed as `new`. Each field takes its bytes along; those of no field are dropped.
     pub fn moved(&self, schema: &Schema, old_sizes: &[usize], new: &Placement) -> Self {
         let mut old = Placement::default();
-        schema.place(&mut Sizes(schema, old_sizes.iter()), &mut old);
+        schema.place(&mut KnownSizes { schema, sizes: old_sizes.iter() }, &mut old);
         let mut patches = Vec::new();
         for cell in &schema.cells {
             let (Some(from), Some(to)) = (old.offset(cell.slot), new.offset(cell.slot)) else {
                 continue;
             };
             for (offset, bytes) in &self.patches {
-                let (start, end) = (
-                    from.max(*offset),
-                    (from + schema.layout[cell.item].entry_len).min(offset + bytes.len()),
-                );
+                let start = from.max(*offset);
+                let end = (from + schema.layout[cell.item].entry_len).min(offset + bytes.len());
                 patches
                     .extend((start < end).then(|| {
                         (to + start - from, bytes[start - offset..end - offset].to_vec())
@@ -80,12 +80,17 @@ impl Extra {
     }
 }
 
-/// Places every branch, with tables of known sizes.
-struct Sizes<'a>(&'a Schema, std::slice::Iter<'a, usize>);
+/// A guide that places every branch, with tables of known sizes.
+struct KnownSizes<'a> {
+    schema: &'a Schema,
+    sizes: std::slice::Iter<'a, usize>,
+}
 
-impl Guide for Sizes<'_> {
+impl Guide for KnownSizes<'_> {
     fn count(&mut self, table: Cell, _: Cell, _: Option<usize>) -> Option<usize> {
-        Some(self.1.next().map_or(0, |&size| size.min(self.0.layout[table.item].entries())))
+        Some(
+            self.sizes.next().map_or(0, |&size| size.min(self.schema.layout[table.item].entries())),
+        )
     }
 
     fn pick(&mut self, _: &[ItemId], _: usize) -> Pick {

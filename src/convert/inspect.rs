@@ -7,14 +7,15 @@ use crate::codec::Notation;
 use crate::copybook::ItemId;
 use crate::error::Hex;
 
+/// One field of a record.
 pub struct Inspected<'a> {
-    /// Tells the field from all others in the record.
+    /// A number that tells the field from all others in the record.
     pub slot: usize,
     pub name: String,
     pub is_filler: bool,
     pub offset: usize,
     pub bytes: &'a [u8],
-    /// `None` if the bytes are invalid.
+    /// The value as text; `None` if the bytes are invalid.
     pub value: Option<String>,
     pub is_text: bool,
     item: Option<ItemId>,
@@ -34,8 +35,8 @@ impl Inspected<'_> {
     /// Whether writing its value would give its bytes.
     pub fn is_spelled_as_usual(&self, schema: &Schema) -> bool {
         let Some((item, value)) = self.item.zip(self.value.as_ref()) else { return false };
-        let (class, mut bytes) =
-            (&schema.layout[item].class, vec![0; schema.layout[item].entry_len]);
+        let class = &schema.layout[item].class;
+        let mut bytes = vec![0; schema.layout[item].entry_len];
         if value.is_empty() {
             schema.dialect.blank(class, &mut bytes);
         } else if schema

@@ -1,25 +1,26 @@
 //! The length of a record that has no length word.
 
 use super::Schema;
-use super::place::Fault;
+use super::place::RecordFault;
 use super::placement::Placement;
-use super::rule::Test;
+use super::rule::FieldTest;
 use crate::codec::Value;
 use crate::copybook::{Layout, MAX_RECORD_BYTES, Place};
 use crate::error::{Error, Hex, Result};
 
+/// How a record's length follows from its bytes.
 #[derive(Debug, Clone)]
 pub enum LengthRule {
-    /// A field holds it, but for `extra` bytes.
+    /// The length is a field's value, plus `extra`.
     Field { field: Place, extra: i128 },
-    /// A type code decides it.
-    Codes(Vec<(Test, usize)>),
-    /// It ends where its items do, by DEPENDING ON and `--when`.
+    /// The length is that of the first test that the record passes.
+    Codes(Vec<(FieldTest, usize)>),
+    /// The record ends where its items do, by DEPENDING ON and `--when`.
     Layout,
 }
 
 impl LengthRule {
-    /// From `NAME`, `NAME+4` or `NAME+-4`. A minus alone would be part of the name.
+    /// Parses `NAME`, `NAME+4` or `NAME+-4`. A minus alone would be part of the name.
     pub fn field(text: &str, layout: &Layout) -> Result<Self> {
         let (name, extra) = text.split_once('+').unwrap_or((text, "0"));
         let field = layout.find(name)?;
@@ -32,7 +33,7 @@ impl LengthRule {
         }
     }
 
-    /// From several `FIELD=VALUE:BYTES`.
+    /// Parses several `FIELD=VALUE:BYTES`.
     pub fn codes(texts: &[String], layout: &Layout) -> Result<Self> {
         let first_record = layout[layout.top[0]].name.as_deref();
         let code = |text: &String| {
@@ -40,7 +41,7 @@ impl LengthRule {
                 || Error::refused(format!("`{text}` is not of the form FIELD=VALUE:BYTES"), None);
             let (test, len) = text.rsplit_once(':').ok_or_else(malformed)?;
             Ok((
-                Test::parse(test, layout, first_record)?.ok_or_else(malformed)?,
+                FieldTest::parse(test, layout, first_record)?.ok_or_else(malformed)?,
                 len.parse().map_err(|_| malformed())?,
             ))
         };
@@ -80,13 +81,13 @@ impl LengthRule {
             },
             Self::Layout => match schema.place_record(start, placement) {
                 None => (placement.len as i128, 1),
-                Some(Fault::Unmatched(original)) => {
+                Some(RecordFault::Unmatched(original)) => {
                     return Err(unknown(format!(
                         "{}, which no --when names",
                         holding(schema.tested(original).0)
                     )));
                 }
-                Some(Fault::Invalid { cell, offset }) => {
+                Some(RecordFault::Invalid { cell, offset }) => {
                     let field = Place {
                         item: cell.item,
                         name: schema.name(cell),

@@ -12,8 +12,8 @@ use crate::record::{Frame, Part};
 /// Differences this close together share a word.
 const GAP_BYTES: usize = 3;
 
-/// `_bytes` for what is not a data record.
-pub fn of_other(frame: &Frame, bytes: &[u8], out: &mut String) {
+/// Replaces `out` with the `_bytes` of a header, a trailer, or bytes outside any record.
+pub fn of_non_data(frame: &Frame, bytes: &[u8], out: &mut String) {
     *out = format!(
         "{}:{} {}",
         if frame.part == Part::Loose { "loose" } else { "record" },
@@ -24,14 +24,15 @@ pub fn of_other(frame: &Frame, bytes: &[u8], out: &mut String) {
 }
 
 /// Finds `_bytes` by really encoding each record's values.
-pub struct Trial<'a> {
+pub struct RoundTrip<'a> {
     assembler: Assembler<'a>,
     values: Values,
     text: Vec<u8>,
+    /// For each byte of the record, whether `_bytes` must hold it.
     differs: Vec<bool>,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> RoundTrip<'a> {
     pub fn new(description: &'a Description) -> Self {
         Self {
             assembler: Assembler::new(description, Notation::Plain),
@@ -41,8 +42,10 @@ impl<'a> Trial<'a> {
         }
     }
 
+    /// Replaces `out` with the `_bytes` of `row`.
     pub fn run(&mut self, row: &Row, frame: &Frame, out: &mut String) {
-        let (schema, record) = (row.schema, row.record);
+        let schema = row.schema;
+        let record = row.record;
         self.values.clear(schema);
         for cell in schema.cells.iter().filter(|cell| schema.layout[cell.item].name.is_some()) {
             self.text.clear();
@@ -70,9 +73,9 @@ impl<'a> Trial<'a> {
         out.clear();
         let mut at = 0;
         while let Some(start) = (at..record.len()).find(|&at| self.differs[at]) {
-            let goes_on =
+            let continues =
                 |&at: &usize| self.differs[at..].iter().take(GAP_BYTES + 1).any(|&differs| differs);
-            at = (start..record.len()).find(|at| !goes_on(at)).unwrap_or(record.len());
+            at = (start..record.len()).find(|at| !continues(at)).unwrap_or(record.len());
             let _ = write!(out, "{start}:{} ", Hex(&record[start..at]));
         }
         if !out.is_empty() && schema.has_variable_tables() {

@@ -2,9 +2,10 @@
 //!
 //! A [`Schema`] gives every occurrence of every item a numbered *slot*. For each record, `place`
 //! works out which slots are present and where: that is all that DEPENDING ON and `--when` affect.
-//! `decode` then reads the slots and `encode` writes them, as flat cells for CSV or in the `shape`
-//! of a tree for the others. `lossless` is the difference between a record and what `encode` would
-//! make of its values. `diagnose` explains a file that does not read as it was described.
+//! `decode` then reads the slots and `encode` writes them, as flat cells for CSV or as a `tree`
+//! for the others. `lossless` finds the difference between a record and what `encode` would make of
+//! its values, and `extra` reads that back. `diagnose` explains a file that does not read as it
+//! was described.
 
 mod branch;
 pub mod decode;
@@ -22,8 +23,8 @@ mod placement;
 mod row;
 mod rule;
 mod schema;
-mod shape;
 mod survival;
+mod tree;
 
 pub use description::Description;
 pub use format::Format;

@@ -19,13 +19,13 @@ pub trait Guide {
     /// The size of `table`, whose first entry is given. Its counter, if present, is at `offset`.
     /// `None` if that is invalid.
     fn count(&mut self, table: Cell, counter: Cell, offset: Option<usize>) -> Option<usize>;
-    /// `shift` is how far the slots lie from those of the first occurrence.
+    /// The branches that are present. Their slots lie `shift` after those of the first occurrence.
     fn pick(&mut self, branches: &[ItemId], shift: usize) -> Pick;
 }
 
 /// Why a record is invalid.
 #[derive(Debug, Clone, Copy)]
-pub enum Fault {
+pub enum RecordFault {
     Invalid {
         cell: Cell,
         offset: usize,
@@ -39,48 +39,59 @@ impl Schema {
         placement.offsets.clear();
         placement.offsets.resize(self.slots, ABSENT);
         placement.latest.clear();
-        placement.latest.extend(self.nodes.iter().map(|node| node.slot));
+        placement.latest.extend(self.facts.iter().map(|facts| facts.slot));
         placement.sizes.clear();
         placement.len = 0;
-        Walk { schema: self, guide, placement, lost: false }.siblings(&self.layout.top, 0, 0, 0);
+        Placer { schema: self, guide, placement, offsets_unknown: false }.siblings(
+            &self.layout.top,
+            0,
+            0,
+            0,
+        );
     }
 
     /// Places the items of `record`. A table whose size is invalid has no entries.
-    pub(super) fn place_record(&self, record: &[u8], placement: &mut Placement) -> Option<Fault> {
+    pub(super) fn place_record(
+        &self,
+        record: &[u8],
+        placement: &mut Placement,
+    ) -> Option<RecordFault> {
         let mut guide = ByRecord { schema: self, record, fault: None };
         self.place(&mut guide, placement);
         guide.fault
     }
 }
 
-struct Walk<'a, G> {
+/// One walk over a layout, which fills in a placement.
+struct Placer<'a, G> {
     schema: &'a Schema,
     guide: &'a mut G,
     placement: &'a mut Placement,
     /// A table of unknown size has been passed.
-    lost: bool,
+    offsets_unknown: bool,
 }
 
-impl<G: Guide> Walk<'_, G> {
+impl<G: Guide> Placer<'_, G> {
     /// Places `items`, whose group has offset `planned` in the layout and `start` in this record.
     /// Returns by how much their tables fall short of their largest sizes.
     fn siblings(&mut self, items: &[ItemId], shift: usize, planned: usize, start: usize) -> usize {
         let layout = &self.schema.layout;
-        let mut short = 0;
+        let mut shortfall = 0;
         for branches in items.chunk_by(|_, &next| layout[next].redefines.is_some()) {
             let first = &layout[branches[0]];
-            let at = start + first.offset - planned - short;
+            let at = start + first.offset - planned - shortfall;
             if let [only] = *branches {
-                short += self.item(only, shift, at);
+                shortfall += self.item(only, shift, at);
                 continue;
             }
             let pick = self.guide.pick(branches, shift);
-            let (mut end, lost) = (at, self.lost);
+            let mut end = at;
+            let offsets_unknown = self.offsets_unknown;
             for &branch in
                 branches.iter().filter(|&&branch| pick == Pick::All || pick == Pick::One(branch))
             {
                 end = end.max(at + layout[branch].len() - self.item(branch, shift, at));
-                self.lost = lost;
+                self.offsets_unknown = offsets_unknown;
             }
             // Only a record, or a branch that a rule names, may make the whole record shorter.
             let may_shorten = pick != Pick::None
@@ -88,16 +99,18 @@ impl<G: Guide> Walk<'_, G> {
             self.placement.len =
                 self.placement.len.max(if may_shorten { end } else { at + first.len() });
         }
-        short
+        shortfall
     }
 
+    /// Places one item, and returns by how much its tables fall short of their largest sizes.
     fn item(&mut self, id: ItemId, shift: usize, start: usize) -> usize {
-        let (item, node) = (&self.schema.layout[id], &self.schema.nodes[id]);
+        let item = &self.schema.layout[id];
+        let facts = &self.schema.facts[id];
         let count = match item.occurs.as_ref().and_then(|occurs| occurs.depending_on) {
             Some(counter) => {
                 let counter = Cell { item: counter, slot: self.placement.latest[counter] };
                 self.guide.count(
-                    Cell { item: id, slot: node.slot + shift },
+                    Cell { item: id, slot: facts.slot + shift },
                     counter,
                     self.placement.offset(counter.slot),
                 )
@@ -105,11 +118,12 @@ impl<G: Guide> Walk<'_, G> {
             None => Some(item.entries()),
         };
         self.placement.sizes.extend(item.is_variable_table().then_some(count.unwrap_or(0)));
-        self.lost |= count.is_none() && !self.schema.layout.fixed_tables;
+        self.offsets_unknown |= count.is_none() && !self.schema.layout.fixed_tables;
         let mut at = start;
-        for shift in (shift..).step_by(node.entry_slots).take(count.unwrap_or(0)) {
-            self.placement.offsets[node.slot + shift] = if self.lost { UNKNOWN } else { at as u32 };
-            self.placement.latest[id] = node.slot + shift;
+        for shift in (shift..).step_by(facts.entry_slots).take(count.unwrap_or(0)) {
+            self.placement.offsets[facts.slot + shift] =
+                if self.offsets_unknown { UNKNOWN } else { at as u32 };
+            self.placement.latest[id] = facts.slot + shift;
             at += item.entry_len - self.siblings(&item.children, shift, item.offset, at);
         }
         if self.schema.layout.fixed_tables {
@@ -122,10 +136,11 @@ impl<G: Guide> Walk<'_, G> {
     }
 }
 
+/// A guide that takes its answers from a record's bytes.
 struct ByRecord<'a> {
     schema: &'a Schema,
     record: &'a [u8],
-    fault: Option<Fault>,
+    fault: Option<RecordFault>,
 }
 
 impl Guide for ByRecord<'_> {
@@ -135,8 +150,8 @@ impl Guide for ByRecord<'_> {
             Some(Value::Number(count)) => Some(count.units as usize),
             Some(_) => Some(0),
             None => {
-                if !self.schema.nodes[table.item].lenient {
-                    self.fault.get_or_insert(Fault::Invalid { cell: counter, offset });
+                if !self.schema.facts[table.item].lenient {
+                    self.fault.get_or_insert(RecordFault::Invalid { cell: counter, offset });
                 }
                 None
             }
@@ -149,8 +164,8 @@ impl Guide for ByRecord<'_> {
             return Pick::All;
         }
         let picked = self.schema.pick(original, |test| test.holds(self.schema, self.record));
-        if picked.is_none() && !self.schema.nodes[original].lenient {
-            self.fault.get_or_insert(Fault::Unmatched(original));
+        if picked.is_none() && !self.schema.facts[original].lenient {
+            self.fault.get_or_insert(RecordFault::Unmatched(original));
         }
         picked.map_or(Pick::None, Pick::One)
     }

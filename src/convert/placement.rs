@@ -1,14 +1,17 @@
 //! Where the items of one record lie.
 
+/// The offset of a slot that the record does not have.
 pub const ABSENT: u32 = u32::MAX;
-/// After a table of unknown size. It is past the end of any record, so what lies there is null.
+/// The offset of a slot after a table of unknown size. It is past the end of any record, so
+/// what lies there is null.
 pub const UNKNOWN: u32 = u32::MAX - 1;
 
+/// The offsets of one record's slots.
 #[derive(Debug, Clone, Default)]
 pub struct Placement {
-    /// By slot.
+    /// The offset of each slot.
     pub offsets: Vec<u32>,
-    /// By item: the slot of its latest occurrence, which is the one that a later table depends on.
+    /// For each item, the slot of its latest occurrence: the one that a later table depends on.
     pub latest: Vec<usize>,
     /// The size of each DEPENDING ON table, in the order in which they were met.
     pub sizes: Vec<usize>,

@@ -1,20 +1,21 @@
 //! One record being read.
 
 use super::Schema;
-use super::place::Fault;
+use super::place::RecordFault;
 use super::placement::Placement;
 use super::schema::Cell;
 use crate::codec::Value;
 use crate::error::{DataError, Hex};
 use crate::record::Frame;
 
+/// A record with its placement, and what reading it has found so far.
 pub struct Row<'a> {
     pub schema: &'a Schema,
     pub record: &'a [u8],
     pub placement: &'a Placement,
     /// The first thing found to be invalid.
-    pub fault: Option<Fault>,
-    /// Numeric fields found blank.
+    pub fault: Option<RecordFault>,
+    /// The number of numeric fields that were found blank.
     pub blanks: u64,
 }
 
@@ -35,7 +36,8 @@ impl<'a> Row<'a> {
 
     /// The shift of each entry that the table has.
     pub fn entries(&self, table: Cell, shift: usize) -> impl Iterator<Item = usize> + use<'a> {
-        let (stride, placement) = (self.schema.nodes[table.item].entry_slots, self.placement);
+        let stride = self.schema.facts[table.item].entry_slots;
+        let placement = self.placement;
         let all = (shift..).step_by(stride).take(self.schema.layout[table.item].entries());
         all.take_while(move |shift| placement.offset(table.slot + shift).is_some())
     }
@@ -45,10 +47,10 @@ impl<'a> Row<'a> {
     pub fn value(&mut self, cell: Cell, text: &mut Vec<u8>) -> Value {
         let Some(offset) = self.placement.offset(cell.slot) else { return Value::Null };
         match self.schema.read(cell.item, self.record, offset, text) {
-            Some(Value::Null) | None if self.schema.nodes[cell.item].lenient => {}
+            Some(Value::Null) | None if self.schema.facts[cell.item].lenient => {}
             Some(Value::Null) => self.blanks += u64::from(offset < self.record.len()),
             Some(value) => return value,
-            None => self.fault = self.fault.or(Some(Fault::Invalid { cell, offset })),
+            None => self.fault = self.fault.or(Some(RecordFault::Invalid { cell, offset })),
         }
         Value::Null
     }
@@ -68,11 +70,11 @@ impl<'a> Row<'a> {
         &self.record[offset.min(end)..end]
     }
 
-    pub fn error(&self, fault: Fault, file: &str, frame: &Frame) -> DataError {
+    pub fn error(&self, fault: RecordFault, file: &str, frame: &Frame) -> DataError {
         const MOST_SHOWN: usize = 64;
         let schema = self.schema;
         let (cell, offset, problem, expected) = match fault {
-            Fault::Invalid { cell, offset } => {
+            RecordFault::Invalid { cell, offset } => {
                 let is_whole = self.bytes(cell, offset).len() == schema.layout[cell.item].entry_len;
                 let problem = if is_whole {
                     "the field is invalid"
@@ -81,9 +83,9 @@ impl<'a> Row<'a> {
                 };
                 (cell, offset, problem, schema.expectation(cell.item))
             }
-            Fault::Unmatched(original) => {
+            RecordFault::Unmatched(original) => {
                 let (field, values) = schema.tested(original);
-                let cell = Cell { item: field.item, slot: schema.nodes[field.item].slot };
+                let cell = Cell { item: field.item, slot: schema.facts[field.item].slot };
                 (
                     cell,
                     field.bytes.start,

@@ -4,24 +4,25 @@ use crate::codec::Decimal;
 use crate::copybook::{ItemId, Layout, Place};
 use crate::error::{Error, Result, unhex};
 
-/// `FIELD=VALUE`.
+/// A test of the form `FIELD=VALUE`.
 #[derive(Debug, Clone)]
-pub struct Test {
+pub struct FieldTest {
     pub field: Place,
     pub value: String,
 }
 
+/// One `--when`: a test, and the branch that it picks.
 #[derive(Debug, Clone)]
-pub struct Rule {
-    /// `None` for `*`: whatever no other rule matches.
-    pub test: Option<Test>,
+pub struct BranchRule {
+    /// The test; `None` for `*`, which takes whatever no other rule matches.
+    pub test: Option<FieldTest>,
     pub branch: ItemId,
-    /// The first of the items among which it picks.
+    /// The first of the items among which the rule picks.
     pub original: ItemId,
 }
 
-impl Test {
-    /// If several records have a field of that name, it is the one in `record`.
+impl FieldTest {
+    /// Parses `text`, unless it has no `=`. Of several fields with the name, it takes `record`'s.
     pub fn parse(text: &str, layout: &Layout, record: Option<&str>) -> Result<Option<Self>> {
         let Some((name, value)) = text.split_once('=') else { return Ok(None) };
         let in_record = record.and_then(|record| layout.find(&format!("{name} OF {record}")).ok());
@@ -44,7 +45,7 @@ pub fn hex_literal(value: &str) -> Option<Vec<u8>> {
     unhex(value.strip_prefix(['X', 'x'])?.strip_prefix('\'')?.strip_suffix('\'')?)
 }
 
-impl Rule {
+impl BranchRule {
     pub fn parse(text: &str, layout: &Layout) -> Result<Self> {
         let malformed = || {
             Error::refused(
@@ -69,7 +70,7 @@ impl Rule {
         let test = if condition == "*" {
             None
         } else {
-            Some(Test::parse(condition, layout, record)?.ok_or_else(malformed)?)
+            Some(FieldTest::parse(condition, layout, record)?.ok_or_else(malformed)?)
         };
         Ok(Self { test, branch, original: layout[branch].redefines.unwrap_or(branch) })
     }

@@ -9,20 +9,25 @@ use super::schema::Cell;
 use crate::codec::{Decimal, Exact};
 use crate::copybook::Class;
 
+/// The positions of the two layouts in `schemas` and `placements`.
+const OLD: usize = 0;
+const NEW: usize = 1;
+
+/// Compares records before and after a change of layout.
 pub struct Survival<'a> {
-    /// The old one, then the new.
     schemas: [&'a Schema; 2],
     placements: [Placement; 2],
     /// Each old field, and what takes its place.
     pairs: Vec<(Cell, Option<Cell>)>,
-    /// By byte of the old record: some field has brought it over.
+    /// For each byte of the old record, whether some field has brought it over.
     kept: Vec<bool>,
 }
 
 /// A schema's fields and plain groups, each with what it is known by in another schema. FILLER is
 /// known by the field before it.
 fn identities(schema: &Schema) -> Vec<(Cell, String)> {
-    let (layout, mut last) = (&schema.layout, String::new());
+    let layout = &schema.layout;
+    let mut last = String::new();
     let identify = |&cell: &Cell| {
         match &layout[cell.item].name {
             Some(name) => last = format!("{} {:?}", name.to_uppercase(), schema.subscripts(cell)),
@@ -34,16 +39,16 @@ fn identities(schema: &Schema) -> Vec<(Cell, String)> {
         !item.children.is_empty() && item.name.is_some() && layout.tables(id).is_empty()
     });
     let groups: Vec<_> =
-        groups.map(|(item, _)| Cell { item, slot: schema.nodes[item].slot }).collect();
+        groups.map(|(item, _)| Cell { item, slot: schema.facts[item].slot }).collect();
     schema.cells.iter().chain(&groups).map(identify).collect()
 }
 
 impl<'a> Survival<'a> {
     pub fn new(old: &'a Schema, new: &'a Schema) -> Self {
         let mut namesakes: HashMap<String, Vec<Cell>> = HashMap::new();
-        identities(new)
-            .into_iter()
-            .for_each(|(cell, name)| namesakes.entry(name).or_default().push(cell));
+        for (cell, name) in identities(new) {
+            namesakes.entry(name).or_default().push(cell);
+        }
         let is_group = |schema: &Schema, cell: Cell| !schema.layout[cell.item].children.is_empty();
         let pair = |(cell, name): (Cell, String)| {
             let found = match namesakes.get(&name).map_or(&[][..], Vec::as_slice) {
@@ -67,20 +72,22 @@ impl<'a> Survival<'a> {
     }
 
     fn bytes(&self, side: usize, cell: Cell) -> Option<Range<usize>> {
-        let (start, layout) =
-            (self.placements[side].offset(cell.slot)?, &self.schemas[side].layout);
+        let start = self.placements[side].offset(cell.slot)?;
+        let layout = &self.schemas[side].layout;
         Some(start..start + layout[cell.item].entry_len).filter(|bytes| bytes.end <= layout.len)
     }
 
     /// Blanks the end of each text of an old record that its new field has no room for.
     pub fn cut_text(&mut self, record: &mut [u8]) {
-        self.place(0, record);
+        self.place(OLD, record);
         let [old, new] = self.schemas;
         for (cell, other) in self.pairs.iter().filter_map(|&(cell, other)| Some((cell, other?))) {
-            let (item, room) = (&old.layout[cell.item], new.layout[other.item].entry_len);
+            let item = &old.layout[cell.item];
+            let room = new.layout[other.item].entry_len;
             let is_plain =
-                item.class == Class::Text { justified: false } && !old.nodes[cell.item].lenient;
-            if let Some(bytes) = self.bytes(0, cell).filter(|bytes| is_plain && room < bytes.len())
+                item.class == Class::Text { justified: false } && !old.facts[cell.item].lenient;
+            if let Some(bytes) =
+                self.bytes(OLD, cell).filter(|bytes| is_plain && room < bytes.len())
             {
                 record[bytes][room..].fill(old.dialect.codepage.space());
             }
@@ -89,13 +96,14 @@ impl<'a> Survival<'a> {
 
     /// Brings over each FILLER that has kept its place and size. `old` must be that of `cut_text`.
     pub fn keep_filler(&mut self, old: &[u8], new: &mut [u8]) {
-        self.place(1, new);
+        self.place(NEW, new);
         let [from, to] = self.schemas;
         for (cell, other) in self.pairs.iter().filter_map(|&(cell, other)| Some((cell, other?))) {
             if from.layout[cell.item].name.is_none()
                 && from.dialect == to.dialect
-                && !to.nodes[other.item].lenient
-                && let (Some(source), Some(target)) = (self.bytes(0, cell), self.bytes(1, other))
+                && !to.facts[other.item].lenient
+                && let (Some(source), Some(target)) =
+                    (self.bytes(OLD, cell), self.bytes(NEW, other))
                 && source.len() == target.len()
             {
                 new[target].copy_from_slice(&old[source]);
@@ -112,15 +120,16 @@ impl<'a> Survival<'a> {
         changed: Range<usize>,
         mut lose: impl FnMut(&str),
     ) {
-        self.place(0, old);
-        self.place(1, new);
-        let ([from, to], mut kept, mut doubtful) =
-            (self.schemas, std::mem::take(&mut self.kept), Vec::new());
+        self.place(OLD, old);
+        self.place(NEW, new);
+        let [from, to] = self.schemas;
+        let mut kept = std::mem::take(&mut self.kept);
+        let mut doubtful = Vec::new();
         kept.clear();
         kept.resize(old.len(), false);
         for &(cell, other) in &self.pairs {
-            let Some(source) = self.bytes(0, cell) else { continue };
-            let target = other.and_then(|other| self.bytes(1, other));
+            let Some(source) = self.bytes(OLD, cell) else { continue };
+            let target = other.and_then(|other| self.bytes(NEW, other));
             let class = &from.layout[cell.item].class;
             let is_copy = |(other, target): (Cell, Range<usize>)| {
                 target == changed
@@ -134,10 +143,8 @@ impl<'a> Survival<'a> {
             let is = other
                 .zip(target)
                 .map(|(other, target)| to.read_text(other.item, new, target.start));
-            let (number, is_named) = (
-                |text: &str| text.parse::<Decimal>().ok().map(Exact::from),
-                from.layout[cell.item].name.is_some(),
-            );
+            let number = |text: &str| text.parse::<Decimal>().ok().map(Exact::from);
+            let is_named = from.layout[cell.item].name.is_some();
             let is_same = |was: &str, is: &str| {
                 was == is
                     || *class == (Class::Text { justified: true })
@@ -159,15 +166,16 @@ impl<'a> Survival<'a> {
         }
         // Another description of the same bytes may have brought them over.
         doubtful.push((
-            self.placements[0].len.min(old.len())..old.len(),
+            self.placements[OLD].len.min(old.len())..old.len(),
             "the bytes after the last field",
         ));
         let is_lost =
             |at: usize| !kept[at] && old[at] != 0 && old[at] != from.dialect.codepage.space();
-        doubtful
-            .into_iter()
-            .filter(|(bytes, _)| bytes.clone().any(is_lost))
-            .for_each(|(_, name)| lose(name));
+        for (mut bytes, name) in doubtful {
+            if bytes.any(is_lost) {
+                lose(name);
+            }
+        }
         self.kept = kept;
     }
 }

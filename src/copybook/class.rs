@@ -9,7 +9,7 @@ pub enum Usage {
     Display,
     Binary,
     Packed,
-    /// Of this many bytes.
+    /// A floating-point number of this many bytes.
     Float(usize),
     /// An address or an index, of this many bytes.
     Pointer(usize),
@@ -52,7 +52,7 @@ impl Usage {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Sign {
     pub leading: bool,
-    /// In a byte of its own, not in a digit's zone.
+    /// The sign has a byte of its own, and is not in a digit's zone.
     pub separate: bool,
 }
 
@@ -68,7 +68,7 @@ pub struct Number {
     pub storage: Storage,
     /// Stored digits; `P` positions are not among them.
     pub digits: u8,
-    /// The value is the digits times ten to the power of minus this.
+    /// The number of decimals. It is negative where `P`s follow the digits.
     pub scale: i8,
     pub signed: bool,
 }
@@ -113,7 +113,7 @@ pub enum Class {
     Scientific(Scientific),
     /// COMP-1 or COMP-2.
     Float,
-    /// The class of its characters, which take two bytes each, in UTF-16.
+    /// The inner class, with each of its characters as two bytes of UTF-16.
     National(Box<Class>),
     /// Double-byte characters, with no shift bytes.
     Graphic {
@@ -149,7 +149,7 @@ impl Class {
         }
     }
 
-    /// Spaces in it are an ordinary number.
+    /// Whether spaces in such a field read as an ordinary number, so that it cannot be null.
     pub fn has_no_blank(&self) -> bool {
         matches!(self, Self::Float | Self::Number(Number { storage: Storage::Binary, .. }))
     }

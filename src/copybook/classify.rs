@@ -50,7 +50,8 @@ pub fn classify(
     };
     let picture = picture::parse(&token.text, point, clauses.blank_when_zero)
         .map_err(|problem| token.span.error(problem))?;
-    let (usage, justified) = (in_force.usage.unwrap_or(Usage::Display), clauses.justified);
+    let usage = in_force.usage.unwrap_or(Usage::Display);
+    let justified = clauses.justified;
     let in_characters = matches!(usage, Usage::Display | Usage::National);
     if clauses.sign.is_some() && !(in_characters && matches!(picture, Picture::Numeric { .. })) {
         return Err(entry.span.error("SIGN applies only to a zoned number"));

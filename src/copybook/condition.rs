@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::lexer::{Kind, Token};
+use super::lexer::{Token, TokenKind};
 
 #[derive(Debug, Clone)]
 pub struct Condition {
@@ -19,7 +19,7 @@ pub struct ValueRange {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Literal {
-    /// As it was written.
+    /// A number, as it was written.
     Number(String),
     Text(String),
     /// The digits between the quotes of `X'..'`.
@@ -38,11 +38,11 @@ impl Literal {
         let is_number = text.bytes().all(|b| b.is_ascii_digit() || b"+-.,Ee".contains(&b))
             && text.bytes().any(|b| b.is_ascii_digit());
         Some(match token.kind {
-            Kind::Literal if all => Self::Repeated(text),
-            Kind::Literal => Self::Text(text),
-            Kind::HexLiteral => Self::Hex(text),
-            Kind::Word if is_number => Self::Number(text),
-            Kind::Word => match &*text.to_ascii_uppercase() {
+            TokenKind::Literal if all => Self::Repeated(text),
+            TokenKind::Literal => Self::Text(text),
+            TokenKind::HexLiteral => Self::Hex(text),
+            TokenKind::Word if is_number => Self::Number(text),
+            TokenKind::Word => match &*text.to_ascii_uppercase() {
                 "ZERO" | "ZEROS" | "ZEROES" => Self::Zero,
                 "SPACE" | "SPACES" => Self::Repeated(" ".into()),
                 "QUOTE" | "QUOTES" => Self::Repeated("\"".into()),
@@ -50,7 +50,7 @@ impl Literal {
                 "LOW-VALUE" | "LOW-VALUES" | "NULL" | "NULLS" => Self::LowValues,
                 _ => return None,
             },
-            Kind::Period | Kind::Quote => return None,
+            TokenKind::Period | TokenKind::Quote => return None,
         })
     }
 }

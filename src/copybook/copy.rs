@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::copy_statement::{Part, Piece, Rule, Statement, pieces};
+use super::copy_statement::{CopyStatement, Replacement, TokenOrCopy, WordPart, pieces};
 use super::format;
 use super::lexer::Token;
 use super::options::{Options, SourceFormat};
@@ -25,12 +25,13 @@ pub struct Expander<'a> {
     files: Sources,
     /// The files being expanded, outermost first.
     open: Vec<PathBuf>,
+    /// The work done so far, which [`MAX_EFFORT`] bounds.
     effort: usize,
     errors: Diagnostics,
 }
 
-/// A limit was passed, which ends all expansion.
-type TooMuch = Diagnostic;
+/// The error for a limit that was passed, which ends all expansion.
+type LimitError = Diagnostic;
 
 impl<'a> Expander<'a> {
     /// The tokens of `source` with every COPY expanded, and the files that were read.
@@ -53,8 +54,8 @@ impl<'a> Expander<'a> {
             );
             format::tokenize(&file, Some(SourceFormat::Free), &mut expander.errors)
         };
-        let rule = |(from, to): &(String, String)| Rule {
-            part: Part::WholeWords,
+        let rule = |(from, to): &(String, String)| Replacement {
+            part: WordPart::WholeWords,
             from: words(from),
             to: words(to),
         };
@@ -65,7 +66,7 @@ impl<'a> Expander<'a> {
         (expander.errors.keep(tokens).unwrap_or_default(), expander.files, expander.errors)
     }
 
-    fn spend(&mut self, effort: usize, place: &Span) -> Result<(), TooMuch> {
+    fn spend(&mut self, effort: usize, place: &Span) -> Result<(), LimitError> {
         self.effort += effort;
         if self.effort > MAX_EFFORT {
             return Err(place.error("copying and replacing make this copybook too large"));
@@ -73,23 +74,23 @@ impl<'a> Expander<'a> {
         Ok(())
     }
 
-    fn expand(&mut self, path: &Path, source: &Arc<SourceFile>) -> Result<Vec<Token>, TooMuch> {
+    fn expand(&mut self, path: &Path, source: &Arc<SourceFile>) -> Result<Vec<Token>, LimitError> {
         self.files.push((path.to_owned(), Arc::clone(source)));
         self.open.push(fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()));
         let tokens = format::tokenize(source, self.options.format, &mut self.errors);
         let mut expanded = Vec::new();
         for piece in pieces(&tokens, &mut self.errors) {
             match piece {
-                Piece::Text(token) => expanded.push(token.clone()),
-                Piece::Copy(statement) => expanded.extend(self.copy(path, &statement)?),
+                TokenOrCopy::Text(token) => expanded.push(token.clone()),
+                TokenOrCopy::Copy(statement) => expanded.extend(self.copy(path, &statement)?),
             }
         }
         self.open.pop();
         Ok(expanded)
     }
 
-    fn copy(&mut self, from: &Path, statement: &Statement) -> Result<Vec<Token>, TooMuch> {
-        let Statement { member, span, .. } = statement;
+    fn copy(&mut self, from: &Path, statement: &CopyStatement) -> Result<Vec<Token>, LimitError> {
+        let CopyStatement { member, span, .. } = statement;
         if self.open.len() > MAX_DEPTH || self.files.len() + self.errors.len() > MAX_STATEMENTS {
             return Err(span.error(format!(
                 "COPY may nest {MAX_DEPTH} deep, and be used {MAX_STATEMENTS} times"
@@ -110,8 +111,8 @@ impl<'a> Expander<'a> {
         self.replace(tokens, &statement.rules)
     }
 
-    /// Members come off a mainframe in any letter case, and with any of the usual endings.
-    fn locate(&self, from: &Path, statement: &Statement) -> Option<PathBuf> {
+    /// The member's file, whose name may be in any letter case and have any of the usual endings.
+    fn locate(&self, from: &Path, statement: &CopyStatement) -> Option<PathBuf> {
         let folders =
             from.parent().into_iter().chain(self.options.include.iter().map(PathBuf::as_path));
         let libraries = || statement.library.as_deref().into_iter().chain([""]);
@@ -120,7 +121,8 @@ impl<'a> Expander<'a> {
                 libraries().map(move |library| folder.join(library).join(&statement.member))
             })
             .find_map(|wanted| {
-                let (folder, stem) = (wanted.parent()?, wanted.file_name()?.to_str()?);
+                let folder = wanted.parent()?;
+                let stem = wanted.file_name()?.to_str()?;
                 let entries = fs::read_dir(Path::new(".").join(folder)).ok()?.flatten();
                 let mut names: Vec<_> =
                     entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
@@ -138,12 +140,17 @@ impl<'a> Expander<'a> {
             })
     }
 
-    fn replace(&mut self, tokens: Vec<Token>, rules: &[Rule]) -> Result<Vec<Token>, TooMuch> {
+    fn replace(
+        &mut self,
+        tokens: Vec<Token>,
+        rules: &[Replacement],
+    ) -> Result<Vec<Token>, LimitError> {
         if rules.is_empty() {
             return Ok(tokens);
         }
         let matching_effort: usize = rules.iter().map(|rule| rule.from.len()).sum();
-        let (mut rest, mut replaced) = (&tokens[..], Vec::new());
+        let mut rest = &tokens[..];
+        let mut replaced = Vec::new();
         while let Some(first) = rest.first() {
             let found = rules.iter().find_map(|rule| rule.apply(rest));
             let new_text =

@@ -3,7 +3,7 @@
 /// A number laid out for print, such as `$$,$$9.99CR`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Edited {
-    /// One for each position.
+    /// A symbol for each position.
     pub symbols: Vec<Symbol>,
     pub digits: u8,
     pub scale: i8,
@@ -34,9 +34,9 @@ pub enum Symbol {
 pub struct Scientific {
     pub whole_digits: usize,
     pub decimals: usize,
-    /// `None` if the point is only assumed.
+    /// The decimal point; `None` if it is only assumed.
     pub point: Option<char>,
-    /// What shows for plus, before the digits and before the exponent.
+    /// The characters that show for plus, before the digits and before the exponent.
     pub plus: [char; 2],
 }
 

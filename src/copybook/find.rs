@@ -12,7 +12,7 @@ const MAX_PLACES: usize = 1 << 20;
 #[derive(Debug, Clone)]
 pub struct Place {
     pub item: ItemId,
-    /// As the copybook spells it, with any subscripts.
+    /// The name as the copybook spells it, with any subscripts.
     pub name: String,
     pub bytes: Range<usize>,
 }
@@ -111,7 +111,7 @@ impl Layout {
         self.places(item, &subscripts, text)
     }
 
-    /// The same for `item`, which messages call `text`.
+    /// Every occurrence of `item` that `subscripts` leave. Messages call it `text`.
     pub fn places(
         &self,
         item: ItemId,
@@ -143,7 +143,8 @@ impl Layout {
         }
         let mut offsets = vec![self[item].offset];
         for (depth, &table) in tables.iter().enumerate() {
-            let (entry_len, max) = (self[table].entry_len, self[table].entries());
+            let entry_len = self[table].entry_len;
+            let max = self[table].entries();
             let entries = match subscripts.get(depth) {
                 Some(&entry) if (1..=max).contains(&entry) => entry - 1..entry,
                 Some(_) => {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::lexer::{self, Token};
-use super::lines::{self, Columns};
+use super::lines::{self, CodeColumns};
 use super::options::{Options, SourceFormat};
 use super::{copy_statement, parser};
 use crate::error::Result;
@@ -18,9 +18,10 @@ pub fn read(path: &Path, name: &str, options: &Options) -> Result<Arc<SourceFile
     let bytes = source::read_bytes(path)?;
     let count = |wanted: u8| bytes.iter().filter(|&&byte| byte == wanted).count();
     let is_ebcdic = !options.ebcdic.is_empty() && count(0x40) > count(b' ') + count(b'\t');
-    let text = match is_ebcdic {
-        true => bytes.iter().map(|&byte| options.ebcdic[usize::from(byte)]).collect(),
-        false => source::decode(&bytes),
+    let text = if is_ebcdic {
+        bytes.iter().map(|&byte| options.ebcdic[usize::from(byte)]).collect()
+    } else {
+        source::decode(&bytes)
     };
     let text = text.replace("\r\n", "\n").replace(['\r', '\u{85}'], "\n");
     let characters: Vec<_> = text.chars().collect();
@@ -30,16 +31,17 @@ pub fn read(path: &Path, name: &str, options: &Options) -> Result<Arc<SourceFile
     Ok(SourceFile::new(name, if on_cards { cards() } else { text }))
 }
 
-struct Reading {
+/// A file, as it reads under one choice of columns.
+struct FormatTrial {
     tokens: Vec<Token>,
     errors: Diagnostics,
-    /// Those errors, and the parser's.
+    /// The number of `errors`, plus those that the parser would add.
     mistakes: usize,
     entries: Vec<source::Span>,
 }
 
-impl Reading {
-    fn new(file: &Arc<SourceFile>, columns: Columns) -> Self {
+impl FormatTrial {
+    fn new(file: &Arc<SourceFile>, columns: CodeColumns) -> Self {
         let mut errors = Diagnostics::default();
         let tokens = lexer::lex(file, &lines::split(file, columns, &mut errors), &mut errors);
         let mut later_errors = Diagnostics::default();
@@ -51,14 +53,14 @@ impl Reading {
         Self { tokens, mistakes: errors.len() + later_errors.len(), errors, entries }
     }
 
-    /// Without tags first: a tag read as code is a syntax error, while code taken for a tag could
-    /// vanish unseen.
+    /// The better reading of columns 73 on: as code, or as change tags. Code is tried first: a tag
+    /// read as code is a syntax error, while code taken for a tag could vanish unseen.
     fn best(file: &Arc<SourceFile>, margin: bool) -> Self {
-        match Self::new(file, Columns { margin, tagged: false, forced: false }) {
+        match Self::new(file, CodeColumns { margin, tagged: false, forced: false }) {
             clean @ Self { mistakes: 0, .. } => clean,
             flawed => min_by_key(
                 flawed,
-                Self::new(file, Columns { margin, tagged: true, forced: false }),
+                Self::new(file, CodeColumns { margin, tagged: true, forced: false }),
                 |reading| reading.mistakes,
             ),
         }
@@ -75,16 +77,17 @@ pub fn tokenize(
     errors: &mut Diagnostics,
 ) -> Vec<Token> {
     let chosen = if let Some(format) = format {
-        Reading::new(
+        FormatTrial::new(
             file,
-            Columns {
+            CodeColumns {
                 margin: format != SourceFormat::Free,
                 tagged: format == SourceFormat::Fixed,
                 forced: true,
             },
         )
     } else {
-        let (fixed, free) = (Reading::best(file, true), Reading::best(file, false));
+        let fixed = FormatTrial::best(file, true);
+        let free = FormatTrial::best(file, false);
         if fixed.mistakes + free.mistakes == 0 && fixed.entries.len() > free.entries.len() {
             let differs = |at: &usize| {
                 free.entries.get(*at).is_none_or(|span| span.range != fixed.entries[*at].range)

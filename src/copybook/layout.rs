@@ -21,21 +21,21 @@ pub struct Occurs {
 #[derive(Debug, Clone)]
 pub struct Item {
     pub level: u8,
-    /// `None` for FILLER.
+    /// The item's name; `None` for FILLER.
     pub name: Option<String>,
-    /// `None` at the top of the copybook.
+    /// The group that holds the item; `None` at the top of the copybook.
     pub parent: Option<ItemId>,
     pub children: Vec<ItemId>,
     pub class: Class,
     pub picture: Option<String>,
-    /// From the record's start, in the first entry of any table, with tables at their largest.
+    /// The offset in the record, in the first entry of any table, with tables at their largest.
     pub offset: usize,
-    /// The bytes of one entry, if the item is a table.
+    /// The item's length in bytes; for a table, that of one entry.
     pub entry_len: usize,
     pub occurs: Option<Occurs>,
     /// The first item that describes the same bytes. Every 01 after the first redefines it.
     pub redefines: Option<ItemId>,
-    /// Its level 88s.
+    /// The item's level-88 conditions.
     pub conditions: Vec<Condition>,
     /// The words of its clauses, but for VALUE.
     pub(super) clauses: Vec<String>,
@@ -53,17 +53,17 @@ impl Item {
         self.occurs.as_ref().map_or(1, |occurs| occurs.max)
     }
 
-    /// Level 01 or 77.
+    /// Whether the item is at level 01 or 77.
     pub fn is_record(&self) -> bool {
         matches!(self.level, 1 | 77)
     }
 
-    /// The bytes of all its entries.
+    /// The length in bytes of all the item's entries.
     pub fn len(&self) -> usize {
         self.entry_len.saturating_mul(self.entries())
     }
 
-    /// Level 66 gives other items a second name, and has no storage of its own.
+    /// Whether the item is at level 66: a second name for others, with no storage of its own.
     pub fn is_alias(&self) -> bool {
         self.level == 66
     }
@@ -75,7 +75,7 @@ impl Item {
 
 #[derive(Debug, Clone, Default)]
 pub struct Layout {
-    /// In source order, so a group comes before the items in it.
+    /// Every item, in source order, so a group comes before the items in it.
     pub items: Vec<Item>,
     /// The items with no parent: the 01s, or the fields of a copybook that has none.
     pub top: Vec<ItemId>,

@@ -6,11 +6,11 @@
 
 use std::sync::Arc;
 
-use super::lines::Line;
+use super::lines::CodeLine;
 use crate::source::{Diagnostics, SourceFile, Span};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum TokenKind {
     Word,
     Literal,
     HexLiteral,
@@ -21,7 +21,7 @@ pub enum Kind {
 
 #[derive(Debug, Clone)]
 pub struct Token {
-    pub kind: Kind,
+    pub kind: TokenKind,
     /// A word as written; a literal without its quotes.
     pub text: String,
     /// No space stands between this token and the one before.
@@ -31,11 +31,11 @@ pub struct Token {
 
 impl Token {
     pub fn is(&self, keyword: &str) -> bool {
-        self.kind == Kind::Word && self.text.eq_ignore_ascii_case(keyword)
+        self.kind == TokenKind::Word && self.text.eq_ignore_ascii_case(keyword)
     }
 }
 
-pub fn lex(file: &Arc<SourceFile>, lines: &[Line], errors: &mut Diagnostics) -> Vec<Token> {
+pub fn lex(file: &Arc<SourceFile>, lines: &[CodeLine], errors: &mut Diagnostics) -> Vec<Token> {
     let mut lexer =
         Lexer { file, tokens: Vec::new(), open_quote: None, at: 0, end: 0, glued: false };
     for line in lines {
@@ -53,22 +53,25 @@ pub fn join(tokens: Vec<Token>) -> Vec<Token> {
     let mut joined: Vec<Token> = Vec::with_capacity(tokens.len());
     for token in tokens {
         match joined.last_mut() {
-            Some(last) if token.glued && token.kind == Kind::Word && last.kind == Kind::Word => {
+            Some(last)
+                if token.glued && token.kind == TokenKind::Word && last.kind == TokenKind::Word =>
+            {
                 last.text.push_str(&token.text);
                 last.span.extend_to(&token.span);
             }
             _ => joined.push(token),
         }
     }
-    joined.retain(|token| token.kind != Kind::Word || !token.text.is_empty());
+    joined.retain(|token| token.kind != TokenKind::Word || !token.text.is_empty());
     joined
 }
 
 struct Lexer<'a> {
     file: &'a Arc<SourceFile>,
     tokens: Vec<Token>,
-    /// The last token is a literal that its line did not close.
+    /// The quote of the last token, if that is a literal which its line did not close.
     open_quote: Option<char>,
+    /// The start and the end of the current line's unread code, as offsets in the file.
     at: usize,
     end: usize,
     glued: bool,
@@ -79,8 +82,9 @@ impl<'a> Lexer<'a> {
         &self.file.text[self.at..self.end]
     }
 
-    fn line(&mut self, line: &Line) {
-        (self.at, self.end) = (line.code.start, line.code.end);
+    fn line(&mut self, line: &CodeLine) {
+        self.at = line.code.start;
+        self.end = line.code.end;
         self.at = self.end - self.rest().trim_start().len();
         self.glued = line.continues;
         if let Some(quote) = self.open_quote {
@@ -95,24 +99,26 @@ impl<'a> Lexer<'a> {
                 self.at += first.len_utf8();
                 self.glued = false;
             } else if is_period(rest) {
-                self.push(Kind::Period, ".", 1);
+                self.push(TokenKind::Period, ".", 1);
             } else if rest.starts_with("==") {
-                self.push(Kind::Quote, "==", 2);
+                self.push(TokenKind::Quote, "==", 2);
             } else if let Some((kind, quote, opening_len)) = literal_opening(rest) {
                 self.push(kind, "", opening_len);
                 self.literal_body(quote, line);
             } else {
                 let word = &rest[..word_len(rest)];
-                self.push(Kind::Word, word, word.len());
+                self.push(TokenKind::Word, word, word.len());
             }
         }
     }
 
     fn after_literal(&self) -> bool {
-        self.tokens.last().is_some_and(|last| matches!(last.kind, Kind::Literal | Kind::HexLiteral))
+        self.tokens
+            .last()
+            .is_some_and(|last| matches!(last.kind, TokenKind::Literal | TokenKind::HexLiteral))
     }
 
-    fn push(&mut self, kind: Kind, text: &str, source_len: usize) {
+    fn push(&mut self, kind: TokenKind, text: &str, source_len: usize) {
         let span = self.file.span(self.at..self.at + source_len);
         self.tokens.push(Token { kind, text: text.to_owned(), glued: self.glued, span });
         self.at += source_len;
@@ -120,7 +126,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Adds to the last token up to the closing quote, or to column 72 if there is none.
-    fn literal_body(&mut self, quote: char, line: &Line) {
+    fn literal_body(&mut self, quote: char, line: &CodeLine) {
         let mut characters = self.rest().chars().peekable();
         let token = self.tokens.last_mut().expect("a literal's opening is a token");
         self.open_quote = Some(quote);
@@ -135,7 +141,7 @@ impl<'a> Lexer<'a> {
             }
             token.text.push(character);
         }
-        if self.open_quote.is_some() && token.kind == Kind::Literal {
+        if self.open_quote.is_some() && token.kind == TokenKind::Literal {
             token.text.extend(std::iter::repeat_n(' ', line.unused_columns));
         }
         token.span.range.end = self.at;
@@ -146,7 +152,12 @@ impl<'a> Lexer<'a> {
             let span = literal.span.clone();
             errors.push(span.error("this literal has no closing quote"));
             // The period was probably swallowed; supplying one keeps the next entry readable.
-            self.tokens.push(Token { kind: Kind::Period, text: ".".into(), glued: false, span });
+            self.tokens.push(Token {
+                kind: TokenKind::Period,
+                text: ".".into(),
+                glued: false,
+                span,
+            });
         }
     }
 }
@@ -168,11 +179,11 @@ fn is_separator(rest: &str, after_literal: bool) -> bool {
 }
 
 /// The kind, the quote and the length of a literal's opening, such as `'` or `X"`.
-fn literal_opening(rest: &str) -> Option<(Kind, char, usize)> {
+fn literal_opening(rest: &str) -> Option<(TokenKind, char, usize)> {
     let (at, quote) = rest.char_indices().take(3).find(|(_, c)| matches!(c, '\'' | '"'))?;
     let kind = match rest[..at].to_ascii_uppercase().as_str() {
-        "" | "N" | "G" | "Z" => Kind::Literal,
-        "X" | "NX" => Kind::HexLiteral,
+        "" | "N" | "G" | "Z" => TokenKind::Literal,
+        "X" | "NX" => TokenKind::HexLiteral,
         _ => return None,
     };
     Some((kind, quote, at + 1))

@@ -10,17 +10,19 @@ const INDICATOR_COLUMN: usize = 7;
 const LAST_CODE_COLUMN: usize = 72;
 const TAB_COLUMNS: usize = 8;
 
+/// The columns of a source file that hold code.
 #[derive(Debug, Clone, Copy)]
-pub struct Columns {
+pub struct CodeColumns {
     /// Columns 1 to 6 hold no code, and column 7 is the indicator.
     pub margin: bool,
     /// What lies past column 72 is a change tag.
     pub tagged: bool,
-    /// The user said so. Otherwise a tag that is plainly code is kept.
+    /// The user named the format. Otherwise a tag that is plainly code is read as code.
     pub forced: bool,
 }
 
-pub struct Line {
+/// One line that has code.
+pub struct CodeLine {
     /// Where the code is in the file.
     pub code: Range<usize>,
     /// The line goes on with the word or literal that the line before left open.
@@ -29,7 +31,12 @@ pub struct Line {
     pub unused_columns: usize,
 }
 
-pub fn split(file: &Arc<SourceFile>, format: Columns, errors: &mut Diagnostics) -> Vec<Line> {
+/// The lines of `file` that have code.
+pub fn split(
+    file: &Arc<SourceFile>,
+    format: CodeColumns,
+    errors: &mut Diagnostics,
+) -> Vec<CodeLine> {
     const END_OF_FILE: char = '\u{1A}';
     let text = file.text.trim_end_matches([END_OF_FILE, '\0', '\n']);
     let mut lines = Vec::new();
@@ -50,7 +57,7 @@ pub fn split(file: &Arc<SourceFile>, format: Columns, errors: &mut Diagnostics) 
             '*' | '/' | 'D' | 'd' | '$' => {}
             _ if code.is_empty() && matches!(indicator, ' ' | '-') => {}
             ' ' if code.starts_with('*') || code.starts_with(">>") => {}
-            ' ' | '-' => lines.push(Line {
+            ' ' | '-' => lines.push(CodeLine {
                 code: start + from..start + to,
                 continues: indicator == '-',
                 unused_columns: LAST_CODE_COLUMN.saturating_sub(columns(&line[..to])),
@@ -91,7 +98,8 @@ fn indicator(line: &str, margin: bool) -> Option<(char, usize)> {
 /// Where the line's change tag starts, if it has one.
 fn tag_start(line: &str, forced: bool) -> Option<usize> {
     let cut = offset_of(line, LAST_CODE_COLUMN + 1)?;
-    let (code, tail) = (line[..cut].trim_end(), line[cut..].trim());
+    let code = line[..cut].trim_end();
+    let tail = line[cut..].trim();
     let ends_entry = tail.ends_with('.') && !code.ends_with('.');
     let is_code = ends_entry || tail.split_whitespace().next().is_some_and(is_clause_word);
     (forced || !is_code).then_some(cut)

@@ -43,7 +43,8 @@ fn value_words(condition: &Condition) -> Vec<String> {
 fn sentence(text: &mut String, depth: usize, level: u8, name: &str, clauses: &[String]) {
     let mut line = format!("{:1$}{level:02} ", "", (AREA_A + 4 * depth).min(MAX_INDENT));
     for (at, word) in std::iter::once(name).chain(clauses.iter().map(String::as_str)).enumerate() {
-        let (len, word_len) = (line.chars().count(), word.chars().count());
+        let len = line.chars().count();
+        let word_len = word.chars().count();
         let mut start = if at == 1 { CLAUSE_COLUMN.max(len + 1) } else { len + 1 };
         if start + word_len >= LINE_LEN {
             *text += line.trim_end();

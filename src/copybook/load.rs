@@ -28,7 +28,7 @@ impl Copybook {
         let (tokens, files, mut errors) = Expander::run(path, &source, options);
         let mut entries = parser::parse(&lexer::join(tokens), &mut errors);
         if errors.len() == 0 {
-            entries = select(entries, options.record.as_deref(), &source.name)?;
+            entries = select_record(entries, options.record.as_deref(), &source.name)?;
         }
         let layout = tree::build(entries, options, &mut errors);
         Ok(errors.or(Self { files, layout })?)
@@ -37,7 +37,7 @@ impl Copybook {
 
 /// The entries of the record named `wanted`, or else of all records. A level 77 stands alone, so
 /// it is part of none.
-fn select(entries: Vec<Entry>, wanted: Option<&str>, file: &str) -> Result<Vec<Entry>> {
+fn select_record(entries: Vec<Entry>, wanted: Option<&str>, file: &str) -> Result<Vec<Entry>> {
     let starts_record = |entry: &Entry| matches!(entry.level, 1 | 77);
     let names: Vec<_> = entries
         .iter()

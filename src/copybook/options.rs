@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-/// What a compiler's options and the program around a copybook would have told it.
+/// The facts that a compiler would take from its options and from the program around a copybook.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Options {
-    /// Where COPY looks, after the folder of the file that has the statement.
+    /// The folders that COPY searches, after the folder of the file that has the statement.
     pub include: Vec<PathBuf>,
-    /// Applied to the whole text, as REPLACING would be.
+    /// Pairs of old and new text, applied to the whole copybook as REPLACING would be.
     pub replace: Vec<(String, String)>,
     /// The 01 to keep, of several.
     pub record: Option<String>,

@@ -3,7 +3,7 @@
 use super::class::{Sign, Usage};
 use super::condition::{Literal, ValueRange};
 use super::keywords::{CLAUSE_WORDS, is_clause_word};
-use super::lexer::{Kind, Token};
+use super::lexer::{Token, TokenKind};
 use crate::error::shortened;
 use crate::source::{Diagnostic, Diagnostics, Span, suggest};
 
@@ -12,7 +12,7 @@ const MAX_ENTRIES: usize = 100_000;
 
 /// A name with its qualifiers, innermost first: `A OF B`.
 #[derive(Debug, Clone)]
-pub struct Reference {
+pub struct QualifiedName {
     pub names: Vec<String>,
     pub span: Span,
 }
@@ -21,7 +21,7 @@ pub struct Reference {
 pub struct OccursClause {
     pub min: usize,
     pub max: usize,
-    pub depending_on: Option<Reference>,
+    pub depending_on: Option<QualifiedName>,
 }
 
 #[derive(Debug, Default)]
@@ -31,7 +31,7 @@ pub struct Clauses {
     pub sign: Option<Sign>,
     pub occurs: Option<OccursClause>,
     pub redefines: Option<Token>,
-    pub renames: Option<(Reference, Option<Reference>)>,
+    pub renames: Option<(QualifiedName, Option<QualifiedName>)>,
     pub synchronized: bool,
     pub justified: bool,
     pub blank_when_zero: bool,
@@ -40,14 +40,15 @@ pub struct Clauses {
     pub words: Vec<String>,
 }
 
+/// One data description entry, as it was written.
 #[derive(Debug)]
 pub struct Entry {
     pub level: u8,
-    /// `None` for FILLER.
+    /// The entry's name; `None` for FILLER.
     pub name: Option<String>,
     pub span: Span,
     pub clauses: Clauses,
-    /// A mistake in it has been reported, so what it lacks proves nothing.
+    /// A mistake in the entry has been reported, so later passes report no more of them.
     pub broken: bool,
 }
 
@@ -115,7 +116,7 @@ impl<'a> Parser<'a> {
     }
 
     fn skip_sentence(&mut self) {
-        while self.take_if(|token| token.kind != Kind::Period).is_some() {}
+        while self.take_if(|token| token.kind != TokenKind::Period).is_some() {}
     }
 
     /// Goes on at the next entry, even if the broken one lacks its period.
@@ -152,18 +153,20 @@ impl<'a> Parser<'a> {
             }
             self.at += end + 1;
         } else if self.eat(&["TITLE"]) {
-            self.take_if(|token| token.kind == Kind::Literal);
+            self.take_if(|token| token.kind == TokenKind::Literal);
         } else if self.eat(&["FD", "SD"]) {
             // Its clauses have numbers too, but none that starts a line with 01.
             let in_clauses = |parser: &Self| {
                 !(parser.at_entry() && parser.peek().is_some_and(|token| token.is("01")))
             };
-            while in_clauses(self) && self.take_if(|token| token.kind != Kind::Period).is_some() {}
+            while in_clauses(self)
+                && self.take_if(|token| token.kind != TokenKind::Period).is_some()
+            {}
         } else if heading && self.peek().and_then(level_of).is_none() {
             self.skip_sentence();
         } else {
             return self.listing_control()
-                || self.take_if(|token| token.kind == Kind::Period).is_some();
+                || self.take_if(|token| token.kind == TokenKind::Period).is_some();
         }
         true
     }
@@ -186,7 +189,7 @@ impl<'a> Parser<'a> {
             broken: false,
         };
         if let Some(name) =
-            self.take_if(|token| token.kind == Kind::Word && !is_clause_word(&token.text))
+            self.take_if(|token| token.kind == TokenKind::Word && !is_clause_word(&token.text))
         {
             if !is_name(&name.text) {
                 return Err(name.span.error(format!(
@@ -201,7 +204,7 @@ impl<'a> Parser<'a> {
     }
 
     fn clauses(&mut self, clauses: &mut Clauses) -> Parsed<()> {
-        while let Some(token) = self.peek().filter(|token| token.kind != Kind::Period) {
+        while let Some(token) = self.peek().filter(|token| token.kind != TokenKind::Period) {
             let start = self.at;
             let repeated = if self.eat(&["PIC", "PICTURE"]) {
                 clauses.picture.replace(self.picture()?).is_some()
@@ -234,7 +237,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// A clause without operands.
+    /// Reads a clause that has no operands.
     fn flag(&mut self, clauses: &mut Clauses, token: &Token) -> Parsed<()> {
         if self.eat(&["SYNC", "SYNCHRONIZED", "SYNCHRONISED"]) {
             self.eat(&["LEFT", "RIGHT"]);
@@ -263,11 +266,12 @@ impl<'a> Parser<'a> {
 
     fn picture(&mut self) -> Parsed<Token> {
         self.eat(&["IS"]);
-        let word = self.take_if(|token| token.kind == Kind::Word && !is_clause_word(&token.text));
+        let word =
+            self.take_if(|token| token.kind == TokenKind::Word && !is_clause_word(&token.text));
         let mut picture = word.ok_or_else(|| self.expected("a picture string"))?.clone();
         // `X (10)` is not standard, but people write it and it can mean only one thing.
         while let Some(count) =
-            self.take_if(|token| token.kind == Kind::Word && token.text.starts_with('('))
+            self.take_if(|token| token.kind == TokenKind::Word && token.text.starts_with('('))
         {
             picture.text.push_str(&count.text);
             picture.span.extend_to(&count.span);
@@ -334,7 +338,7 @@ impl<'a> Parser<'a> {
 
     fn count(&mut self) -> Parsed<usize> {
         let digits = self.take_if(|token| {
-            token.kind == Kind::Word && token.text.bytes().all(|b| b.is_ascii_digit())
+            token.kind == TokenKind::Word && token.text.bytes().all(|b| b.is_ascii_digit())
         });
         // A count too large to hold is also too large for a record, which `place` reports.
         Ok(digits
@@ -346,14 +350,15 @@ impl<'a> Parser<'a> {
 
     fn name(&mut self) -> Parsed<&'a Token> {
         self.take_if(|token| {
-            token.kind == Kind::Word && is_name(&token.text) && !is_clause_word(&token.text)
+            token.kind == TokenKind::Word && is_name(&token.text) && !is_clause_word(&token.text)
         })
         .ok_or_else(|| self.expected("a name"))
     }
 
-    fn reference(&mut self) -> Parsed<Reference> {
+    fn reference(&mut self) -> Parsed<QualifiedName> {
         let first = self.name()?;
-        let mut reference = Reference { names: vec![first.text.clone()], span: first.span.clone() };
+        let mut reference =
+            QualifiedName { names: vec![first.text.clone()], span: first.span.clone() };
         while self.eat(&["OF", "IN"]) {
             reference.names.push(self.name()?.text.clone());
         }
@@ -362,16 +367,17 @@ impl<'a> Parser<'a> {
 
     fn values(&mut self) -> Parsed<Vec<ValueRange>> {
         self.eat(&["IS", "ARE"]);
-        let (start, mut values) = (self.at, Vec::<ValueRange>::new());
+        let start = self.at;
+        let mut values = Vec::<ValueRange>::new();
         loop {
-            let (through, all) = (self.eat(&["THRU", "THROUGH"]), self.eat(&["ALL"]));
+            let through = self.eat(&["THRU", "THROUGH"]);
+            let all = self.eat(&["ALL"]);
             let when_false = self.eat(&["WHEN", "FALSE"]);
             while when_false && self.eat(&["SET", "TO", "FALSE", "IS"]) {}
             // Without this, an entry after a missing period would pass for more values.
-            let named_next = self
-                .tokens
-                .get(self.at + 1)
-                .is_some_and(|next| next.kind == Kind::Word && Literal::of(next, false).is_none());
+            let named_next = self.tokens.get(self.at + 1).is_some_and(|next| {
+                next.kind == TokenKind::Word && Literal::of(next, false).is_none()
+            });
             let next_entry = self.at > start
                 && !(through || all)
                 && named_next
@@ -397,7 +403,8 @@ impl<'a> Parser<'a> {
 }
 
 fn level_of(token: &Token) -> Option<u8> {
-    let digits = token.kind == Kind::Word && token.text.len() <= 2 && !token.text.starts_with('+');
+    let digits =
+        token.kind == TokenKind::Word && token.text.len() <= 2 && !token.text.starts_with('+');
     token.text.parse().ok().filter(|level| digits && matches!(level, 1..=49 | 66 | 77 | 88))
 }
 

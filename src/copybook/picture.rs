@@ -34,7 +34,7 @@ pub enum Picture {
 }
 
 /// A symbol and how often it repeats.
-type Run = (char, usize);
+type SymbolRun = (char, usize);
 
 /// `point` is the decimal point: a period, or a comma under DECIMAL-POINT IS COMMA.
 pub fn parse(text: &str, point: char, blank_when_zero: bool) -> Result<Picture, String> {
@@ -68,12 +68,12 @@ pub fn parse(text: &str, point: char, blank_when_zero: bool) -> Result<Picture, 
     }
 }
 
-fn count(runs: &[Run], wanted: impl Fn(char) -> bool) -> usize {
+fn count(runs: &[SymbolRun], wanted: impl Fn(char) -> bool) -> usize {
     runs.iter().filter(|(symbol, _)| wanted(*symbol)).map(|(_, count)| count).sum()
 }
 
-fn runs(text: &str) -> Result<Vec<Run>, String> {
-    let mut runs: Vec<Run> = Vec::new();
+fn runs(text: &str) -> Result<Vec<SymbolRun>, String> {
+    let mut runs: Vec<SymbolRun> = Vec::new();
     let mut rest = text;
     while let Some(symbol) = rest.chars().next() {
         rest = &rest[symbol.len_utf8()..];
@@ -97,7 +97,7 @@ fn runs(text: &str) -> Result<Vec<Run>, String> {
     Ok(runs)
 }
 
-fn numeric(runs: &[Run]) -> Result<Picture, String> {
+fn numeric(runs: &[SymbolRun]) -> Result<Picture, String> {
     let (signed, runs) = match runs {
         [('S', 1), rest @ ..] => (true, rest),
         _ => (false, runs),
@@ -135,7 +135,7 @@ fn scientific(mantissa: &str, exponent: &str, point: char) -> Option<Scientific>
     valid.then_some(Scientific { whole_digits: whole.len(), decimals: decimals.len(), point, plus })
 }
 
-/// `None` if `text` is no numeric-edited picture.
+/// The numeric-edited picture that `text` spells, if it is one.
 fn edited(text: &str, point: char, blank_when_zero: bool) -> Result<Option<Edited>, String> {
     let credit = ["CR", "DB"].into_iter().find(|letters| text.ends_with(letters)).unwrap_or("");
     let body = &text[..text.len() - credit.len()];
@@ -145,7 +145,10 @@ fn edited(text: &str, point: char, blank_when_zero: bool) -> Result<Option<Edite
         ));
     }
     let mut symbols = Vec::new();
-    let (mut digits, mut scale, mut scaling, mut in_decimals) = (0, 0, 0, false);
+    let mut digits = 0;
+    let mut scale = 0;
+    let mut scaling = 0;
+    let mut in_decimals = false;
     for (at, character) in body.char_indices() {
         let floats = body.matches(character).count() > 1;
         let symbol = match character {

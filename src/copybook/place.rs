@@ -32,7 +32,8 @@ fn place_all(layout: &mut Layout, siblings: &[ItemId], start: usize) -> Result<u
 }
 
 fn place_group(layout: &mut Layout, id: ItemId) -> Result<(), Diagnostic> {
-    let (children, offset) = (layout[id].children.clone(), layout[id].offset);
+    let children = layout[id].children.clone();
+    let offset = layout[id].offset;
     let len = place_all(layout, &children, offset)? - offset;
     let alignment = children.iter().map(|&child| layout[child].alignment).max().unwrap_or(1);
     let group = &mut layout.items[id];
@@ -42,8 +43,8 @@ fn place_group(layout: &mut Layout, id: ItemId) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// Slack bytes follow the previous elementary item, so they stand before any group that starts
-/// with an aligned item.
+/// The alignment of the first elementary item in `id`. Slack bytes follow the previous elementary
+/// item, so they stand before any group that starts with an aligned item.
 fn leading_alignment(layout: &Layout, id: ItemId) -> usize {
     layout[id]
         .children

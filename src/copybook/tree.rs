@@ -5,7 +5,7 @@ use super::classify::{Inherited, classify};
 use super::condition::Condition;
 use super::layout::{Item, ItemId, Layout, Occurs};
 use super::options::{Options, Tables};
-use super::parser::{Entry, Reference};
+use super::parser::{Entry, QualifiedName};
 use super::place::place;
 use crate::source::{Diagnostic, Diagnostics, suggest};
 
@@ -58,7 +58,8 @@ fn check_conditions(entries: &[Entry], errors: &mut Diagnostics) {
 
 /// Takes the level 88s out, each with the position of the entry that it tests.
 fn take_conditions(entries: &mut Vec<Entry>) -> Vec<(ItemId, Condition)> {
-    let (mut conditions, mut kept) = (Vec::new(), 0_usize);
+    let mut conditions = Vec::new();
+    let mut kept = 0_usize;
     entries.retain_mut(|entry| {
         if let (88, Some(item), Some(name)) = (entry.level, kept.checked_sub(1), &entry.name) {
             let values = std::mem::take(&mut entry.clauses.values);
@@ -70,6 +71,7 @@ fn take_conditions(entries: &mut Vec<Entry>) -> Vec<(ItemId, Condition)> {
     conditions
 }
 
+/// A layout with an item for each entry, in its group, and still without classes or offsets.
 fn nest(entries: &[Entry], errors: &mut Diagnostics) -> Layout {
     let mut layout = Layout::default();
     let mut open: Vec<ItemId> = Vec::new();
@@ -110,6 +112,7 @@ fn nest(entries: &[Entry], errors: &mut Diagnostics) -> Layout {
     layout
 }
 
+/// Gives an elementary item its class and length.
 fn describe(
     item: &mut Item,
     entry: &Entry,
@@ -131,6 +134,7 @@ fn describe(
     Ok(())
 }
 
+/// Resolves the item's REDEFINES and OCCURS clauses.
 fn link(layout: &mut Layout, id: ItemId, entry: &Entry) -> Result<(), Diagnostic> {
     layout.items[id].redefines = redefined(layout, id, entry)?;
     if let Some(clause) = &entry.clauses.occurs {
@@ -168,7 +172,7 @@ fn redefined(layout: &Layout, id: ItemId, entry: &Entry) -> Result<Option<ItemId
 }
 
 /// The earlier item that `reference` means. Of several, it is the one in the nearest group.
-fn resolve(layout: &Layout, from: ItemId, reference: &Reference) -> Result<ItemId, Diagnostic> {
+fn resolve(layout: &Layout, from: ItemId, reference: &QualifiedName) -> Result<ItemId, Diagnostic> {
     let mut found = layout.matching(&reference.names);
     found.retain(|&id| id < from);
     let scopes = layout.lineage(from).skip(1).map(Some).chain([None]);
@@ -190,7 +194,12 @@ fn resolve(layout: &Layout, from: ItemId, reference: &Reference) -> Result<ItemI
     Err(reference.span.error(message).help(suggest(&reference.names[0], names)))
 }
 
-fn counter(layout: &Layout, table: ItemId, reference: &Reference) -> Result<ItemId, Diagnostic> {
+/// The field that holds the size of a DEPENDING ON table.
+fn counter(
+    layout: &Layout,
+    table: ItemId,
+    reference: &QualifiedName,
+) -> Result<ItemId, Diagnostic> {
     let id = resolve(layout, table, reference)?;
     if !matches!(layout[id].class, Class::Number(Number { scale: 0, .. })) {
         return Err(reference.span.error("a table's size must depend on a whole number"));
@@ -203,11 +212,12 @@ fn counter(layout: &Layout, table: ItemId, reference: &Reference) -> Result<Item
     Ok(id)
 }
 
+/// Gives a level 66 the bytes of the items that it renames.
 fn rename(layout: &mut Layout, id: ItemId, entry: &Entry) -> Result<(), Diagnostic> {
     let Some((first, last)) = &entry.clauses.renames else {
         return Err(entry.span.error("level 66 needs a RENAMES clause"));
     };
-    let end = |reference: &Reference| {
+    let end = |reference: &QualifiedName| {
         let found = resolve(layout, id, reference)?;
         if layout.tables(found).is_empty() {
             Ok(&layout[found])
@@ -215,13 +225,17 @@ fn rename(layout: &mut Layout, id: ItemId, entry: &Entry) -> Result<(), Diagnost
             Err(reference.span.error("a table, or an item in one, cannot be renamed"))
         }
     };
-    let (from, to) = (end(first)?, end(last.as_ref().unwrap_or(first))?);
+    let from = end(first)?;
+    let to = end(last.as_ref().unwrap_or(first))?;
     if to.offset < from.offset {
         return Err(entry.span.error("the last item renamed lies before the first"));
     }
     let class = if last.is_some() { Class::Group } else { from.class.clone() };
-    let (offset, entry_len) = (from.offset, to.offset + to.entry_len - from.offset);
+    let offset = from.offset;
+    let entry_len = to.offset + to.entry_len - from.offset;
     let alias = &mut layout.items[id];
-    (alias.class, alias.offset, alias.entry_len) = (class, offset, entry_len);
+    alias.class = class;
+    alias.offset = offset;
+    alias.entry_len = entry_len;
     Ok(())
 }

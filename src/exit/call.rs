@@ -79,7 +79,8 @@ impl<'a> Call<'a> {
         repeat: u32,
         buffers: Option<&'a mut dyn Buffers>,
     ) -> Self {
-        let (entity, message) = (String::new(), String::new());
+        let entity = String::new();
+        let message = String::new();
         Self {
             record,
             parameter,

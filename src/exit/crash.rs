@@ -1,7 +1,8 @@
 //! Catches an exit that crashes, or that ends the process as COBOL's STOP RUN does.
 //!
-//! The thread that it happened on can do nothing safely, so it leaves word and sleeps. The
-//! monitor finds the word, reports it and ends the process. If the monitor cannot, the sleeper does.
+//! The thread that it happened on can do nothing safely, so it records the cause and sleeps. The
+//! monitor finds the cause, reports it and ends the process. If the monitor cannot, the sleeping
+//! thread ends it.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -16,17 +17,19 @@ const FATAL: [(c_int, &str); 5] = [
     (libc::SIGILL, "SIGILL"),
     (libc::SIGABRT, "SIGABRT"),
 ];
-const ENDED: c_int = -1;
+/// The cause that stands for a call of `exit`.
+const CALLED_EXIT: c_int = -1;
 /// Long enough for the monitor to run a `notify` command.
 const GRACE_SECONDS: u32 = 90;
 
-/// A signal's number, [`ENDED`], or 0.
-static WORD: AtomicI32 = AtomicI32::new(0);
+/// The cause of the crash: a signal's number or [`CALLED_EXIT`]. It is 0 while there is none.
+static CAUSE: AtomicI32 = AtomicI32::new(0);
 
 thread_local! {
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Runs `call`, and blames any crash during it on an exit.
 #[inline]
 pub fn inside_exit<T>(call: impl FnOnce() -> T) -> T {
     IS_INSIDE.set(true);
@@ -37,12 +40,12 @@ pub fn inside_exit<T>(call: impl FnOnce() -> T) -> T {
 
 /// What an exit has done to the process, if anything.
 pub fn happened() -> Option<String> {
-    match WORD.load(SeqCst) {
+    match CAUSE.load(SeqCst) {
         0 => None,
-        word => Some(
+        cause => Some(
             FATAL
                 .iter()
-                .find(|(signal, _)| *signal == word)
+                .find(|(signal, _)| *signal == cause)
                 .map_or("it tried to end the process".into(), |(_, name)| {
                     format!("it crashed with {name}")
                 }),
@@ -56,8 +59,8 @@ pub fn end_process(code: u8) -> ! {
     unsafe { libc::_exit(code.into()) }
 }
 
-fn leave_word(word: c_int) -> ! {
-    WORD.store(word, SeqCst);
+fn record_and_wait(cause: c_int) -> ! {
+    CAUSE.store(cause, SeqCst);
     // SAFETY: `sleep` may be called in a signal handler.
     unsafe { libc::sleep(GRACE_SECONDS) };
     end_process(16)
@@ -65,7 +68,7 @@ fn leave_word(word: c_int) -> ! {
 
 extern "C" fn on_signal(signal: c_int) {
     if IS_INSIDE.get() {
-        leave_word(signal);
+        record_and_wait(signal);
     }
     // SAFETY: both may be called in a signal handler. Outside an exit, the signal takes its course.
     unsafe {
@@ -76,17 +79,17 @@ extern "C" fn on_signal(signal: c_int) {
 
 extern "C" fn on_exit() {
     if IS_INSIDE.get() {
-        leave_word(ENDED);
+        record_and_wait(CALLED_EXIT);
     }
 }
 
-/// For a process that has a monitor.
+/// Installs the handlers. Only a process that has a monitor may call this.
 pub fn catch() {
     // SAFETY: an all-zero `sigaction` is valid, and the handlers call only what a handler may.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        (action.sa_sigaction, action.sa_flags) =
-            (on_signal as extern "C" fn(c_int) as usize, libc::SA_ONSTACK);
+        action.sa_sigaction = on_signal as extern "C" fn(c_int) as usize;
+        action.sa_flags = libc::SA_ONSTACK;
         for (signal, _) in FATAL {
             libc::sigaction(signal, &action, ptr::null_mut());
         }

@@ -7,16 +7,17 @@ use serde::Deserialize;
 
 use crate::error::{Error, Result};
 
+/// The kinds of exit, with their numbers in the C ABI.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum ExitKind {
     Source = 1,
     Identify,
     Lookup,
     Write,
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for ExitKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())
     }
@@ -26,27 +27,28 @@ impl fmt::Display for Kind {
 #[derive(Debug, Clone)]
 pub struct Declaration {
     pub name: String,
-    pub kind: Kind,
-    /// Its library and its entry point. A Rust exit has none.
+    pub kind: ExitKind,
+    /// The exit's library and entry point. A Rust exit has none.
     pub library: Option<(PathBuf, String)>,
     pub parameter: String,
-    /// It is called from one thread, in key order.
+    /// The exit is called from one thread, in key order.
     pub is_serial: bool,
     pub max_repeats: u32,
-    /// Entities, by position: those that it browses, those that it gives records to, and the one
-    /// whose feed it delivers.
+    /// The positions of the entities that the exit browses.
     pub reads: Vec<usize>,
+    /// The positions of the entities that the exit gives records to.
     pub entities: Vec<usize>,
+    /// The position of the entity whose feed the exit delivers.
     pub delivers: Option<usize>,
 }
 
 impl Declaration {
-    /// A source exit that works on each fed key's buffer.
+    /// Whether this is a source exit that works on each fed key's buffer.
     pub fn adds_to_buffers(&self) -> bool {
-        self.kind == Kind::Source && self.delivers.is_none()
+        self.kind == ExitKind::Source && self.delivers.is_none()
     }
 
-    /// The exit did what it must not, or gave up.
+    /// The error for an exit that did what it must not, or gave up.
     #[cold]
     pub fn failed(&self, problem: impl Into<String>) -> Error {
         Error::system(

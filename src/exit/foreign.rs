@@ -12,7 +12,7 @@ use libloading::Library;
 
 use super::call::{Action, Call, Code};
 use super::crash;
-use super::declaration::{Declaration, Kind};
+use super::declaration::{Declaration, ExitKind};
 use super::traits::Exit;
 use crate::copybook::MAX_RECORD_BYTES;
 use crate::error::{Error, Result};
@@ -28,6 +28,7 @@ enum Phase {
     Close,
 }
 
+/// The structure that the header declares for a call.
 #[repr(C)]
 struct RawCall {
     abi: i32,
@@ -45,17 +46,18 @@ struct RawCall {
     parameter: *const u8,
     get: unsafe extern "C" fn(*mut RawCall, *const u8, i32, *mut *const u8, *mut i32) -> i32,
     insert: unsafe extern "C" fn(*mut RawCall, *const u8, *const u8, i32) -> i32,
-    /// The [`Call`], during one.
+    /// The [`Call`] in progress, or null.
     host: *mut c_void,
     entity: [u8; ENTITY_BYTES],
     message: [u8; MESSAGE_BYTES],
 }
 
+/// An exit's function in a loaded library.
 #[derive(Clone, Copy)]
-pub struct Entry(unsafe extern "C" fn(*mut RawCall) -> i32);
+pub struct EntryPoint(unsafe extern "C" fn(*mut RawCall) -> i32);
 
-impl Entry {
-    /// The library is never unloaded: its runtime may have left handlers behind.
+impl EntryPoint {
+    /// Loads the library for good: its runtime may leave handlers behind, so it is never unloaded.
     pub fn load(declaration: &Declaration, path: &Path, symbol: &str) -> Result<Self> {
         let refuse = |problem: String| {
             Error::refused(
@@ -87,7 +89,7 @@ impl Entry {
         Ok(entry)
     }
 
-    pub fn instance(self, kind: Kind) -> Foreign {
+    pub fn instance(self, kind: ExitKind) -> Foreign {
         let raw = RawCall {
             abi: ABI,
             exit_abi: 0,
@@ -108,16 +110,18 @@ impl Entry {
             entity: [0; ENTITY_BYTES],
             message: [0; MESSAGE_BYTES],
         };
-        Foreign { entry: self, raw, parameter: vec![0], own_parameter: Vec::new() }
+        Foreign { entry: self, raw, parameter: vec![0], table_parameter: Vec::new() }
     }
 }
 
+/// One instance of an exit in a shared library.
 pub struct Foreign {
-    entry: Entry,
+    entry: EntryPoint,
     raw: RawCall,
-    /// With a NUL after it. The table's own lasts until the exit is closed.
+    /// The current call's parameter, with a NUL after it.
     parameter: Vec<u8>,
-    own_parameter: Vec<u8>,
+    /// The parameter of the exit's table, with a NUL after it. It lasts until the exit is closed.
+    table_parameter: Vec<u8>,
 }
 
 // SAFETY: the pointers are the exit's state, which may move between threads by its declaration,
@@ -127,8 +131,10 @@ unsafe impl Send for Foreign {}
 impl Foreign {
     #[inline]
     fn enter(&mut self, phase: Phase) -> Result<Code, String> {
-        (self.raw.phase, self.raw.action, self.raw.entity[0], self.raw.message[0]) =
-            (phase as i32, 0, 0, 0);
+        self.raw.phase = phase as i32;
+        self.raw.action = 0;
+        self.raw.entity[0] = 0;
+        self.raw.message[0] = 0;
         // SAFETY: every pointer in the structure is null or valid for the call, as the header says.
         let answer = crash::inside_exit(|| unsafe { (self.entry.0)(&raw mut self.raw) });
         Code::of(answer)
@@ -136,10 +142,11 @@ impl Foreign {
     }
 
     fn open_or_close(&mut self, phase: Phase) -> Result<(), String> {
-        (self.raw.record, self.raw.record_len, self.raw.host) =
-            (ptr::null_mut(), 0, ptr::null_mut());
-        (self.raw.parameter, self.raw.parameter_len) =
-            (self.own_parameter.as_ptr(), self.own_parameter.len() as i32 - 1);
+        self.raw.record = ptr::null_mut();
+        self.raw.record_len = 0;
+        self.raw.host = ptr::null_mut();
+        self.raw.parameter = self.table_parameter.as_ptr();
+        self.raw.parameter_len = self.table_parameter.len() as i32 - 1;
         match (self.enter(phase)?, text(&self.raw.message)) {
             (Code::GoOn, _) => Ok(()),
             (code, message) if message.is_empty() => Err(format!("it answered {}", code as i32)),
@@ -160,14 +167,21 @@ impl Foreign {
         self.parameter.clear();
         self.parameter.extend_from_slice(call.parameter.as_bytes());
         self.parameter.push(0);
-        let (given, given_len, raw) = (call.record.as_mut_ptr(), call.record.len(), &mut self.raw);
-        (raw.parameter, raw.parameter_len) = (self.parameter.as_ptr(), call.parameter.len() as i32);
-        (raw.record, raw.record_len) = (given, given_len as i32);
-        (raw.date, raw.repeat, raw.host) =
-            (call.date as i32, call.repeat as i32, ptr::from_mut(call).cast());
-        let (code, raw) = (self.enter(Phase::Call)?, &self.raw);
+        let given = call.record.as_mut_ptr();
+        let given_len = call.record.len();
+        let raw = &mut self.raw;
+        raw.parameter = self.parameter.as_ptr();
+        raw.parameter_len = call.parameter.len() as i32;
+        raw.record = given;
+        raw.record_len = given_len as i32;
+        raw.date = call.date as i32;
+        raw.repeat = call.repeat as i32;
+        raw.host = ptr::from_mut(call).cast();
+        let code = self.enter(Phase::Call)?;
+        let raw = &self.raw;
         if raw.message[0] != 0 || raw.entity[0] != 0 {
-            (call.message, call.entity) = (text(&raw.message), text(&raw.entity));
+            call.message = text(&raw.message);
+            call.entity = text(&raw.entity);
         }
         if !matches!(code, Code::GoOn | Code::Again) {
             return Ok(code);
@@ -206,7 +220,7 @@ impl Foreign {
 
 impl Exit for Foreign {
     fn open(&mut self, parameter: &str) -> Result<(), String> {
-        self.own_parameter = parameter.bytes().chain([0]).collect();
+        self.table_parameter = parameter.bytes().chain([0]).collect();
         self.open_or_close(Phase::Open)?;
         match self.raw.exit_abi {
             1..=ABI => Ok(()),
@@ -220,7 +234,7 @@ impl Exit for Foreign {
     }
 }
 
-/// Up to a NUL, without spaces at the end.
+/// The text up to a NUL, without spaces at the end.
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(
         bytes.split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii_end(),

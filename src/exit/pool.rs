@@ -4,20 +4,22 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
 use super::call::{Call, Code};
-use super::declaration::{Declaration, Kind};
-use super::foreign::Entry;
+use super::declaration::{Declaration, ExitKind};
+use super::foreign::EntryPoint;
 use super::registry::{Callee, Exits, Factory};
 use crate::error::{Error, Result, grouped};
 use crate::parallel::ordered::lock;
 use crate::parallel::watch::{Doing, Pulse};
 
+/// One opened copy of an exit, with its own state.
 pub struct Instance {
     callee: Callee,
     calls: u64,
-    /// That of the thread which has taken it.
+    /// The pulse of the thread that has taken the instance.
     pulse: Arc<Pulse>,
 }
 
+/// The instances of one exit. A thread takes one, and gives it back.
 pub struct Pool<'a> {
     pub declaration: &'a Declaration,
     number: usize,
@@ -31,9 +33,11 @@ impl<'a> Pool<'a> {
         let Declaration { name, kind, .. } = declaration;
         let factory = match (&declaration.library, registered.factory(name, *kind)) {
             (Some((path, symbol)), _) => {
-                let (pulse, kind) = (Pulse::current(), *kind);
+                let pulse = Pulse::current();
+                let kind = *kind;
                 pulse.set_exit(number, None);
-                let entry = pulse.during(Doing::Exit, || Entry::load(declaration, path, symbol))?;
+                let entry =
+                    pulse.during(Doing::Exit, || EntryPoint::load(declaration, path, symbol))?;
                 Arc::new(move || Callee::Foreign(entry.instance(kind).into()))
             }
             (None, Some(factory)) => factory,
@@ -49,6 +53,7 @@ impl<'a> Pool<'a> {
         Ok(pool)
     }
 
+    /// An idle instance, or else a newly opened one.
     pub fn take(&self) -> Result<Instance> {
         let pulse = Pulse::current();
         if let Some(instance) = lock(&self.idle).pop() {
@@ -79,6 +84,7 @@ impl<'a> Pool<'a> {
         result
     }
 
+    /// Runs the exit's code, in sight of the monitor, and turns a panic into an error.
     #[inline]
     fn guarded<T>(
         &self,
@@ -123,10 +129,12 @@ impl<'a> Pool<'a> {
         }
     }
 
+    /// Refuses an answer that ends the job, or that this exit may not give.
     fn check(&self, code: Code, call: &Call, has_view: bool) -> Result<()> {
         let Declaration { kind, is_serial, max_repeats, delivers, .. } = self.declaration;
+        let is_repeat = *kind != ExitKind::Lookup && delivers.is_none();
         let problem = match code {
-            Code::Again if *kind != Kind::Lookup && delivers.is_none() && call.repeat >= *max_repeats => {
+            Code::Again if is_repeat && call.repeat >= *max_repeats => {
                 format!("it asked to be called again more than {} times for one record, its `max_repeats`", grouped((*max_repeats).into()))
             }
             Code::DisableView if !has_view => "it answered 12, and has no view to disable".into(),
@@ -153,7 +161,7 @@ impl<'a> Pool<'a> {
 }
 
 impl Drop for Pool<'_> {
-    /// After a failure, which has the better claim to be reported.
+    /// Closes what a failed job left open. The job's own error is the one to report.
     fn drop(&mut self) {
         let _ = self.close();
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::declaration::Kind;
+use super::declaration::ExitKind;
 use super::foreign::Foreign;
 use super::traits::{Exit, IdentifyExit, LookupExit, SourceExit, WriteExit};
 
@@ -35,15 +35,20 @@ pub(super) type Factory = Arc<dyn Fn() -> Callee + Send + Sync>;
 /// The Rust exits that a job can call, each by the name of its table. The function that is given
 /// makes an instance; an exit with `threads = "many"` gets one for each worker.
 #[derive(Clone, Default)]
-pub struct Exits(BTreeMap<String, (Kind, Factory)>);
+pub struct Exits(BTreeMap<String, (ExitKind, Factory)>);
 
 impl Exits {
-    fn add(&mut self, name: &str, kind: Kind, make: impl Fn() -> Callee + Send + Sync + 'static) {
+    fn add(
+        &mut self,
+        name: &str,
+        kind: ExitKind,
+        make: impl Fn() -> Callee + Send + Sync + 'static,
+    ) {
         self.0.insert(name.to_ascii_lowercase(), (kind, Arc::new(make)));
     }
 
     /// The factory of the exit with this name, if it is of this kind.
-    pub(super) fn factory(&self, name: &str, kind: Kind) -> Option<Factory> {
+    pub(super) fn factory(&self, name: &str, kind: ExitKind) -> Option<Factory> {
         let (registered_kind, factory) = self.0.get(&name.to_ascii_lowercase())?;
         (*registered_kind == kind).then(|| Arc::clone(factory))
     }
@@ -54,7 +59,7 @@ impl Exits {
         name: &str,
         make: impl Fn() -> E + Send + Sync + 'static,
     ) {
-        self.add(name, Kind::Source, move || Callee::Source(Box::new(make())));
+        self.add(name, ExitKind::Source, move || Callee::Source(Box::new(make())));
     }
 
     /// Registers an identify exit.
@@ -63,7 +68,7 @@ impl Exits {
         name: &str,
         make: impl Fn() -> E + Send + Sync + 'static,
     ) {
-        self.add(name, Kind::Identify, move || Callee::Identify(Box::new(make())));
+        self.add(name, ExitKind::Identify, move || Callee::Identify(Box::new(make())));
     }
 
     /// Registers a lookup exit.
@@ -72,7 +77,7 @@ impl Exits {
         name: &str,
         make: impl Fn() -> E + Send + Sync + 'static,
     ) {
-        self.add(name, Kind::Lookup, move || Callee::Lookup(Box::new(make())));
+        self.add(name, ExitKind::Lookup, move || Callee::Lookup(Box::new(make())));
     }
 
     /// Registers a write exit.
@@ -81,7 +86,7 @@ impl Exits {
         name: &str,
         make: impl Fn() -> E + Send + Sync + 'static,
     ) {
-        self.add(name, Kind::Write, move || Callee::Write(Box::new(make())));
+        self.add(name, ExitKind::Write, move || Callee::Write(Box::new(make())));
     }
 }
 

@@ -40,8 +40,8 @@ impl fmt::Display for Diagnostic {
         // Only the text near the place is given, because a huge line takes very long to render.
         let boundary = |at: usize| (at..).find(|&at| file.text.is_char_boundary(at)).unwrap_or(at);
         let near = |at: usize| boundary((at + CONTEXT_BYTES).min(file.text.len()));
-        let (start, marked_end) =
-            (boundary(range.start.saturating_sub(CONTEXT_BYTES)), range.end.min(near(range.start)));
+        let start = boundary(range.start.saturating_sub(CONTEXT_BYTES));
+        let marked_end = range.end.min(near(range.start));
         let snippet = Snippet::source(&file.text[start..near(marked_end)])
             .line_start(file.span(start..start).line())
             .path(&file.name)

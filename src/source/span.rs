@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+/// A file's text, and the name that messages give it.
 #[derive(Debug)]
 pub struct SourceFile {
     pub name: String,
@@ -19,6 +20,7 @@ impl SourceFile {
     }
 }
 
+/// A range of bytes in a source file.
 #[derive(Debug, Clone)]
 pub struct Span {
     pub file: Arc<SourceFile>,
@@ -37,7 +39,7 @@ impl Span {
         &self.file.text[self.range.clone()]
     }
 
-    /// The line that it starts on, from 1.
+    /// The number of the span's first line, from 1.
     pub fn line(&self) -> usize {
         self.file.text[..self.range.start].matches('\n').count() + 1
     }

@@ -47,7 +47,7 @@ pub fn legacy_encoding(bytes: &[u8]) -> &'static Encoding {
     if doubled { SHIFT_JIS } else { WINDOWS_1252 }
 }
 
-/// A Japanese character that takes two bytes, and two columns.
+/// Whether this is a Japanese character that takes two bytes, and two columns.
 pub fn is_double_byte(character: char) -> bool {
     matches!(character, '\u{3000}'..='\u{9FFF}' | '\u{FF01}'..='\u{FF60}')
 }

@@ -28,9 +28,11 @@ pub fn pair(wanted: char) -> Option<[u8; 2]> {
     PAIRS.get(&wanted).copied()
 }
 
-/// A field may end before it shifts back, as one does that was cut to length.
+/// Text of single and double bytes. It may end before it shifts back, if it was cut to length.
 pub fn decode_mixed(bytes: &[u8], single: impl Fn(u8) -> Option<char>) -> Option<String> {
-    let (mut text, mut shifted, mut bytes) = (String::new(), false, bytes.iter().copied());
+    let mut text = String::new();
+    let mut shifted = false;
+    let mut bytes = bytes.iter().copied();
     while let Some(byte) = bytes.next() {
         match byte {
             SHIFT_OUT | SHIFT_IN => shifted = byte == SHIFT_OUT,
@@ -43,7 +45,8 @@ pub fn decode_mixed(bytes: &[u8], single: impl Fn(u8) -> Option<char>) -> Option
 
 /// The bytes, or the first character that has none.
 pub fn encode_mixed(text: &str, single: impl Fn(char) -> Option<u8>) -> Result<Vec<u8>, char> {
-    let (mut bytes, mut shifted) = (Vec::new(), false);
+    let mut bytes = Vec::new();
+    let mut shifted = false;
     for character in text.chars() {
         let byte = single(character);
         if shifted != byte.is_none() {

@@ -22,7 +22,8 @@ pub fn likely_pages(bytes: &[u8]) -> Vec<String> {
     let single_byte = CodePage::ebcdic_names().filter(|name| !["930", "939"].contains(&&**name));
     let scored: Vec<_> =
         single_byte.filter_map(|name| Some((score(&name.parse().ok()?, bytes), name))).collect();
-    let (usual, best) = (scored[0].0, scored.iter().map(|(score, _)| *score).max().unwrap_or(0));
+    let usual = scored[0].0;
+    let best = scored.iter().map(|(score, _)| *score).max().unwrap_or(0);
     scored
         .into_iter()
         .filter(|(score, _)| *score == best && best > usual + usual / 2 + 1)
@@ -34,8 +35,8 @@ pub fn likely_pages(bytes: &[u8]) -> Vec<String> {
 fn score(page: &CodePage, bytes: &[u8]) -> usize {
     let text: String = bytes.iter().map(|&byte| page.character(byte).unwrap_or('\0')).collect();
     let is_word = |word: &&str| {
-        let (letters, national) =
-            (word.chars().count(), word.chars().filter(|c| !c.is_ascii()).count());
+        let letters = word.chars().count();
+        let national = word.chars().filter(|c| !c.is_ascii()).count();
         let other_script = word.chars().all(|c| c >= '\u{370}');
         let rest = || word.chars().skip(1);
         let one_case = rest().all(char::is_lowercase) || word.chars().all(char::is_uppercase);
@@ -64,7 +65,8 @@ mod tests {
     #[test]
     fn a_page_is_suggested_only_if_it_is_clearly_better() {
         // "Müller " in 273, which is "M}ller " in 037; and "Renée ", which is the same in both.
-        let (german, either) = (b"\xD4\xD0\x93\x93\x85\x99\x40", b"\xD9\x85\x95\x51\x85\x40");
+        let german = b"\xD4\xD0\x93\x93\x85\x99\x40";
+        let either = b"\xD9\x85\x95\x51\x85\x40";
         let is_suggested = |words: usize| {
             likely_pages(&[german.repeat(words), either.repeat(10)].concat())
                 .contains(&"273".into())

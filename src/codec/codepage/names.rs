@@ -5,7 +5,7 @@ use std::str::FromStr;
 use encoding_rs::{Encoding, SHIFT_JIS, UTF_8};
 
 use super::double_byte::{SHIFT_IN, SHIFT_OUT};
-use super::page::{CodePage, Longer};
+use super::page::{CodePage, MultiByte};
 use super::tables::{EBCDIC, UNMAPPED};
 use crate::codec::number::Digits;
 
@@ -49,24 +49,25 @@ fn ebcdic(number: u16, table: &[u16; 256], swapped: bool) -> CodePage {
     CodePage::new(
         name,
         Digits::Ebcdic,
-        if shifts { Longer::Shifted } else { Longer::Never },
+        if shifts { MultiByte::Shifted } else { MultiByte::Never },
         character,
     )
 }
 
-/// `bare` is the label without punctuation or a prefix such as `cp`.
+/// The page of the ASCII family that `label` names. `bare` is the label without punctuation or a
+/// prefix such as `cp`.
 fn open(label: &str, bare: &str, micro_focus: bool) -> Option<CodePage> {
     let (digits, variant) =
         if micro_focus { (Digits::MicroFocus, ",microfocus") } else { (Digits::Ascii, "") };
-    let page = |name: &str, longer, character: &dyn Fn(u8) -> Option<char>| {
-        CodePage::new(format!("{name}{variant}"), digits, longer, character)
+    let page = |name: &str, multi_byte, character: &dyn Fn(u8) -> Option<char>| {
+        CodePage::new(format!("{name}{variant}"), digits, multi_byte, character)
     };
     let ascii = |byte: u8| byte.is_ascii().then_some(char::from(byte));
     // The web's labels, which encoding_rs follows, take both of these for Windows-1252.
     let encoding = match bare {
-        "ascii" | "usascii" => return Some(page("ascii", Longer::Never, &ascii)),
+        "ascii" | "usascii" => return Some(page("ascii", MultiByte::Never, &ascii)),
         "latin1" | "iso88591" | "819" => {
-            return Some(page("latin1", Longer::Never, &|byte| Some(byte.into())));
+            return Some(page("latin1", MultiByte::Never, &|byte| Some(byte.into())));
         }
         "932" => SHIFT_JIS,
         _ => Encoding::for_label(label.as_bytes())
@@ -77,7 +78,7 @@ fn open(label: &str, bare: &str, micro_focus: bool) -> Option<CodePage> {
         let character = |byte| {
             encoding.decode_without_bom_handling_and_without_replacement(&[byte])?.chars().next()
         };
-        return Some(page(&name, Longer::Never, &character));
+        return Some(page(&name, MultiByte::Never, &character));
     }
-    [SHIFT_JIS, UTF_8].contains(&encoding).then(|| page(&name, Longer::Open(encoding), &ascii))
+    [SHIFT_JIS, UTF_8].contains(&encoding).then(|| page(&name, MultiByte::Open(encoding), &ascii))
 }

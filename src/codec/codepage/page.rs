@@ -13,9 +13,9 @@ use super::tables::EBCDIC;
 use crate::codec::number::Digits;
 use crate::error::{counted, shortened};
 
-/// In the tables for ASCII characters: this one needs the slow way.
+/// A flag in `to_ascii` and `from_ascii`: the character is not ASCII, and needs the slow path.
 const NOT_ASCII: u16 = 0x100;
-/// This one may need quotes or an escape.
+/// A flag in `to_ascii`: the character may need quotes or an escape.
 const NOT_PLAIN: u16 = 0x200;
 
 /// Whether no open format needs to quote or escape `byte`.
@@ -25,24 +25,26 @@ pub fn is_plain(byte: u8) -> bool {
 
 /// A code page, such as `037`, `IBM-1047,swaplfnl` or `ascii`. Cloning it is cheap.
 #[derive(Clone)]
-pub struct CodePage(Arc<Tables>);
+pub struct CodePage(Arc<PageTables>);
 
-struct Tables {
+struct PageTables {
     name: String,
     digits: Digits,
-    /// The characters of one byte.
+    /// The character for each byte that is one by itself.
     characters: [Option<char>; 256],
     bytes: HashMap<char, u8>,
     to_ascii: [u16; 256],
     from_ascii: [u16; 256],
-    longer: Longer,
+    multi_byte: MultiByte,
 }
 
 /// How a page spells characters of more than one byte.
 #[derive(Clone, Copy)]
-pub(super) enum Longer {
+pub(super) enum MultiByte {
     Never,
+    /// In pairs between shift bytes, as EBCDIC does.
     Shifted,
+    /// As this encoding does.
     Open(&'static Encoding),
 }
 
@@ -50,7 +52,7 @@ impl CodePage {
     pub(super) fn new(
         name: String,
         digits: Digits,
-        longer: Longer,
+        multi_byte: MultiByte,
         character: impl Fn(u8) -> Option<char>,
     ) -> Self {
         let characters: [_; 256] = std::array::from_fn(|byte| character(byte as u8));
@@ -65,7 +67,15 @@ impl CodePage {
                 .filter(|_| code < 0x80)
                 .map_or(NOT_ASCII, |&byte| byte.into())
         });
-        Self(Arc::new(Tables { name, digits, characters, bytes, to_ascii, from_ascii, longer }))
+        Self(Arc::new(PageTables {
+            name,
+            digits,
+            characters,
+            bytes,
+            to_ascii,
+            from_ascii,
+            multi_byte,
+        }))
     }
 
     /// The names of the EBCDIC pages.
@@ -141,10 +151,10 @@ impl CodePage {
 
     #[inline(never)]
     fn decode_slowly(&self, bytes: &[u8]) -> Option<String> {
-        match self.0.longer {
-            Longer::Never => bytes.iter().map(|&byte| self.character(byte)).collect(),
-            Longer::Shifted => double_byte::decode_mixed(bytes, |byte| self.character(byte)),
-            Longer::Open(encoding) => {
+        match self.0.multi_byte {
+            MultiByte::Never => bytes.iter().map(|&byte| self.character(byte)).collect(),
+            MultiByte::Shifted => double_byte::decode_mixed(bytes, |byte| self.character(byte)),
+            MultiByte::Open(encoding) => {
                 encoding.decode_without_bom_handling_and_without_replacement(bytes).map(Into::into)
             }
         }
@@ -178,12 +188,12 @@ impl CodePage {
     }
 
     fn encode_slowly(&self, text: &str) -> Result<Vec<u8>, char> {
-        match self.0.longer {
-            Longer::Never => {
+        match self.0.multi_byte {
+            MultiByte::Never => {
                 text.chars().map(|character| self.byte(character).ok_or(character)).collect()
             }
-            Longer::Shifted => double_byte::encode_mixed(text, |character| self.byte(character)),
-            Longer::Open(encoding) => encode_open(encoding, text),
+            MultiByte::Shifted => double_byte::encode_mixed(text, |character| self.byte(character)),
+            MultiByte::Open(encoding) => encode_open(encoding, text),
         }
     }
 
@@ -200,20 +210,20 @@ impl CodePage {
         {
             pairs = rest;
         }
-        match self.0.longer {
+        match self.0.multi_byte {
             _ if pairs.is_empty() => Some(String::new()),
-            Longer::Never => None,
-            Longer::Shifted => pairs.iter().map(|&pair| double_byte::character(pair)).collect(),
-            Longer::Open(_) => self.decode_slowly(pairs.as_flattened()),
+            MultiByte::Never => None,
+            MultiByte::Shifted => pairs.iter().map(|&pair| double_byte::character(pair)).collect(),
+            MultiByte::Open(_) => self.decode_slowly(pairs.as_flattened()),
         }
     }
 
     pub(in crate::codec) fn encode_graphic(&self, text: &str) -> Result<Vec<u8>, String> {
-        let pair = |character: char| match self.0.longer {
+        let pair = |character: char| match self.0.multi_byte {
             _ if character == ' ' => Some(self.graphic_space()),
-            Longer::Never => None,
-            Longer::Shifted => double_byte::pair(character),
-            Longer::Open(encoding) => {
+            MultiByte::Never => None,
+            MultiByte::Shifted => double_byte::pair(character),
+            MultiByte::Open(encoding) => {
                 encode_open(encoding, &character.to_string()).ok()?.try_into().ok()
             }
         };
@@ -224,7 +234,7 @@ impl CodePage {
     }
 
     pub(in crate::codec) fn graphic_space(&self) -> [u8; 2] {
-        if matches!(self.0.longer, Longer::Open(encoding) if encoding == SHIFT_JIS) {
+        if matches!(self.0.multi_byte, MultiByte::Open(encoding) if encoding == SHIFT_JIS) {
             [0x81, 0x40]
         } else {
             [self.space(); 2]

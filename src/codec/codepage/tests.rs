@@ -8,7 +8,8 @@ fn page(name: &str) -> CodePage {
 
 #[test]
 fn pages_037_and_1047_differ_in_six_bytes() {
-    let (us, open) = (page("cp037"), page("IBM-1047"));
+    let us = page("cp037");
+    let open = page("IBM-1047");
     let differing: Vec<u8> =
         (0..=255).filter(|&byte| us.character(byte) != open.character(byte)).collect();
     assert_eq!(differing, [0x5F, 0xAD, 0xB0, 0xBA, 0xBB, 0xBD]);

@@ -21,7 +21,7 @@ pub enum Floats {
     Ieee,
 }
 
-/// What a copybook does not say about its data.
+/// The facts about data that a copybook leaves open: its code page and its floating point.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Dialect {
     pub codepage: CodePage,
@@ -159,7 +159,7 @@ impl Dialect {
             Class::Text { justified } => {
                 scratch.clear();
                 self.codepage.encode(text.trim_end_matches(' '), scratch)?;
-                self.place(class, text, scratch, *justified, out)
+                self.pad(class, text, scratch, *justified, out)
             }
             _ => self.write_rare(class, text, notation, out),
         }
@@ -192,7 +192,7 @@ impl Dialect {
             Class::Graphic { justified } => {
                 let bytes =
                     self.codepage.encode_graphic(text.trim_end_matches([' ', '\u{3000}']))?;
-                return self.place(class, text, &bytes, *justified, out);
+                return self.pad(class, text, &bytes, *justified, out);
             }
             Class::Edited(picture) => {
                 edited::write(picture, units(text, notation, picture.scale)?).ok_or_else(unfit)?
@@ -214,7 +214,7 @@ impl Dialect {
             }
             _ => self.codepage.encode(&characters, &mut bytes)?,
         }
-        self.place(class, text, &bytes, matches!(inner, Class::Text { justified: true }), out)
+        self.pad(class, text, &bytes, matches!(inner, Class::Text { justified: true }), out)
     }
 
     fn write_float(&self, value: f64, out: &mut [u8]) -> bool {
@@ -233,7 +233,7 @@ impl Dialect {
 
     /// Puts `bytes` at one end of `out`, and spaces in the rest.
     #[inline(always)]
-    fn place(
+    fn pad(
         &self,
         class: &Class,
         text: &str,
@@ -286,7 +286,8 @@ fn point_offset(kind: &Number) -> usize {
 
 #[inline(always)]
 fn units(text: &str, notation: Notation, scale: i8) -> Result<i128, String> {
-    let (decimal, scale) = (notation.decimal(text, scale.into())?, i32::from(scale));
+    let decimal = notation.decimal(text, scale.into())?;
+    let scale = i32::from(scale);
     decimal.units_at(scale).ok_or_else(|| {
         let text = shortened(text.trim());
         match scale {

@@ -113,7 +113,8 @@ proptest! {
         picture in prop::sample::select(&["ZZ,ZZZ.ZZ-", "$$$,$$9.99CR", "+++,+++.++", "-**,***.99", "+Z(5)VZZ", "99B999.99DB"][..]),
         units in (0..8_u32).prop_flat_map(|digits| -(10_i128.pow(digits)) + 1..10_i128.pow(digits)),
     ) {
-        let (field, text) = (field(&format!("PIC {picture}"), "037", Floats::Hex), Decimal { units, scale: 2 }.to_string());
+        let field = field(&format!("PIC {picture}"), "037", Floats::Hex);
+        let text = Decimal { units, scale: 2 }.to_string();
         prop_assert_eq!(field.read(&field.write(&text).unwrap()), Some(text));
     }
 
@@ -128,7 +129,8 @@ proptest! {
 
     #[test]
     fn doubles_survive_a_round_trip(mantissa in -1.0..1.0_f64, exponent in -60..70_i32) {
-        let (field, text) = (field("COMP-2", "037", Floats::Hex), format!("{:?}", mantissa * 10_f64.powi(exponent)));
+        let field = field("COMP-2", "037", Floats::Hex);
+        let text = format!("{:?}", mantissa * 10_f64.powi(exponent));
         prop_assert_eq!(field.read(&field.write(&text).unwrap()), Some(text));
     }
 

@@ -3,27 +3,29 @@
 use super::options::Options;
 use crate::error::{DataError, counted};
 
-/// What a conversion met on its way.
+/// The oddities met in some records.
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct DecodeCounts {
     /// Numeric fields that were blank.
     pub blanks: u64,
     /// Text cells that got a leading `'`.
     pub guarded: u64,
-    /// Records that end before the copybook does, and that go on after it with more than padding.
+    /// Records that end before the copybook does.
     pub short: u64,
+    /// Records that go on after the copybook ends, with more than padding.
     pub long: u64,
-    /// Records with something invalid in them, and the first.
+    /// Records with something invalid in them.
     pub invalid: u64,
     pub first_invalid: Option<DataError>,
 }
 
-impl Tally {
-    /// Of all but invalid data.
+impl DecodeCounts {
+    /// A warning for each count that is not zero, but for that of invalid records.
     pub fn warnings(&self, options: &Options) -> Vec<String> {
-        let long = match options.lossless {
-            true => "went on after the copybook ends; _bytes keeps the rest",
-            false => "went on after the copybook ends; the rest is left out; --lossless keeps it",
+        let long = if options.lossless {
+            "went on after the copybook ends; _bytes keeps the rest"
+        } else {
+            "went on after the copybook ends; the rest is left out; --lossless keeps it"
         };
         let guarded = "got a leading ' so as not to run as a formula; encode removes it, and --exact leaves it out";
         let counts = [

@@ -4,7 +4,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::options::Options;
 use super::template::Template;
-use super::writer::{Problem, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, Writer};
+use super::writer::{TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, WriteError, Writer};
 use crate::codec::{Value, encode_open, is_plain};
 use crate::convert::formula::needs_guard;
 use crate::convert::row::Row;
@@ -13,16 +13,17 @@ use crate::convert::{Schema, extra};
 use crate::error::{Error, Result};
 use crate::record::Sink;
 
-pub struct Csv<'a> {
+pub struct CsvWriter<'a> {
     schema: &'a Schema,
     options: &'a Options,
     columns: Vec<Cell>,
     template: Option<Template>,
 }
 
-impl<'a> Csv<'a> {
+impl<'a> CsvWriter<'a> {
     pub fn new(schema: &'a Schema, options: &'a Options) -> Self {
-        let (columns, delimiter) = (schema.columns(), options.delimiter);
+        let columns = schema.columns();
+        let delimiter = options.delimiter;
         let template = || {
             let mut template = Template::new(schema, Some(delimiter))
                 .filter(|_| options.encoding == UTF_8 && b",;|\t".contains(&delimiter))?;
@@ -38,7 +39,8 @@ impl<'a> Csv<'a> {
     /// Guards and quotes the text that ends `out`, from `start`. True if it was guarded.
     #[inline]
     fn finish_text(&self, out: &mut Vec<u8>, start: usize) -> bool {
-        let (text, delimiter) = (&out[start..], self.options.delimiter);
+        let text = &out[start..];
+        let delimiter = self.options.delimiter;
         let guard = needs_guard(text) && !self.options.exact;
         let quote = text.iter().fold(false, |quote, &byte| {
             quote | (byte == delimiter) | (byte == b'"') | (byte == b'\n') | (byte == b'\r')
@@ -88,11 +90,15 @@ fn transcode(text: &str, encoding: &'static Encoding) -> Result<Vec<u8>, String>
     })
 }
 
-impl Writer for Csv<'_> {
+impl Writer for CsvWriter<'_> {
     type Piece = Vec<u8>;
 
-    fn batch_bytes(&self) -> (usize, usize) {
-        (TEXT_BATCH_BYTES, 4 * TEXT_PIECE_BYTES)
+    fn batch_bytes(&self) -> usize {
+        TEXT_BATCH_BYTES
+    }
+
+    fn thread_bytes(&self) -> usize {
+        4 * TEXT_PIECE_BYTES
     }
 
     fn begin(&self, output: &mut dyn Sink) -> Result<()> {
@@ -124,8 +130,10 @@ impl Writer for Csv<'_> {
         row: Option<&mut Row>,
         extra: Option<&str>,
         out: &mut Vec<u8>,
-    ) -> Result<u64, Problem> {
-        let (row_start, mut guarded, delimiter) = (out.len(), 0, self.options.delimiter);
+    ) -> Result<u64, WriteError> {
+        let row_start = out.len();
+        let mut guarded = 0;
+        let delimiter = self.options.delimiter;
         let plain_is_safe = !is_plain(delimiter);
         match row {
             None => out.resize(row_start + self.columns.len(), delimiter),
@@ -149,16 +157,17 @@ impl Writer for Csv<'_> {
             out.push(delimiter);
         }
         self.finish_row(out, row_start, self.columns.len() + usize::from(extra.is_some()))
-            .map_err(Problem::Record)?;
+            .map_err(WriteError::Record)?;
         Ok(guarded)
     }
 
     #[inline]
-    fn push_quickly(&self, records: &[u8], room: &mut Vec<u8>, out: &mut Vec<u8>) -> bool {
+    fn push_by_template(&self, records: &[u8], room: &mut Vec<u8>, out: &mut Vec<u8>) -> bool {
         let row = self.template.as_ref().and_then(|template| template.fill(records, room));
-        row.filter(|row| row.len() > self.columns.len())
-            .map(|row| out.extend_from_slice(row))
-            .is_some()
+        // A row of delimiters alone is a blank record, which needs quotes.
+        let Some(row) = row.filter(|row| row.len() > self.columns.len()) else { return false };
+        out.extend_from_slice(row);
+        true
     }
 
     fn is_full(&self, piece: &Vec<u8>) -> bool {

@@ -1,12 +1,12 @@
 //! Converts batches of records in parallel, and writes them in order.
 
-use super::counts::Tally;
+use super::counts::DecodeCounts;
 use super::options::{OnInvalid, Options};
 #[cfg(feature = "parquet")]
 use super::parquet;
-use super::writer::{Problem, Writer};
+use super::writer::{WriteError, Writer};
 use super::{csv, json};
-use crate::convert::lossless::{self, Trial};
+use crate::convert::lossless::{self, RoundTrip};
 use crate::convert::placement::Placement;
 use crate::convert::row::Row;
 use crate::convert::{Description, Format};
@@ -17,31 +17,33 @@ use crate::record::{Batch, Frame, Framer, Output, Part, Sink};
 /// Threads are limited so that their batches together stay within this much memory.
 const MEMORY_BYTES: usize = 160 << 20;
 
+/// All that one batch of records becomes.
 #[derive(Default)]
-struct Done<Piece> {
+struct Converted<Piece> {
     piece: Piece,
     rejects: Batch,
-    tally: Tally,
+    counts: DecodeCounts,
 }
 
 pub struct Decoder<'a> {
     pub description: &'a Description,
     pub options: &'a Options,
-    /// What messages call the input.
+    /// The input's name in messages.
     pub name: &'a str,
     pub threads: usize,
 }
 
 impl Decoder<'_> {
-    /// `next_batch` is asked for about so many bytes at a time. Records with something invalid in
-    /// them also go to `rejects`, framed as they came.
+    /// Converts every record. `next_batch` is told about how many bytes to give. Records with
+    /// something invalid in them also go to `rejects`, framed as they came.
     pub fn run(
         &self,
         next_batch: impl FnMut(&mut Batch, usize) -> Result<bool> + Send,
         output: &mut dyn Sink,
         rejects: Option<&mut Output>,
-    ) -> Result<Tally> {
-        let (schema, options) = (&self.description.schema, self.options);
+    ) -> Result<DecodeCounts> {
+        let schema = &self.description.schema;
+        let options = self.options;
         if schema.columns().is_empty() && !options.lossless {
             return Err(Error::refused("the copybook has no named fields to write", None));
         }
@@ -51,12 +53,14 @@ impl Decoder<'_> {
                 "use csv, jsonl or parquet".to_owned(),
             )),
             Format::Csv => {
-                self.convert(&csv::Csv::new(schema, options), next_batch, output, rejects)
+                self.convert(&csv::CsvWriter::new(schema, options), next_batch, output, rejects)
             }
-            Format::Jsonl => self.convert(&json::Json::new(schema), next_batch, output, rejects),
+            Format::Jsonl => {
+                self.convert(&json::JsonWriter::new(schema), next_batch, output, rejects)
+            }
             #[cfg(feature = "parquet")]
             Format::Parquet => self.convert(
-                &parquet::Parquet::new(schema, options.lossless)?,
+                &parquet::ParquetWriter::new(schema, options.lossless)?,
                 next_batch,
                 output,
                 rejects,
@@ -74,8 +78,8 @@ impl Decoder<'_> {
         mut next_batch: impl FnMut(&mut Batch, usize) -> Result<bool> + Send,
         output: &mut dyn Sink,
         mut rejects: Option<&mut Output>,
-    ) -> Result<Tally> {
-        let (batch_bytes, thread_bytes) = writer.batch_bytes();
+    ) -> Result<DecodeCounts> {
+        let batch_bytes = writer.batch_bytes();
         let mut left = self.options.limit.unwrap_or(u64::MAX);
         let take = |batch: &mut Batch| {
             if left == 0 || !next_batch(batch, batch_bytes)? {
@@ -89,32 +93,33 @@ impl Decoder<'_> {
             batch.frames.truncate(wanted.count());
             Ok(true)
         };
-        let (mut tally, mut framer, mut framed) =
-            (Tally::default(), Framer::new(&self.description.framing), Vec::new());
+        let mut counts = DecodeCounts::default();
+        let mut framer = Framer::new(&self.description.framing);
+        let mut framed = Vec::new();
         let keeps_rejects = rejects.is_some();
         // Nothing is written until the first batch is converted, so a file that is plainly not
         // as described leaves no output.
         let mut begun = false;
-        let write = |done: &mut Done<S::Piece>| {
+        let write = |done: &mut Converted<S::Piece>| {
             if !std::mem::replace(&mut begun, true) {
                 writer.begin(output)?;
             }
             writer.write(&mut done.piece, output)?;
-            tally.add(std::mem::take(&mut done.tally));
+            counts.add(std::mem::take(&mut done.counts));
             framer.write_batch(&done.rejects, &mut framed);
             done.rejects.clear();
             rejects.as_mut().map_or(Ok(()), |rejects| rejects.write(&std::mem::take(&mut framed)))
         };
-        let work = |batch: &mut Batch, done: &mut Done<S::Piece>, flush: ordered::Flush<_>| {
+        let work = |batch: &mut Batch, done: &mut Converted<S::Piece>, flush: ordered::Flush<_>| {
             self.convert_batch(writer, batch, keeps_rejects, done, flush)
         };
-        ordered::run(self.threads.min(MEMORY_BYTES / thread_bytes), take, work, write)?;
+        ordered::run(self.threads.min(MEMORY_BYTES / writer.thread_bytes()), take, work, write)?;
         if !begun {
             writer.begin(output)?;
         }
         framer.finish(&mut framed);
         rejects.map_or(Ok(()), |rejects| rejects.write(&framed))?;
-        writer.end(output).map(|()| tally)
+        writer.end(output).map(|()| counts)
     }
 
     fn convert_batch<S: Writer>(
@@ -122,15 +127,17 @@ impl Decoder<'_> {
         writer: &S,
         batch: &Batch,
         keeps_rejects: bool,
-        done: &mut Done<S::Piece>,
-        flush: ordered::Flush<Done<S::Piece>>,
+        done: &mut Converted<S::Piece>,
+        flush: ordered::Flush<Converted<S::Piece>>,
     ) -> Result<()> {
-        let (schema, options) = (&self.description.schema, self.options);
-        let mut trial = options.lossless.then(|| Trial::new(self.description));
+        let schema = &self.description.schema;
+        let options = self.options;
+        let mut round_trip = options.lossless.then(|| RoundTrip::new(self.description));
         let checked =
             if options.on_invalid == OnInvalid::Skip { schema.columns() } else { Vec::new() };
-        let (mut placement, mut scratch, mut extra) =
-            (Placement::default(), Vec::new(), String::new());
+        let mut placement = Placement::default();
+        let mut scratch = Vec::new();
+        let mut extra = String::new();
         let mut room = Vec::new();
         for (frame, record) in batch.iter() {
             if writer.is_full(&done.piece) {
@@ -138,16 +145,16 @@ impl Decoder<'_> {
             }
             if frame.part != Part::Data {
                 if options.lossless {
-                    lossless::of_other(frame, record, &mut extra);
+                    lossless::of_non_data(frame, record, &mut extra);
                     writer
                         .push(None, Some(&extra), &mut done.piece)
                         .map_err(|problem| self.failed(problem, frame))?;
                 }
                 continue;
             }
-            if trial.is_none()
+            if round_trip.is_none()
                 && record.len() == schema.layout.len
-                && writer.push_quickly(
+                && writer.push_by_template(
                     &batch.bytes[frame.bytes.start..],
                     &mut room,
                     &mut done.piece,
@@ -158,20 +165,20 @@ impl Decoder<'_> {
             let mut row = Row::new(schema, record, &mut placement);
             row.check(&checked, &mut scratch);
             if row.fault.is_none() || options.on_invalid != OnInvalid::Skip {
-                let extra = trial
-                    .as_mut()
-                    .map(|trial| trial.run(&row, frame, &mut extra))
-                    .map(|()| &*extra);
+                if let Some(round_trip) = &mut round_trip {
+                    round_trip.run(&row, frame, &mut extra);
+                }
+                let extra = options.lossless.then_some(&*extra);
                 let pushed = writer.push(Some(&mut row), extra, &mut done.piece);
-                done.tally.guarded += pushed.map_err(|problem| self.failed(problem, frame))?;
-                self.count(&row, &mut done.tally);
+                done.counts.guarded += pushed.map_err(|problem| self.failed(problem, frame))?;
+                self.count(&row, &mut done.counts);
             }
             if let Some(fault) = row.fault {
                 if options.on_invalid == OnInvalid::Error && !options.lossless {
                     return Err(row.error(fault, self.name, frame).into());
                 }
-                done.tally.invalid += 1;
-                done.tally.first_invalid.get_or_insert_with(|| row.error(fault, self.name, frame));
+                done.counts.invalid += 1;
+                done.counts.first_invalid.get_or_insert_with(|| row.error(fault, self.name, frame));
                 if keeps_rejects {
                     done.rejects.push(record, Frame::default());
                 }
@@ -181,28 +188,28 @@ impl Decoder<'_> {
     }
 
     #[inline]
-    fn count(&self, row: &Row, tally: &mut Tally) {
+    fn count(&self, row: &Row, counts: &mut DecodeCounts) {
         let schema = row.schema;
-        tally.blanks += row.blanks;
+        counts.blanks += row.blanks;
         // Without a rule, one of several records or branches may rightly be the shorter.
-        tally.short += u64::from(
+        counts.short += u64::from(
             row.record.len() < row.placement.len
-                && !schema.nodes[schema.cells[schema.cells.len() - 1].item].lenient,
+                && !schema.facts[schema.cells[schema.cells.len() - 1].item].lenient,
         );
-        tally.long += u64::from(
+        counts.long += u64::from(
             row.record
                 .get(schema.layout.len..)
                 .is_some_and(|rest| !schema.dialect.codepage.trim(rest).is_empty()),
         );
     }
 
-    fn failed(&self, problem: Problem, frame: &Frame) -> Error {
+    fn failed(&self, problem: WriteError, frame: &Frame) -> Error {
         match problem {
-            Problem::Record(problem) => {
+            WriteError::Record(problem) => {
                 DataError::new(self.name, problem).at(frame.index, frame.offset).into()
             }
             #[cfg(feature = "parquet")]
-            Problem::Failed(error) => error,
+            WriteError::Failed(error) => error,
         }
     }
 }

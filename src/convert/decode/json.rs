@@ -1,23 +1,23 @@
 //! Writes JSON Lines.
 
 use super::template::Template;
-use super::writer::{Problem, TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, Writer};
+use super::writer::{TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, WriteError, Writer};
 use crate::codec::Value;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
-use crate::convert::shape::{Member, Shape};
+use crate::convert::tree::{Member, TreeValue};
 use crate::convert::{Schema, extra};
 use crate::error::Result;
 use crate::record::Sink;
 
-pub struct Json {
+pub struct JsonWriter {
     members: Vec<Member>,
-    /// Where `--when` picks one of several records, its members stand in for those.
+    /// Each record's slot and members, if `--when` picks one. They then replace `members`.
     records: Vec<(usize, Vec<Member>)>,
     template: Option<Template>,
 }
 
-impl Json {
+impl JsonWriter {
     pub fn new(schema: &Schema) -> Self {
         let picks_records = schema.rules_for(schema.layout.top[0]).next().is_some();
         let members = schema.members();
@@ -52,18 +52,18 @@ fn object(
     Some(())
 }
 
-fn shaped(schema: &Schema, shape: &Shape, shift: usize, template: &mut Template) -> Option<()> {
+fn shaped(schema: &Schema, shape: &TreeValue, shift: usize, template: &mut Template) -> Option<()> {
     match shape {
-        Shape::Field(cell) => template.field(schema, Cell { slot: cell.slot + shift, ..*cell }),
-        Shape::Object { members, .. } => object(schema, members, shift, template),
-        Shape::Array { table, element } => {
+        TreeValue::Field(cell) => template.field(schema, Cell { slot: cell.slot + shift, ..*cell }),
+        TreeValue::Object { members, .. } => object(schema, members, shift, template),
+        TreeValue::Array { table, element } => {
             template.literal(b"[");
             for entry in 0..schema.layout[table.item].entries() {
                 template.literal(if entry == 0 { b"" } else { b"," });
                 shaped(
                     schema,
                     element,
-                    shift + entry * schema.nodes[table.item].entry_slots,
+                    shift + entry * schema.facts[table.item].entry_slots,
                     template,
                 )?;
             }
@@ -81,7 +81,7 @@ fn members(members: &[Member], shift: usize, row: &mut Row, out: &mut Vec<u8>) {
             out.extend_from_slice(member.name.as_bytes());
             out.extend_from_slice(b"\":");
             match member.shape {
-                Shape::Field(cell) => field(Cell { slot: cell.slot + shift, ..cell }, row, out),
+                TreeValue::Field(cell) => field(Cell { slot: cell.slot + shift, ..cell }, row, out),
                 _ => value(&member.shape, shift, row, out),
             }
             out.push(b',');
@@ -89,16 +89,16 @@ fn members(members: &[Member], shift: usize, row: &mut Row, out: &mut Vec<u8>) {
     }
 }
 
-fn value(shape: &Shape, shift: usize, row: &mut Row, out: &mut Vec<u8>) {
+fn value(shape: &TreeValue, shift: usize, row: &mut Row, out: &mut Vec<u8>) {
     match shape {
-        Shape::Field(cell) => field(Cell { slot: cell.slot + shift, ..*cell }, row, out),
-        Shape::Object { slot, .. } if !row.has(slot + shift) => out.extend_from_slice(b"null"),
-        Shape::Object { members: inner, .. } => {
+        TreeValue::Field(cell) => field(Cell { slot: cell.slot + shift, ..*cell }, row, out),
+        TreeValue::Object { slot, .. } if !row.has(slot + shift) => out.extend_from_slice(b"null"),
+        TreeValue::Object { members: inner, .. } => {
             out.push(b'{');
             members(inner, shift, row, out);
             close(b'}', out);
         }
-        Shape::Array { table, element } => {
+        TreeValue::Array { table, element } => {
             out.push(b'[');
             for shift in row.entries(*table, shift) {
                 value(element, shift, row, out);
@@ -142,11 +142,15 @@ fn close(bracket: u8, out: &mut Vec<u8>) {
     out.push(bracket);
 }
 
-impl Writer for Json {
+impl Writer for JsonWriter {
     type Piece = Vec<u8>;
 
-    fn batch_bytes(&self) -> (usize, usize) {
-        (TEXT_BATCH_BYTES, 4 * TEXT_PIECE_BYTES)
+    fn batch_bytes(&self) -> usize {
+        TEXT_BATCH_BYTES
+    }
+
+    fn thread_bytes(&self) -> usize {
+        4 * TEXT_PIECE_BYTES
     }
 
     fn begin(&self, _: &mut dyn Sink) -> Result<()> {
@@ -159,7 +163,7 @@ impl Writer for Json {
         row: Option<&mut Row>,
         extra: Option<&str>,
         out: &mut Vec<u8>,
-    ) -> Result<u64, Problem> {
+    ) -> Result<u64, WriteError> {
         out.push(b'{');
         if let Some(row) = row {
             let picked = self.records.iter().find(|(slot, _)| row.has(*slot));
@@ -174,9 +178,11 @@ impl Writer for Json {
     }
 
     #[inline]
-    fn push_quickly(&self, records: &[u8], room: &mut Vec<u8>, out: &mut Vec<u8>) -> bool {
+    fn push_by_template(&self, records: &[u8], room: &mut Vec<u8>, out: &mut Vec<u8>) -> bool {
         let row = self.template.as_ref().and_then(|template| template.fill(records, room));
-        row.map(|row| out.extend_from_slice(row)).is_some()
+        let Some(row) = row else { return false };
+        out.extend_from_slice(row);
+        true
     }
 
     fn is_full(&self, piece: &Vec<u8>) -> bool {

@@ -13,6 +13,6 @@ mod parquet;
 mod template;
 mod writer;
 
-pub use counts::Tally;
+pub use counts::DecodeCounts as Tally;
 pub use decoder::Decoder;
 pub use options::{OnInvalid, Options};

@@ -2,26 +2,26 @@
 //! a fixed series of literals and values. It gives up on a record with anything unusual in it, and
 //! the format's general code then writes that record.
 
-use crate::codec::spans::{self, Kernel, SPAN, Table, Task};
+use crate::codec::spans::{self, AsciiTable, Kernel, SPAN, Task};
 use crate::codec::{Numeral, SPELLING_BYTES};
 use crate::convert::Schema;
 use crate::convert::formula::needs_guard;
 use crate::convert::schema::Cell;
 use crate::copybook::Class;
 
-/// A longer row is likely to have something unusual in it, and to be written twice.
+/// The longest row. A longer one is likely to hold something unusual, and be written twice.
 const ROW_BYTES: usize = 16 << 10;
 
-enum Step {
+enum RowPart {
     Literal([u8; SPAN], usize),
     Text { offset: usize, len: usize },
     Number { offset: usize, numeral: Numeral },
 }
 
 pub struct Template {
-    /// Each with a last literal byte to follow it, or 0.
-    steps: Vec<(Step, u8)>,
-    table: Table,
+    /// The parts of a row, each with one literal byte to follow it, or 0.
+    parts: Vec<(RowPart, u8)>,
+    table: AsciiTable,
     /// Text with the table's marked character gets quotes, and a formula is not written.
     is_csv: bool,
     record_len: usize,
@@ -29,17 +29,17 @@ pub struct Template {
 }
 
 impl Template {
-    /// For CSV with this `delimiter`, or else for JSON.
+    /// An empty template: for CSV with this `delimiter`, or else for JSON.
     pub fn new(schema: &Schema, delimiter: Option<u8>) -> Option<Self> {
         let codepage = &schema.dialect.codepage;
-        let table = Table::new(
+        let table = AsciiTable::new(
             codepage,
             if delimiter.is_some() { b"\"" } else { b"\"\\" },
             delimiter.unwrap_or(b'"'),
         );
         let record_len = schema.constant.as_ref()?.len;
         Some(Self {
-            steps: Vec::new(),
+            parts: Vec::new(),
             table,
             is_csv: delimiter.is_some(),
             record_len,
@@ -50,23 +50,24 @@ impl Template {
     pub fn literal(&mut self, text: &[u8]) {
         self.most_bytes += text.len();
         for &byte in text {
-            match self.steps.last_mut() {
-                Some((Step::Literal(bytes, len @ ..SPAN), _)) => {
-                    (bytes[*len], *len) = (byte, *len + 1)
+            match self.parts.last_mut() {
+                Some((RowPart::Literal(bytes, len @ ..SPAN), _)) => {
+                    bytes[*len] = byte;
+                    *len = *len + 1;
                 }
                 Some((_, after @ 0)) => *after = byte,
-                _ => self.steps.push((Step::Literal([byte; SPAN], 1), 0)),
+                _ => self.parts.push((RowPart::Literal([byte; SPAN], 1), 0)),
             }
         }
     }
 
-    /// `None` if a template cannot write it.
+    /// Adds the cell's value; `None` if a template cannot write it.
     pub fn field(&mut self, schema: &Schema, cell: Cell) -> Option<()> {
-        let (item, offset) =
-            (&schema.layout[cell.item], schema.constant.as_ref()?.offset(cell.slot)?);
-        let step = match item.class {
-            Class::Text { .. } => Step::Text { offset, len: item.entry_len },
-            Class::Number(kind) if schema.nodes[cell.item].max_count.is_none() => Step::Number {
+        let item = &schema.layout[cell.item];
+        let offset = schema.constant.as_ref()?.offset(cell.slot)?;
+        let part = match item.class {
+            Class::Text { .. } => RowPart::Text { offset, len: item.entry_len },
+            Class::Number(kind) if schema.facts[cell.item].max_count.is_none() => RowPart::Number {
                 offset,
                 numeral: Numeral::new(kind, schema.dialect.codepage.digits())?,
             },
@@ -74,7 +75,7 @@ impl Template {
         };
         let quote: &[u8] = if item.class.is_text() && !self.is_csv { b"\"" } else { b"" };
         self.literal(quote);
-        self.steps.push((step, 0));
+        self.parts.push((part, 0));
         self.literal(quote);
         self.most_bytes += item.entry_len + SPELLING_BYTES;
         (self.most_bytes <= ROW_BYTES).then_some(())
@@ -90,6 +91,7 @@ impl Template {
     }
 }
 
+/// The task of writing one record's row.
 struct Filling<'a> {
     template: &'a Template,
     record: &'a [u8],
@@ -101,16 +103,19 @@ impl Task for Filling<'_> {
 
     #[inline(always)]
     fn run(self, kernel: impl Kernel) -> Option<usize> {
-        let (Self { template, record, row }, mut end) = (self, 0);
-        for (step, after) in &template.steps {
+        let Self { template, record, row } = self;
+        let mut end = 0;
+        for (part, after) in &template.parts {
             let out = &mut row[end..];
-            end += match *step {
-                Step::Literal(bytes, len) => {
+            end += match *part {
+                RowPart::Literal(bytes, len) => {
                     *out.first_chunk_mut()? = bytes;
                     len
                 }
-                Step::Text { offset, len } => text(template, kernel, &record[offset..], len, out)?,
-                Step::Number { offset, ref numeral } => {
+                RowPart::Text { offset, len } => {
+                    text(template, kernel, &record[offset..], len, out)?
+                }
+                RowPart::Number { offset, ref numeral } => {
                     numeral.spell(kernel, &record[offset..], out.first_chunk_mut()?)?
                 }
             };
@@ -130,7 +135,10 @@ fn text(
     len: usize,
     out: &mut [u8],
 ) -> Option<usize> {
-    let (mut kept, mut first_odd, mut marked, mut start) = (0, usize::MAX, 0, 0);
+    let mut kept = 0;
+    let mut first_odd = usize::MAX;
+    let mut marked = 0;
+    let mut start = 0;
     while start < len {
         let masks = kernel.translate(
             &template.table,
@@ -138,11 +146,13 @@ fn text(
             out[start..].first_chunk_mut()?,
         );
         let own = u32::MAX >> (start + SPAN).saturating_sub(len);
-        let (content, odd) = (masks.content & own, masks.odd & own);
+        let content = masks.content & own;
+        let odd = masks.odd & own;
         kept = if content == 0 { kept } else { start + SPAN - content.leading_zeros() as usize };
         first_odd =
             if odd == 0 { first_odd } else { first_odd.min(start + odd.trailing_zeros() as usize) };
-        (marked, start) = (marked | masks.marked & own, start + SPAN);
+        marked = marked | masks.marked & own;
+        start = start + SPAN;
     }
     if first_odd < kept || template.is_csv && out[0] <= b'@' && needs_guard(&out[..kept]) {
         return None;
@@ -150,6 +160,7 @@ fn text(
         return Some(kept);
     }
     out.copy_within(..kept, 1);
-    (out[0], out[kept + 1]) = (b'"', b'"');
+    out[0] = b'"';
+    out[kept + 1] = b'"';
     Some(kept + 2)
 }

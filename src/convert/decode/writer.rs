@@ -4,12 +4,16 @@ use crate::convert::row::Row;
 use crate::error::Result;
 use crate::record::Sink;
 
-/// One open format. Its piece is what one batch becomes.
+/// One open format.
 pub trait Writer: Sync {
+    /// The output for one batch of records.
     type Piece: Default + Send;
 
-    /// How much input makes a piece, and the memory that a thread then needs.
-    fn batch_bytes(&self) -> (usize, usize);
+    /// The bytes of input that make a piece.
+    fn batch_bytes(&self) -> usize;
+    /// The memory that one thread needs.
+    fn thread_bytes(&self) -> usize;
+    /// Writes what comes before the first row.
     fn begin(&self, output: &mut dyn Sink) -> Result<()>;
     /// Adds a row: a record, or only `_bytes`. Returns how many cells were guarded.
     fn push(
@@ -17,13 +21,13 @@ pub trait Writer: Sync {
         row: Option<&mut Row>,
         extra: Option<&str>,
         piece: &mut Self::Piece,
-    ) -> Result<u64, Problem>;
+    ) -> Result<u64, WriteError>;
     /// Adds the row for the first of `records` by a `template`, if there is one and it can.
-    fn push_quickly(&self, _records: &[u8], _room: &mut Vec<u8>, _: &mut Self::Piece) -> bool {
+    fn push_by_template(&self, _records: &[u8], _room: &mut Vec<u8>, _: &mut Self::Piece) -> bool {
         false
     }
 
-    /// The last work on a piece that can be done in parallel.
+    /// Does the last work on a piece that can be done in parallel.
     fn seal(&self, _: &mut Self::Piece) -> Result<()> {
         Ok(())
     }
@@ -39,12 +43,12 @@ pub trait Writer: Sync {
 }
 
 /// Why a row cannot be written.
-pub enum Problem {
+pub enum WriteError {
     Record(String),
     #[cfg(feature = "parquet")]
     Failed(crate::error::Error),
 }
 
-/// Text formats take little input at a time, which keeps it in the processor's cache.
+/// The batch size of text formats, which is small enough to stay in the processor's cache.
 pub const TEXT_BATCH_BYTES: usize = 256 << 10;
 pub const TEXT_PIECE_BYTES: usize = 2 << 20;

@@ -3,7 +3,7 @@
 use super::scope::Scope;
 use super::signs::{hidden_blocks, other_family, other_framing};
 use crate::codec::{CodePage, Family, Value};
-use crate::convert::place::Fault;
+use crate::convert::place::RecordFault;
 use crate::convert::placement::Placement;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
@@ -20,14 +20,20 @@ const MAX_SHIFT: isize = 16;
 pub fn cause(description: &Description, sample: &Sample, scope: Scope) -> Option<String> {
     let doctor = Doctor { description, sample, trial: Trial::new(description, sample) };
     // A feed has no way to say what these two would suggest.
-    let for_files =
-        || (scope == Scope::File).then(|| doctor.tables().or_else(|| doctor.ends())).flatten();
+    let for_files = || {
+        (scope == Scope::File)
+            .then(|| doctor.tables().or_else(|| doctor.header_or_trailer()))
+            .flatten()
+    };
     let cause = doctor
         .code_page()
         .or_else(|| doctor.framing())
         .or_else(for_files)
         .or_else(|| doctor.record_len());
-    cause.or_else(|| doctor.slip()).or_else(|| doctor.fields()).map(|cause| scope.advise(cause))
+    cause
+        .or_else(|| doctor.lost_bytes())
+        .or_else(|| doctor.fields())
+        .map(|cause| scope.advise(cause))
 }
 
 /// A reason to think that a file with nothing invalid in it is misread all the same. Text is
@@ -49,10 +55,10 @@ pub fn doubt(description: &Description, sample: &Sample) -> Option<String> {
 /// The sample, read under one description.
 struct Trial {
     batch: Batch,
-    /// The framing accounts for all its bytes.
+    /// The framing accounts for all the sample's bytes.
     framed: bool,
     /// For each data record, what is first invalid in it.
-    faults: Vec<Option<Fault>>,
+    faults: Vec<Option<RecordFault>>,
     blanks: u64,
 }
 
@@ -60,8 +66,9 @@ impl Trial {
     fn new(description: &Description, sample: &Sample) -> Self {
         let (mut batch, framed) = sample.records(&description.framing, description.measure());
         batch.frames.retain(|frame| frame.part == Part::Data);
-        let (columns, mut placement, mut scratch) =
-            (description.schema.columns(), Placement::default(), Vec::new());
+        let columns = description.schema.columns();
+        let mut placement = Placement::default();
+        let mut scratch = Vec::new();
         batch.frames.truncate(1 + (4 << 20) / description.schema.slots);
         let mut blanks = 0;
         let fault_of = |(_, record)| {
@@ -85,6 +92,7 @@ impl Trial {
     }
 }
 
+/// The checks. Each that returns text looks for one cause, and gives the advice for it.
 struct Doctor<'a> {
     description: &'a Description,
     sample: &'a Sample,
@@ -129,8 +137,9 @@ impl Doctor<'_> {
                 Class::Number(Number { storage: Storage::Packed, .. })
             )
         };
+        let first = trial.faults.iter().flatten().next();
         4 * trial.invalid() >= trial.records()
-            && matches!(trial.faults.iter().flatten().next(), Some(Fault::Invalid { cell, .. }) if is_packed(cell))
+            && matches!(first, Some(RecordFault::Invalid { cell, .. }) if is_packed(cell))
     }
 
     fn framing(&self) -> Option<String> {
@@ -196,10 +205,13 @@ impl Doctor<'_> {
         let flipped = self.trial_with(|description| description.schema.layout.fixed_tables ^= true);
         // Looked for among a table's unused entries, a number is often just blank.
         let has_symptom = !self.trial.is_clean() || self.trial.blanks > 0 && flipped.blanks == 0;
-        (has_symptom && flipped.is_clean() && flipped.records() >= self.trial.records() + usize::from(!self.trial.framed)).then(|| format!("the fields after a DEPENDING ON table are not where they were looked for; try --tables {other}"))
+        let least_records = self.trial.records() + usize::from(!self.trial.framed);
+        let is_cured = flipped.is_clean() && flipped.records() >= least_records;
+        let problem = "the fields after a DEPENDING ON table are not where they were looked for";
+        (has_symptom && is_cured).then(|| format!("{problem}; try --tables {other}"))
     }
 
-    fn ends(&self) -> Option<String> {
+    fn header_or_trailer(&self) -> Option<String> {
         let framing = &self.description.framing;
         let over = self
             .sample
@@ -216,7 +228,8 @@ impl Doctor<'_> {
             ));
         }
         let [first, middle @ .., last] = &self.trial.faults[..] else { return None };
-        let (header, trailer) = (first.is_some(), last.is_some() && self.sample.is_whole());
+        let header = first.is_some();
+        let trailer = last.is_some() && self.sample.is_whole();
         let advice = match (header, trailer) {
             _ if middle.is_empty() || middle.iter().any(Option::is_some) => return None,
             (true, true) => {
@@ -230,8 +243,8 @@ impl Doctor<'_> {
     }
 
     fn record_len(&self) -> Option<String> {
-        let (given, layout_len) =
-            (self.description.framing.record_len, self.description.schema.layout.len);
+        let given = self.description.framing.record_len;
+        let layout_len = self.description.schema.layout.len;
         if !self.is_fixed() {
             return None;
         }
@@ -268,8 +281,8 @@ impl Doctor<'_> {
         ))
     }
 
-    /// The records are right up to some point, and wrong from there on.
-    fn slip(&self) -> Option<String> {
+    /// Looks for records that are right up to some point, and wrong from there on.
+    fn lost_bytes(&self) -> Option<String> {
         let first_bad = self.trial.faults.iter().position(Option::is_some)?;
         let after = &self.trial.faults[first_bad..];
         (first_bad > 1 && after.len() > 2 && 10 * self.trial.invalid() > 9 * after.len()).then(
@@ -314,7 +327,7 @@ impl Doctor<'_> {
         let schema = &self.description.schema;
         let invalid = || {
             trial.faults.iter().filter_map(|fault| {
-                if let Some(Fault::Invalid { cell, offset }) = fault {
+                if let Some(RecordFault::Invalid { cell, offset }) = fault {
                     Some((*offset, *cell))
                 } else {
                     None

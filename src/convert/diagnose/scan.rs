@@ -10,11 +10,14 @@ const SCAN_BATCH_BYTES: usize = 256 << 10;
 
 /// Reads the whole file, and returns its number of records unless something in it is invalid.
 pub fn scan(description: &Description, file: &mut InputFile) -> Result<u64> {
-    let (name, schema) = (file.name().to_owned(), &description.schema);
-    let (columns, mut placement, mut scratch) =
-        (schema.columns(), Placement::default(), Vec::new());
-    let (mut deframer, mut batch, mut records) =
-        (description.deframer(file, false), Batch::default(), 0);
+    let name = file.name().to_owned();
+    let schema = &description.schema;
+    let columns = schema.columns();
+    let mut placement = Placement::default();
+    let mut scratch = Vec::new();
+    let mut deframer = description.deframer(file, false);
+    let mut batch = Batch::default();
+    let mut records = 0;
     while deframer.next_batch(&mut batch, SCAN_BATCH_BYTES)? {
         for (frame, record) in batch.iter().filter(|(frame, _)| frame.part == Part::Data) {
             let mut row = Row::new(schema, record, &mut placement);

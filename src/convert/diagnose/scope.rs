@@ -8,6 +8,7 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// `cause`, with a hint on where its flags go if the file is a feed.
     pub fn advise(self, cause: String) -> String {
         if self == Self::Feed && cause.contains(" --") {
             cause + " (a repository takes these as keys in keyroll.toml)"

@@ -33,6 +33,7 @@ pub fn misframed(description: &Description, sample: &Sample) -> Option<(String, 
     ))
 }
 
+/// Whether the file's length is a multiple of the record's, or unknown.
 fn divides(framing: &Framing, sample: &Sample) -> bool {
     sample.file_len.is_none_or(|len| len.is_multiple_of(framing.record_len as u64))
 }
@@ -40,7 +41,8 @@ fn divides(framing: &Framing, sample: &Sample) -> bool {
 /// A fixed-length file's signs of line ends or length words. Unless its length is wrong too,
 /// they must be more than binary fields could show by chance.
 pub(super) fn other_framing(framing: &Framing, sample: &Sample) -> Option<String> {
-    let (record_len, could_be_right) = (framing.record_len, divides(framing, sample));
+    let record_len = framing.record_len;
+    let could_be_right = divides(framing, sample);
     if let Some(len) = sample.line_end_after(record_len, if could_be_right { 3 } else { 1 }) {
         return Some(format!(
             "a line end follows each record, as after a transfer in text mode; transfer the file in binary, or read it with --recfm text or --lrecl {}",

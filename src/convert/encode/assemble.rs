@@ -1,7 +1,7 @@
 //! Makes a record from its values.
 
 use super::guide::ByValues;
-use super::values::{Flaw, Values};
+use super::values::{ValueError, Values};
 use crate::codec::Notation;
 use crate::convert::extra::Extra;
 use crate::convert::placement::Placement;
@@ -10,21 +10,23 @@ use crate::convert::{Description, Schema};
 use crate::error::counted;
 use crate::record::Recfm;
 
+/// Builds records, one at a time, in buffers that it keeps.
 pub struct Assembler<'a> {
     description: &'a Description,
     schema: &'a Schema,
     notation: Notation,
-    /// Every record has the same items in the same places.
+    /// The placement, if every record has the same items in the same places.
     constant: Option<&'a Placement>,
-    /// The items that are written, and those of all branches.
+    /// The placement of the items that are written.
     written: Placement,
+    /// The placement of the items of all branches.
     all: Placement,
     /// Table sizes that were left null, and are worked out from the entries.
     derived: Vec<(Cell, usize)>,
     record: Vec<u8>,
     /// Where the last value ends.
     used_len: usize,
-    flaws: Vec<Flaw>,
+    errors: Vec<ValueError>,
     scratch: Vec<u8>,
 }
 
@@ -38,13 +40,13 @@ impl<'a> Assembler<'a> {
             constant: schema
                 .constant
                 .as_ref()
-                .filter(|_| schema.nodes.iter().all(|node| !node.is_branch)),
+                .filter(|_| schema.facts.iter().all(|node| !node.is_branch)),
             written: Placement::default(),
             all: Placement::default(),
             derived: Vec::new(),
             record: Vec::new(),
             used_len: 0,
-            flaws: Vec::new(),
+            errors: Vec::new(),
             scratch: Vec::new(),
         }
     }
@@ -53,7 +55,7 @@ impl<'a> Assembler<'a> {
         self.constant.unwrap_or(&self.written)
     }
 
-    /// The cell has a value, but lies in a branch that is not written.
+    /// Whether the cell has a value, but lies in a branch that is not written.
     pub fn passed_over(&self, values: &Values, cell: Cell) -> bool {
         self.written().offset(cell.slot).is_none() && !values.text(cell.slot).is_empty()
     }
@@ -71,14 +73,15 @@ impl<'a> Assembler<'a> {
         &self.all.sizes
     }
 
-    /// `overruled` is given the cells of other branches whose values differ from what was written.
+    /// The record for `values` and their `_bytes`. `overruled` is given the cells of other
+    /// branches whose values differ from what was written.
     #[inline]
     pub fn build(
         &mut self,
         values: &Values,
         extra: &Extra,
         overruled: &mut Vec<Cell>,
-    ) -> Result<&[u8], Flaw> {
+    ) -> Result<&[u8], ValueError> {
         self.write_values(values);
         let resized = extra.sizes.as_ref().filter(|sizes| self.table_sizes(values) != *sizes);
         let moved = resized.map(|sizes| extra.moved(self.schema, sizes, &self.all));
@@ -95,30 +98,27 @@ impl<'a> Assembler<'a> {
         if !self.schema.rules.is_empty() {
             self.check_rules(values);
         }
-        if !self.flaws.is_empty() {
-            return Err(self.flaws.swap_remove(0));
+        if !self.errors.is_empty() {
+            return Err(self.errors.swap_remove(0));
         }
         let is_fixed = self.description.framing.recfm == Recfm::F;
         let len = if is_fixed && is_lossless { self.len() } else { natural_len }
-            .map_err(|problem| (None, problem))?;
+            .map_err(|problem| ValueError { cell: None, problem })?;
         let needed = self.used_len.max(extra.len.unwrap_or(0));
         if is_fixed && needed > len {
-            return Err((
-                None,
-                format!(
-                    "the values take {}, and the record has {len}",
-                    counted(needed as u64, "byte")
-                ),
-            ));
+            let needed = counted(needed as u64, "byte");
+            let problem = format!("the values take {needed}, and the record has {len}");
+            return Err(ValueError { cell: None, problem });
         }
         let len = len.max(self.used_len);
         self.grow(len);
         Ok(&self.record[..len])
     }
 
-    /// A longer branch that agrees with the one written supplies the bytes beyond that one's end.
+    /// Takes the bytes beyond the written branch's end from longer branches that agree with it.
     fn extend_by_other_branches(&mut self, values: &Values, overruled: &mut Vec<Cell>) {
-        let (schema, mut taken) = (self.schema, vec![false; self.record.len()]);
+        let schema = self.schema;
+        let mut taken = vec![false; self.record.len()];
         for cell in &schema.cells {
             if let Some(offset) = self.written.offset(cell.slot) {
                 taken[offset..][..schema.layout[cell.item].entry_len].fill(true);
@@ -126,23 +126,24 @@ impl<'a> Assembler<'a> {
         }
         for (cell, offset) in self.edited(values, self.record.len()) {
             let bytes = offset..offset + schema.layout[cell.item].entry_len;
-            let (before, used_len, flaws) =
-                (self.record[bytes.clone()].to_vec(), self.used_len, self.flaws.len());
+            let before = self.record[bytes.clone()].to_vec();
+            let used_len = self.used_len;
+            let errors = self.errors.len();
             self.write(cell, offset, values.text(cell.slot));
             let agrees =
                 bytes.clone().zip(&before).all(|(at, old)| !taken[at] || self.record[at] == *old);
-            if agrees && self.flaws.len() == flaws {
+            if agrees && self.errors.len() == errors {
                 taken[bytes].fill(true);
             } else {
                 self.record[bytes].copy_from_slice(&before);
                 self.used_len = used_len;
-                self.flaws.truncate(flaws);
+                self.errors.truncate(errors);
                 overruled.push(cell);
             }
         }
     }
 
-    /// The rules must pick, for the finished record, the branches that its values were written to.
+    /// Checks that the rules pick, for the finished record, the branches that were written.
     fn check_rules(&mut self, values: &Values) {
         self.schema.place_record(&self.record, &mut self.all);
         let is_stray = |cell: &&Cell| {
@@ -151,20 +152,18 @@ impl<'a> Assembler<'a> {
                 && !values.text(cell.slot).is_empty()
         };
         if let Some(&cell) = self.schema.cells.iter().find(is_stray) {
-            self.flaws.push((
-                Some(cell),
-                "--when does not pick this field's branch for this type of record".into(),
-            ));
+            let problem = "--when does not pick this field's branch for this type of record".into();
+            self.errors.push(ValueError { cell: Some(cell), problem });
         }
     }
 
-    /// Places the items to write, or those of every branch, whose flaws do not count.
+    /// Places the items to write, or those of every branch, whose errors do not count.
     fn place(&mut self, values: &Values, every_branch: bool) {
-        let Self { schema, notation, derived, flaws, written, all, .. } = self;
-        let (placement, flaws) =
-            if every_branch { (all, &mut Vec::new()) } else { (written, flaws) };
+        let Self { schema, notation, derived, errors, written, all, .. } = self;
+        let (placement, errors) =
+            if every_branch { (all, &mut Vec::new()) } else { (written, errors) };
         schema.place(
-            &mut ByValues { schema, values, notation: *notation, every_branch, derived, flaws },
+            &mut ByValues { schema, values, notation: *notation, every_branch, derived, errors },
             placement,
         );
     }
@@ -190,7 +189,7 @@ impl<'a> Assembler<'a> {
     #[inline]
     fn write_values(&mut self, values: &Values) {
         let schema = self.schema;
-        self.flaws.clear();
+        self.errors.clear();
         self.derived.clear();
         if self.constant.is_none() {
             self.place(values, false);
@@ -212,7 +211,8 @@ impl<'a> Assembler<'a> {
 
     #[inline(always)]
     fn write(&mut self, cell: Cell, offset: usize, text: &str) {
-        let (item, dialect) = (&self.schema.layout[cell.item], &self.schema.dialect);
+        let item = &self.schema.layout[cell.item];
+        let dialect = &self.schema.dialect;
         let field = &mut self.record[offset..offset + item.entry_len];
         if text.is_empty() {
             return dialect.blank(&item.class, field);
@@ -223,7 +223,7 @@ impl<'a> Assembler<'a> {
                 self.used_len = self.used_len.max(offset + dialect.codepage.trim(field).len())
             }
             Ok(()) => self.used_len = self.used_len.max(offset + field.len()),
-            Err(problem) => self.flaws.push((Some(cell), problem)),
+            Err(problem) => self.errors.push(ValueError { cell: Some(cell), problem }),
         }
     }
 
@@ -234,9 +234,9 @@ impl<'a> Assembler<'a> {
             self.record[*offset..][..bytes.len()].copy_from_slice(bytes);
         }
         let old_len = extra.len.unwrap_or(usize::MAX).min(self.record.len());
-        // A value that cannot be written is no flaw if the original bytes spell it.
-        self.flaws.retain(|(cell, _)| {
-            cell.is_none_or(|cell| self.schema.nodes[cell.item].max_count.is_some())
+        // A value that cannot be written is no error if the original bytes spell it.
+        self.errors.retain(|error| {
+            error.cell.is_none_or(|cell| self.schema.facts[cell.item].max_count.is_some())
         });
         self.used_len = 0;
         // Backwards, so that of two edited branches the first wins.
@@ -250,8 +250,8 @@ impl<'a> Assembler<'a> {
         let schema = self.schema;
         self.place(values, true);
         let encoded = |cell: Cell, text: &str, notation| {
-            let (item, mut bytes) =
-                (&schema.layout[cell.item], vec![0; schema.layout[cell.item].entry_len]);
+            let item = &schema.layout[cell.item];
+            let mut bytes = vec![0; schema.layout[cell.item].entry_len];
             schema
                 .dialect
                 .write(&item.class, text, notation, &mut bytes, &mut Vec::new())
@@ -266,10 +266,8 @@ impl<'a> Assembler<'a> {
         };
         let was_lost = !schema.layout.fixed_tables && self.derived.iter().any(is_invalid);
         let differs = |&(cell, offset): &(Cell, usize)| {
-            let (given, held) = (
-                values.text(cell.slot),
-                schema.read_text(cell.item, &self.record[..len], offset).unwrap_or_default(),
-            );
+            let given = values.text(cell.slot);
+            let held = schema.read_text(cell.item, &self.record[..len], offset).unwrap_or_default();
             match (given, &*held) {
                 ("", "") => false,
                 ("", _) if was_lost => false,

@@ -2,12 +2,12 @@
 
 use super::assemble::Assembler;
 use super::chunk::{Chunk, Rows};
-use super::csv::Csv;
+use super::csv::CsvReader;
 use super::divider::Divider;
-use super::json::Json;
+use super::json::JsonReader;
 use super::row::RowError;
 use super::tally::Tally;
-use super::values::Values;
+use super::values::{ValueError, Values};
 use crate::codec::Notation;
 use crate::convert::Description;
 use crate::convert::extra::Extra;
@@ -16,8 +16,8 @@ use crate::error::{DataError, Result};
 use crate::record::{Batch, Frame, Framer, Part};
 
 pub(super) enum Syntax {
-    Csv(Csv),
-    Json(Json),
+    Csv(CsvReader),
+    Json(JsonReader),
 }
 
 /// All that is needed to convert any chunk of one file. Threads share it.
@@ -136,7 +136,7 @@ impl<'a> RecordMaker<'a> {
                     self.blank_binaries += self.binaries.iter().filter(is_null).count() as u64;
                 }
                 let built = self.assembler.build(values, &extra, &mut self.overruled);
-                let record = built.map_err(|(cell, problem)| RowError {
+                let record = built.map_err(|ValueError { cell, problem }| RowError {
                     at,
                     column: cell.and_then(|cell| values.column(cell.slot)),
                     field: cell.map(|cell| schema.name(cell)),

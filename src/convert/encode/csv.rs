@@ -4,7 +4,7 @@ use csv::StringRecord;
 
 use super::chunk::Rows;
 use super::divider::{Divider, csv_reader};
-use super::header::{Header, Target};
+use super::header::{ColumnTarget, Header};
 use super::options::Options;
 use super::row::{AddRow, RowError};
 use super::tally::Tally;
@@ -14,18 +14,18 @@ use crate::convert::Schema;
 use crate::convert::formula::unguard;
 use crate::error::counted;
 
-pub struct Csv {
+pub struct CsvReader {
     header: Header,
-    /// By column: it is text, from which a guarding `'` is removed.
+    /// For each column, whether it is text from which a guarding `'` is removed.
     guarded: Vec<bool>,
     refuses_totals: bool,
 }
 
-impl Csv {
+impl CsvReader {
     pub fn new(header: Header, schema: &Schema, options: &Options) -> Self {
-        let is_guarded = |target: &Target| {
+        let is_guarded = |target: &ColumnTarget| {
             !options.exact
-                && matches!(target, Target::Field(cell) if schema.class(cell.item).is_text())
+                && matches!(target, ColumnTarget::Field(cell) if schema.class(cell.item).is_text())
         };
         Self {
             guarded: header.targets.iter().map(is_guarded).collect(),
@@ -47,8 +47,8 @@ impl Csv {
         let whole_rows =
             &self.divider().tighten(&start[..start.rfind(['\n', '\r']).unwrap_or(start.len())]);
         let shown_by = |row: StringRecord| {
-            let is_number = |target: &Target| match target {
-                Target::Field(cell) => !schema.class(cell.item).is_text(),
+            let is_number = |target: &ColumnTarget| match target {
+                ColumnTarget::Field(cell) => !schema.class(cell.item).is_text(),
                 _ => false,
             };
             row.iter()
@@ -83,7 +83,7 @@ impl Csv {
         let Header { names, targets, .. } = &self.header;
         let named_columns = targets
             .iter()
-            .rposition(|target| *target != Target::Nameless)
+            .rposition(|target| *target != ColumnTarget::Nameless)
             .map_or(0, |last| last + 1);
         // The csv crate drops a byte-order mark at the start of its input; here it would be data.
         if text.starts_with('\u{FEFF}') {
@@ -96,8 +96,8 @@ impl Csv {
         }
         loop {
             let at = rows.position().byte() as usize;
-            let mistake = |column, problem| RowError { at, column, field: None, problem };
-            if !rows.read_record(&mut row).map_err(|error| mistake(None, error.to_string()))? {
+            let row_error = |column, problem| RowError { at, column, field: None, problem };
+            if !rows.read_record(&mut row).map_err(|error| row_error(None, error.to_string()))? {
                 return Ok(text.len());
             }
             let end = rows.position().byte() as usize;
@@ -119,7 +119,7 @@ impl Csv {
                 } else {
                     ""
                 };
-                return Err(mistake(
+                return Err(row_error(
                     None,
                     format!(
                         "the row has {}, and the header {named_columns}{hint}",
@@ -136,7 +136,7 @@ impl Csv {
                     && row.iter().any(str::is_empty)
                 {
                     let problem = "the row looks like a spreadsheet's total; remove it, or pass --exact if it is a record";
-                    return Err(mistake(None, problem.into()));
+                    return Err(row_error(None, problem.into()));
                 }
                 tally.first_total.get_or_insert_with(|| chunk.line_at(at));
             }
@@ -146,17 +146,17 @@ impl Csv {
                 (1..).zip(row.iter().zip(targets).zip(&self.guarded))
             {
                 match target {
-                    Target::Field(cell) => {
+                    ColumnTarget::Field(cell) => {
                         values.set(cell.slot, if *guarded { unguard(text) } else { text }, column)
                     }
-                    Target::Extra => extra = Some((text, column)),
-                    Target::Nameless if !text.trim().is_empty() => {
-                        return Err(mistake(
+                    ColumnTarget::Extra => extra = Some((text, column)),
+                    ColumnTarget::Nameless if !text.trim().is_empty() => {
+                        return Err(row_error(
                             Some(column),
                             "this column has no name; --ignore-unknown passes over it".into(),
                         ));
                     }
-                    Target::Nameless | Target::Ignored => {}
+                    ColumnTarget::Nameless | ColumnTarget::Ignored => {}
                 }
             }
             if !add(at, &values, extra)? {
@@ -166,13 +166,13 @@ impl Csv {
     }
 }
 
-/// A spreadsheet's sum looks like this, but so may a real trailer record.
+/// Whether `cell` is the label of a spreadsheet's sum. A real trailer record may have one too.
 fn is_total(cell: &str) -> bool {
     let labels = ["total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt"];
     labels.iter().any(|label| cell.trim_end_matches([':', ' ']).eq_ignore_ascii_case(label))
 }
 
-/// `decode` writes a record with no values as a row whose first cell alone is quoted.
+/// Whether `row` is as `decode` writes a record with no values: only its first cell is quoted.
 fn is_blank_record(row: &str) -> bool {
     row.trim_start().strip_prefix("\"\"").is_some_and(|rest| !rest.contains('"'))
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::chunk::Chunk;
 use super::converter::{Converter, Syntax};
-use super::csv::Csv;
+use super::csv::CsvReader;
 use super::header;
-use super::json::Json;
+use super::json::JsonReader;
 use super::options::Options;
 use super::tally::Tally;
 use super::text::TextInput;
@@ -48,10 +48,12 @@ impl<'a> Encoder<'a> {
         let mut notes = Vec::new();
         let likely_format = if looks_like_json { Format::Jsonl } else { Format::Csv };
         let (syntax, notation) = match options.format.unwrap_or(likely_format) {
-            Format::Jsonl => (Syntax::Json(Json::new(schema, options, optional)), Notation::Plain),
+            Format::Jsonl => {
+                (Syntax::Json(JsonReader::new(schema, options, optional)), Notation::Plain)
+            }
             Format::Csv => {
                 let header = header::find(&mut text, schema, options, optional, &mut notes)?;
-                let csv = Csv::new(header, schema, options);
+                let csv = CsvReader::new(header, schema, options);
                 let notation = csv.notation(text.start(), schema, options);
                 if notation == Notation::Known(Separator::Comma)
                     && options.decimal.is_none()

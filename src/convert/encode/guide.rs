@@ -1,27 +1,29 @@
 //! Works a record's table sizes and branches out from its values.
 
-use super::values::{Flaw, Values};
+use super::values::{ValueError, Values};
 use crate::codec::Notation;
 use crate::convert::Schema;
 use crate::convert::place::{Guide, Pick};
 use crate::convert::schema::Cell;
 use crate::copybook::ItemId;
 
+/// A guide that takes its answers from a row's values.
 pub struct ByValues<'a> {
     pub schema: &'a Schema,
     pub values: &'a Values,
     pub notation: Notation,
-    /// Place all branches, not only the one to write.
+    /// Whether to place all branches, and not only the one to write.
     pub every_branch: bool,
     pub derived: &'a mut Vec<(Cell, usize)>,
-    pub flaws: &'a mut Vec<Flaw>,
+    pub errors: &'a mut Vec<ValueError>,
 }
 
 impl Guide for ByValues<'_> {
     fn count(&mut self, table: Cell, counter: Cell, _: Option<usize>) -> Option<usize> {
-        let (schema, values) = (self.schema, self.values);
-        let (stride, max) =
-            (schema.nodes[table.item].entry_slots, schema.layout[table.item].entries());
+        let schema = self.schema;
+        let values = self.values;
+        let stride = schema.facts[table.item].entry_slots;
+        let max = schema.layout[table.item].entries();
         let is_given = |entry: &usize| {
             let slot = table.slot + entry * stride;
             values.lists_entries && values.column(slot).is_some()
@@ -48,28 +50,30 @@ impl Guide for ByValues<'_> {
             Some(count) => format!("it says {count}, but `{name}` has {given}"),
             None => format!("it must be the number of entries in `{name}`, from 0 to {max}"),
         };
-        self.flaws.push((Some(counter), problem));
+        self.errors.push(ValueError { cell: Some(counter), problem });
         Some(given)
     }
 
     fn pick(&mut self, branches: &[ItemId], shift: usize) -> Pick {
-        let (schema, values) = (self.schema, self.values);
+        let schema = self.schema;
+        let values = self.values;
         if self.every_branch {
             return Pick::All;
         }
         let has_values = |&&branch: &&ItemId| {
-            let node = &schema.nodes[branch];
+            let facts = &schema.facts[branch];
             values
                 .first_value(
-                    node.slot + shift
-                        ..node.slot + shift + node.entry_slots * schema.layout[branch].entries(),
+                    facts.slot + shift
+                        ..facts.slot + shift + facts.entry_slots * schema.layout[branch].entries(),
                 )
                 .is_some()
         };
         let by_rule = schema.pick(branches[0], |test| {
-            let (item, bytes) = (&schema.layout[test.field.item], &test.field.bytes);
+            let item = &schema.layout[test.field.item];
+            let bytes = &test.field.bytes;
             let mut record = vec![schema.dialect.codepage.space(); bytes.end];
-            let text = values.text(schema.nodes[test.field.item].slot);
+            let text = values.text(schema.facts[test.field.item].slot);
             let written = schema.dialect.write(
                 &item.class,
                 text,

@@ -18,9 +18,11 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 /// How many rows a title above the header may take.
 const MAX_TITLE_ROWS: usize = 50;
 
+/// What a column's values are for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Target {
+pub enum ColumnTarget {
     Field(Cell),
+    /// The column is `_bytes`.
     Extra,
     Ignored,
     /// The column has no name, so it must have no values.
@@ -30,7 +32,7 @@ pub enum Target {
 pub struct Header {
     pub divider: Divider,
     pub names: StringRecord,
-    pub targets: Vec<Target>,
+    pub targets: Vec<ColumnTarget>,
 }
 
 /// A name as it is compared: without regard to case, or to `_` or a space for `-`.
@@ -43,13 +45,14 @@ pub fn folded(name: &str) -> String {
         .replace(|c: char| c == '_' || c.is_whitespace(), "-")
 }
 
-struct Names<'a> {
+/// The fields, by the names that a header may give them.
+struct FieldNames<'a> {
     schema: &'a Schema,
     exact: HashMap<String, Cell>,
     folded: HashMap<String, Cell>,
 }
 
-impl<'a> Names<'a> {
+impl<'a> FieldNames<'a> {
     fn new(schema: &'a Schema) -> Self {
         let named = schema.cells.iter().filter(|cell| schema.layout[cell.item].name.is_some());
         let exact: HashMap<_, _> = named.clone().map(|&cell| (schema.name(cell), cell)).collect();
@@ -60,40 +63,42 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn plain(&self, name: &str) -> Option<Target> {
+    fn plain(&self, name: &str) -> Option<ColumnTarget> {
         let name = unguard(name);
         let field = self
             .exact
             .get(name)
             .or_else(|| self.folded.get(&folded(name)))
-            .map(|&cell| Target::Field(cell));
-        field.or((folded(name) == folded(extra::NAME)).then_some(Target::Extra))
+            .map(|&cell| ColumnTarget::Field(cell));
+        field.or((folded(name) == folded(extra::NAME)).then_some(ColumnTarget::Extra))
     }
 
-    /// Also takes a name with more qualifiers than it needs.
-    fn target(&self, name: &str) -> Option<Target> {
+    /// The target of `name`, which may have more qualifiers than it needs.
+    fn target(&self, name: &str) -> Option<ColumnTarget> {
         self.plain(name).or_else(|| {
             let (item, subscripts) = self.schema.layout.lookup(&name.replace('_', "-")).ok()?;
             let list = subscripts.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
-            let column = &self.schema.nodes[item].column;
+            let column = &self.schema.facts[item].column;
             self.plain(&if list.is_empty() { column.clone() } else { format!("{column}({list})") })
         })
     }
 }
 
-/// Reads `text` up to the end of its header.
-pub fn find(
-    text: &mut TextInput,
-    schema: &Schema,
-    options: &Options,
-    optional: Option<ItemId>,
-    notes: &mut Vec<String>,
-) -> Result<Header> {
-    let names = Names::new(schema);
-    text.extend_start(2 * names.exact.keys().map(|name| name.len() + 3).sum::<usize>())?;
-    let mut best: Option<(usize, u8, StringRecord, [usize; 2])> = None;
+/// A row that may be the header.
+struct Candidate {
+    /// The number of its cells that name a field.
+    score: usize,
+    delimiter: u8,
+    row: StringRecord,
+    start: usize,
+    end: usize,
+}
+
+/// The row near the top of `text` that names the most fields, under any delimiter.
+fn likeliest_header(text: &str, names: &FieldNames, options: &Options) -> Option<Candidate> {
+    let mut best: Option<Candidate> = None;
     for delimiter in options.delimiter.map_or(DELIMITERS.to_vec(), |given| vec![given]) {
-        let mut rows = csv_reader(text.start(), delimiter);
+        let mut rows = csv_reader(text, delimiter);
         let mut row = StringRecord::new();
         for _ in 0..MAX_TITLE_ROWS {
             let start = rows.position().byte() as usize;
@@ -105,13 +110,27 @@ pub fn find(
                     || name.contains(['.', ' ']) && name.len() < 300 && names.target(name).is_some()
             };
             let score = row.iter().take(names.exact.len() + 1000).filter(known).count();
-            if score > best.as_ref().map_or(0, |best| best.0) {
-                best =
-                    Some((score, delimiter, row.clone(), [start, rows.position().byte() as usize]));
+            if score > best.as_ref().map_or(0, |best| best.score) {
+                let end = rows.position().byte() as usize;
+                best = Some(Candidate { score, delimiter, row: row.clone(), start, end });
             }
         }
     }
-    let Some((_, delimiter, row, [start, end])) = best else {
+    best
+}
+
+/// Reads `text` up to the end of its header.
+pub fn find(
+    text: &mut TextInput,
+    schema: &Schema,
+    options: &Options,
+    optional: Option<ItemId>,
+    notes: &mut Vec<String>,
+) -> Result<Header> {
+    let names = FieldNames::new(schema);
+    text.extend_start(2 * names.exact.keys().map(|name| name.len() + 3).sum::<usize>())?;
+    let best = likeliest_header(text.start(), &names, options);
+    let Some(Candidate { delimiter, row, start, end, .. }) = best else {
         return Err(no_header(text, schema).into());
     };
     let start = text.start().len() - text.start()[start..].trim_start_matches(['\r', '\n']).len();
@@ -125,12 +144,13 @@ pub fn find(
         .help(help)
     };
 
-    let (mut targets, mut taken) = (Vec::new(), vec![false; schema.slots + 1]);
+    let mut targets = Vec::new();
+    let mut taken = vec![false; schema.slots + 1];
     for (column, name) in row.iter().enumerate() {
         let target = match names.target(name) {
             Some(target) => target,
-            None if options.ignore_unknown => Target::Ignored,
-            None if name.trim().is_empty() => Target::Nameless,
+            None if options.ignore_unknown => ColumnTarget::Ignored,
+            None if name.trim().is_empty() => ColumnTarget::Nameless,
             None => {
                 let nearest =
                     suggest(name, schema.columns().into_iter().map(|cell| schema.name(cell)))
@@ -146,8 +166,8 @@ pub fn find(
             }
         };
         let slot = match target {
-            Target::Field(cell) => Some(cell.slot),
-            Target::Extra => Some(schema.slots),
+            ColumnTarget::Field(cell) => Some(cell.slot),
+            ColumnTarget::Extra => Some(schema.slots),
             _ => None,
         };
         if slot.is_some_and(|slot| std::mem::replace(&mut taken[slot], true)) {

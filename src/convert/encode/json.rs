@@ -12,15 +12,15 @@ use super::row::{AddRow, RowError};
 use super::tally::Tally;
 use super::values::Values;
 use crate::convert::schema::Cell;
-use crate::convert::shape::{Member, Shape};
+use crate::convert::tree::{Member, TreeValue};
 use crate::convert::{Schema, extra};
 use crate::copybook::ItemId;
 use crate::error::shortened;
 use crate::source::suggest;
 
-pub struct Json {
+pub struct JsonReader {
     members: Vec<Member>,
-    /// An object may also be one of several records, without that record's name.
+    /// The members of each of several records. An object may be one, without that record's name.
     records: Vec<Vec<Member>>,
     required: Vec<Cell>,
     is_feed: bool,
@@ -28,10 +28,11 @@ pub struct Json {
 }
 
 /// An object's entries in order, with any that repeat a key.
-struct Entries<'a>(Vec<(Text<'a>, &'a RawValue)>);
+struct Entries<'a>(Vec<(JsonString<'a>, &'a RawValue)>);
 
+/// A JSON string, borrowed if it has no escapes.
 #[derive(serde::Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+struct JsonString<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'a> Deserialize<'a> for Entries<'a> {
     fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
@@ -62,7 +63,7 @@ fn member<'m>(members: &'m [Member], key: &str, position: usize) -> Option<(usiz
         .map(|at| (at, &members[at]))
 }
 
-impl Json {
+impl JsonReader {
     pub fn new(schema: &Schema, options: &Options, optional: Option<ItemId>) -> Self {
         let required = schema
             .cells
@@ -95,16 +96,21 @@ impl Json {
                 continue;
             }
             values.clear(schema);
-            let mut reader =
-                Line { schema, line, at, values: &mut values, ignore_unknown: self.ignore_unknown };
-            let Entries(mut entries) = reader.parse(line).map_err(|mistake| match line.trim() {
+            let mut reader = LineReader {
+                schema,
+                line,
+                at,
+                values: &mut values,
+                ignore_unknown: self.ignore_unknown,
+            };
+            let Entries(mut entries) = reader.parse(line).map_err(|error| match line.trim() {
                 "[" | "{" => RowError {
                     problem:
                         "this is JSON, not JSON Lines, which has one whole object on each line"
                             .into(),
-                    ..mistake
+                    ..error
                 },
-                _ => mistake,
+                _ => error,
             })?;
             let extra = entries
                 .iter()
@@ -112,7 +118,7 @@ impl Json {
                 .map(|at| entries.remove(at).1.get());
             let extra = extra
                 .filter(|raw| *raw != "null")
-                .map(|raw| Ok((reader.parse::<Text>(raw)?.0, reader.column(raw))))
+                .map(|raw| Ok((reader.parse::<JsonString>(raw)?.0, reader.column(raw))))
                 .transpose()?;
             self.fill(&entries, &mut reader)?;
             if !entries.is_empty() || extra.is_none() {
@@ -140,8 +146,13 @@ impl Json {
         Ok(end)
     }
 
-    /// Of several records, those with exactly these keys are filled, or else all that have them.
-    fn fill(&self, entries: &[(Text, &RawValue)], reader: &mut Line) -> Result<(), RowError> {
+    /// Sets the object's values. Of several records, those with exactly these keys are filled, or
+    /// else all that have them.
+    fn fill(
+        &self,
+        entries: &[(JsonString, &RawValue)],
+        reader: &mut LineReader,
+    ) -> Result<(), RowError> {
         let known = |members: &[Member]| {
             entries
                 .iter()
@@ -165,7 +176,8 @@ impl Json {
     }
 }
 
-struct Line<'a> {
+/// Reads one line's values into their slots.
+struct LineReader<'a> {
     schema: &'a Schema,
     line: &'a str,
     at: usize,
@@ -173,13 +185,13 @@ struct Line<'a> {
     ignore_unknown: bool,
 }
 
-impl Line<'_> {
+impl LineReader<'_> {
     /// Where `part` of the line starts, in bytes from 1.
     fn column(&self, part: &str) -> usize {
         part.as_ptr().addr() - self.line.as_ptr().addr() + 1
     }
 
-    fn mistake(&self, part: &str, problem: String) -> RowError {
+    fn error(&self, part: &str, problem: String) -> RowError {
         RowError { at: self.at, column: Some(self.column(part)), field: None, problem }
     }
 
@@ -198,7 +210,7 @@ impl Line<'_> {
             };
             RowError {
                 column: Some(self.column(part) + error.column().saturating_sub(1)),
-                ..self.mistake(part, problem)
+                ..self.error(part, problem)
             }
         })
     }
@@ -206,19 +218,19 @@ impl Line<'_> {
     fn object(
         &mut self,
         members: &[Member],
-        entries: &[(Text, &RawValue)],
+        entries: &[(JsonString, &RawValue)],
         shift: usize,
     ) -> Result<(), RowError> {
         let mut seen = vec![false; members.len()];
-        for (position, (Text(key), raw)) in entries.iter().enumerate() {
+        for (position, (JsonString(key), raw)) in entries.iter().enumerate() {
             match member(members, key, position) {
                 Some((at, _)) if std::mem::replace(&mut seen[at], true) => {
-                    return Err(self.mistake(raw.get(), format!("`{key}` is given twice")));
+                    return Err(self.error(raw.get(), format!("`{key}` is given twice")));
                 }
                 Some((_, member)) => {
-                    self.value(&member.shape, raw.get(), shift).map_err(|mistake| RowError {
-                        field: mistake.field.or_else(|| Some(member.name.clone())),
-                        ..mistake
+                    self.value(&member.shape, raw.get(), shift).map_err(|error| RowError {
+                        field: error.field.or_else(|| Some(member.name.clone())),
+                        ..error
                     })?
                 }
                 None if self.ignore_unknown => {}
@@ -226,7 +238,7 @@ impl Line<'_> {
                     let nearest = suggest(key, members.iter().map(|member| &member.name));
                     let help =
                         nearest.unwrap_or_else(|| "--ignore-unknown passes over such keys".into());
-                    return Err(self.mistake(
+                    return Err(self.error(
                         raw.get(),
                         format!(
                             "the copybook has no field `{}` here; {help}",
@@ -239,34 +251,34 @@ impl Line<'_> {
         Ok(())
     }
 
-    fn value(&mut self, shape: &Shape, raw: &str, shift: usize) -> Result<(), RowError> {
+    fn value(&mut self, shape: &TreeValue, raw: &str, shift: usize) -> Result<(), RowError> {
         let column = self.column(raw);
         match (shape, raw.as_bytes()[0]) {
-            (Shape::Field(cell), b'n') => self.values.set(cell.slot + shift, "", column),
-            (Shape::Field(cell), b'"') => {
-                self.values.set(cell.slot + shift, &self.parse::<Text>(raw)?.0, column)
+            (TreeValue::Field(cell), b'n') => self.values.set(cell.slot + shift, "", column),
+            (TreeValue::Field(cell), b'"') => {
+                self.values.set(cell.slot + shift, &self.parse::<JsonString>(raw)?.0, column)
             }
-            (Shape::Field(cell), b'-' | b'0'..=b'9') => {
+            (TreeValue::Field(cell), b'-' | b'0'..=b'9') => {
                 self.values.set(cell.slot + shift, raw, column)
             }
-            (Shape::Field(_), _) => {
-                return Err(self.mistake(raw, "expected a string, a number or null".into()));
+            (TreeValue::Field(_), _) => {
+                return Err(self.error(raw, "expected a string, a number or null".into()));
             }
             (_, b'n') => {}
-            (Shape::Object { members, .. }, _) => {
+            (TreeValue::Object { members, .. }, _) => {
                 self.object(members, &self.parse::<Entries>(raw)?.0, shift)?
             }
-            (Shape::Array { table, element }, _) => {
+            (TreeValue::Array { table, element }, _) => {
                 let entries: Vec<&RawValue> = self.parse(raw)?;
                 let max = self.schema.layout[table.item].entries();
                 if entries.len() > max {
-                    return Err(self.mistake(
+                    return Err(self.error(
                         raw,
                         format!("the array has {} entries, and the table {max}", entries.len()),
                     ));
                 }
                 for (entry, shift) in
-                    entries.iter().zip((shift..).step_by(self.schema.nodes[table.item].entry_slots))
+                    entries.iter().zip((shift..).step_by(self.schema.facts[table.item].entry_slots))
                 {
                     self.values.set(table.slot + shift, "", column);
                     self.value(element, entry.get(), shift)?;

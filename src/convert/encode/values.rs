@@ -4,21 +4,27 @@ use std::ops::Range;
 
 use crate::convert::schema::{Cell, Schema};
 
-/// A problem with a row's values, after the cell that has it.
-pub type Flaw = (Option<Cell>, String);
+/// A problem with a row's values.
+pub struct ValueError {
+    /// The cell at fault, unless it is the record as a whole.
+    pub cell: Option<Cell>,
+    pub problem: String,
+}
 
+/// Where one slot's value is in the row's text, and where it came from.
 #[derive(Clone, Copy, Default)]
-struct Given {
+struct SlotValue {
     start: u32,
     end: u32,
-    /// From 1. Zero if the row does not mention the slot.
+    /// The column, from 1. Zero if the row does not mention the slot.
     column: u32,
 }
 
+/// One row's values as text.
 #[derive(Default)]
 pub struct Values {
     text: String,
-    given: Vec<Given>,
+    given: Vec<SlotValue>,
     /// Each entry of a table is mentioned, as JSON's arrays make it, even if it has no values.
     pub lists_entries: bool,
 }
@@ -28,7 +34,7 @@ impl Values {
     pub fn clear(&mut self, schema: &Schema) {
         self.text.clear();
         self.given.clear();
-        self.given.resize(schema.slots, Given::default());
+        self.given.resize(schema.slots, SlotValue::default());
     }
 
     #[inline]
@@ -37,13 +43,13 @@ impl Values {
         if text.bytes().any(|byte| byte != b' ') {
             self.text.push_str(text);
         }
-        self.given[slot] = Given { start, end: self.text.len() as u32, column: column as u32 };
+        self.given[slot] = SlotValue { start, end: self.text.len() as u32, column: column as u32 };
     }
 
-    /// Empty for null.
+    /// The slot's value, which is empty for null.
     #[inline]
     pub fn text(&self, slot: usize) -> &str {
-        let Given { start, end, .. } = self.given[slot];
+        let SlotValue { start, end, .. } = self.given[slot];
         &self.text[start as usize..end as usize]
     }
 

@@ -2,22 +2,23 @@
 
 use std::collections::HashMap;
 
-use super::{Cell, Node, Schema, numbered};
+use super::{Cell, ItemFacts, Schema, numbered};
 use crate::codec::Dialect;
 use crate::convert::placement::Placement;
-use crate::convert::rule::Rule;
+use crate::convert::rule::BranchRule;
 use crate::copybook::{ItemId, Layout};
 use crate::error::{Error, Result, grouped};
 
 const MAX_SLOTS: usize = 500_000;
 
 impl Schema {
-    /// `when` holds the rules that pick branches, as `FIELD=VALUE:GROUP`.
+    /// The schema of `layout`. `when` holds the rules that pick branches, as `FIELD=VALUE:GROUP`.
     pub fn new(layout: Layout, dialect: Dialect, when: &[String]) -> Result<Self> {
-        let rules = when.iter().map(|text| Rule::parse(text, &layout)).collect::<Result<_>>()?;
-        let nodes = vec![Node::default(); layout.items.len()];
+        let rules =
+            when.iter().map(|text| BranchRule::parse(text, &layout)).collect::<Result<_>>()?;
+        let facts = vec![ItemFacts::default(); layout.items.len()];
         let mut schema =
-            Self { layout, dialect, nodes, slots: 0, cells: Vec::new(), rules, constant: None };
+            Self { layout, dialect, facts, slots: 0, cells: Vec::new(), rules, constant: None };
         let top = schema.layout.top.clone();
         schema.slots = schema.number(&top, 0);
         if schema.slots > MAX_SLOTS {
@@ -43,7 +44,8 @@ impl Schema {
         items.iter().fold(first, |slot, &id| {
             let entry_slots =
                 self.number(&self.layout[id].children.clone(), slot.saturating_add(1)) - slot;
-            (self.nodes[id].slot, self.nodes[id].entry_slots) = (slot, entry_slots);
+            self.facts[id].slot = slot;
+            self.facts[id].entry_slots = entry_slots;
             slot.saturating_add(entry_slots.saturating_mul(self.layout[id].entries()))
         })
     }
@@ -52,34 +54,36 @@ impl Schema {
         for &item in items {
             let children = self.layout[item].children.clone();
             for entry in 0..self.layout[item].entries() {
-                let shift = shift + entry * self.nodes[item].entry_slots;
+                let shift = shift + entry * self.facts[item].entry_slots;
                 if children.is_empty() {
-                    self.cells.push(Cell { item, slot: self.nodes[item].slot + shift });
+                    self.cells.push(Cell { item, slot: self.facts[item].slot + shift });
                 }
                 self.list_cells(&children, shift);
             }
         }
     }
 
+    /// Marks branches and the fields that hold tables' sizes, and decides which items are written.
     fn annotate(&mut self) {
         for (id, item) in self.layout.stored() {
             if let Some(original) = item.redefines {
-                (self.nodes[id].is_branch, self.nodes[original].is_branch) = (true, true);
+                self.facts[id].is_branch = true;
+                self.facts[original].is_branch = true;
             }
             if let Some(counter) = item.occurs.as_ref().and_then(|occurs| occurs.depending_on) {
-                let max_count = &mut self.nodes[counter].max_count;
+                let max_count = &mut self.facts[counter].max_count;
                 *max_count = Some(max_count.map_or(item.entries(), |max| max.min(item.entries())));
             }
         }
         for (id, item) in self.layout.stored() {
             let (lenient, shown) = item.parent.map_or((false, true), |parent| {
-                (self.nodes[parent].lenient, self.nodes[parent].rank.is_some())
+                (self.facts[parent].lenient, self.facts[parent].rank.is_some())
             });
             let original = item.redefines.unwrap_or(id);
             let ruled = self.rules.iter().any(|rule| rule.original == original);
             let picked = self.rules.iter().any(|rule| rule.branch == id);
-            self.nodes[id].lenient = lenient || self.nodes[id].is_branch && !ruled;
-            self.nodes[id].rank = (shown && (picked || !ruled)).then_some(0);
+            self.facts[id].lenient = lenient || self.facts[id].is_branch && !ruled;
+            self.facts[id].rank = (shown && (picked || !ruled)).then_some(0);
         }
     }
 
@@ -98,16 +102,16 @@ impl Schema {
             for &id in &clashing {
                 let mut path: Vec<_> = names(id).take(depth).collect();
                 path.reverse();
-                self.nodes[id].column = path.join(".");
-                *uses.entry(self.nodes[id].column.to_uppercase()).or_default() += 1;
+                self.facts[id].column = path.join(".");
+                *uses.entry(self.facts[id].column.to_uppercase()).or_default() += 1;
             }
             clashing.retain(|&id| {
-                let name = self.nodes[id].column.to_uppercase();
-                let goes_on = uses[&name] > 1 && names(id).nth(depth).is_some();
-                if !goes_on {
-                    self.nodes[id].column = numbered(&self.nodes[id].column, &mut taken);
+                let name = self.facts[id].column.to_uppercase();
+                let needs_more_groups = uses[&name] > 1 && names(id).nth(depth).is_some();
+                if !needs_more_groups {
+                    self.facts[id].column = numbered(&self.facts[id].column, &mut taken);
                 }
-                goes_on
+                needs_more_groups
             });
             if clashing.is_empty() {
                 break;

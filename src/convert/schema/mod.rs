@@ -5,7 +5,7 @@ mod build;
 use std::collections::HashMap;
 
 use super::placement::Placement;
-use super::rule::Rule;
+use super::rule::BranchRule;
 use crate::codec::{Decimal, Dialect, Value};
 use crate::copybook::{Class, ItemId, Layout};
 use crate::error::{Error, Result};
@@ -17,47 +17,50 @@ pub struct Cell {
     pub slot: usize,
 }
 
-/// What conversion needs to know of an item.
+/// The facts that conversion needs about an item.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Node {
-    /// Of its first occurrence.
+pub(super) struct ItemFacts {
+    /// The slot of the item's first occurrence.
     pub slot: usize,
     /// How many slots one entry takes: its own, then those of the items in it.
     pub entry_slots: usize,
     /// Other items describe the same bytes.
     pub is_branch: bool,
-    /// It lies in a branch that nothing picks, so its bytes may well be something else.
+    /// The item lies in a branch that no rule picks, so its bytes may well be something else.
     pub lenient: bool,
-    /// It is the size of a table, which has at most this many entries.
+    /// If the item holds a table's size, the most entries that the table can have.
     pub max_count: Option<usize>,
-    /// Its place in the output, unless it is left out.
+    /// The item's place in the output, unless it is left out.
     pub rank: Option<usize>,
-    /// Its name, with as many groups before it as make it unique.
+    /// The item's name, with as many groups before it as make it unique.
     pub column: String,
 }
 
+/// A layout, ready for converting records.
 #[derive(Debug, Clone)]
 pub struct Schema {
     pub layout: Layout,
     pub dialect: Dialect,
-    pub(super) nodes: Vec<Node>,
+    /// The facts about each item of the layout.
+    pub(super) facts: Vec<ItemFacts>,
+    /// The number of slots.
     pub(super) slots: usize,
     /// Every occurrence of every elementary item, in storage order.
     pub(super) cells: Vec<Cell>,
-    pub(super) rules: Vec<Rule>,
-    /// Where everything is, if that is the same in every record.
+    pub(super) rules: Vec<BranchRule>,
+    /// The placement, if it is the same in every record.
     pub(super) constant: Option<Placement>,
 }
 
 impl Schema {
     pub fn has_variable_tables(&self) -> bool {
-        self.nodes.iter().any(|node| node.max_count.is_some())
+        self.facts.iter().any(|node| node.max_count.is_some())
     }
 
     /// Keeps only the items that `fields` name, with all that is in them, in that order.
     pub fn select(&mut self, fields: &[String]) -> Result<()> {
         let named = |text: &String| match self.layout.lookup(text)? {
-            (id, _) if self.layout[id].is_alias() || self.nodes[id].rank.is_none() => {
+            (id, _) if self.layout[id].is_alias() || self.facts[id].rank.is_none() => {
                 Err(Error::refused(
                     format!("`{text}` is not among the fields that would be written"),
                     None,
@@ -73,7 +76,7 @@ impl Schema {
         for (id, _) in self.layout.stored() {
             let within = |item, group| self.layout.lineage(item).any(|ancestor| ancestor == group);
             let rank = wanted.iter().position(|&field| within(id, field) || within(field, id));
-            self.nodes[id].rank = self.nodes[id].rank.and(rank);
+            self.facts[id].rank = self.facts[id].rank.and(rank);
         }
         Ok(())
     }
@@ -82,26 +85,26 @@ impl Schema {
     pub(super) fn columns(&self) -> Vec<Cell> {
         let mut cells = self.cells.clone();
         cells.retain(|cell| {
-            self.layout[cell.item].name.is_some() && self.nodes[cell.item].rank.is_some()
+            self.layout[cell.item].name.is_some() && self.facts[cell.item].rank.is_some()
         });
-        cells.sort_by_key(|cell| self.nodes[cell.item].rank);
+        cells.sort_by_key(|cell| self.facts[cell.item].rank);
         cells
     }
 
     /// The cell's entry in each table around it, from 1, outermost first.
     pub(super) fn subscripts(&self, cell: Cell) -> Vec<usize> {
-        let mut shift = cell.slot - self.nodes[cell.item].slot;
+        let mut shift = cell.slot - self.facts[cell.item].slot;
         let subscript = |table: ItemId| {
-            let entry = shift / self.nodes[table].entry_slots;
-            shift %= self.nodes[table].entry_slots;
+            let entry = shift / self.facts[table].entry_slots;
+            shift %= self.facts[table].entry_slots;
             entry + 1
         };
         self.layout.tables(cell.item).into_iter().map(subscript).collect()
     }
 
-    /// `NAME`, `GROUP.NAME` or `NAME(2,1)`.
+    /// The cell's column name: `NAME`, `GROUP.NAME` or `NAME(2,1)`.
     pub(super) fn name(&self, cell: Cell) -> String {
-        let column = &self.nodes[cell.item].column;
+        let column = &self.facts[cell.item].column;
         let name = if column.is_empty() { self.layout[cell.item].label() } else { column };
         let subscripts: Vec<_> = self.subscripts(cell).iter().map(usize::to_string).collect();
         if subscripts.is_empty() {
@@ -126,7 +129,7 @@ impl Schema {
             return self.read_cut_short(class, record.get(offset..).unwrap_or_default(), text);
         };
         let value = self.dialect.read(class, bytes, text)?;
-        match (self.nodes[item].max_count, value) {
+        match (self.facts[item].max_count, value) {
             (None, _) => Some(value),
             (Some(max), Value::Number(Decimal { units, .. }))
                 if (0..=max as i128).contains(&units) =>
@@ -157,7 +160,7 @@ impl Schema {
     pub(super) fn is_required(&self, item: ItemId, optional: Option<ItemId>) -> bool {
         let is_constant = |id| {
             Some(id) != optional
-                && !self.nodes[id].is_branch
+                && !self.facts[id].is_branch
                 && !self.layout[id].is_variable_table()
         };
         self.layout[item].name.is_some() && self.layout.lineage(item).all(is_constant)
@@ -171,7 +174,7 @@ impl Schema {
     }
 
     pub(super) fn expectation(&self, item: ItemId) -> String {
-        match self.nodes[item].max_count {
+        match self.facts[item].max_count {
             Some(max) => format!(
                 "a table's size, from 0 to {max}, as {}",
                 self.dialect.expectation(self.class(item))

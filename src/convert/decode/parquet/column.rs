@@ -14,7 +14,7 @@ use crate::codec::{Floats, Value};
 use crate::convert::Schema;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
-use crate::convert::shape::{Member, Shape};
+use crate::convert::tree::{Member, TreeValue};
 use crate::copybook::{Class, Number, Storage};
 
 pub fn fields(schema: &Schema, members: &[Member]) -> Vec<Field> {
@@ -24,11 +24,13 @@ pub fn fields(schema: &Schema, members: &[Member]) -> Vec<Field> {
         .collect()
 }
 
-fn data_type(schema: &Schema, shape: &Shape) -> DataType {
+fn data_type(schema: &Schema, shape: &TreeValue) -> DataType {
     let item = match shape {
-        Shape::Field(cell) => &schema.layout[cell.item],
-        Shape::Object { members, .. } => return DataType::Struct(fields(schema, members).into()),
-        Shape::Array { element, .. } => {
+        TreeValue::Field(cell) => &schema.layout[cell.item],
+        TreeValue::Object { members, .. } => {
+            return DataType::Struct(fields(schema, members).into());
+        }
+        TreeValue::Array { element, .. } => {
             return DataType::List(Arc::new(Field::new(
                 "element",
                 data_type(schema, element),
@@ -59,35 +61,36 @@ fn data_type(schema: &Schema, shape: &Shape) -> DataType {
     }
 }
 
-pub struct Column {
+pub struct ColumnBuilder {
     present: NullBufferBuilder,
     /// Where each text or list ends.
     ends: Vec<i32>,
     text: Vec<u8>,
     units: Vec<i128>,
     floats: Vec<f64>,
-    inner: Vec<Column>,
-    kind: Kind,
+    inner: Vec<ColumnBuilder>,
+    kind: ColumnKind,
 }
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum ColumnKind {
     Text,
     Exact,
     Float,
     Nested,
 }
 
-impl Column {
+impl ColumnBuilder {
     pub fn new(data_type: &DataType) -> Self {
         let (kind, inner) = match data_type {
-            DataType::Utf8 => (Kind::Text, Vec::new()),
-            DataType::Float32 | DataType::Float64 => (Kind::Float, Vec::new()),
-            DataType::Struct(fields) => {
-                (Kind::Nested, fields.iter().map(|field| Self::new(field.data_type())).collect())
-            }
-            DataType::List(element) => (Kind::Nested, vec![Self::new(element.data_type())]),
-            _ => (Kind::Exact, Vec::new()),
+            DataType::Utf8 => (ColumnKind::Text, Vec::new()),
+            DataType::Float32 | DataType::Float64 => (ColumnKind::Float, Vec::new()),
+            DataType::Struct(fields) => (
+                ColumnKind::Nested,
+                fields.iter().map(|field| Self::new(field.data_type())).collect(),
+            ),
+            DataType::List(element) => (ColumnKind::Nested, vec![Self::new(element.data_type())]),
+            _ => (ColumnKind::Exact, Vec::new()),
         };
         Self {
             present: NullBufferBuilder::new(0),
@@ -110,48 +113,48 @@ impl Column {
     #[inline]
     pub fn push(
         &mut self,
-        shape: &Shape,
+        shape: &TreeValue,
         shift: usize,
         row: Option<&mut Row>,
     ) -> Result<(), String> {
-        let Shape::Field(cell) = shape else { return self.push_nested(shape, shift, row) };
+        let TreeValue::Field(cell) = shape else { return self.push_nested(shape, shift, row) };
         let value = row.map_or(Value::Null, |row| {
             row.value(Cell { slot: cell.slot + shift, ..*cell }, &mut self.text)
         });
         self.present.append(value != Value::Null);
         match (self.kind, value) {
-            (Kind::Exact, Value::Number(number)) if number.scale < 0 => {
+            (ColumnKind::Exact, Value::Number(number)) if number.scale < 0 => {
                 let units =
                     number.units_at(0).filter(|units| units.unsigned_abs() < 10_u128.pow(38));
                 self.units.push(
                     units.ok_or("a number has more than the 38 digits that Parquet can hold")?,
                 );
             }
-            (Kind::Exact, Value::Number(number)) => self.units.push(number.units),
-            (Kind::Exact, _) => self.units.push(0),
-            (Kind::Float, Value::Single(number)) => self.floats.push(number.into()),
-            (Kind::Float, Value::Double(number)) => self.floats.push(number),
-            (Kind::Float, _) => self.floats.push(0.0),
-            (Kind::Text | Kind::Nested, _) => self.ends.push(self.text.len() as i32),
+            (ColumnKind::Exact, Value::Number(number)) => self.units.push(number.units),
+            (ColumnKind::Exact, _) => self.units.push(0),
+            (ColumnKind::Float, Value::Single(number)) => self.floats.push(number.into()),
+            (ColumnKind::Float, Value::Double(number)) => self.floats.push(number),
+            (ColumnKind::Float, _) => self.floats.push(0.0),
+            (ColumnKind::Text | ColumnKind::Nested, _) => self.ends.push(self.text.len() as i32),
         }
         Ok(())
     }
 
     fn push_nested(
         &mut self,
-        shape: &Shape,
+        shape: &TreeValue,
         shift: usize,
         mut row: Option<&mut Row>,
     ) -> Result<(), String> {
         match shape {
-            Shape::Field(_) => unreachable!("a field is not nested"),
-            Shape::Object { slot, members } => {
+            TreeValue::Field(_) => unreachable!("a field is not nested"),
+            TreeValue::Object { slot, members } => {
                 row = row.filter(|row| row.has(slot + shift));
                 for (column, member) in self.inner.iter_mut().zip(members) {
                     column.push(&member.shape, shift, row.as_deref_mut())?;
                 }
             }
-            Shape::Array { table, element } => {
+            TreeValue::Array { table, element } => {
                 if let Some(row) = &mut row {
                     row.entries(*table, shift)
                         .try_for_each(|shift| self.inner[0].push(element, shift, Some(row)))?;

@@ -14,13 +14,13 @@ use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
-use super::writer::{Problem, Writer};
+use super::writer::{WriteError, Writer};
 use crate::convert::row::Row;
-use crate::convert::shape::Member;
+use crate::convert::tree::Member;
 use crate::convert::{Schema, extra};
 use crate::error::{Error, Result, grouped};
 use crate::record::Sink;
-use column::Column;
+use column::ColumnBuilder;
 
 const ROW_GROUP_INPUT_BYTES: usize = 16 << 20;
 /// Rows go to the encoder this much input at a time, so that they are still in the cache.
@@ -32,20 +32,20 @@ const DICTIONARY_BYTES: usize = 16 << 10;
 const MAX_COLUMNS: usize = 5000;
 const COLUMN_MEMORY_BYTES: usize = 100 << 10;
 
-pub struct Parquet<'a> {
+pub struct ParquetWriter<'a> {
     schema: &'a Schema,
     members: Vec<Member>,
     arrow: SchemaRef,
     columns: usize,
     factory: ArrowRowGroupWriterFactory,
-    /// It writes into memory, which is emptied into the output after each row group.
+    /// The file's writer, whose memory is emptied into the output after each row group.
     file: Mutex<SerializedFileWriter<Vec<u8>>>,
 }
 
 #[derive(Default)]
 pub struct RowGroup {
-    columns: Vec<Column>,
-    /// What `columns` hold.
+    columns: Vec<ColumnBuilder>,
+    /// The rows in `columns`, and the bytes of input that they came from.
     rows: usize,
     input_bytes: usize,
     writers: Vec<ArrowColumnWriter>,
@@ -56,7 +56,7 @@ fn failed(error: ParquetError) -> Error {
     Error::system("cannot write Parquet", std::io::Error::other(error))
 }
 
-impl<'a> Parquet<'a> {
+impl<'a> ParquetWriter<'a> {
     pub fn new(schema: &'a Schema, lossless: bool) -> Result<Self> {
         let members = schema.members();
         let mut fields = column::fields(schema, &members);
@@ -91,7 +91,8 @@ impl<'a> Parquet<'a> {
             let leaves = compute_leaves(field, &column.take(field.data_type())?)?;
             leaves.iter().zip(&mut writers).try_for_each(|(leaf, writer)| writer.write(leaf))?;
         }
-        (group.rows, group.input_bytes) = (0, 0);
+        group.rows = 0;
+        group.input_bytes = 0;
         Ok(())
     }
 
@@ -100,11 +101,15 @@ impl<'a> Parquet<'a> {
     }
 }
 
-impl Writer for Parquet<'_> {
+impl Writer for ParquetWriter<'_> {
     type Piece = RowGroup;
 
-    fn batch_bytes(&self) -> (usize, usize) {
-        (ROW_GROUP_INPUT_BYTES, 3 * ROW_GROUP_INPUT_BYTES + self.columns * COLUMN_MEMORY_BYTES)
+    fn batch_bytes(&self) -> usize {
+        ROW_GROUP_INPUT_BYTES
+    }
+
+    fn thread_bytes(&self) -> usize {
+        3 * ROW_GROUP_INPUT_BYTES + self.columns * COLUMN_MEMORY_BYTES
     }
 
     fn begin(&self, _: &mut dyn Sink) -> Result<()> {
@@ -116,13 +121,17 @@ impl Writer for Parquet<'_> {
         mut row: Option<&mut Row>,
         extra: Option<&str>,
         group: &mut RowGroup,
-    ) -> Result<u64, Problem> {
+    ) -> Result<u64, WriteError> {
         if group.columns.is_empty() {
-            group.columns =
-                self.arrow.fields().iter().map(|field| Column::new(field.data_type())).collect();
+            group.columns = self
+                .arrow
+                .fields()
+                .iter()
+                .map(|field| ColumnBuilder::new(field.data_type()))
+                .collect();
         }
         for (column, member) in group.columns.iter_mut().zip(&self.members) {
-            column.push(&member.shape, 0, row.as_deref_mut()).map_err(Problem::Record)?;
+            column.push(&member.shape, 0, row.as_deref_mut()).map_err(WriteError::Record)?;
         }
         if let (Some(extra), Some(column)) = (extra, group.columns.last_mut()) {
             column.push_text(extra);
@@ -131,7 +140,7 @@ impl Writer for Parquet<'_> {
         group.input_bytes += row.map_or(0, |row| row.record.len()).max(self.schema.slots);
         group.rows += 1;
         if group.rows == CHUNK_ROWS || group.input_bytes > CHUNK_INPUT_BYTES {
-            self.encode_chunk(group).map_err(|error| Problem::Failed(failed(error)))?;
+            self.encode_chunk(group).map_err(|error| WriteError::Failed(failed(error)))?;
         }
         Ok(0)
     }

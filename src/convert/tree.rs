@@ -6,27 +6,29 @@ use super::Schema;
 use super::schema::{Cell, numbered};
 use crate::copybook::ItemId;
 
-/// Slots are those of the first occurrence. Walking into a table's entry adds a shift to them.
+/// A value in the tree. Its slots are those of the first occurrence; walking into a table's entry
+/// adds a shift to them.
 #[derive(Debug)]
-pub enum Shape {
+pub enum TreeValue {
     Field(Cell),
     Object {
         slot: usize,
         members: Vec<Member>,
     },
-    /// `table` is the first entry. The element may lie deeper, if the table is a FILLER.
+    /// An OCCURS table, whose first entry is `table`. The element may lie deeper, if the table is a FILLER.
     Array {
         table: Cell,
-        element: Box<Shape>,
+        element: Box<TreeValue>,
     },
 }
 
+/// A named value in an object.
 #[derive(Debug)]
 pub struct Member {
     pub name: String,
-    /// The item that is absent exactly when this member is.
+    /// The slot that is absent exactly when this member is.
     pub slot: Option<usize>,
-    pub shape: Shape,
+    pub shape: TreeValue,
     rank: usize,
 }
 
@@ -43,9 +45,9 @@ impl Schema {
     pub(super) fn records(&self) -> Vec<(usize, Vec<Member>)> {
         let top = &self.layout.top;
         let records = top.iter().filter(|&&id| {
-            top.len() > 1 && self.layout[id].is_record() && self.nodes[id].rank.is_some()
+            top.len() > 1 && self.layout[id].is_record() && self.facts[id].rank.is_some()
         });
-        records.map(|&id| (self.nodes[id].slot, self.members_of_record(id))).collect()
+        records.map(|&id| (self.facts[id].slot, self.members_of_record(id))).collect()
     }
 
     fn members_of_record(&self, id: ItemId) -> Vec<Member> {
@@ -54,13 +56,15 @@ impl Schema {
         if is_object { self.members_in(&item.children, None) } else { self.members_in(&[id], None) }
     }
 
-    /// `outer` is the slot of the FILLER group that holds `items`, if one does.
+    /// The members for `items`. `outer` is the slot of the FILLER group that holds them, if one does.
     fn members_in(&self, items: &[ItemId], outer: Option<usize>) -> Vec<Member> {
         let mut members: Vec<_> =
             items.iter().flat_map(|&id| self.members_for(id, outer)).collect();
         if outer.is_none() {
             let mut taken = HashMap::new();
-            members.iter_mut().for_each(|member| member.name = numbered(&member.name, &mut taken));
+            for member in &mut members {
+                member.name = numbered(&member.name, &mut taken);
+            }
         }
         members.sort_by_key(|member| member.rank);
         members
@@ -68,24 +72,26 @@ impl Schema {
 
     /// One member, or for a FILLER those of the named items in it.
     fn members_for(&self, id: ItemId, outer: Option<usize>) -> Vec<Member> {
-        let (item, node) = (&self.layout[id], &self.nodes[id]);
-        let (Some(rank), slot) = (node.rank, node.slot) else { return Vec::new() };
+        let item = &self.layout[id];
+        let facts = &self.facts[id];
+        let Some(rank) = facts.rank else { return Vec::new() };
+        let slot = facts.slot;
         let mut members = match &item.name {
             None => self.members_in(&item.children, Some(slot)),
             Some(name) => {
                 let shape = match self.members_in(&item.children, None) {
-                    _ if item.children.is_empty() => Shape::Field(Cell { item: id, slot }),
+                    _ if item.children.is_empty() => TreeValue::Field(Cell { item: id, slot }),
                     members if members.is_empty() => return Vec::new(),
-                    members => Shape::Object { slot, members },
+                    members => TreeValue::Object { slot, members },
                 };
                 vec![Member { name: name.clone(), slot: Some(slot), shape, rank }]
             }
         };
         if item.occurs.is_some() {
             // An empty table has no first entry, and is still a member.
-            let present_with = if node.is_branch { Some(slot) } else { outer };
+            let present_with = if facts.is_branch { Some(slot) } else { outer };
             let in_array = |member: Member| {
-                let shape = Shape::Array {
+                let shape = TreeValue::Array {
                     table: Cell { item: id, slot },
                     element: Box::new(member.shape),
                 };
