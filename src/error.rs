@@ -2,8 +2,8 @@
 
 use std::fmt;
 use std::io;
-use std::path::Path;
 
+pub(crate) use crate::common::{Hex, IoContext, counted, grouped, shortened, unhex};
 use crate::source::{Diagnostic, Diagnostics};
 
 /// A result whose error is [`Error`].
@@ -49,7 +49,8 @@ impl Error {
         }
     }
 
-    pub(crate) fn refused(reason: impl Into<String>, way_out: impl Into<Option<String>>) -> Self {
+    /// An [`Error::Refused`], for a caller's own part of a job.
+    pub fn refused(reason: impl Into<String>, way_out: impl Into<Option<String>>) -> Self {
         Self::Refused { reason: reason.into(), way_out: way_out.into() }
     }
 
@@ -63,20 +64,9 @@ impl Error {
         }
     }
 
-    pub(crate) fn system(action: impl Into<String>, cause: io::Error) -> Self {
+    /// An [`Error::System`], for a caller's own part of a job.
+    pub fn system(action: impl Into<String>, cause: io::Error) -> Self {
         Self::System { action: action.into(), cause }
-    }
-}
-
-/// Names the action and the path behind an I/O failure.
-pub(crate) trait IoContext<T> {
-    /// Reads as "cannot `verb` `path`".
-    fn or_cannot(self, verb: &str, path: &Path) -> Result<T>;
-}
-
-impl<T> IoContext<T> for io::Result<T> {
-    fn or_cannot(self, verb: &str, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::system(format!("cannot {verb} {}", path.display()), cause))
     }
 }
 
@@ -181,41 +171,4 @@ impl fmt::Display for HelpLine<'_> {
             None => Ok(()),
         }
     }
-}
-
-/// Bytes as upper-case hex, the way a mainframe dump shows them.
-pub(crate) struct Hex<'a>(pub &'a [u8]);
-
-impl fmt::Display for Hex<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02X}"))
-    }
-}
-
-/// The bytes that `text` spells in hex.
-pub(crate) fn unhex(text: &str) -> Option<Vec<u8>> {
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    let (pairs, odd) = text.as_bytes().as_chunks();
-    pairs
-        .iter()
-        .map(|&[high, low]| Some((digit(high)? << 4 | digit(low)?) as u8))
-        .collect::<Option<_>>()
-        .filter(|_| odd.is_empty())
-}
-
-/// A user's text, cut to a length that suits a message.
-pub(crate) fn shortened(text: &str) -> String {
-    text.char_indices()
-        .nth(60)
-        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
-}
-
-/// A count with its noun: "1 record", "2 records".
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
-}
-
-/// A count with a comma between thousands.
-pub(crate) fn grouped(count: u64) -> String {
-    indicatif::HumanCount(count).to_string()
 }

@@ -6,14 +6,15 @@ use std::path::Path;
 use crate::codec::{CodePage, Dialect};
 use crate::convert::diagnose::{self, Scope};
 use crate::convert::{Description, Schema, inspect};
-use crate::copybook::{Copybook, Options};
+use crate::copybook::{Copybook, CopybookOptions};
 use crate::record::{Batch, Deframer, Framer, Framing, InputFile, LengthWord, Part, Recfm};
 use crate::source::{self, SourceFile};
 
 /// Parses a copybook, and reads its own bytes with it. Errors must be displayable.
 pub fn copybook(input: &[u8]) {
     let source = SourceFile::new("fuzz.cpy", source::decode(input));
-    let parsed = Copybook::parse(Path::new("/nonexistent/fuzz.cpy"), source, &Options::default());
+    let parsed =
+        Copybook::parse(Path::new("/nonexistent/fuzz.cpy"), source, &CopybookOptions::default());
     match parsed.and_then(|copybook| Schema::new(copybook.layout, Dialect::default(), &[])) {
         Ok(schema) if schema.layout.len < 2000 => {
             assert!(

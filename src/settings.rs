@@ -1,10 +1,12 @@
 //! How a job may use the machine.
 
 use std::fmt;
+use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::error::{Error, Result};
 use crate::exit::Exits;
 use crate::merge::{Pass, Progress};
 use crate::parallel::watch::Watch;
@@ -12,14 +14,16 @@ use crate::record::Scratch;
 
 /// A pass never has more workers.
 const MAX_WATCHED: usize = 256;
+/// A range is held in memory, so a larger one would gain nothing.
+const MAX_RANGE_BYTES: usize = 1 << 30;
 
 /// How a job may use the machine. No setting changes a byte of any result.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Settings {
-    /// The most threads to use. The default is one for each processor.
+    /// The most threads to use. The default is one for each processor, and 0 counts as 1.
     pub threads: usize,
-    /// About how much input one key range covers. The default is 512 KiB.
+    /// About how much input one key range covers, up to 1 GiB. The default is 512 KiB.
     pub range_bytes: usize,
     /// The memory for sorting one feed, past which it spills to disk. The default is 256 MiB.
     pub sort_memory_bytes: usize,
@@ -27,29 +31,43 @@ pub struct Settings {
     pub progress: Option<Arc<Progress>>,
     /// The Rust exits that `keyroll.toml` may name.
     pub exits: Exits,
-    /// For a monitor that watches the next job.
-    pub(crate) watch: Option<Arc<Watch>>,
-    /// Once this is set, nothing is committed.
-    pub(crate) interrupted: Arc<AtomicBool>,
-    /// Takes the lines of a trace.
+    /// A flag for another thread or a signal handler to set. From then on, a job that has not
+    /// begun its commit ends with [`Error::System`], and leaves no output file. Clones of the
+    /// settings share the flag; clear it before the next job.
+    pub interrupted: Arc<AtomicBool>,
+    /// Called with the lines of a trace, as UTF-8, if a roll or a run asks for one.
     pub trace: Option<Arc<TraceWriter>>,
 }
 
-pub type TraceWriter = dyn Fn(&[u8]) + Send + Sync;
+type TraceWriter = dyn Fn(&[u8]) + Send + Sync;
 
 impl Settings {
-    /// The watch of a job that starts now.
-    pub(crate) fn watch(&self) -> Arc<Watch> {
-        self.watch.clone().unwrap_or_else(|| Watch::new(self.threads.min(MAX_WATCHED)))
+    /// The same settings, with each number within its bounds.
+    pub(crate) fn bounded(&self) -> Self {
+        Self {
+            threads: self.threads.max(1),
+            range_bytes: self.range_bytes.clamp(1, MAX_RANGE_BYTES),
+            ..self.clone()
+        }
     }
 
-    /// Makes a watch that a monitor can share with the next job.
-    pub(crate) fn share_watch(&mut self) -> Arc<Watch> {
-        Arc::clone(self.watch.insert(self.watch()))
+    /// The watch of a job that starts now: its monitor's, if it has one.
+    pub(crate) fn watch(&self) -> Arc<Watch> {
+        Watch::current().unwrap_or_else(|| Watch::new(self.threads.min(MAX_WATCHED)))
+    }
+
+    pub(crate) fn check_interruption(&self) -> Result<()> {
+        if self.interrupted.load(Ordering::SeqCst) {
+            let cause = io::Error::other("nothing is committed");
+            return Err(Error::system("interrupted by a signal", cause));
+        }
+        Ok(())
     }
 
     pub(crate) fn report(&self, done: u64, total: Option<u64>) {
-        self.progress.iter().for_each(|progress| progress(done, total));
+        if let Some(progress) = &self.progress {
+            progress(done, total);
+        }
     }
 
     pub(crate) fn pass(&self, scratch: Scratch, max_buffer_records: usize) -> Pass {
@@ -73,7 +91,6 @@ impl Default for Settings {
             sort_memory_bytes: 256 << 20,
             progress: None,
             exits: Exits::default(),
-            watch: None,
             interrupted: Arc::default(),
             trace: None,
         }

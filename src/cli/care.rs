@@ -2,17 +2,20 @@
 
 use std::path::Path;
 
+use super::args;
+use super::console::{Done, after_commit, json, print, tell};
 use super::render::{command_for, quoted};
 use super::supervise::{catch_signals, watched};
-use super::{Done, after_commit, args, json, print, tell};
-use crate::error::{Result, counted, grouped};
-use crate::repository::{LogEntry, Migrate, Migrated, Repository, Rollback, RolledBack, Verified};
-use crate::settings::Settings;
-use crate::store::Action;
+use crate::common::{counted, grouped};
+use crate::scenario::{self, Test};
+use crate::{
+    LogEntry, Migrate, Migrated, Operation, Result, Rollback, RolledBack, Settings, StoreReader,
+    Verified,
+};
 
 pub fn verify(folder: &Path, settings: Settings) -> Result<Done> {
-    let Verified { generation, manifests, partitions, records, mut damage } =
-        Repository::open_store(folder, settings)?.verify()?;
+    let Verified { generation, manifests, partitions, records, mut damage, .. } =
+        StoreReader::open(folder, settings)?.verify()?;
     if let Some(last) = damage.pop() {
         damage.iter().for_each(|error| tell(&format!("error: {error}")));
         return Err(last);
@@ -26,7 +29,7 @@ pub fn verify(folder: &Path, settings: Settings) -> Result<Done> {
 }
 
 pub fn log(folder: &Path, args: &args::Json, settings: Settings) -> Result<Done> {
-    let entries = Repository::open_store(folder, settings)?.log()?;
+    let entries = StoreReader::open(folder, settings)?.log()?;
     print(&if args.json {
         json(&entries)
     } else {
@@ -35,22 +38,22 @@ pub fn log(folder: &Path, args: &args::Json, settings: Settings) -> Result<Done>
 }
 
 fn log_entry(entry: &LogEntry) -> String {
-    let LogEntry { generation, time, action, stored_records, report, .. } = entry;
-    let what = match (action, report) {
+    let LogEntry { generation, time, operation, stored_records, report, .. } = entry;
+    let what = match (operation, report) {
         (_, Some(report)) if report.supplement > 0 => {
             format!("supplement {} of {}", report.supplement, report.date)
         }
         (_, Some(report)) => format!("roll of {}", report.date),
-        (Action::Load { entity, tier, file, records }, _) => {
+        (Operation::Load { entity, tier, file, records, .. }, _) => {
             format!(
                 "load of {entity} into {tier}, {} from {}",
                 counted(*records, "record"),
                 file.escape_debug()
             )
         }
-        (Action::Rollback { before, .. }, _) => format!("rollback to before {before}"),
-        (Action::Migrate { entities }, _) => format!("migration of {}", entities.join(", ")),
-        (Action::Init | Action::Roll, None) => "init".to_owned(),
+        (Operation::Rollback { before, .. }, _) => format!("rollback to before {before}"),
+        (Operation::Migrate { entities, .. }, _) => format!("migration of {}", entities.join(", ")),
+        _ => "init".to_owned(),
     };
     let undo = if entry.can_be_undone { "; it can be undone" } else { "" };
     let mut text = format!(
@@ -89,8 +92,10 @@ fn log_entry(entry: &LogEntry) -> String {
 }
 
 pub fn rollback(folder: &Path, args: &args::Rollback, settings: Settings) -> Result<Done> {
-    let request = Rollback { before: args.before, dry_run: args.dry_run };
-    let RolledBack { before, generation, undone, repeated, needs_migration, aftermath } =
+    let mut request = Rollback::new();
+    request.before = args.before;
+    request.dry_run = args.dry_run;
+    let RolledBack { before, generation, undone, repeated, needs_migration, aftermath, .. } =
         watched(folder, settings, |repository| repository.rollback(&request))?;
     if repeated {
         tell("note: this rollback had been committed already, so nothing more was undone");
@@ -119,9 +124,11 @@ pub fn rollback(folder: &Path, args: &args::Rollback, settings: Settings) -> Res
 }
 
 pub fn migrate(folder: &Path, args: args::Migrate, settings: Settings) -> Result<Done> {
-    let args::Migrate { dry_run, allow_loss, renames } = args;
-    let request = Migrate { dry_run, allow_loss, renames };
-    let Migrated { generation, changes, aftermath } =
+    let mut request = Migrate::new();
+    request.dry_run = args.dry_run;
+    request.allow_loss = args.allow_loss;
+    request.renames = args.renames;
+    let Migrated { generation, changes, aftermath, .. } =
         watched(folder, settings, |repository| repository.migrate(&request))?;
     let mut text = String::new();
     for change in &changes {
@@ -141,13 +148,16 @@ pub fn migrate(folder: &Path, args: args::Migrate, settings: Settings) -> Result
         }
         None => "A dry run, so nothing is stored.\n".to_owned(),
     };
-    if dry_run { print(&text) } else { Ok(after_commit([aftermath, print(&text).err()])) }
+    if request.dry_run { print(&text) } else { Ok(after_commit([aftermath, print(&text).err()])) }
 }
 
-pub fn test(folder: &Path, args: &args::Test, settings: &Settings) -> Result<Done> {
-    catch_signals(settings);
-    let (results, mut text) =
-        (crate::scenario::test(folder, &args.scenarios, args.update, settings)?, String::new());
+pub fn test(folder: &Path, args: args::Test, settings: Settings) -> Result<Done> {
+    catch_signals(&settings);
+    let mut request = Test::new();
+    request.scenarios = args.scenarios;
+    request.update = args.update;
+    let results = scenario::test(folder, &request, settings)?;
+    let mut text = String::new();
     for tested in &results {
         let verdict = match (tested.differences.is_empty(), args.update) {
             (true, _) => "ok",
@@ -155,9 +165,9 @@ pub fn test(folder: &Path, args: &args::Test, settings: &Settings) -> Result<Don
             (false, false) => "DIFFERS",
         };
         text += &format!("{}: {verdict}\n", tested.scenario.escape_debug());
-        text.extend(
-            tested.differences.iter().map(|(path, how)| format!("{}\n{how}", path.escape_debug())),
-        );
+        for difference in &tested.differences {
+            text += &format!("{}\n{}", difference.path.escape_debug(), difference.explanation);
+        }
         if args.update {
             text.extend(tested.failing_steps.iter().map(|step| {
                 format!("  the step {step} ends in an error, which its snapshot now expects\n")

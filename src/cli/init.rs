@@ -2,13 +2,10 @@
 
 use std::path::Path;
 
+use super::args::{self, Choice};
+use super::console::{Done, after_commit, print};
 use super::render::{command_for, quoted};
-use super::{Done, after_commit, args, print};
-use crate::error::Result;
-use crate::merge::Kind;
-use crate::record::Recfm;
-use crate::repository::{NewEntity, Repository};
-use crate::settings::Settings;
+use crate::{EntityKind, NewEntity, Recfm, Repository, Result, Settings};
 
 pub fn init(folder: &Path, args: args::Init, settings: Settings) -> Result<Done> {
     let [definition, store] = ["keyroll.toml", "data"].map(|name| folder.join(name));
@@ -16,7 +13,7 @@ pub fn init(folder: &Path, args: args::Init, settings: Settings) -> Result<Done>
     let (before, after) = match args.entity() {
         Some(entity) => {
             let verb = if entity.add_to(folder)? { "now defines" } else { "already defines" };
-            let (name, kind) = (&entity.name, entity.kind);
+            let NewEntity { name, kind, .. } = &entity;
             (
                 format!("{definition} {verb} the {kind} entity `{name}`.\n{}", meaning(&entity)),
                 next_steps(folder, &entity),
@@ -28,29 +25,33 @@ pub fn init(folder: &Path, args: args::Init, settings: Settings) -> Result<Done>
         ),
         None => Default::default(),
     };
-    let created = match Repository::open(folder, settings)?.init()? {
-        true => format!("Created an empty store in {store}.\n"),
-        false => format!("{store} is a store already, and is left as it is.\n"),
+    let created = if Repository::open(folder, settings)?.init()? {
+        format!("Created an empty store in {store}.\n")
+    } else {
+        format!("{store} is a store already, and is left as it is.\n")
     };
     Ok(after_commit([print(&[before, created, after].concat()).err()]))
 }
 
-/// What is hard to change once there are records, and easy to overlook.
+/// The choices that are hard to change once there are records, and easy to overlook.
 fn meaning(entity: &NewEntity) -> String {
     let kept = match entity.kind {
-        Kind::Snapshot => "Every version of a key is kept.",
-        Kind::Current => "Only a key's newest record is kept; --effective would keep its history.",
-        Kind::Event | Kind::Virtual => return "  Every record is kept.\n".into(),
+        EntityKind::Snapshot => "Every version of a key is kept.",
+        EntityKind::Current => {
+            "Only a key's newest record is kept; --effective would keep its history."
+        }
+        _ => return "  Every record is kept.\n".into(),
     };
-    let missing = if entity.is_full { "is deleted" } else { "stays; --full would delete it" };
+    let missing = if entity.full { "is deleted" } else { "stays; --full would delete it" };
     format!("  {kept}\n  A key that a feed lacks {missing}.\n")
 }
 
 fn next_steps(folder: &Path, entity: &NewEntity) -> String {
-    let (keyroll, name) = (command_for(folder), quoted(&entity.name));
-    let recfm = match entity.recfm {
-        Recfm::F => String::new(),
-        other => format!(" --recfm {other:?}").to_lowercase(),
+    let keyroll = command_for(folder);
+    let name = quoted(&entity.name);
+    let recfm = match entity.recfm.spelling() {
+        Some(word) if entity.recfm != Recfm::F => format!(" --recfm {}", word.get_name()),
+        _ => String::new(),
     };
     format!(
         "\nNext, adopt the file that you have, and roll a day's feed into it:\n\n  \

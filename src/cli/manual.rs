@@ -5,8 +5,9 @@ use std::fs;
 use clap::{Command, CommandFactory};
 
 use super::args::{self, Cli};
-use super::{Done, print};
-use crate::error::{IoContext, Result};
+use super::console::{Done, print};
+use crate::Result;
+use crate::common::IoContext;
 
 pub fn completions(args: &args::Completions) -> Result<Done> {
     let mut script = Vec::new();

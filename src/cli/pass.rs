@@ -2,22 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use jiff::civil::Date;
-
+use super::args::{self, ReportFlags};
+use super::console::{Done, STANDARD, after_commit, is_closed_pipe, json, print, tell_notes};
 use super::report::{Pass, page, text};
 use super::supervise::Supervisor;
-use super::{Done, after_commit, args, is_closed_pipe, json, print, tell_notes};
-use crate::error::{Error, Result};
-use crate::record::{Output, ending, is_standard_input};
-use crate::repository::{Ran, Repository, Roll, Rolled, Run};
-use crate::settings::Settings;
-use crate::update::Report;
+use crate::{
+    Date, Error, Opened, OutputFile, Ran, Report, Repository, Result, Roll, Rolled, Run, Settings,
+};
 
 /// The `--report` file. It is opened first, so that a bad path stops a roll and does not follow
 /// its commit.
 pub struct ReportFile<'a> {
     repository: &'a Repository,
-    output: Option<Output>,
+    output: Option<OutputFile>,
     is_html: bool,
     replaces_text: bool,
 }
@@ -26,9 +23,9 @@ impl<'a> ReportFile<'a> {
     fn open(repository: &'a Repository, path: Option<&Path>, inputs: &[&Path]) -> Result<Self> {
         Ok(Self {
             repository,
-            output: path.map(|path| repository.output(Some(path), inputs)).transpose()?,
+            output: path.map(|path| repository.create_output(path, inputs)).transpose()?,
             is_html: path.is_some_and(is_html),
-            replaces_text: path.is_some_and(is_standard_input),
+            replaces_text: path.is_some_and(|path| path == STANDARD),
         })
     }
 
@@ -36,13 +33,14 @@ impl<'a> ReportFile<'a> {
     fn finish(self, report: &Report, pass: Pass) -> [Option<Error>; 2] {
         let contents =
             || if self.is_html { page(self.repository, report, pass) } else { json(report) };
-        let written = self.output.and_then(|file| file.finish_with(&contents()).err());
+        let written = self.output.and_then(|file| file.finish_with(contents()).err());
         [written, (!self.replaces_text).then(|| print(&text(report, pass)).err()).flatten()]
     }
 }
 
 fn is_html(path: &Path) -> bool {
-    matches!(&*ending(path), "html" | "htm")
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    [".html", ".htm"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
 }
 
 fn first_error(failures: [Option<Error>; 2]) -> Result<Done> {
@@ -58,38 +56,40 @@ pub struct Supervised<'a> {
     pub folder: &'a Path,
     pub settings: Settings,
     pub inputs: Vec<&'a Path>,
-    pub report: Option<PathBuf>,
-    pub log: Option<PathBuf>,
+    pub reporting: ReportFlags,
 }
 
 impl Supervised<'_> {
     /// Opens the repository, and has `work` make the pass and print its report. `date` is that of a
     /// roll that stores.
     pub fn run(
-        mut self,
+        self,
         date: Option<Date>,
         work: impl FnOnce(&Repository, ReportFile) -> Result<(Report, Done)>,
     ) -> Result<Done> {
-        let (supervisor, watch) = (Supervisor::new(self.folder, date), self.settings.share_watch());
-        let opened = Repository::open(self.folder, self.settings);
+        let Opened { repository: opened, notify, .. } =
+            Repository::open_with_notify(self.folder, self.settings);
+        let supervisor = Supervisor::new(self.folder, date, notify);
         let create = |path: &Path, others: &[&Path]| match &opened {
-            Ok(repository) => repository.output(Some(path), others),
-            Err(_) => Output::create(Some(path), others),
+            Ok(repository) => repository.create_output(path, others),
+            Err(_) => OutputFile::create(path, others),
         };
-        let inputs: Vec<_> = self.inputs.iter().copied().chain(self.log.as_deref()).collect();
+        let ReportFlags { report: report_path, log } = &self.reporting;
+        let inputs: Vec<_> = self.inputs.iter().copied().chain(log.as_deref()).collect();
         let start = || {
-            if let Some(log) = &self.log {
+            if let Some(log) = log {
                 // It is added to, but must be no file that an output could not replace.
-                create(log, &self.inputs).and_then(|_| supervisor.start_log(log))?;
+                create(log, &self.inputs)?;
+                supervisor.start_log(log)?;
             }
-            let page = self.report.as_deref().filter(|path| is_html(path));
-            page.map_or(Ok(()), |path| {
-                create(path, &inputs).map(|page| supervisor.keep_for_failure(page))
-            })
+            if let Some(path) = report_path.as_deref().filter(|path| is_html(path)) {
+                supervisor.keep_for_failure(create(path, &inputs)?);
+            }
+            Ok(())
         };
         let ended = start().and(opened).and_then(|repository| {
-            let report_file = ReportFile::open(&repository, self.report.as_deref(), &inputs)?;
-            supervisor.watch(&repository, &watch, || work(&repository, report_file))
+            let report_file = ReportFile::open(&repository, report_path.as_deref(), &inputs)?;
+            supervisor.watch(&repository, || work(&repository, report_file))
         });
         let (report, done) =
             ended.inspect_err(|error| _ = supervisor.end(error.exit_code(), Err(error)))?;
@@ -98,28 +98,20 @@ impl Supervised<'_> {
     }
 }
 
-/// With the paths of `--report` and `--log`.
-pub fn request(args: args::Roll) -> (Roll, Option<PathBuf>, Option<PathBuf>) {
-    let args::Roll { date, into, dry_run, supplement, again, allow_deletes, pass } = args;
-    let args::PassFlags { feeds, sort_feeds, views, parameters, trace, told, read } = pass;
-    (
-        Roll {
-            date,
-            feeds,
-            into,
-            sort_feeds,
-            dry_run,
-            supplement,
-            again,
-            allow_deletes,
-            views,
-            parameters,
-            trace,
-            encode: read.options(),
-        },
-        told.report,
-        told.log,
-    )
+pub fn request(args: args::Roll) -> (Roll, ReportFlags) {
+    let mut roll = Roll::new(args.date);
+    roll.into = args.into;
+    roll.dry_run = args.dry_run;
+    roll.supplement = args.supplement;
+    roll.again = args.again;
+    roll.allow_deletes = args.allow_deletes;
+    roll.feeds = args.pass.feeds;
+    roll.sort_feeds = args.pass.sort_feeds;
+    roll.views = args.pass.views;
+    roll.parameters = args.pass.parameters;
+    roll.trace = args.pass.trace;
+    roll.encode = args.pass.read.options();
+    (roll, args.pass.reporting)
 }
 
 pub fn paths(feeds: &[(String, PathBuf)]) -> Vec<&Path> {
@@ -127,8 +119,8 @@ pub fn paths(feeds: &[(String, PathBuf)]) -> Vec<&Path> {
 }
 
 pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done> {
-    let (request, report, log) = request(args);
-    let supervised = Supervised { folder, settings, inputs: paths(&request.feeds), report, log };
+    let (request, reporting) = request(args);
+    let supervised = Supervised { folder, settings, inputs: paths(&request.feeds), reporting };
     supervised.run((!request.dry_run).then_some(request.date), |repository, report_file| {
         let rolled = repository.roll(&request)?;
         if rolled.repeated {
@@ -167,19 +159,18 @@ fn notes_on_repeat(request: &Roll, report: &Report) -> Vec<String> {
 }
 
 pub fn run(folder: &Path, args: args::Run, settings: Settings) -> Result<Done> {
-    let args::Run { date, out, pass } = args;
-    let args::PassFlags { feeds, sort_feeds, views, parameters, trace, told, read } = pass;
-    let request =
-        Run { out, date, views, feeds, parameters, sort_feeds, trace, encode: read.options() };
-    let supervised = Supervised {
-        folder,
-        settings,
-        inputs: paths(&request.feeds),
-        report: told.report,
-        log: told.log,
-    };
+    let mut request = Run::new(args.out);
+    request.date = args.date;
+    request.feeds = args.pass.feeds;
+    request.sort_feeds = args.pass.sort_feeds;
+    request.views = args.pass.views;
+    request.parameters = args.pass.parameters;
+    request.trace = args.pass.trace;
+    request.encode = args.pass.read.options();
+    let reporting = args.pass.reporting;
+    let supervised = Supervised { folder, settings, inputs: paths(&request.feeds), reporting };
     supervised.run(None, |repository, report_file| {
-        let Ran { report, notes } = repository.run(&request)?;
+        let Ran { report, notes, .. } = repository.run(&request)?;
         tell_notes(&notes);
         first_error(report_file.finish(&report, Pass::Run)).map(|done| (report, done))
     })

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::merge::Progress;
-use crate::settings::TraceWriter;
+use crate::Settings;
 
-/// Wipes itself off the terminal when a pass ends, and when it is dropped.
+/// A bar that wipes itself off the terminal when a pass ends, and when it is dropped.
 pub struct Bar(ProgressBar);
 
 impl Bar {
@@ -16,15 +15,13 @@ impl Bar {
         Self(ProgressBar::no_length())
     }
 
-    /// Writes to standard error, above the bar.
-    pub fn writer(&self) -> Arc<TraceWriter> {
+    /// Has jobs report their progress to the bar, and write their traces above it.
+    pub fn attach(&self, settings: &mut Settings) {
         let bar = self.0.clone();
-        Arc::new(move |bytes| drop(bar.suspend(|| std::io::stderr().write_all(bytes))))
-    }
-
-    pub fn callback(&self) -> Arc<Progress> {
+        settings.trace =
+            Some(Arc::new(move |bytes| drop(bar.suspend(|| std::io::stderr().write_all(bytes)))));
         let bar = self.0.clone();
-        Arc::new(move |done, total| {
+        settings.progress = Some(Arc::new(move |done, total| {
             if total.is_some_and(|total| done >= total) {
                 return bar.finish_and_clear();
             }
@@ -42,7 +39,7 @@ impl Bar {
                 state.set_len(total.unwrap_or(done));
                 state.set_pos(done);
             });
-        })
+        }));
     }
 }
 

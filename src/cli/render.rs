@@ -5,10 +5,9 @@ use std::path::Path;
 
 use super::report::{TIER_HEADINGS, moves};
 use super::table::table;
+use crate::common::{counted, grouped};
 use crate::demo::Demo;
-use crate::error::{counted, grouped};
-use crate::repository::{Running, Status};
-use crate::update::Counts;
+use crate::{Counts, PassProgress, Running, Status};
 
 pub fn status(status: &Status) -> String {
     let when = match (status.last_roll, status.date) {
@@ -26,7 +25,8 @@ pub fn status(status: &Status) -> String {
     });
     let headings = [&["entity", "kind"], &TIER_HEADINGS[..], &[">records", ">bytes"]].concat();
     let running = status.running.iter().map(|running| {
-        let Running { date, process, seconds, phase, done_bytes, total_bytes } = running;
+        let Running { date, process, seconds, progress, .. } = running;
+        let PassProgress { phase, done_bytes, total_bytes, .. } = progress;
         let total = total_bytes.map(|total| format!(" of {}", grouped(total))).unwrap_or_default();
         let read = format!("{}{total} bytes read", grouped(*done_bytes));
         format!("Rolling {date} for {seconds} s, as process {process}: phase {phase}, {read}\n")
@@ -76,10 +76,10 @@ pub fn demo(demo: &Demo, folder: &Path) -> String {
 
 /// How a command on the repository in `folder` starts.
 pub fn command_for(folder: &Path) -> String {
-    match folder == "." {
-        true => "keyroll".into(),
-        false => format!("keyroll -C {}", quoted(&folder.to_string_lossy())),
+    if folder == "." {
+        return "keyroll".into();
     }
+    format!("keyroll -C {}", quoted(&folder.to_string_lossy()))
 }
 
 /// `word` as a shell takes it literally.

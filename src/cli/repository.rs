@@ -2,17 +2,13 @@
 
 use std::path::Path;
 
-use super::explain::explain;
-use super::files::Decoding;
+use super::console::{Done, after_commit, json, print, standard_output, tell, tell_notes};
+use super::files::tell_decoded;
 use super::supervise::watched;
 use super::table::table;
-use super::{Done, after_commit, args, json, print, render, tell, tell_notes};
-use crate::convert::{Description, Format, Schema, inspect};
-use crate::error::{Error, Result, counted};
-use crate::files::Reframer;
-use crate::record::{Output, Recfm};
-use crate::repository::{Export, Load, Repository};
-use crate::settings::Settings;
+use super::{args, render};
+use crate::common::{Hex, counted};
+use crate::{Export, Field, FieldValue, Load, Outline, Repository, Result, Settings, StoredRecord};
 
 pub fn demo(args: &args::Demo, settings: Settings) -> Result<Done> {
     print(&render::demo(&crate::demo::build(&args.folder, settings)?, &args.folder))
@@ -22,10 +18,11 @@ pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Do
     let repository = Repository::open(folder, settings)?;
     let verdict =
         if repository.check()? { "and matches the store" } else { "and there is no store yet" };
-    let (entities, views) =
-        (&repository.definition.entities, repository.definition.views.views.len());
-    let plan = repository.plan_views(&args.views)?;
-    let explained = if args.explain { explain(&repository, &plan) } else { String::new() };
+    let Outline { entities, views, .. } = repository.outline();
+    let views = views.len();
+    // A pass that cannot be planned is a mistake, whether or not its explanation is wanted.
+    let explanation = repository.explain(&args.views)?;
+    let explained = if args.explain { explanation + "\n" } else { String::new() };
     let with_views = if views > 0 {
         format!(", with its {}", counted(views as u64, "view"))
     } else {
@@ -35,12 +32,11 @@ pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Do
         return print("The definition is sound, but has no entities yet.\n");
     }
     let rows = entities.iter().map(|entity| {
-        let key: Vec<_> = entity.rules.key.fields.iter().map(|field| &*field.name).collect();
         vec![
             entity.name.clone(),
-            entity.rules.kind.to_string(),
-            entity.rules.record_len.to_string(),
-            key.join(", "),
+            entity.kind.to_string(),
+            entity.record_length.to_string(),
+            entity.key.join(", "),
         ]
     });
     print(&format!(
@@ -50,104 +46,72 @@ pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Do
 }
 
 pub fn load(folder: &Path, args: args::Load, settings: Settings) -> Result<Done> {
-    let args::Load { entity, file, tier, date, recfm, read } = args;
-    let request = Load { entity, file, tier, date, recfm, encode: read.options() };
+    let mut request = Load::new(args.entity, args.file, args.tier);
+    request.date = args.date;
+    request.recfm = args.recfm;
+    request.encode = args.read.options();
     let loaded = watched(folder, settings, |repository| repository.load(&request))?;
     tell_notes(&loaded.notes);
     if loaded.repeated {
         tell("note: this file has been loaded before, so nothing was done");
     }
     let text = format!(
-        "Loaded {} into the {tier} tier of {}.\n",
+        "Loaded {} into the {} tier of {}.\n",
         counted(loaded.records, "record"),
+        request.tier,
         request.entity
     );
     Ok(after_commit([loaded.aftermath, print(&text).err()]))
 }
 
 pub fn export(folder: &Path, args: args::Export, settings: Settings) -> Result<Done> {
-    let repository = Repository::open(folder, settings)?;
-    let mut description =
-        repository.definition.stored_entity(&args.entity)?.description(args.recfm);
-    args.write.apply(&mut description.framing);
-    let request = Export { entity: args.entity, tier: args.tier, as_of: args.as_of };
-    let path = args.output.path.as_deref();
-    let format = args.format.or(path.and_then(Format::of)).unwrap_or(Format::Raw);
-    if format != Format::Raw {
-        if args.recfm != Recfm::F {
-            return Err(Error::refused(
-                "--recfm frames raw records, and this export is not raw",
-                None,
-            ));
-        }
-        let Schema { layout, dialect, .. } = description.schema;
-        description.schema = Schema::new(layout, dialect, &args.when)?;
-        let mut decoding = Decoding::new(&args.decode, format, path, &mut description, |path| {
-            repository.output(path, &[])
-        })?;
-        let tally = repository.export_decoded(
-            &request,
-            &description,
-            &decoding.options,
-            &mut decoding.output,
-            decoding.rejects.as_mut(),
-        )?;
-        return decoding.finish(&tally);
-    }
-    if args.decode.need_open_format() || !args.when.is_empty() {
-        return Err(Error::refused(
-            "a raw export has every byte of every record",
-            "pass --format csv, jsonl or parquet".to_owned(),
-        ));
-    }
-    let output = repository.output(path, &[])?;
-    export_raw(
-        &repository,
-        &request,
-        &description,
-        if description.framing.is_readable() { output } else { output.for_binary()? },
-    )
-}
-
-fn export_raw(
-    repository: &Repository,
-    request: &Export,
-    description: &Description,
-    mut output: Output,
-) -> Result<Done> {
-    let mut reframer = Reframer::new(description, &request.entity);
-    repository.export_with(request, |records| reframer.write(records, &mut output))?;
-    reframer.finish(&mut output).and_then(|()| output.finish()).map(|()| Done::Cleanly)
+    let mut request = Export::new(args.entity);
+    request.tier = args.tier;
+    request.as_of = args.as_of;
+    request.format = args.format;
+    request.recfm = args.recfm;
+    request.blksize = args.write.blksize;
+    request.line_end = args.write.line_end;
+    request.when = args.when;
+    request.decode = args.decode.options();
+    let decoded = Repository::open(folder, settings)?.export_file(&request, args.output.path())?;
+    Ok(tell_decoded(&decoded, request.decode.on_invalid))
 }
 
 pub fn get(folder: &Path, args: &args::Get, settings: Settings) -> Result<Done> {
-    let mut output = Output::standard()?;
-    let mut shown = 0;
-    Repository::open(folder, settings)?.get(&args.values, |entity, tier, record| {
-        let key = &entity.rules.key;
-        let fields =
-            inspect(&entity.shape.schema, record).into_iter().filter(|field| !field.is_filler);
-        let fields: Vec<_> = fields.map(|field| (field.name.clone(), field.shown())).collect();
-        let width = fields.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
-        let mut text = format!(
-            "{}{} in {tier}: {}\n",
-            if shown == 0 { "" } else { "\n" },
-            entity.name,
-            key.show(record, true)
-        );
-        text.extend(
-            fields.iter().map(|(name, value)| {
-                format!("  {name:width$}  {value}").trim_end().to_owned() + "\n"
-            }),
-        );
-        shown += 1;
-        output.write(text.as_bytes())
-    })?;
+    let mut output = standard_output()?;
+    let found = Repository::open(folder, settings)?.get(&args.values)?;
+    for (at, stored) in found.iter().enumerate() {
+        output.write(if at == 0 { "" } else { "\n" })?;
+        output.write(stored_record(stored))?;
+    }
     output.finish()?;
-    if shown == 0 {
+    if found.is_empty() {
         tell("note: no records have this key");
     }
     Ok(Done::Cleanly)
+}
+
+fn stored_record(stored: &StoredRecord) -> String {
+    let mut fields = stored.record.fields();
+    fields.retain(|field| !field.is_filler);
+    let width = fields.iter().map(|field| field.name.chars().count()).max().unwrap_or(0);
+    let mut text = format!("{} in {}: {}\n", stored.entity, stored.tier, stored.key);
+    for field in &fields {
+        text += format!("  {:width$}  {}", field.name, plain_value(field)).trim_end();
+        text.push('\n');
+    }
+    text
+}
+
+/// A field's value without quotes, or its bytes in hex where it has none or would not print.
+fn plain_value(field: &Field) -> String {
+    match &field.value {
+        FieldValue::Text(text) if !text.contains(char::is_control) => text.clone(),
+        FieldValue::Text(_) | FieldValue::Invalid => format!("X'{}'", Hex(field.bytes)),
+        FieldValue::Blank => String::new(),
+        number => number.to_string(),
+    }
 }
 
 pub fn status(folder: &Path, args: &args::Json, settings: Settings) -> Result<Done> {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 pub struct Table {
-    /// Each with whether its column is flush right.
+    /// Each heading, and whether its column is flush right.
     pub headings: Vec<(&'static str, bool)>,
     pub rows: Vec<Vec<String>>,
 }

@@ -5,10 +5,14 @@ use std::str::FromStr;
 
 use super::digits::{POWERS, to_sixteen};
 
-/// A number: `units` times ten to the power of minus `scale`.
+/// An exact decimal number: `units` times ten to the power of minus `scale`.
+///
+/// It is displayed with exactly `scale` decimals. Two are equal only if their scales are too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Decimal {
+    /// The digits, as a whole number.
     pub units: i128,
+    /// How many of them come after the point.
     pub scale: i32,
 }
 
@@ -29,7 +33,7 @@ impl Decimal {
 
     /// Appends every digit, with exactly `scale` decimals.
     #[inline(always)]
-    pub fn append(self, out: &mut Vec<u8>) {
+    pub(crate) fn append(self, out: &mut Vec<u8>) {
         let start = out.len();
         let units = self.units.try_into().unwrap_or(i64::MAX);
         out.extend_from_slice(&[0; SPELLING_BYTES]);

@@ -25,6 +25,6 @@ pub use decimal::{Decimal, SPELLING_BYTES};
 pub use digits::load as load_word;
 pub use exact::{Exact, Rounding, Wide};
 pub use field::{Dialect, Floats, Value};
-pub use notation::{Notation, Separator};
+pub use notation::{DecimalMark, Notation};
 pub use numeral::Numeral;
 pub use short::Short;

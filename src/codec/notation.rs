@@ -6,15 +6,16 @@ use super::Decimal;
 use crate::error::shortened;
 
 /// The mark before the decimals.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Separator {
-    /// 1,234.50
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DecimalMark {
+    /// As in `1,234.50`.
     Point,
-    /// 1.234,50
+    /// As in `1.234,50`.
     Comma,
 }
 
-impl Separator {
+impl DecimalMark {
     fn of(mark: char) -> Self {
         if mark == '.' { Self::Point } else { Self::Comma }
     }
@@ -28,7 +29,7 @@ impl Separator {
     }
 
     /// The separator that `text` must be using, if it could not be the other.
-    pub fn shown_by(text: &str) -> Option<Self> {
+    pub(crate) fn shown_by(text: &str) -> Option<Self> {
         let text = text.trim_matches(|c: char| !c.is_ascii_digit() && c != '.' && c != ',');
         let (whole, last) = text.rsplit_once(['.', ','])?;
         let mark = Self::of(text[whole.len()..].chars().next()?);
@@ -49,7 +50,7 @@ impl Separator {
 pub enum Notation {
     /// JSON's notation: a point, no grouping, and any exponent.
     Plain,
-    Known(Separator),
+    Known(DecimalMark),
     /// A CSV file whose first rows did not tell. Its delimiter is a hint, if it can be trusted.
     Unknown {
         delimiter: Option<u8>,
@@ -63,8 +64,8 @@ impl Notation {
     #[inline(always)]
     pub fn decimal(self, text: &str, scale: i32) -> Result<Decimal, String> {
         let is_certain = |plain: &Decimal| match self {
-            Self::Plain | Self::Known(Separator::Point) => true,
-            Self::Known(Separator::Comma) => plain.scale == 0,
+            Self::Plain | Self::Known(DecimalMark::Point) => true,
+            Self::Known(DecimalMark::Comma) => plain.scale == 0,
             // Only before three digits could a point be grouping thousands.
             Self::Unknown { .. } => plain.scale != 3,
         };
@@ -133,7 +134,7 @@ impl Notation {
         let all_digits =
             groups.iter().chain([&decimals]).all(|part| part.bytes().all(|b| b.is_ascii_digit()));
         if !grouped_well || !all_digits {
-            let other_way = Separator::shown_by(body) == Some(separator.other())
+            let other_way = DecimalMark::shown_by(body) == Some(separator.other())
                 && Self::Known(separator.other()).plain(text, scale).is_ok();
             let hint =
                 format!(" where `{}` comes before the decimals; see --decimal", separator.mark());
@@ -148,21 +149,21 @@ impl Notation {
     }
 
     /// The decimal separator of `text`; `None` if it could be read either way.
-    fn separator(self, text: &str, scale: i32) -> Option<Separator> {
+    fn separator(self, text: &str, scale: i32) -> Option<DecimalMark> {
         let delimiter = match self {
-            Self::Plain => return Some(Separator::Point),
+            Self::Plain => return Some(DecimalMark::Point),
             Self::Known(separator) => return Some(separator),
             Self::Unknown { delimiter } => delimiter,
         };
         let Some(mark) = text.chars().find(|c| matches!(c, '.' | ',')) else {
-            return Some(Separator::Point);
+            return Some(DecimalMark::Point);
         };
         // It has one mark before three digits. The delimiter and the field's decimals may settle it.
-        Separator::shown_by(text).or(match (delimiter.unwrap_or(0), mark, scale >= 3) {
+        DecimalMark::shown_by(text).or(match (delimiter.unwrap_or(0), mark, scale >= 3) {
             (b',', '.', _) | (b',', ',', false) | (b'\t' | b'|', '.', true) => {
-                Some(Separator::Point)
+                Some(DecimalMark::Point)
             }
-            (b';', ',', true) => Some(Separator::Comma),
+            (b';', ',', true) => Some(DecimalMark::Comma),
             _ => None,
         })
     }
@@ -238,7 +239,7 @@ mod tests {
         assert_eq!(thousandths(COMMAS, "1.234", 2), Ok(1234));
         assert_eq!(thousandths(COMMAS, "1,234", 2), Ok(1_234_000));
         assert_eq!(thousandths(SEMICOLONS, "1,234", 3), Ok(1234));
-        assert_eq!(thousandths(Notation::Known(Separator::Comma), "1.234", 3), Ok(1_234_000));
+        assert_eq!(thousandths(Notation::Known(DecimalMark::Comma), "1.234", 3), Ok(1_234_000));
         for (notation, text, scale) in
             [(COMMAS, "1,234", 3), (SEMICOLONS, "1.000", 2), (SEMICOLONS, "1,000", 0)]
         {
@@ -269,10 +270,16 @@ mod tests {
             assert!(COMMAS.decimal(text, 2).is_err(), "{text}");
         }
         assert!(
-            Notation::Known(Separator::Point).decimal("12,5", 2).unwrap_err().contains("--decimal")
+            Notation::Known(DecimalMark::Point)
+                .decimal("12,5", 2)
+                .unwrap_err()
+                .contains("--decimal")
         );
         assert!(
-            Notation::Known(Separator::Comma).decimal("12.5", 2).unwrap_err().contains("--decimal")
+            Notation::Known(DecimalMark::Comma)
+                .decimal("12.5", 2)
+                .unwrap_err()
+                .contains("--decimal")
         );
     }
 }

@@ -4,21 +4,23 @@ use std::path::Path;
 
 use crate::record::ending;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, clap::ValueEnum)]
+/// The form in which records are written or read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Format {
-    /// The records themselves
+    /// The records themselves.
     Raw,
-    /// A header, and a column for each elementary field
+    /// A header, and a column for each elementary field.
     Csv,
-    /// A JSON object on each line
+    /// A JSON object on each line.
     Jsonl,
-    /// Apache Parquet
+    /// Apache Parquet.
     Parquet,
 }
 
 impl Format {
-    pub fn ending(self) -> &'static str {
+    pub(crate) fn ending(self) -> &'static str {
         match self {
             Self::Raw => "dat",
             Self::Csv => "csv",
@@ -28,7 +30,7 @@ impl Format {
     }
 
     /// The open format that the ending of `path` names.
-    pub fn of(path: &Path) -> Option<Self> {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
         match &*ending(path) {
             "csv" | "tsv" => Some(Self::Csv),
             "jsonl" | "ndjson" | "json" => Some(Self::Jsonl),

@@ -8,6 +8,7 @@
 //! was described.
 
 mod branch;
+mod csv_form;
 pub mod decode;
 mod description;
 pub mod diagnose;
@@ -26,9 +27,10 @@ mod schema;
 mod survival;
 mod tree;
 
+pub use csv_form::{Delimiter, Encoding};
 pub use description::Description;
 pub use format::Format;
-pub use inspect::{Inspected, inspect};
+pub use inspect::{Field, FieldValue, inspect, named_value};
 pub use length::LengthRule;
 pub use schema::Schema;
 pub use survival::Survival;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::copy_statement::{CopyStatement, Replacement, TokenOrCopy, WordPart, pieces};
 use super::format;
 use super::lexer::Token;
-use super::options::{Options, SourceFormat};
+use super::options::{CopybookOptions, SourceFormat};
 use crate::source::{Diagnostic, Diagnostics, SourceFile, Span};
 
 const MAX_DEPTH: usize = 32;
@@ -21,7 +21,7 @@ const ENDINGS: [&str; 7] = ["", ".cpy", ".copy", ".cbl", ".cob", ".inc", ".txt"]
 pub type Sources = Vec<(PathBuf, Arc<SourceFile>)>;
 
 pub struct Expander<'a> {
-    options: &'a Options,
+    options: &'a CopybookOptions,
     files: Sources,
     /// The files being expanded, outermost first.
     open: Vec<PathBuf>,
@@ -38,7 +38,7 @@ impl<'a> Expander<'a> {
     pub fn run(
         path: &Path,
         source: &Arc<SourceFile>,
-        options: &'a Options,
+        options: &'a CopybookOptions,
     ) -> (Vec<Token>, Sources, Diagnostics) {
         let mut expander = Self {
             options,
@@ -77,7 +77,7 @@ impl<'a> Expander<'a> {
     fn expand(&mut self, path: &Path, source: &Arc<SourceFile>) -> Result<Vec<Token>, LimitError> {
         self.files.push((path.to_owned(), Arc::clone(source)));
         self.open.push(fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()));
-        let tokens = format::tokenize(source, self.options.format, &mut self.errors);
+        let tokens = format::tokenize(source, self.options.source_format, &mut self.errors);
         let mut expanded = Vec::new();
         for piece in pieces(&tokens, &mut self.errors) {
             match piece {

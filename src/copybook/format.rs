@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::lexer::{self, Token};
 use super::lines::{self, CodeColumns};
-use super::options::{Options, SourceFormat};
+use super::options::{CopybookOptions, SourceFormat};
 use super::{copy_statement, parser};
 use crate::error::Result;
 use crate::source::{self, Diagnostics, SourceFile};
@@ -14,7 +14,7 @@ use crate::source::{self, Diagnostics, SourceFile};
 const CARD_COLUMNS: usize = 80;
 
 /// Reads a copybook as text with plain line ends, even if it is still in EBCDIC or on cards.
-pub fn read(path: &Path, name: &str, options: &Options) -> Result<Arc<SourceFile>> {
+pub fn read(path: &Path, name: &str, options: &CopybookOptions) -> Result<Arc<SourceFile>> {
     let bytes = source::read_bytes(path)?;
     let count = |wanted: u8| bytes.iter().filter(|&&byte| byte == wanted).count();
     let is_ebcdic = !options.ebcdic.is_empty() && count(0x40) > count(b' ') + count(b'\t');

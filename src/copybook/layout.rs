@@ -6,6 +6,7 @@ use super::class::Class;
 use super::condition::Condition;
 use crate::source::Span;
 
+/// The most bytes that a record may have.
 pub const MAX_RECORD_BYTES: usize = 1 << 20;
 
 /// An item's position in [`Layout::items`].

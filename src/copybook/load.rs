@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::copy::{Expander, Sources};
 use super::layout::Layout;
-use super::options::Options;
+use super::options::CopybookOptions;
 use super::parser::{self, Entry};
 use super::{format, lexer, tree};
 use crate::error::{Error, Result};
@@ -20,11 +20,11 @@ pub struct Copybook {
 
 impl Copybook {
     /// Reads the copybook at `path`, which messages call `name`.
-    pub fn read(path: &Path, name: &str, options: &Options) -> Result<Self> {
+    pub fn read(path: &Path, name: &str, options: &CopybookOptions) -> Result<Self> {
         Self::parse(path, format::read(path, name, options)?, options)
     }
 
-    pub fn parse(path: &Path, source: Arc<SourceFile>, options: &Options) -> Result<Self> {
+    pub fn parse(path: &Path, source: Arc<SourceFile>, options: &CopybookOptions) -> Result<Self> {
         let (tokens, files, mut errors) = Expander::run(path, &source, options);
         let mut entries = parser::parse(&lexer::join(tokens), &mut errors);
         if errors.len() == 0 {
@@ -77,7 +77,7 @@ pub fn layout_of(text: &str) -> Layout {
     match Copybook::parse(
         Path::new("test.cpy"),
         SourceFile::new("test.cpy", text),
-        &Options::default(),
+        &CopybookOptions::default(),
     ) {
         Ok(copybook) => copybook.layout,
         Err(error) => panic!("{error}"),

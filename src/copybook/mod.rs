@@ -34,4 +34,4 @@ pub use layout::{Item, ItemId, Layout, MAX_RECORD_BYTES};
 pub use load::Copybook;
 #[cfg(test)]
 pub use load::layout_of;
-pub use options::{Options, SourceFormat, Tables};
+pub use options::{CopybookOptions, SourceFormat, Tables};

@@ -4,7 +4,7 @@ use super::class::{Class, Number};
 use super::classify::{Inherited, classify};
 use super::condition::Condition;
 use super::layout::{Item, ItemId, Layout, Occurs};
-use super::options::{Options, Tables};
+use super::options::{CopybookOptions, Tables};
 use super::parser::{Entry, QualifiedName};
 use super::place::place;
 use crate::source::{Diagnostic, Diagnostics, suggest};
@@ -12,7 +12,11 @@ use crate::source::{Diagnostic, Diagnostics, suggest};
 const MAX_TABLE_DEPTH: usize = 16;
 
 /// The layout that `entries` describe. It is only sound if no error was added.
-pub fn build(mut entries: Vec<Entry>, options: &Options, errors: &mut Diagnostics) -> Layout {
+pub fn build(
+    mut entries: Vec<Entry>,
+    options: &CopybookOptions,
+    errors: &mut Diagnostics,
+) -> Layout {
     check_conditions(&entries, errors);
     let conditions = take_conditions(&mut entries);
     let mut layout =

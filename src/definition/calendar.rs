@@ -21,9 +21,9 @@ pub struct Calendar {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Moves {
-    /// Every younger tier moves into this one.
+    /// The tier into which every younger one moves.
     pub target: Tier,
-    /// The target itself, or a tier that the move has just emptied.
+    /// The tier that takes the feeds: the target itself, or one that the move has just emptied.
     pub feeds: Tier,
 }
 

@@ -22,8 +22,9 @@ pub struct Entity {
     pub sources: Sources,
     pub shape: Arc<Shape>,
     pub rules: Rules,
-    /// Its table, as the store keeps it, and the place that names its copybook.
+    /// Its table in the definition, as the store keeps it.
     pub table: serde_json::Value,
+    /// The place in the definition that names its copybook.
     pub span: Span,
     pub feed: FeedOptions,
 }
@@ -58,7 +59,7 @@ pub struct FeedOptions {
 #[derive(Debug, Clone, Copy)]
 pub enum DeleteLimit {
     Keys(u64),
-    /// Of the live keys.
+    /// A share of the live keys.
     Millionths(u64),
 }
 
@@ -160,7 +161,9 @@ impl<'a> Draft<'a> {
         rules.ignore(
             self.ignored.into_iter().chain(self.effective.iter().map(|date| date.bytes.clone())),
         );
-        (rules.effective, rules.deleted, rules.split) = (self.effective, self.deleted, self.split);
+        rules.effective = self.effective;
+        rules.deleted = self.deleted;
+        rules.split = self.split;
 
         Entity {
             name: self.name,

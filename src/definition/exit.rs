@@ -46,7 +46,9 @@ impl Checker {
             ),
         ];
         for (setting, why) in misplaced {
-            setting.into_iter().for_each(|setting| self.reject(setting, why));
+            if let Some(setting) = setting {
+                self.reject(setting, why);
+            }
         }
         let mut find = |name: &Text| {
             let found =
@@ -77,7 +79,9 @@ impl Checker {
     pub(super) fn exit_as_file(
         &mut self,
         root: &Path,
-        (exit, name, table): (usize, &Text, &ExitTable),
+        exit: usize,
+        name: &Text,
+        table: &ExitTable,
         codepage: &CodePage,
     ) -> Option<FileFacts> {
         let Some(copybook) = &table.copybook else {

@@ -127,7 +127,8 @@ impl<'a> Fields<'a> {
 
     pub fn mark(&mut self, table: &MarkTable) -> Option<Mark> {
         let Place { item, name, bytes } = self.claim(&table.field, "the deletion mark")?;
-        let (text, digits) = (table.value.get_ref().to_string(), self.codepage.digits());
+        let text = table.value.get_ref().to_string();
+        let digits = self.codepage.digits();
         let (value, number) = match self.layout[item].class {
             Class::Number(kind) => {
                 let encode = |decimal: Decimal| {

@@ -55,8 +55,8 @@ impl Checker {
             .and_then(|name| fields.date(name, format, "the effective date"));
         let until = table.until.as_ref().and_then(|name| fields.date(name, format, "the end date"));
         let keying = Keying { key: Key::alone(key, codepage), effective, until };
-        let (name, path) =
-            (name.get_ref().clone(), table.path.as_ref().map(|path| root.join(path)));
+        let name = name.get_ref().clone();
+        let path = table.path.as_ref().map(|path| root.join(path));
         let file =
             PlainFile { name: name.clone(), path, intake: self.file_intake(root, table, &shape) };
         Some((file, FileFacts { name, shape, keying, exit: None }))
@@ -77,8 +77,8 @@ impl Checker {
         destination.codepage = self.parse(table.codepage.as_ref());
         if let Some(copybook) = &table.copybook {
             let codepage = destination.codepage.as_ref().unwrap_or(codepage);
-            (destination.shape, destination.has_copybook) =
-                (self.shape(root, copybook, &table.reading(), codepage), true);
+            destination.shape = self.shape(root, copybook, &table.reading(), codepage);
+            destination.has_copybook = true;
         }
         let format = table.format.as_ref().map_or(Format::Raw, |format| *format.get_ref());
         if let Some(format) = table.format.as_ref().filter(|_| format != Format::Raw) {

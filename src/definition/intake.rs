@@ -17,15 +17,15 @@ use crate::record::Recfm;
 use crate::source::suggest;
 use crate::view::{EntityFacts, Mover, Shape};
 
-/// Rejects wait in memory.
+/// The most that `max_rejects` may be, since rejects wait in memory.
 const MAX_REJECTS: u64 = 100_000;
 
 #[derive(Debug)]
 pub struct Intake {
-    /// Of the records as they come.
+    /// The shape of the records as they come.
     pub shape: Arc<Shape>,
     pub recfm: Recfm,
-    /// Into the entity's layout, if they have another.
+    /// What moves them into the entity's layout, if they have another.
     pub mover: Option<Mover>,
     pub header: Option<Control>,
     pub trailer: Option<Control>,
@@ -53,7 +53,7 @@ pub struct Control {
     pub mark: Option<Mark>,
     pub date: Option<DateField>,
     pub counts_controls: bool,
-    /// Its count, then its totals.
+    /// The count that it holds, then its totals.
     pub figures: Vec<Figure>,
 }
 
@@ -63,7 +63,7 @@ pub struct Figure {
     pub place: Place,
     /// The records' field that adds up to it. Without one, it is their number.
     pub summed: Option<Place>,
-    /// Unless this is empty, only records with one of these count.
+    /// The marks of the records that count. If there are none, all records do.
     pub when: Vec<Mark>,
 }
 
@@ -71,7 +71,8 @@ impl Checker {
     pub(super) fn feed_intake(
         &mut self,
         root: &Path,
-        (name, table): (&Text, &FeedTable),
+        name: &Text,
+        table: &FeedTable,
         entity: &EntityFacts,
         exits: &[Declaration],
     ) -> Option<Intake> {
@@ -186,7 +187,8 @@ impl Checker {
         {
             self.reject(stray, "this is neither the `count` nor one of the `totals`");
         }
-        let (layout, codepage) = (&records.schema.layout, records.codepage());
+        let layout = &records.schema.layout;
+        let codepage = records.codepage();
         let figure = |((own, summed), place): ((&Text, Option<&Text>), Option<Place>)| {
             let summed = summed.and_then(|name| Fields::new(layout, codepage, self).number(name));
             let marks = table.when.iter().filter(|(name, _)| is_same(own, name));

@@ -2,23 +2,89 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use toml::Spanned;
 
 use super::entity::Draft;
-use super::syntax::{EntityTable, Text};
+use super::syntax::{Document, EntityTable, FeedTable, MarkTable, Scalar};
 use super::{Checker, Entity};
+use crate::codec::Floats;
+use crate::copybook::{SourceFormat, Tables};
 use crate::error::{Error, Result};
-use crate::source::{Diagnostics, SourceFile};
+use crate::merge::Kind;
+use crate::source::SourceFile;
 use crate::store::StoredDefinition;
 
-/// What a layout's listing has already taken into account, or no stored record depends on.
-const SPENT_KEYS: [&str; 6] = ["copybook", "record", "include", "replace", "source_format", "feed"];
+/// The settings that a layout's listing has taken into account, or that no stored record depends on.
+const UNSTORED_SETTINGS: [&str; 6] =
+    ["copybook", "record", "include", "replace", "source_format", "feed"];
 
-/// The table of the entity `name` in the definition `whole`, without those keys.
-pub(super) fn table(whole: &toml::Table, name: &str) -> Value {
-    let mut table = whole["entity"][name].as_table().cloned().unwrap_or_default();
-    table.retain(|key, _| !SPENT_KEYS.contains(&key));
-    serde_json::to_value(table).expect("TOML has only text keys")
+/// The table of the entity `name` as a manifest keeps it: as written, without those settings.
+pub(super) fn table(document: &Document, name: &str) -> Value {
+    let mut table: Map<_, _> = document.value("entity", name).expect("the table has been checked");
+    table.retain(|setting, _| !UNSTORED_SETTINGS.contains(&&**setting));
+    table.into()
+}
+
+/// What [`table`] made, read back.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredTable {
+    kind: Kind,
+    key: Vec<String>,
+    effective: Option<String>,
+    effective_format: Option<String>,
+    #[serde(default)]
+    ignore: Vec<String>,
+    deleted: Option<StoredMark>,
+    split_by: Option<String>,
+    lrecl: Option<usize>,
+    #[serde(default)]
+    decimal_point_is_comma: bool,
+    #[serde(default)]
+    tables: Tables,
+    #[serde(default)]
+    floats: Floats,
+}
+
+#[derive(Deserialize)]
+struct StoredMark {
+    field: String,
+    value: Scalar,
+}
+
+/// A value that has no place in any text.
+fn unplaced<T>(value: T) -> Spanned<T> {
+    Spanned::new(0..0, value)
+}
+
+impl From<StoredTable> for EntityTable {
+    fn from(stored: StoredTable) -> Self {
+        let mark = |StoredMark { field, value }| MarkTable {
+            field: unplaced(field),
+            value: unplaced(value),
+        };
+        Self {
+            kind: unplaced(stored.kind),
+            key: unplaced(stored.key.into_iter().map(unplaced).collect()),
+            effective: stored.effective.map(unplaced),
+            effective_format: stored.effective_format.map(unplaced),
+            ignore: stored.ignore.into_iter().map(unplaced).collect(),
+            deleted: stored.deleted.map(mark),
+            split_by: stored.split_by.map(unplaced),
+            lrecl: stored.lrecl.map(unplaced),
+            decimal_point_is_comma: stored.decimal_point_is_comma,
+            tables: stored.tables,
+            floats: stored.floats,
+            copybook: unplaced(String::new()),
+            record: None,
+            include: Vec::new(),
+            replace: Default::default(),
+            source_format: Some(SourceFormat::Wide),
+            feed: FeedTable::default(),
+        }
+    }
 }
 
 impl Entity {
@@ -26,16 +92,12 @@ impl Entity {
         let title = format!("the stored definition of `{name}`");
         let unreadable =
             |problem: String| Error::refused(format!("{title} cannot be read: {problem}"), None);
-        let keys = toml::to_string(&stored.table).map_err(|error| unreadable(error.to_string()))?;
-        let file =
-            SourceFile::new(&title, format!("copybook = 'stored'\nsource_format = 'wide'\n{keys}"));
-        let table: EntityTable =
-            toml::from_str(&file.text).map_err(|error| unreadable(error.to_string()))?;
-        let listing = Some(SourceFile::new(&title, stored.layout.join("\n")));
-        let mut checker =
-            Checker { file, listing, errors: Diagnostics::default(), sources: Vec::new() };
-        let (name, codepage) =
-            (Text::new(0..0, name.to_owned()), stored.codepage.parse().map_err(unreadable)?);
+        let table = StoredTable::deserialize(&stored.table);
+        let table = EntityTable::from(table.map_err(|error| unreadable(error.to_string()))?);
+        let codepage = stored.codepage.parse().map_err(unreadable)?;
+        let listing = SourceFile::new(&title, stored.layout.join("\n"));
+        let mut checker = Checker { listing: Some(listing.clone()), ..Checker::new(listing) };
+        let name = unplaced(name.to_owned());
         let draft = Draft::new(Path::new(""), &name, &table, &codepage, &mut checker);
         let draft = checker.errors.or(draft)?.expect("it has no mistakes");
         let common = [draft.key[0].form()];

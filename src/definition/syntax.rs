@@ -7,11 +7,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde::de::IntoDeserializer;
 use toml::Spanned;
+use toml::de::DeTable;
 
 use crate::codec::Floats;
 use crate::convert::Format;
-use crate::copybook::{self, SourceFormat, Tables};
+use crate::copybook::{CopybookOptions, SourceFormat, Tables};
 use crate::exit;
 use crate::merge::{Duplicates, Kind};
 use crate::record::Recfm;
@@ -43,7 +45,7 @@ pub struct RepositoryTable {
     pub week_starts: Option<Text>,
     pub keep: Option<usize>,
     pub views: Vec<Text>,
-    /// Only its form is checked here.
+    /// The command is taken by [`Document::notify`]; this only checks its form.
     #[serde(rename = "notify")]
     _notify: Vec<String>,
     pub stall_seconds: Option<u64>,
@@ -64,16 +66,16 @@ pub enum CalendarMode {
 pub struct Reading<'a> {
     pub lrecl: Option<&'a Spanned<usize>>,
     pub floats: Floats,
-    /// Its folders are still relative to the repository.
-    pub options: copybook::Options,
+    /// The options, whose folders are still relative to the repository.
+    pub options: CopybookOptions,
 }
 
 impl Reading<'_> {
-    /// No key departs from its default.
+    /// Whether every setting has its default.
     pub fn is_usual(&self) -> bool {
         self.lrecl.is_none()
             && self.floats == Floats::default()
-            && self.options == copybook::Options::default()
+            && self.options == CopybookOptions::default()
     }
 }
 
@@ -86,28 +88,28 @@ macro_rules! table_with_copybook {
         $(#[$more])*
         pub struct $name {
             $($fields)*
-            lrecl: Option<Spanned<usize>>,
-            record: Option<String>,
+            pub lrecl: Option<Spanned<usize>>,
+            pub record: Option<String>,
             #[serde(default)]
-            include: Vec<PathBuf>,
+            pub include: Vec<PathBuf>,
             #[serde(default)]
-            replace: BTreeMap<String, String>,
-            source_format: Option<SourceFormat>,
+            pub replace: BTreeMap<String, String>,
+            pub source_format: Option<SourceFormat>,
             #[serde(default)]
-            decimal_point_is_comma: bool,
+            pub decimal_point_is_comma: bool,
             #[serde(default)]
-            tables: Tables,
+            pub tables: Tables,
             #[serde(default)]
-            floats: Floats,
+            pub floats: Floats,
         }
 
         impl $name {
             pub fn reading(&self) -> Reading<'_> {
-                let options = copybook::Options {
+                let options = CopybookOptions {
                     include: self.include.clone(),
                     replace: self.replace.clone().into_iter().collect(),
                     record: self.record.clone(),
-                    format: self.source_format,
+                    source_format: self.source_format,
                     decimal_point_is_comma: self.decimal_point_is_comma,
                     tables: self.tables,
                     ebcdic: Vec::new(),
@@ -264,21 +266,48 @@ impl fmt::Display for Scalar {
     }
 }
 
-pub fn parse(file: &Arc<SourceFile>) -> Result<File, Diagnostic> {
-    toml::from_str(&file.text).map_err(|error: toml::de::Error| {
-        // serde words it "unknown field `x`, expected one of `a`, `b`".
-        let mut quoted = error.message().split('`').skip(1).step_by(2);
-        let unknown = quoted.next().filter(|_| error.message().starts_with("unknown"));
-        let message = error
-            .message()
-            .replace("unknown field", "unknown key")
-            .replace("missing field", "missing key")
-            .replace("unknown variant", "unknown value")
-            .replace("a sequence", "a list, such as [\"A\", \"B\"]")
-            .replace("a nonzero usize", "a whole number from 1")
-            .replace("usize", "a whole number");
-        file.span(error.span().unwrap_or(0..0))
-            .error(message)
-            .help(unknown.and_then(|word| suggest(word, quoted)))
-    })
+/// The text of a definition, parsed as TOML.
+pub struct Document<'a> {
+    pub file: &'a Arc<SourceFile>,
+    root: Spanned<DeTable<'a>>,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(file: &'a Arc<SourceFile>) -> Result<Self, Diagnostic> {
+        let root = DeTable::parse(&file.text).map_err(|error| mistake(file, &error))?;
+        Ok(Self { file, root })
+    }
+
+    pub fn tables(&self) -> Result<File, Diagnostic> {
+        File::deserialize(self.root.clone().into_deserializer())
+            .map_err(|error| mistake(self.file, &error))
+    }
+
+    /// The `notify` command, whatever else is wrong. It is empty if there is none.
+    pub fn notify(&self) -> Vec<String> {
+        self.value("repository", "notify").unwrap_or_default()
+    }
+
+    /// The value of `name` in the top-level `table`, if it is there and is a `T`.
+    pub fn value<T: Deserialize<'a>>(&self, table: &str, name: &str) -> Option<T> {
+        let value = self.root.get_ref().get(table)?.get_ref().get(name)?;
+        T::deserialize(value.clone().into_deserializer()).ok()
+    }
+}
+
+fn mistake(file: &Arc<SourceFile>, error: &toml::de::Error) -> Diagnostic {
+    // serde words it "unknown field `x`, expected one of `a`, `b`".
+    let mut quoted = error.message().split('`').skip(1).step_by(2);
+    let unknown = quoted.next().filter(|_| error.message().starts_with("unknown"));
+    let message = error
+        .message()
+        .replace("unknown field", "unknown key")
+        .replace("missing field", "missing key")
+        .replace("unknown variant", "unknown value")
+        .replace("a sequence", "a list, such as [\"A\", \"B\"]")
+        .replace("a nonzero usize", "a whole number from 1")
+        .replace("usize", "a whole number");
+    file.span(error.span().unwrap_or(0..0))
+        .error(message)
+        .help(unknown.and_then(|word| suggest(word, quoted)))
 }

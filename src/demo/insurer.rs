@@ -1,17 +1,16 @@
 //! A seeded source system: a book of policies, and the files that it sends each night.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use fastrand::Rng;
-use jiff::civil::Date;
 
-use crate::codec::{DayNumber, number};
-use crate::copybook::Class;
-use crate::definition::Definition;
+use crate::{Date, Decimal, RecordType, Repository};
 
 const SEED: u64 = 1964;
 const OPENING_POLICIES: usize = 2000;
 const NEW_POLICIES_A_DAY: usize = 12;
+const ENTITIES: [&str; 4] = ["balance", "policy", "term", "transaction"];
 const STATES: [&str; 8] = ["CA", "FL", "IL", "NY", "OH", "OR", "TX", "WA"];
 const PRODUCTS: [&str; 3] = ["AUTO", "HOME", "LIFE"];
 const TRADES: [&str; 6] = ["Bakery", "Books", "Cycles", "Garage", "Joinery", "Nursery"];
@@ -34,32 +33,35 @@ struct Policy {
     changes: u32,
 }
 
-pub struct Insurer<'a> {
-    definition: &'a Definition,
+pub struct Insurer {
+    /// The type of each entity's records, by its name.
+    record_types: BTreeMap<&'static str, RecordType>,
     random: Rng,
     policies: Vec<Policy>,
     issued: usize,
-    /// The day in hand, and its files so far.
-    today: i64,
+    /// The day in hand, as YYYYMMDD.
+    today: String,
+    /// That day's files so far.
     files: Files,
 }
 
-enum Value<'a> {
-    Text(&'a str),
-    Units(i64),
-}
-use Value::{Text, Units};
+/// The name and value of some fields of a record.
+type Fields<'a> = [(&'a str, &'a dyn Display)];
 
-impl<'a> Insurer<'a> {
+fn cents(amount: i64) -> Decimal {
+    Decimal { units: amount.into(), scale: 2 }
+}
+
+impl Insurer {
     /// The book as it stands on `date`, and its files.
-    pub fn open(definition: &'a Definition, date: Date) -> (Self, Files) {
-        let random = Rng::with_seed(SEED);
+    pub fn open(repository: &Repository, date: Date) -> (Self, Files) {
+        let record_type = |name| repository.record_type(name).expect("the demo defines it");
         let mut insurer = Self {
-            definition,
-            random,
+            record_types: ENTITIES.map(|name| (name, record_type(name))).into(),
+            random: Rng::with_seed(SEED),
             policies: Vec::new(),
             issued: 0,
-            today: 0,
+            today: String::new(),
             files: Files::new(),
         };
         let files = insurer.day(date, OPENING_POLICIES);
@@ -82,7 +84,7 @@ impl<'a> Insurer<'a> {
     }
 
     fn day(&mut self, date: Date, new_policies: usize) -> Files {
-        self.today = DayNumber::from(date).0.into();
+        self.today = date.strftime("%Y%m%d").to_string();
         let mut policies = std::mem::take(&mut self.policies);
         policies.iter_mut().for_each(|policy| self.serve(policy));
         policies.retain(|policy| !policy.cancelled);
@@ -119,9 +121,13 @@ impl<'a> Insurer<'a> {
     fn serve(&mut self, policy: &mut Policy) {
         match self.random.u32(..1000) {
             0..3 => policy.cancelled = true,
-            3..20 => (policy.state, policy.changes) = (self.pick(&STATES), policy.changes + 1),
+            3..20 => {
+                policy.state = self.pick(&STATES);
+                policy.changes += 1;
+            }
             20..30 => {
-                (policy.term, policy.premium) = (policy.term + 1, policy.premium * 104 / 100);
+                policy.term += 1;
+                policy.premium = policy.premium * 104 / 100;
                 self.send_term(policy);
             }
             30..110 => self.post(policy, "PRM"),
@@ -137,63 +143,54 @@ impl<'a> Insurer<'a> {
             _ => (-self.random.i64(5_000..500_000), &mut policy.claimed),
         };
         *total += amount.abs();
-        let reference = Units(self.random.i64(0..1_000_000_000));
-        let transaction = [
-            ("TXN-DATE", Units(self.today)),
-            ("TXN-TYPE", Text(kind)),
-            ("AMOUNT", Units(amount)),
-            ("TXN-REF", reference),
+        let reference = self.random.i64(0..1_000_000_000);
+        let today = self.today.clone();
+        let transaction: &Fields = &[
+            ("TXN-DATE", &today),
+            ("TXN-TYPE", &kind),
+            ("AMOUNT", &cents(amount)),
+            ("TXN-REF", &reference),
         ];
-        self.send("transaction", policy, &transaction);
-        let balance = [
-            ("PAID", Units(policy.paid)),
-            ("CLAIMED", Units(policy.claimed)),
-            ("LAST-POSTED", Units(self.today)),
+        self.send("transaction", policy, transaction);
+        let balance: &Fields = &[
+            ("PAID", &cents(policy.paid)),
+            ("CLAIMED", &cents(policy.claimed)),
+            ("LAST-POSTED", &today),
         ];
-        self.send("balance", policy, &balance);
+        self.send("balance", policy, balance);
     }
 
     fn send_policy(&mut self, policy: &Policy) {
         let time = 220_000 + 100 * self.random.i64(0..60) + self.random.i64(0..60);
-        let fields = [
-            ("EFFECTIVE-DATE", Units(self.today)),
-            ("STATUS", Text(if policy.cancelled { "D" } else { "A" })),
-            ("HOLDER", Text(&policy.holder)),
-            ("STATE", Text(policy.state)),
-            ("PRODUCT", Text(policy.product)),
-            ("EXTRACT-TIME", Units(time)),
+        let fields: &Fields = &[
+            ("EFFECTIVE-DATE", &self.today.clone()),
+            ("STATUS", if policy.cancelled { &"D" } else { &"A" }),
+            ("HOLDER", &policy.holder),
+            ("STATE", &policy.state),
+            ("PRODUCT", &policy.product),
+            ("EXTRACT-TIME", &time),
         ];
-        self.send("policy", policy, &fields);
+        self.send("policy", policy, fields);
     }
 
     fn send_term(&mut self, policy: &Policy) {
-        let fields = [
-            ("TERM-NO", Units(policy.term)),
-            ("EFFECTIVE-DATE", Units(self.today)),
-            ("PREMIUM", Units(policy.premium)),
-            ("COVER-LIMIT(1)", Units(policy.premium / 1000 * 1000)),
-            ("COVER-LIMIT(2)", Units(policy.premium / 1000 * 250)),
+        let fields: &Fields = &[
+            ("TERM-NO", &policy.term),
+            ("EFFECTIVE-DATE", &self.today.clone()),
+            ("PREMIUM", &cents(policy.premium)),
+            ("COVER-LIMIT(1)", &(policy.premium / 1000 * 1000)),
+            ("COVER-LIMIT(2)", &(policy.premium / 1000 * 250)),
         ];
-        self.send("term", policy, &fields);
+        self.send("term", policy, fields);
     }
 
     /// Appends one record to `entity`'s file. The copybooks are built in, so nothing here can fail.
-    fn send(&mut self, entity: &'static str, policy: &Policy, fields: &[(&str, Value)]) {
-        let found = self.definition.entity(entity).expect("the demo defines it");
-        let (layout, codepage) = (&found.shape.schema.layout, &found.rules.key.codepage);
-        let mut record = vec![codepage.space(); layout.len];
-        for (name, value) in [("POLICY-NO", Text(&policy.number))].iter().chain(fields) {
-            let place = layout.find(name).expect("the demo's copybook has it");
-            let bytes = &mut record[place.bytes];
-            match (value, &layout[place.item].class) {
-                (Units(units), Class::Number(kind)) => {
-                    number::write(kind, (*units).into(), codepage.digits(), bytes)
-                }
-                (Text(text), _) => bytes
-                    .copy_from_slice(&codepage.encode_padded(text, bytes.len()).expect("it fits")),
-                (Units(_), _) => unreachable!("{name} is a number"),
-            }
+    fn send(&mut self, entity: &'static str, policy: &Policy, fields: &Fields) {
+        let mut record = self.record_types[entity].blank();
+        let key: &Fields = &[("POLICY-NO", &policy.number)];
+        for (name, value) in key.iter().chain(fields) {
+            record.set(name, value).expect("the demo's copybook has room for it");
         }
-        self.files.entry(entity).or_default().extend(record);
+        self.files.entry(entity).or_default().extend(record.bytes());
     }
 }

@@ -1,12 +1,14 @@
 //! `diff`: pairs the records of two files by key, or by position.
 
 use std::cmp::Ordering;
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use super::merge as plain;
 use super::padded::split_length;
 use super::source::Source;
-use crate::convert::Description;
+use super::{FileFormat, Record, RecordType};
+use crate::convert::{Description, Field};
 use crate::error::Result;
 use crate::merge::{self, Kind, Rules};
 use crate::record::{Backlog, Records, Scratch, check_one_standard_input};
@@ -14,13 +16,125 @@ use crate::settings::Settings;
 
 const SORT_MEMORY_BYTES: usize = 64 << 20;
 
-/// Is given what the records are called, and the old and the new one. One of them may be absent.
-pub type Visit<'a> =
-    &'a mut dyn FnMut(&dyn Fn() -> String, Option<&[u8]>, Option<&[u8]>) -> Result<()>;
+/// A request to compare two files.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Diff {
+    /// The earlier file, in any order.
+    pub old: PathBuf,
+    /// The later file, in any order.
+    pub new: PathBuf,
+    /// The fields by which records are paired. Without any, they are paired by position.
+    pub key: Vec<String>,
+}
 
-/// Visits every pair, in key order. Records with one key are paired in the order of their files.
-/// Returns notes for the user.
-pub fn diff(
+impl Diff {
+    /// A comparison by position.
+    pub fn new(old: impl Into<PathBuf>, new: impl Into<PathBuf>) -> Self {
+        Self { old: old.into(), new: new.into(), key: Vec::new() }
+    }
+}
+
+/// What a comparison found, in records.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Diffed {
+    /// Pairs whose bytes are the same.
+    pub same: u64,
+    /// Pairs whose bytes differ.
+    pub changed: u64,
+    /// Records that only the new file has.
+    pub added: u64,
+    /// Records that only the old file has.
+    pub removed: u64,
+    /// What the user should know about how the files were read.
+    pub notes: Vec<String>,
+}
+
+/// A record that was changed, added or removed.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The record's key or number, worded as in messages.
+    pub name: String,
+    /// The record in the old file, unless it was added.
+    pub old: Option<Record>,
+    /// The record in the new file, unless it was removed.
+    pub new: Option<Record>,
+}
+
+/// A field whose bytes differ between two records.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct FieldChange<'a> {
+    /// The field's name.
+    pub name: String,
+    /// The field in the old record, if that has it.
+    pub old: Option<Field<'a>>,
+    /// The field in the new record, if that has it.
+    pub new: Option<Field<'a>>,
+}
+
+impl Difference {
+    /// The fields whose bytes differ, in the copybook's order. There are none if only bytes that
+    /// lie in no field do.
+    pub fn fields(&self) -> Vec<FieldChange<'_>> {
+        let mut changes = BTreeMap::new();
+        let unpaired =
+            |field: &Field| FieldChange { name: field.name.clone(), old: None, new: None };
+        for field in self.old.iter().flat_map(Record::fields) {
+            let change = changes.entry(field.slot).or_insert_with(|| unpaired(&field));
+            change.old = Some(field);
+        }
+        for field in self.new.iter().flat_map(Record::fields) {
+            let change = changes.entry(field.slot).or_insert_with(|| unpaired(&field));
+            change.new = Some(field);
+        }
+        let differs = |FieldChange { old, new, .. }: &FieldChange| {
+            old.as_ref().map(|field| field.bytes) != new.as_ref().map(|field| field.bytes)
+        };
+        changes.into_values().filter(differs).collect()
+    }
+}
+
+impl FileFormat {
+    /// Hands `visit` each difference between two files, in key order. Records with one key are
+    /// paired in the order of their files. An error from `visit` ends the comparison.
+    pub fn diff(
+        &self,
+        request: &Diff,
+        settings: &Settings,
+        mut visit: impl FnMut(Difference) -> Result<()>,
+    ) -> Result<Diffed> {
+        let (description, _) = self.describe()?;
+        let record_type = RecordType::of(&description);
+        let mut diffed = Diffed::default();
+        let mut compare = |name: &dyn Fn() -> String, old: Option<&[u8]>, new: Option<&[u8]>| {
+            settings.check_interruption()?;
+            match (old, new) {
+                _ if old == new => {
+                    diffed.same += 1;
+                    return Ok(());
+                }
+                (Some(_), Some(_)) => diffed.changed += 1,
+                (None, _) => diffed.added += 1,
+                (_, None) => diffed.removed += 1,
+            }
+            let [old, new] = [old, new].map(|bytes| Some(record_type.record(bytes?)));
+            visit(Difference { name: name(), old, new })
+        };
+        let paths = [&*request.old, &request.new];
+        let notes =
+            each_pair(paths, &description, &request.key, &settings.bounded(), &mut compare)?;
+        Ok(Diffed { notes, ..diffed })
+    }
+}
+
+/// Takes the name of a pair of records, and the old and the new one. One of them may be absent.
+type Visit<'a> = &'a mut dyn FnMut(&dyn Fn() -> String, Option<&[u8]>, Option<&[u8]>) -> Result<()>;
+
+/// Visits every pair, and returns notes for the user.
+fn each_pair(
     paths: [&Path; 2],
     description: &Description,
     key: &[String],
@@ -30,10 +144,8 @@ pub fn diff(
     check_one_standard_input(paths)?;
     let rules =
         (!key.is_empty()).then(|| plain::rules(description, key, Kind::Event, true)).transpose()?;
-    let (mut old, mut new) = (
-        Source::open(paths[0], description.clone())?,
-        Source::open(paths[1], description.clone())?,
-    );
+    let mut old = Source::open(paths[0], description.clone())?;
+    let mut new = Source::open(paths[1], description.clone())?;
     let paired = pair(&mut old, &mut new, rules.as_ref(), settings, visit);
     paired.map_err(|error| new.explain(old.explain(error)))?;
     Ok([old.notes, new.notes].concat())

@@ -1,18 +1,18 @@
-//! What describes a plain file, and the library's jobs on such files.
+//! What describes a plain file.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use super::{MergeKind, convert, merge};
 use crate::codec::{CodePage, Dialect, Floats};
-use crate::convert::{Description, Format, LengthRule, Schema, decode, encode};
-use crate::copybook::{self, Copybook};
+use crate::convert::{Description, Format, LengthRule, Schema};
+use crate::copybook::{Copybook, CopybookOptions, MAX_RECORD_BYTES};
 use crate::error::{Error, Result};
-use crate::record::{Framing, LengthWord, Output, Recfm};
-use crate::settings::Settings;
+use crate::record::{Framing, LengthWord, LineEnd, Output, Recfm};
 
 /// How a mainframe file is laid out: its copybook, and what a copybook does not say.
 ///
-/// Each job writes its output whole or not at all, and returns notes for the user.
+/// Each job writes its output whole or not at all, and returns notes for the user. An input may be
+/// gzipped, an output is if its name ends in `.gz`, and `-` is standard input or output.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct FileFormat {
@@ -30,32 +30,83 @@ pub struct FileFormat {
     pub skip_header: u16,
     /// How many records at the end are not data.
     pub skip_trailer: u8,
-    pub(crate) reading: copybook::Options,
-    pub(crate) floats: Floats,
-    pub(crate) length_word: LengthWord,
-    pub(crate) lengths: Option<Lengths>,
-    pub(crate) header_bytes: usize,
-    pub(crate) trailer_bytes: usize,
+    /// How many bytes come before the first record, up to [`MAX_RECORD_BYTES`].
+    pub header_bytes: usize,
+    /// How many bytes come after the last record, up to [`MAX_RECORD_BYTES`].
+    pub trailer_bytes: usize,
+    /// How the copybook is read.
+    pub copybook_options: CopybookOptions,
+    /// How COMP-1 and COMP-2 are stored.
+    pub floats: Floats,
+    /// How the length words of `V`, `Vb` and `Vbs` depart from IBM's.
+    pub length_word: LengthWord,
+    /// Where records end, if their lengths vary and they have no length words. It needs `F`.
+    pub lengths: Option<Lengths>,
+    /// The largest block to write, for `Vb` and `Vbs`: one of [`Self::BLKSIZES`]. The default is
+    /// 27,998. Above 32,760, blocks get extended length words.
+    pub blksize: Option<usize>,
+    /// How lines are ended when `Text` is written. The default is LF in ASCII, and NL in EBCDIC.
+    pub line_end: Option<LineEnd>,
 }
 
-/// Where records without length words end, as the user spelled it.
-#[derive(Debug, Clone)]
+/// What gives the length of a record that has no length word.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Lengths {
+    /// The field that holds it, as `NAME`; or as `NAME+4` if it holds four bytes less.
     Field(String),
-    Codes(Vec<String>),
+    /// Rules of the form `FIELD=VALUE:BYTES`, one for each type of record.
+    When(Vec<String>),
+    /// The copybook: a record ends where its fields do, by DEPENDING ON and the `when` rules.
     Layout,
+}
+
+pub fn parse_codepage(name: &str) -> Result<CodePage> {
+    name.parse().map_err(|problem: String| Error::refused(problem, None))
+}
+
+pub fn check_blksize(blksize: Option<usize>) -> Result<Option<usize>> {
+    let Some(len) = blksize.filter(|len| !FileFormat::BLKSIZES.contains(len)) else {
+        return Ok(blksize);
+    };
+    let (least, most) = FileFormat::BLKSIZES.into_inner();
+    Err(Error::refused(format!("a block has from {least} to {most} bytes, not {len}"), None))
+}
+
+/// Starts a file of records that will not mislead: not under the ending of an open format, and not on a
+/// terminal, unless the records are lines that it can show.
+pub(super) fn create_for_records(
+    path: &Path,
+    inputs: &[PathBuf],
+    framing: &Framing,
+) -> Result<Output> {
+    if framing.is_readable() {
+        return Output::create(Some(path), inputs);
+    }
+    if Format::of(path).is_some() {
+        let reason = format!(
+            "the output is mainframe records, which {} would not lead anyone to expect",
+            path.display()
+        );
+        let way_out = "give it another ending; `decode` writes the open formats".to_owned();
+        return Err(Error::refused(reason, way_out));
+    }
+    Output::create(Some(path), inputs)?.for_binary()
 }
 
 pub fn read_copybook(
     path: &Path,
-    reading: &copybook::Options,
+    reading: &CopybookOptions,
     codepage: &CodePage,
 ) -> Result<Copybook> {
-    let options = copybook::Options { ebcdic: codepage.for_source_text(), ..reading.clone() };
+    let options = CopybookOptions { ebcdic: codepage.for_source_text(), ..reading.clone() };
     Copybook::read(path, &path.display().to_string(), &options)
 }
 
 impl FileFormat {
+    /// The sizes that a block may have.
+    pub const BLKSIZES: RangeInclusive<usize> = 9..=16 << 20;
+
     /// Fixed-length records in code page 037.
     pub fn new(copybook: impl Into<PathBuf>) -> Self {
         Self {
@@ -66,83 +117,47 @@ impl FileFormat {
             when: Vec::new(),
             skip_header: 0,
             skip_trailer: 0,
-            reading: copybook::Options::default(),
+            copybook_options: CopybookOptions::default(),
             floats: Floats::default(),
             length_word: LengthWord::default(),
             lengths: None,
             header_bytes: 0,
             trailer_bytes: 0,
+            blksize: None,
+            line_end: None,
         }
     }
 
-    /// Converts `file` to JSON Lines or Parquet if `output` ends that way, and else to CSV.
-    pub fn decode(
-        &self,
-        file: impl AsRef<Path>,
-        output: impl AsRef<Path>,
-        settings: &Settings,
-    ) -> Result<Vec<String>> {
-        let (file, path) = (file.as_ref(), output.as_ref());
-        let options = decode::Options::new(Format::of(path).unwrap_or(Format::Csv), Some(path));
-        self.write(&[file.into()], path, |description, output| {
-            let (tally, notes) =
-                convert::decode(file, description, &options, settings, output, None)?;
-            Ok([notes, tally.warnings(&options)].concat())
-        })
+    fn check_framing(&self) -> Result<()> {
+        let has_length_words = !matches!(self.recfm, Recfm::F | Recfm::Text);
+        let problem = if self.lengths.is_some() && self.recfm != Recfm::F
+            || self.length_word != LengthWord::default() && !has_length_words
+        {
+            "--length-word needs --recfm v, vb or vbs, and the other --length flags need --recfm f"
+                .to_owned()
+        } else if self.lengths == Some(Lengths::When(Vec::new())) {
+            "lengths by type of record need at least one rule".to_owned()
+        } else if self.header_bytes.max(self.trailer_bytes) > MAX_RECORD_BYTES {
+            format!(
+                "at most {MAX_RECORD_BYTES} bytes before or after the records can be passed over"
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::refused(problem, None))
     }
 
-    /// Converts `file`, which is CSV or JSON Lines, to records.
-    pub fn encode(
-        &self,
-        file: impl AsRef<Path>,
-        output: impl AsRef<Path>,
-        settings: &Settings,
-    ) -> Result<Vec<String>> {
-        let file = file.as_ref();
-        self.write(&[file.into()], output.as_ref(), |description, output| {
-            convert::encode(file, description, encode::Options::default(), settings, output)
-        })
-    }
-
-    /// Merges `files`, oldest first, each of which is in the order of the fields in `key`.
-    pub fn merge(
-        &self,
-        files: &[impl AsRef<Path>],
-        key: &[&str],
-        kind: MergeKind,
-        output: impl AsRef<Path>,
-        settings: &Settings,
-    ) -> Result<Vec<String>> {
-        let files: Vec<PathBuf> = files.iter().map(|file| file.as_ref().into()).collect();
-        let key: Vec<_> = key.iter().map(|&field| field.to_owned()).collect();
-        if files.is_empty() || key.is_empty() {
-            return Err(Error::refused("a merge needs at least one file and one key field", None));
-        }
-        self.write(&files, output.as_ref(), |description, output| {
-            merge::merge(&files, description, &key, kind, settings, output)
-        })
-    }
-
-    fn write(
-        &self,
-        inputs: &[PathBuf],
-        output: &Path,
-        job: impl FnOnce(&Description, &mut Output) -> Result<Vec<String>>,
-    ) -> Result<Vec<String>> {
-        let (description, copybooks) = self.describe()?;
-        let mut output = Output::create(Some(output), &[inputs, &copybooks].concat())?;
-        let notes = job(&description, &mut output)?;
-        output.finish().map(|()| notes)
-    }
-
-    /// Also returns the copybook's files, which no output may replace.
-    pub(crate) fn describe(&self) -> Result<(Description, Vec<PathBuf>)> {
-        let refused = |problem: String| Error::refused(problem, None);
-        let codepage: CodePage = self.codepage.parse().map_err(refused)?;
-        let Copybook { files, layout } = read_copybook(&self.copybook, &self.reading, &codepage)?;
+    /// Checks the format and reads the copybook. Also returns the copybook's files, which no output
+    /// may replace.
+    pub(super) fn describe(&self) -> Result<(Description, Vec<PathBuf>)> {
+        self.check_framing()?;
+        let block_bytes = check_blksize(self.blksize)?;
+        let codepage = parse_codepage(&self.codepage)?;
+        let Copybook { files, layout } =
+            read_copybook(&self.copybook, &self.copybook_options, &codepage)?;
         let length_rule = match &self.lengths {
             Some(Lengths::Field(field)) => Some(LengthRule::field(field, &layout)?),
-            Some(Lengths::Codes(codes)) => Some(LengthRule::codes(codes, &layout)?),
+            Some(Lengths::When(codes)) => Some(LengthRule::codes(codes, &layout)?),
             Some(Lengths::Layout) => Some(LengthRule::Layout),
             None => None,
         };
@@ -156,13 +171,16 @@ impl FileFormat {
             Some(len @ 1..) if len < layout.len && length_rule.is_none() && varies => Ok(len),
             lrecl => layout.record_len(lrecl),
         };
+        let record_len = record_len.map_err(|problem| Error::refused(problem, None))?;
         let framing = Framing {
             length_word: self.length_word,
             skip_header: self.skip_header.into(),
             skip_trailer: self.skip_trailer.into(),
             header_bytes: self.header_bytes,
             trailer_bytes: self.trailer_bytes,
-            ..Framing::new(self.recfm, record_len.map_err(refused)?, &codepage)
+            block_bytes,
+            line_end: self.line_end,
+            ..Framing::new(self.recfm, record_len, &codepage)
         };
         let schema = Schema::new(layout, Dialect { codepage, floats: self.floats }, &self.when)?;
         let files = files.into_iter().map(|(path, _)| path).collect();

@@ -1,28 +1,105 @@
 //! `merge`: the engine on plain files, with no repository.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::FileFormat;
+use super::file_format::create_for_records;
 use super::padded::{LENGTH_BYTES, split_length};
 use super::source::Source;
 use crate::convert::Description;
 use crate::error::{Error, Result, counted};
 use crate::merge::{Input, Key, KeyField, Kind, Lane, Rules};
-use crate::record::{Framer, Output, Scratch, check_one_standard_input};
+use crate::record::{Framer, Framing, Output, Scratch, check_one_standard_input};
 use crate::settings::Settings;
 
 /// Which records of a key a merge keeps.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MergeKind {
-    /// All of them, the oldest file's first
+    /// All of them, the oldest file's first.
     Event,
-    /// Only the last
+    /// Only the last.
     Current,
+}
+
+/// A request to merge sorted files by key.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Merge {
+    /// The files, oldest first, each in key order.
+    pub files: Vec<PathBuf>,
+    /// The fields of the key, in order.
+    pub key: Vec<String>,
+    /// Which records of a key to keep.
+    pub kind: MergeKind,
+    /// The file to write.
+    pub output: PathBuf,
+}
+
+impl Merge {
+    /// A merge that keeps every record.
+    pub fn new(
+        files: &[impl AsRef<Path>],
+        key: &[impl AsRef<str>],
+        output: impl Into<PathBuf>,
+    ) -> Self {
+        Self {
+            files: files.iter().map(|file| file.as_ref().into()).collect(),
+            key: key.iter().map(|field| field.as_ref().into()).collect(),
+            kind: MergeKind::Event,
+            output: output.into(),
+        }
+    }
+}
+
+/// What a merge met on its way.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Merged {
+    /// What the user should know about how the files were read, and what was left out.
+    pub notes: Vec<String>,
+}
+
+impl FileFormat {
+    /// Merges `files`, oldest first, each of which is in the order of the fields in `key`.
+    pub fn merge(
+        &self,
+        files: &[impl AsRef<Path>],
+        key: &[&str],
+        kind: MergeKind,
+        output: impl AsRef<Path>,
+        settings: &Settings,
+    ) -> Result<Vec<String>> {
+        let request = Merge { kind, ..Merge::new(files, key, output.as_ref()) };
+        self.merge_into(&request, settings, |path, inputs, _| Output::create(Some(path), inputs))
+    }
+
+    /// Merges files as `keyroll merge` does: it refuses to write binary records to a terminal, or
+    /// under an ending such as `.csv`.
+    pub fn merge_with(&self, request: &Merge, settings: &Settings) -> Result<Merged> {
+        self.merge_into(request, settings, create_for_records).map(|notes| Merged { notes })
+    }
+
+    fn merge_into(
+        &self,
+        request: &Merge,
+        settings: &Settings,
+        create: fn(&Path, &[PathBuf], &Framing) -> Result<Output>,
+    ) -> Result<Vec<String>> {
+        let Merge { files, key, kind, output } = request;
+        if files.is_empty() || key.is_empty() {
+            return Err(Error::refused("a merge needs at least one file and one key field", None));
+        }
+        let (description, copybooks) = self.describe()?;
+        let mut output = create(output, &[&files[..], &copybooks].concat(), &description.framing)?;
+        let notes = merge(files, &description, key, *kind, &settings.bounded(), &mut output)?;
+        output.finish().map(|()| notes)
+    }
 }
 
 /// Rules for ordering plain files by `key`. With `with_lengths`, each record is followed by its
 /// true length.
-pub(crate) fn rules(
+pub(super) fn rules(
     description: &Description,
     key: &[String],
     kind: Kind,
@@ -46,7 +123,7 @@ pub(crate) fn rules(
 }
 
 /// Merges `files`, oldest first, into `output` in their own framing. Returns notes for the user.
-pub fn merge(
+fn merge(
     files: &[PathBuf],
     description: &Description,
     key: &[String],
@@ -62,13 +139,16 @@ pub fn merge(
         .iter()
         .map(|path| Source::open(path, description.clone()))
         .collect::<Result<Vec<_>>>()?;
-    if let (Kind::Event, false, Some(len)) =
-        (kind, framed, sources.iter().map(|source| source.file.len()).sum())
+    if kind == Kind::Event
+        && !framed
+        && let Some(len) = sources.iter().map(|source| source.file.len()).sum()
     {
         output.expect_len(len);
     }
-    let (mut framer, mut bytes) = (Framer::new(&description.framing), Vec::new());
+    let mut framer = Framer::new(&description.framing);
+    let mut bytes = Vec::new();
     let write = |records: &[u8]| {
+        settings.check_interruption()?;
         if !framed {
             return output.write(records);
         }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::FileFormat;
 use crate::codec::{CodePage, Family, likely_pages};
 use crate::convert::Description;
 use crate::convert::diagnose::{self, Scope};
@@ -9,10 +10,37 @@ use crate::error::{Error, Result, counted, grouped};
 use crate::record::guess::Sample;
 use crate::record::{Framing, InputFile, Recfm};
 
-/// Labelled findings, in the order in which to read them.
-pub type Findings = Vec<(&'static str, String)>;
+/// What a file seems to be.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Sniffed {
+    /// The findings, in the order in which to read them.
+    pub findings: Vec<Finding>,
+}
 
-pub fn sniff(path: &Path, description: Option<&Description>) -> Result<Findings> {
+/// One thing that was found out about a file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Its subject, such as `code page`, `framing`, `record length` or `copybook`.
+    pub label: &'static str,
+    /// What was found, for people to read.
+    pub text: String,
+}
+
+/// Guesses a file's framing and code page. With a `format`, it also reads the whole file to see
+/// whether that fits.
+pub fn sniff(file: impl AsRef<Path>, format: Option<&FileFormat>) -> Result<Sniffed> {
+    let described = format.map(FileFormat::describe).transpose()?;
+    let findings = examine(file.as_ref(), described.as_ref().map(|(description, _)| description))?;
+    let findings = findings.into_iter().map(|(label, text)| Finding { label, text });
+    Ok(Sniffed { findings: findings.collect() })
+}
+
+/// The label and text of each finding.
+type Findings = Vec<(&'static str, String)>;
+
+fn examine(path: &Path, description: Option<&Description>) -> Result<Findings> {
     let mut file = InputFile::open(path)?;
     let sample = file.sample().clone();
     let size = sample.file_len.map_or_else(
@@ -24,8 +52,8 @@ pub fn sniff(path: &Path, description: Option<&Description>) -> Result<Findings>
     if sample.bytes.is_empty() {
         return Ok(findings);
     }
-    let (family, mut flags) = (Family::of(&sample.bytes), Vec::new());
-    let codepage = match family {
+    let mut flags = Vec::new();
+    let codepage = match Family::of(&sample.bytes) {
         Some(Family::Ebcdic) => {
             let pages = likely_pages(&sample.bytes);
             flags.extend(pages.first().map(|page| format!("--codepage {page}")));

@@ -14,7 +14,7 @@ pub struct Source {
     pub description: Description,
     pub(super) scope: Scope,
     /// How to read it, if it is CSV or JSON Lines.
-    pub(super) text: Option<encode::Options>,
+    pub(super) text: Option<encode::EncodeOptions>,
     /// A field that CSV or JSON Lines need not have.
     pub optional: Option<ItemId>,
     /// What the user should know about how it was read.
@@ -31,7 +31,7 @@ impl Source {
     pub fn open_feed(
         path: &Path,
         description: Description,
-        text: &encode::Options,
+        text: &encode::EncodeOptions,
     ) -> Result<Self> {
         Self::open_for_exit(path, description, text)?.checked()
     }
@@ -40,13 +40,13 @@ impl Source {
     pub fn open_for_exit(
         path: &Path,
         mut description: Description,
-        text: &encode::Options,
+        text: &encode::EncodeOptions,
     ) -> Result<Self> {
         let format = text.format.or(Format::of(path)).filter(|format| *format != Format::Raw);
         if format.is_some() {
             description.framing.recfm = Recfm::F;
         }
-        let text = format.map(|format| encode::Options {
+        let text = format.map(|format| encode::EncodeOptions {
             format: Some(format),
             is_feed: true,
             ..text.clone()
@@ -58,7 +58,7 @@ impl Source {
         path: &Path,
         description: Description,
         scope: Scope,
-        text: Option<encode::Options>,
+        text: Option<encode::EncodeOptions>,
     ) -> Result<Self> {
         let file = InputFile::open(path)?;
         Ok(Self { file, description, scope, text, optional: None, notes: Vec::new() })

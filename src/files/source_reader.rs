@@ -49,7 +49,7 @@ enum Cursor<'a> {
     Piped(&'a mut InputFile),
     Framed(Box<Deframer<'a>>, Lookahead),
     /// CSV or JSON Lines, whose start is looked at when the first rows are claimed.
-    Unopened(Option<&'a mut InputFile>, &'a encode::Options, Option<ItemId>),
+    Unopened(Option<&'a mut InputFile>, &'a encode::EncodeOptions, Option<ItemId>),
     Rows(Box<Encoder<'a>>),
 }
 

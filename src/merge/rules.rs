@@ -11,8 +11,9 @@ use crate::codec::number::{self, Digits};
 use crate::copybook::Number;
 
 /// Which records of a key an entity keeps.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Kind {
     /// Every version, each with its effective date.
     Snapshot,
@@ -21,7 +22,6 @@ pub enum Kind {
     /// Every record.
     Event,
     /// None: its records live only in the buffer.
-    #[value(skip)]
     Virtual,
 }
 

@@ -8,8 +8,11 @@ pub const MAX_LEN: usize = 32_760;
 
 /// The ways in which other systems depart from IBM's word.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct LengthWord {
+    /// The low byte comes first.
     pub little_endian: bool,
+    /// The length is in the last two bytes.
     pub second_halfword: bool,
     /// The length does not count the word's own four bytes.
     pub excludes_itself: bool,
@@ -49,7 +52,7 @@ struct ExtendedBlock {
 
 impl LengthWord {
     /// Every kind, IBM's first.
-    pub fn all() -> impl Iterator<Item = Self> {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
         (0..8).map(|bits| Self {
             excludes_itself: bits & 1 != 0,
             little_endian: bits & 2 != 0,
@@ -58,7 +61,7 @@ impl LengthWord {
     }
 
     /// The names of its departures.
-    pub fn names(self) -> Vec<&'static str> {
+    pub(crate) fn names(self) -> Vec<&'static str> {
         let named = [
             (self.little_endian, "little-endian"),
             (self.second_halfword, "second-halfword"),
@@ -72,7 +75,7 @@ impl LengthWord {
     }
 
     /// The length of the data after `word`, and which part of its record that is.
-    pub fn read(self, mut word: [u8; WORD_BYTES]) -> Option<(usize, Segment)> {
+    pub(crate) fn read(self, mut word: [u8; WORD_BYTES]) -> Option<(usize, Segment)> {
         if self.second_halfword {
             word.rotate_left(2);
         }
@@ -89,7 +92,7 @@ impl LengthWord {
     }
 
     /// The length of the block after `word`, and whether the word is of the extended kind.
-    pub fn read_block(self, word: [u8; WORD_BYTES]) -> Option<(usize, bool)> {
+    pub(crate) fn read_block(self, word: [u8; WORD_BYTES]) -> Option<(usize, bool)> {
         match ExtendedBlock::unpack(&word).ok()? {
             ExtendedBlock { extended: true, length } if self == Self::default() => {
                 Some(((*length as usize).checked_sub(WORD_BYTES)?, true))
@@ -102,11 +105,11 @@ impl LengthWord {
     }
 
     /// The most data that a word can announce.
-    pub fn max_data_len(self) -> usize {
+    pub(crate) fn max_data_len(self) -> usize {
         usize::from(u16::MAX) - self.counted_bytes()
     }
 
-    pub fn write(self, data_len: usize, segment: Segment) -> [u8; WORD_BYTES] {
+    pub(crate) fn write(self, data_len: usize, segment: Segment) -> [u8; WORD_BYTES] {
         let length =
             u16::try_from(data_len + self.counted_bytes()).expect("the length was checked");
         let mut word = Descriptor { length, reserved: 0.into(), segment, last_byte: 0 }
@@ -121,7 +124,7 @@ impl LengthWord {
         word
     }
 
-    pub fn write_extended_block(data_len: usize) -> [u8; WORD_BYTES] {
+    pub(crate) fn write_extended_block(data_len: usize) -> [u8; WORD_BYTES] {
         // Packing would silently mask a longer length.
         let length = i32::try_from(data_len + WORD_BYTES).expect("the length was checked") as u32;
         ExtendedBlock { extended: true, length: length.into() }.pack().expect("every field fits")

@@ -1,35 +1,36 @@
 //! How a file's records are told apart.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::LengthWord;
 use crate::codec::{CodePage, Family};
 
 /// How a file's records are told apart.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Recfm {
-    /// Back to back, with nothing between
+    /// Back to back, with nothing between.
     #[default]
-    #[value(alias = "fb")]
     #[serde(alias = "fb")]
     F,
-    /// Each after a record descriptor word (RDW)
+    /// Each after a record descriptor word (RDW).
     V,
-    /// The same, in blocks that each start with a block descriptor word (BDW)
+    /// The same, in blocks that each start with a block descriptor word (BDW).
     Vb,
-    /// The same, but a record may span blocks
+    /// The same, but a record may span blocks.
     Vbs,
-    /// Each on a line
+    /// Each on a line.
     Text,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+/// How a line of text ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum LineEnd {
-    /// A line feed: 0A, or 25 in EBCDIC
+    /// A line feed: 0A, or 25 in EBCDIC.
     Lf,
-    /// A carriage return before it
+    /// A carriage return before it.
     Crlf,
 }
 

@@ -19,7 +19,8 @@ pub fn conform(definition: &Definition, manifest: &Manifest) -> Result<Manifest>
     let mut stored = manifest.entities.clone();
     let mut entities = BTreeMap::new();
     for entity in &definition.entities {
-        let (definition, copybook) = (describe(entity), copybook_lines(entity));
+        let definition = describe(entity);
+        let copybook = copybook_lines(entity);
         let conformed = match stored.remove(&entity.name) {
             Some(old) => {
                 if let Some(difference) =
@@ -62,10 +63,8 @@ fn changed(name: &str, difference: &str) -> Error {
 }
 
 fn difference(what: &str, old: Option<impl Display>, new: Option<impl Display>) -> Option<String> {
-    let (old, new) = (
-        old.map_or("none".into(), |old| old.to_string()),
-        new.map_or("none".into(), |new| new.to_string()),
-    );
+    let old = old.map_or("none".into(), |old| old.to_string());
+    let new = new.map_or("none".into(), |new| new.to_string());
     (!old.eq_ignore_ascii_case(&new)).then(|| format!("{what} was `{old}` and is now `{new}`"))
 }
 
@@ -89,9 +88,10 @@ pub fn setting_differences(old: &StoredDefinition, new: &StoredDefinition) -> Ve
     all.into_iter().flatten().collect()
 }
 
-/// These words are stored and compared, so they must stay the same from release to release.
+/// An entity's definition in words. They are stored and compared, so they must stay the same from release to release.
 pub fn describe(entity: &Entity) -> StoredDefinition {
-    let (rules, layout) = (&entity.rules, &entity.shape.schema.layout);
+    let rules = &entity.rules;
+    let layout = &entity.shape.schema.layout;
     let at = |name: &str, bytes: &Range<usize>| format!("{name} at {}", bytes.start);
     StoredDefinition {
         kind: rules.kind,
@@ -116,7 +116,7 @@ pub fn describe(entity: &Entity) -> StoredDefinition {
     }
 }
 
-/// With its picture, where that says more than the class does.
+/// The item's class, with its picture where that says more than the class does.
 pub fn class_of(item: &Item) -> String {
     let is_plain = |symbol: char| "AXSVP0123456789()".contains(symbol.to_ascii_uppercase());
     let edited = item.picture.as_ref().filter(|picture| !picture.chars().all(is_plain));

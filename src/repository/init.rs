@@ -4,44 +4,78 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
+use serde::Serialize;
 use toml::Value;
 
 use super::Repository;
 use super::conform::conform;
 use crate::codec::CodePage;
-use crate::copybook::{self, Tables};
+use crate::copybook::{CopybookOptions, Tables};
 use crate::definition::{Definition, FILE_NAME, TEMPLATE};
 use crate::error::{Error, IoContext, Result};
-use crate::files::read_copybook;
+use crate::files::{parse_codepage, read_copybook};
 use crate::merge::Kind;
 use crate::record::{Output, Recfm};
 use crate::source;
 use crate::store::Manifest;
 use crate::view::check_name;
 
-/// An entity to be written into the definition.
+/// An entity for [`add_to`](Self::add_to) to write into a `keyroll.toml`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct NewEntity {
+    /// Its name. The default is the copybook's, in lower case.
     pub name: String,
-    /// This and the folders in `reading` are relative to the current folder.
+    /// Its copybook, relative to the current folder.
     pub copybook: PathBuf,
-    pub reading: copybook::Options,
+    /// How the copybook is read. Folders are relative to the current one.
+    pub copybook_options: CopybookOptions,
+    /// Which records of a key it keeps. The default is the newest.
     pub kind: Kind,
+    /// The fields of its key, in order.
     pub key: Vec<String>,
+    /// The field that gets the roll's date when a record changes. A snapshot needs one.
     pub effective: Option<String>,
+    /// The fields that are not compared when looking for a change.
     pub ignore: Vec<String>,
     /// The field and value that mark a deletion.
     pub deleted: Option<(String, String)>,
-    /// A key that a feed lacks is deleted.
-    pub is_full: bool,
-    pub codepage: Option<CodePage>,
+    /// Each feed has every live key, so one that it lacks is deleted.
+    pub full: bool,
+    /// The records' code page. The default is the repository's, or `037` in a new one.
+    pub codepage: Option<String>,
+    /// How its feeds' records are told apart.
     pub recfm: Recfm,
+    /// The record length, if it is not the copybook's.
     pub lrecl: Option<usize>,
 }
 
 impl NewEntity {
-    /// The copybook's own name, or its member's in `LIBRARY(MEMBER)`, as far as an entity's may have it.
-    pub fn name_for(copybook: &Path) -> String {
+    /// An entity that keeps the newest record of each `key`.
+    pub fn new(copybook: impl Into<PathBuf>, key: &[impl AsRef<str>]) -> Self {
+        let copybook = copybook.into();
+        Self {
+            name: Self::name_for(&copybook),
+            copybook,
+            copybook_options: CopybookOptions::default(),
+            kind: Kind::Current,
+            key: key.iter().map(|field| field.as_ref().to_owned()).collect(),
+            effective: None,
+            ignore: Vec::new(),
+            deleted: None,
+            full: false,
+            codepage: None,
+            recfm: Recfm::F,
+            lrecl: None,
+        }
+    }
+
+    fn codepage(&self) -> Result<CodePage> {
+        self.codepage.as_deref().map_or(Ok(CodePage::default()), parse_codepage)
+    }
+
+    /// The copybook's own name, or its member's in `LIBRARY(MEMBER)`, made fit to name an entity.
+    fn name_for(copybook: &Path) -> String {
         let [file, stem] = [copybook.file_name(), copybook.file_stem()]
             .map(|part| part.unwrap_or_default().to_string_lossy().to_lowercase());
         let stem =
@@ -58,8 +92,8 @@ impl NewEntity {
             let way_out = "name its field with --effective".to_owned();
             return Err(Error::refused("a snapshot entity needs an effective date", way_out));
         }
-        let codepage = self.codepage.clone().unwrap_or_default();
-        let layout = read_copybook(&self.copybook, &self.reading, &codepage)?.layout;
+        let layout =
+            read_copybook(&self.copybook, &self.copybook_options, &self.codepage()?)?.layout;
         layout.record_len(self.lrecl).map_err(|problem| Error::refused(problem, None))?;
         let marked = self.deleted.iter().map(|(field, _)| field);
         Ok(self
@@ -70,12 +104,12 @@ impl NewEntity {
             .try_for_each(|name| layout.find(name).map(drop))?)
     }
 
-    /// Its tables, for the `keyroll.toml` in `folder`.
+    /// The entity's tables, as text for the `keyroll.toml` in `folder`.
     fn tables(&self, folder: &Path) -> Result<String> {
-        fn word(choice: impl ValueEnum) -> Option<Value> {
-            Some(choice.to_possible_value()?.get_name().into())
+        fn word(choice: impl Serialize) -> Option<Value> {
+            Value::try_from(choice).ok()
         }
-        let Self { name, reading, .. } = self;
+        let Self { name, copybook_options: reading, .. } = self;
         let include = reading.include.iter().map(|path| seen_from(folder, path));
         let include = include.collect::<Result<Vec<_>>>()?;
         let replace = reading.replace.iter().map(|(from, to)| (from.clone(), to.clone().into()));
@@ -93,7 +127,7 @@ impl NewEntity {
             ("record", reading.record.clone().map(Value::from)),
             ("include", (!include.is_empty()).then(|| include.into())),
             ("replace", (replace.len() > 0).then(|| Value::Table(replace.collect()))),
-            ("source_format", reading.format.and_then(word)),
+            ("source_format", reading.source_format.and_then(word)),
             ("decimal_point_is_comma", reading.decimal_point_is_comma.then_some(true.into())),
             ("tables", word(reading.tables).filter(|_| reading.tables != Tables::default())),
         ];
@@ -102,15 +136,18 @@ impl NewEntity {
         text.extend(keys.into_iter().filter_map(line));
         text += &format!("\n[entity.{name}.feed]\n");
         text.extend(line(("recfm", word(self.recfm))));
-        text.extend(line(("contents", self.is_full.then_some("full".into()))));
+        text.extend(line(("contents", self.full.then_some("full".into()))));
         Ok(text)
     }
 
-    /// Writes `keyroll.toml`, or adds to the one that is there. False if that has this already.
-    pub fn add_to(&self, folder: &Path) -> Result<bool> {
+    /// Writes a `keyroll.toml` with this entity in `folder`, or adds it to the one that is there.
+    /// The result is false if that has this very entity already.
+    pub fn add_to(&self, folder: impl AsRef<Path>) -> Result<bool> {
+        let folder = folder.as_ref();
         self.check()?;
         fs::create_dir_all(folder).or_cannot("create", folder)?;
-        let (path, tables) = (folder.join(FILE_NAME), self.tables(folder)?);
+        let path = folder.join(FILE_NAME);
+        let tables = self.tables(folder)?;
         let before = path.exists().then(|| source::read_bytes(&path)).transpose()?;
         let text = match before.map(|bytes| source::decode(&bytes)) {
             Some(text) if text != TEMPLATE => {
@@ -122,7 +159,7 @@ impl NewEntity {
                 text
             }
             _ => {
-                let codepage = Value::from(self.codepage.clone().unwrap_or_default().to_string());
+                let codepage = Value::from(self.codepage()?.to_string());
                 let (heading, _) = TEMPLATE.split_once("[repository]").expect("it has that table");
                 format!("{heading}[repository]\ncodepage = {codepage}\n")
             }
@@ -141,7 +178,7 @@ impl NewEntity {
                 "change it there, or delete its tables and try again; --entity names another"
                     .to_owned(),
             ))
-        } else if self.codepage.as_ref().is_some_and(|codepage| codepage.to_string() != own) {
+        } else if self.codepage.is_some() && self.codepage()?.to_string() != own {
             let way_out = "change `codepage` there, for the repository or for this feed alone";
             let reason = format!("{FILE_NAME} stores every entity in code page {own}");
             Err(Error::refused(reason, way_out.to_owned()))
@@ -171,8 +208,10 @@ fn seen_from(folder: &Path, path: &Path) -> Result<String> {
 }
 
 impl Repository {
-    /// Writes a commented `keyroll.toml` in `folder`, unless it has one. True if it wrote it.
-    pub(crate) fn write_template(folder: &Path) -> Result<bool> {
+    /// Writes a commented `keyroll.toml` in `folder`, unless it has one. The result is true if it
+    /// wrote one.
+    pub fn write_template(folder: impl AsRef<Path>) -> Result<bool> {
+        let folder = folder.as_ref();
         let path = folder.join(FILE_NAME);
         if path.exists() {
             return Ok(false);

@@ -31,7 +31,7 @@ pub struct Load {
     /// How the file's records are told apart.
     pub recfm: Recfm,
     /// How a file in CSV or JSON Lines is read.
-    pub encode: encode::Options,
+    pub encode: encode::EncodeOptions,
 }
 
 impl Load {
@@ -43,7 +43,7 @@ impl Load {
             tier,
             date: None,
             recfm: Recfm::F,
-            encode: encode::Options::default(),
+            encode: encode::EncodeOptions::default(),
         }
     }
 }

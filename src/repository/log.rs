@@ -9,25 +9,30 @@ use crate::error::Result;
 use crate::store::{Action, Manifest};
 use crate::update::Report;
 
-#[derive(Serialize)]
+/// One kept generation. As JSON it is an element of what `keyroll log --json` prints.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
 pub struct LogEntry {
+    /// Its number.
     pub generation: u64,
+    /// When it was committed.
     pub time: Timestamp,
     /// The date that the store stood at afterwards.
     pub date: Option<Date>,
+    /// The command that made it.
     #[serde(flatten)]
-    pub action: Action,
-    /// In all entities afterwards.
+    pub operation: Action,
+    /// The records in all entities afterwards.
     pub stored_records: u64,
-    /// A roll's.
+    /// The control report, if it was a roll.
     pub report: Option<Report>,
-    /// `rollback --before` can still undo it.
+    /// Whether a rollback can still undo it.
     pub can_be_undone: bool,
 }
 
 impl Repository {
-    /// Newest first.
-    pub(crate) fn log(&self) -> Result<Vec<LogEntry>> {
+    /// How each kept generation came to be, newest first.
+    pub fn log(&self) -> Result<Vec<LogEntry>> {
         let read = |current: &Manifest| {
             let mut undone_from = None;
             let entry = |generation| {
@@ -46,7 +51,7 @@ impl Repository {
                     stored_records: manifest.entities.values().map(|entity| entity.records()).sum(),
                     report: roll.map(Report::stored).transpose()?,
                     can_be_undone: roll.is_some() && stands && point.is_some(),
-                    action: manifest.action,
+                    operation: manifest.action,
                 })
             };
             (current.oldest..=current.generation).rev().map(entry).collect()

@@ -1,7 +1,7 @@
 //! What a running roll is doing, for its monitor and for `status` in another process.
 
 use std::fs::{self, File};
-use std::io::Read;
+use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
@@ -9,23 +9,39 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::Repository;
-use crate::parallel::watch::{Beat, Doing};
 
 /// Each report has this length, so that one write replaces the last.
 const REPORT_BYTES: usize = 256;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Running {
-    pub date: Date,
-    pub process: u32,
-    pub seconds: u64,
-    /// From 1, as `check --explain` numbers them; 0 while the feeds are made ready.
+/// How far a pass has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PassProgress {
+    /// The phase, from 1 as [`Repository::explain`] numbers them; 0 while the feeds are made ready.
     pub phase: usize,
+    /// The bytes of this phase that have been read.
     pub done_bytes: u64,
+    /// The bytes of this phase in all, if that is known.
     pub total_bytes: Option<u64>,
 }
 
-/// The roll holds a lock on this file, so one that a killed roll left behind means nothing.
+/// A roll that is under way.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Running {
+    /// The roll's date.
+    pub date: Date,
+    /// The id of its process.
+    pub process: u32,
+    /// How long it has run.
+    pub seconds: u64,
+    /// How far it has come.
+    #[serde(flatten)]
+    pub progress: PassProgress,
+}
+
+/// The file in which a roll says how far it is. The roll holds a lock on it, so one
+/// that a killed roll left behind means nothing.
 /// It is only a courtesy: no failure to write it stops a roll.
 pub struct ProgressFile {
     path: PathBuf,
@@ -42,46 +58,28 @@ impl ProgressFile {
             let _ = file.write_all_at(format!("{json:REPORT_BYTES$}").as_bytes(), 0);
         }
     }
-}
 
-impl Drop for ProgressFile {
-    fn drop(&mut self) {
-        if self.file.is_some() {
+    pub fn remove(&mut self) {
+        if let Some(_locked) = self.file.take() {
             let _ = fs::remove_file(&self.path);
         }
     }
 }
 
+impl Drop for ProgressFile {
+    fn drop(&mut self) {
+        self.remove();
+    }
+}
+
 impl Repository {
-    pub(crate) fn progress_file(&self) -> ProgressFile {
+    pub(super) fn progress_file(&self) -> ProgressFile {
         ProgressFile { path: self.store.progress_path(), file: None }
     }
 
-    pub(crate) fn running(&self) -> Option<Running> {
-        let (mut file, mut text) = (File::open(self.store.progress_path()).ok()?, String::new());
+    pub(super) fn running(&self) -> Option<Running> {
+        let mut file = File::open(self.store.progress_path()).ok()?;
         file.try_lock_shared().err()?;
-        file.read_to_string(&mut text).ok()?;
-        serde_json::from_str(&text).ok()
-    }
-
-    /// "the exit `rate`, called by the view `post` at POLICY-NO "A17"".
-    pub(crate) fn describe(&self, beat: &Beat) -> String {
-        let program = &self.definition.views;
-        let exit = match beat.doing {
-            Doing::Exit => &program.catalog.exits[beat.exit].name,
-            Doing::Reading => return format!("reading {}", beat.file),
-            Doing::Writing | Doing::Nothing => return "writing".into(),
-        };
-        let view =
-            beat.view.map(|view| format!(", called by the view `{}`", program.views[view].name));
-        let key = beat.key.as_ref().map(|(entity, label)| {
-            format!(" at {}", program.catalog.entities[*entity].rules.key.show_label(label))
-        });
-        let record = beat.record.map(|record| format!(" at record {record}"));
-        format!(
-            "the exit `{exit}`{}{}",
-            view.unwrap_or_default(),
-            key.or(record).unwrap_or_default()
-        )
+        serde_json::from_str(&io::read_to_string(&mut file).ok()?).ok()
     }
 }

@@ -9,29 +9,47 @@ use super::conform::conform;
 use crate::error::{Error, Result};
 use crate::store::{Action, Manifest, UndoneRoll};
 
+/// A request to undo rolls.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Rollback {
-    /// The default is the last roll's date.
+    /// The first date to undo. The default is the last roll's.
     pub before: Option<Date>,
+    /// Work out what would be done, and store nothing.
     pub dry_run: bool,
 }
 
+impl Rollback {
+    /// A rollback of the last date.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+/// What a rollback did.
+#[derive(Debug)]
+#[non_exhaustive]
 pub struct RolledBack {
+    /// The first date that was undone.
     pub before: Date,
-    /// `None` in a dry run.
+    /// The generation that it committed; `None` for a dry run.
     pub generation: Option<u64>,
-    /// Oldest first.
+    /// The rolls that were undone, oldest first.
     pub undone: Vec<UndoneRoll>,
-    /// It had been done before.
+    /// This rollback had been done before, so nothing more was undone.
     pub repeated: bool,
-    /// What it restores was stored under another definition than today's.
+    /// The restored records were stored under an earlier definition, and must be migrated before
+    /// the next roll.
     pub needs_migration: bool,
+    /// A failure after the commit.
     pub aftermath: Option<Error>,
 }
 
 impl Repository {
-    pub(crate) fn rollback(&self, request: &Rollback) -> Result<RolledBack> {
-        let transaction = (!request.dry_run).then(|| self.store.begin()).transpose()?;
-        let current = self.store.current()?;
+    /// Restores the state before a date's first roll, as a new generation, and withdraws the
+    /// outputs since.
+    pub fn rollback(&self, request: &Rollback) -> Result<RolledBack> {
+        let (transaction, current) = self.begin_unless(request.dry_run)?;
         let result = |before, undone, restored: &Manifest, generation| RolledBack {
             before,
             generation,
@@ -55,7 +73,9 @@ impl Repository {
         let (mut restored, undone) = self.restore_point(&current, before)?;
         let in_use: HashSet<_> = current.files().collect();
         let verified = self.verify_files(&restored, |path| !in_use.contains(path))?;
-        verified.damage.into_iter().next().map_or(Ok(()), Err)?;
+        if let Some(damage) = verified.damage.into_iter().next() {
+            return Err(damage);
+        }
         restored.restore_points = current.restore_points.clone();
         restored.restore_points.retain(|&date, _| date < before);
         restored.oldest = current.oldest;
@@ -80,14 +100,16 @@ impl Repository {
         let restored = manifests.remove(0);
         let is_too_new = !restored.rolls.is_empty() && restored.date >= Some(before);
         if is_too_new || manifests.is_empty() {
-            let reason = match is_too_new {
-                true => format!("the state before {before} is no longer kept"),
-                false => format!("nothing has been rolled on or after {before}"),
+            let reason = if is_too_new {
+                format!("the state before {before} is no longer kept")
+            } else {
+                format!("nothing has been rolled on or after {before}")
             };
             let dates: Vec<_> = current.restore_points.keys().map(Date::to_string).collect();
-            let way_out = match dates.is_empty() {
-                true => "`keep` under [repository] sets how many dates can be undone".to_owned(),
-                false => format!("these dates can be undone: {}", dates.join(", ")),
+            let way_out = if dates.is_empty() {
+                "`keep` under [repository] sets how many dates can be undone".to_owned()
+            } else {
+                format!("these dates can be undone: {}", dates.join(", "))
             };
             return Err(Error::refused(reason, way_out));
         }

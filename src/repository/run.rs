@@ -33,7 +33,7 @@ pub struct Run {
     /// An empty text stands for all of them.
     pub trace: Vec<String>,
     /// How feeds in CSV or JSON Lines are read.
-    pub encode: encode::Options,
+    pub encode: encode::EncodeOptions,
 }
 
 impl Run {
@@ -47,7 +47,7 @@ impl Run {
             parameters: Vec::new(),
             sort_feeds: false,
             trace: Vec::new(),
-            encode: encode::Options::default(),
+            encode: encode::EncodeOptions::default(),
         }
     }
 }

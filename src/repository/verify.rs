@@ -8,12 +8,19 @@ use crate::error::{DataError, Error, Hex, Result};
 use crate::merge::Rules;
 use crate::store::{Manifest, PartitionEntry};
 
-#[derive(Default)]
+/// What [`Repository::verify`] read, and what it found.
+#[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct Verified {
+    /// The current generation's number.
     pub generation: u64,
+    /// The manifests that were read.
     pub manifests: u64,
+    /// The files of records that were read.
     pub partitions: u64,
+    /// The records in those files.
     pub records: u64,
+    /// An error for each damaged file. The store is sound if there is none.
     pub damage: Vec<Error>,
 }
 
@@ -29,7 +36,9 @@ impl Verified {
 }
 
 impl Repository {
-    pub(crate) fn verify(&self) -> Result<Verified> {
+    /// Checks the checksums, order and counts of every file that a kept generation needs. Damage is
+    /// not an error: it is listed in the result.
+    pub fn verify(&self) -> Result<Verified> {
         loop {
             let current = self.store.current()?;
             let verified = self.verify_from(&current)?;
@@ -50,16 +59,16 @@ impl Repository {
             all.manifests += 1;
             if current.restorable().any(|kept| kept == generation) {
                 let more = self.verify_files(&manifest, |path| seen.insert(path.clone()))?;
-                (all.partitions, all.records) =
-                    (all.partitions + more.partitions, all.records + more.records);
+                all.partitions += more.partitions;
+                all.records += more.records;
                 all.damage.extend(more.damage);
             }
         }
         Ok(all)
     }
 
-    /// Goes by the stored definitions, so today's need not match.
-    pub(crate) fn verify_files(
+    /// Checks a manifest's files by the stored definitions, so today's need not match.
+    pub(super) fn verify_files(
         &self,
         manifest: &Manifest,
         mut is_wanted: impl FnMut(&String) -> bool,
@@ -73,21 +82,22 @@ impl Repository {
                 let mut last = None;
                 for entry in files.iter().filter(|entry| is_wanted(&entry.path)) {
                     last = verified.note(self.verify_partition(entry, &rules, last.as_deref()))?;
-                    (verified.partitions, verified.records) =
-                        (verified.partitions + 1, verified.records + entry.records);
+                    verified.partitions += 1;
+                    verified.records += entry.records;
                 }
             }
         }
         Ok(verified)
     }
 
-    /// `before` is the last record of the file that it follows on from. Returns its own.
+    /// Checks one file, and returns its last record. `before` is the last of the file before it.
     fn verify_partition(
         &self,
         entry: &PartitionEntry,
         rules: &Rules,
         before: Option<&[u8]>,
     ) -> Result<Vec<u8>> {
+        self.settings.check_interruption()?;
         let partition = self.store.open_partition(entry, rules)?;
         let [first, last] = partition.verify(&self.pass(self.store.scratch()))?;
         let labels = [first, last].map(|record| Hex(&rules.key.label(record)).to_string());

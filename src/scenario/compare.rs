@@ -6,11 +6,12 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::render::SECTION;
 
-/// More of one section would tell nothing new.
+/// The most differing lines that are shown of one section.
 const MAX_LINES: usize = 40;
 
 fn sections(text: &str) -> BTreeMap<&str, Vec<&str>> {
-    let (mut sections, mut title) = (BTreeMap::<_, Vec<_>>::new(), "");
+    let mut sections = BTreeMap::<_, Vec<_>>::new();
+    let mut title = "";
     for line in text.lines().filter(|line| !line.is_empty()) {
         title = line.strip_prefix(SECTION).unwrap_or(title);
         sections
@@ -23,7 +24,10 @@ fn sections(text: &str) -> BTreeMap<&str, Vec<&str>> {
 
 /// A line's names and values. They are parted by two spaces outside quotes.
 fn cells(line: &str) -> Vec<(&str, &str)> {
-    let (mut cells, mut start, mut is_quoted, mut is_escaped) = (Vec::new(), 0, false, false);
+    let mut cells = Vec::new();
+    let mut start = 0;
+    let mut is_quoted = false;
+    let mut is_escaped = false;
     for (at, character) in line.char_indices() {
         if !is_quoted && at >= start && line[at..].starts_with("  ") {
             cells.push(&line[std::mem::replace(&mut start, at + 2)..at]);
@@ -44,14 +48,14 @@ pub fn differences(old: &str, new: &str) -> String {
             continue;
         }
         let lines = changed_lines(was.map_or(&[], Vec::as_slice), is.map_or(&[], Vec::as_slice));
-        let fate = if was.is_none() {
+        let remark = if was.is_none() {
             ", which is new"
         } else if is.is_none() {
             ", which is gone"
         } else {
             ""
         };
-        text += &format!("  {title}{fate}\n");
+        text += &format!("  {title}{remark}\n");
         text.extend(lines.iter().take(MAX_LINES).map(|line| format!("    {line}\n")));
         text.extend(
             (lines.len() > MAX_LINES)

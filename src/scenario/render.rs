@@ -5,11 +5,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::convert::{Inspected, inspect};
-use crate::error::{Hex, IoContext, Result};
-use crate::repository::Repository;
-use crate::update::Report;
-use crate::view::{Medium, Shape};
+use crate::common::{Hex, IoContext};
+use crate::{
+    EntityKind, EntityStatus, Field, FieldValue, FileStatus, RecordType, Report, Repository,
+    Result, Tier,
+};
 
 pub const SECTION: &str = "== ";
 
@@ -18,34 +18,29 @@ pub fn snapshot(
     store_root: &Path,
     outcome: &Result<Option<Report>>,
 ) -> Result<String> {
-    let (mut text, catalog) = (String::new(), &repository.definition.views.catalog);
+    let mut text = String::new();
     let mut section = |title: String, body: String| {
         text += &format!("{}{SECTION}{title}\n{body}", if text.is_empty() { "" } else { "\n" });
     };
     let read = |name: &str| fs::read(store_root.join(name)).or_cannot("read", Path::new(name));
-    let report = outcome
-        .as_ref()
-        .map_err(|error| section(format!("exit code {}", error.exit_code()), format!("{error}\n")));
-    let report = report.ok().and_then(Option::as_ref);
-    report.iter().for_each(|report| section("report".into(), counts(report)));
-    let (manifest, ()) = repository.read(|_| Ok(()))?;
-    for entity in &repository.definition.entities {
-        for (tier, entry) in manifest.entities[&entity.name].partitions() {
-            let title = format!("{} in {tier} {}", entity.name, entry.split);
-            section(title.trim_end().to_owned(), records(&entity.shape, &read(&entry.path)?));
+    match outcome {
+        Ok(Some(report)) => section("report".into(), counts(report)),
+        Ok(None) => {}
+        Err(error) => section(format!("exit code {}", error.exit_code()), format!("{error}\n")),
+    }
+    for (name, entity) in &repository.status()?.entities {
+        let record_type = repository.record_type(name)?;
+        for (tier, file) in files(entity) {
+            let title = format!("{name} in {tier} {}", file.split);
+            section(title.trim_end().to_owned(), records(&record_type, &read(&file.path)?));
         }
     }
-    for (name, output) in report.iter().flat_map(|report| &report.outputs) {
-        let is_it = |&dataset: &_| {
-            catalog.medium(dataset) == Some(Medium::Output) && catalog.name(dataset) == name
-        };
-        let shape = catalog.datasets().find(is_it).and_then(|output| catalog.shape(output));
-        section(
-            format!("output {name}"),
-            records(shape.expect("it was written"), &read(&output.path)?),
-        );
+    let Ok(Some(report)) = outcome else { return Ok(text) };
+    for (name, output) in &report.outputs {
+        let record_type = repository.output_record_type(name)?;
+        section(format!("output {name}"), records(&record_type, &read(&output.path)?));
     }
-    for (name, rejects) in report.iter().flat_map(|report| &report.rejects) {
+    for (name, rejects) in &report.rejects {
         let reasons = read(&rejects.reasons)?;
         let lines = serde_json::Deserializer::from_slice(&reasons).into_iter::<Value>().flatten();
         section(
@@ -54,6 +49,17 @@ pub fn snapshot(
         );
     }
     Ok(text)
+}
+
+/// An entity's files, oldest tier first. Those of events go by their `split_by` value before that.
+fn files(entity: &EntityStatus) -> Vec<(Tier, &FileStatus)> {
+    let tiers = entity.tiers.iter();
+    let mut files: Vec<_> =
+        tiers.flat_map(|(&tier, files)| files.iter().map(move |file| (tier, file))).collect();
+    if entity.kind == EntityKind::Event {
+        files.sort_by_key(|(_, file)| &file.split);
+    }
+    files
 }
 
 /// The plain values of an object that are not zero.
@@ -65,7 +71,7 @@ fn cells(object: &Value) -> Vec<String> {
     plain.map(|(name, value)| format!("{name}={value}")).collect()
 }
 
-/// Without paths, hashes and workers.
+/// The report's counts, without paths, hashes and workers.
 fn counts(report: &Report) -> String {
     let mut text = String::new();
     let mut line = |name: String, object: Value| {
@@ -92,23 +98,27 @@ fn counts(report: &Report) -> String {
     text
 }
 
-/// Hex follows any value that does not tell its bytes, so two records that differ never look alike.
-fn records(shape: &Shape, bytes: &[u8]) -> String {
-    let cell = |field: Inspected| {
-        let (is_usual, hex) =
-            (field.is_spelled_as_usual(&shape.schema), format!("X'{}'", Hex(field.bytes)));
-        let is_blank = field.bytes.iter().all(|&byte| byte == shape.codepage().space());
-        let value = match field.value {
-            _ if field.is_filler && is_blank => return None,
-            Some(_) if is_usual => field.quoted(),
-            Some(_) if !field.is_filler => format!("{}/{hex}", field.quoted()),
-            _ => hex,
-        };
-        Some(format!("{}={value}", field.name))
+/// A line for each record. Hex follows any value that does not tell its bytes, so that two
+/// records that differ never look alike.
+fn records(record_type: &RecordType, bytes: &[u8]) -> String {
+    let space = record_type.codepage().space();
+    let cell = |field: Field| {
+        if field.is_filler && field.bytes.iter().all(|&byte| byte == space) {
+            return None;
+        }
+        let Field { name, value, .. } = &field;
+        let hex = Hex(field.bytes);
+        Some(if field.is_canonical() {
+            format!("{name}={value}")
+        } else if field.is_filler || *value == FieldValue::Invalid {
+            format!("{name}=X'{hex}'")
+        } else {
+            format!("{name}={value}/X'{hex}'")
+        })
     };
-    let line = |record| {
-        inspect(&shape.schema, record).into_iter().filter_map(cell).collect::<Vec<_>>().join("  ")
-            + "\n"
+    let line = |bytes: &[u8]| {
+        let record = record_type.record(bytes);
+        record.fields().into_iter().filter_map(cell).collect::<Vec<_>>().join("  ") + "\n"
     };
-    bytes.chunks(shape.len()).map(line).collect()
+    bytes.chunks(record_type.record_length()).map(line).collect()
 }

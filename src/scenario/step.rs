@@ -3,16 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use jiff::civil::Date;
 use serde::Deserialize;
 
-use super::{SNAPSHOTS, names_in};
-use crate::definition::Definition;
-use crate::error::{Error, Result};
-use crate::merge::Tier;
-use crate::repository::{Load, Repository, Roll};
-use crate::source;
-use crate::update::Report;
+use super::folder::{SNAPSHOTS, names_in};
+use crate::common::{decode_text, read_source};
+use crate::{Date, Error, Load, Report, Repository, Result, Roll, Tier};
 
 const FLAGS: &str = "roll.toml";
 
@@ -35,17 +30,17 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn all(scenario: &Path, definition: &Definition) -> Result<Vec<Self>> {
+    pub fn all(scenario: &Path, repository: &Repository) -> Result<Vec<Self>> {
         let mut names = names_in(scenario, Path::is_dir)?;
         names.retain(|name| name != SNAPSHOTS);
         if names.is_empty() {
             let way_out = "give it a folder YYYY-MM-DD for each roll".to_owned();
             return Err(Error::refused(format!("{} has no steps", scenario.display()), way_out));
         }
-        names.into_iter().map(|name| Self::read(&scenario.join(&name), name, definition)).collect()
+        names.into_iter().map(|name| Self::read(&scenario.join(&name), name, repository)).collect()
     }
 
-    fn read(folder: &Path, name: String, definition: &Definition) -> Result<Self> {
+    fn read(folder: &Path, name: String, repository: &Repository) -> Result<Self> {
         let date = name.get(..10).and_then(|date| date.parse::<Date>().ok());
         let date = date.ok_or_else(|| {
             Error::refused(
@@ -56,35 +51,36 @@ impl Step {
                 None,
             )
         })?;
-        let Flags { into, sort_feeds, supplement, again, allow_deletes, views, params } =
-            flags(&folder.join(FLAGS))?;
-        let parameters = params.into_iter().collect();
-        let mut roll = Roll {
-            into,
-            sort_feeds,
-            supplement,
-            again,
-            allow_deletes,
-            views,
-            parameters,
-            ..Roll::new(date)
-        };
+        let flags = flags(&folder.join(FLAGS))?;
+        let mut roll = Roll::new(date);
+        roll.into = flags.into;
+        roll.sort_feeds = flags.sort_feeds;
+        roll.supplement = flags.supplement;
+        roll.again = flags.again;
+        roll.allow_deletes = flags.allow_deletes;
+        roll.views = flags.views;
+        roll.parameters = flags.params.into_iter().collect();
         let mut loads = Vec::new();
         for file in names_in(folder, Path::is_file)?.into_iter().filter(|file| file != FLAGS) {
-            let (mut parts, path) = (file.split('.'), folder.join(&file));
+            let path = folder.join(&file);
+            let mut parts = file.split('.');
             let fed = parts.next().unwrap_or_default();
-            definition
-                .fed(fed)
+            repository
+                .feed_record_type(fed)
                 .map_err(|error| Error::refused(format!("{}: {error}", path.display()), None))?;
             match parts.next().and_then(|part| part.parse().ok()) {
-                Some(tier) => loads.push(Load { date: Some(date), ..Load::new(fed, path, tier) }),
+                Some(tier) => {
+                    let mut load = Load::new(fed, path, tier);
+                    load.date = Some(date);
+                    loads.push(load);
+                }
                 None => roll = roll.feed(fed, path),
             }
         }
         Ok(Self { name, loads, roll })
     }
 
-    /// A step that only loads has no report.
+    /// Returns the report of its roll. A step that only loads has none.
     pub fn run(&self, repository: &Repository) -> Result<Option<Report>> {
         self.loads.iter().try_for_each(|load| repository.load(load).map(drop))?;
         let rolls = self.loads.is_empty() || !self.roll.feeds.is_empty();
@@ -96,7 +92,7 @@ fn flags(path: &Path) -> Result<Flags> {
     if !path.exists() {
         return Ok(Flags::default());
     }
-    let text = source::decode(&source::read_bytes(path)?);
+    let text = decode_text(&read_source(path)?);
     toml::from_str(&text)
         .map_err(|error| Error::refused(format!("{}: {}", path.display(), error.message()), None))
 }

@@ -5,10 +5,10 @@
 
 mod diagnostic;
 mod span;
-mod suggest;
-mod text;
 
 pub use diagnostic::{Diagnostic, Diagnostics};
 pub use span::{SourceFile, Span};
-pub use suggest::suggest;
-pub use text::{decode, is_double_byte, legacy_encoding, read_bytes};
+
+pub use crate::common::{
+    decode_text as decode, is_double_byte, legacy_encoding, read_source as read_bytes, suggest,
+};

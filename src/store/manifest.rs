@@ -27,31 +27,51 @@ pub struct Manifest {
     pub entities: BTreeMap<String, StoredEntity>,
 }
 
+/// The command that made a generation.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Action {
+    /// The store was created.
     #[default]
     Init,
+    /// A file was adopted as one tier.
+    #[non_exhaustive]
     Load {
+        /// The entity's name.
         entity: String,
+        /// The tier that was filled.
         tier: Tier,
+        /// The file, as it was named.
         file: String,
+        /// Its records.
         records: u64,
     },
+    /// A roll, or a supplement.
     Roll,
+    /// An earlier state was restored.
+    #[non_exhaustive]
     Rollback {
+        /// The first date that was undone.
         before: Date,
+        /// The rolls that were undone, oldest first.
         undone: Vec<UndoneRoll>,
     },
+    /// Stored records were brought into a changed definition.
+    #[non_exhaustive]
     Migrate {
+        /// The names of the entities that changed.
         entities: Vec<String>,
     },
 }
 
+/// A roll that a rollback undid.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct UndoneRoll {
+    /// The arguments of a `keyroll roll` command that would replay it.
     pub arguments: Vec<String>,
-    /// Where they were published.
+    /// The paths of its outputs, which were withdrawn, relative to the repository.
     pub outputs: Vec<String>,
 }
 

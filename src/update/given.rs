@@ -60,7 +60,8 @@ impl GivenFiles {
             } else {
                 let path = file.path.as_deref().expect("the plan needs only what is there");
                 // The flags that describe CSV are for the files on the command line.
-                let mut source = open(definition, dataset, path, &encode::Options::default())?;
+                let mut source =
+                    open(definition, dataset, path, &encode::EncodeOptions::default())?;
                 source.file.rename(definition.shown_path(path));
                 let is_read = plan.steps.iter().any(|step| step.root == Root::Scan(dataset));
                 files.push(GivenFile { dataset, source, identifies_roll: is_read });
@@ -148,7 +149,7 @@ fn open(
     definition: &Definition,
     dataset: Dataset,
     path: &Path,
-    text: &encode::Options,
+    text: &encode::EncodeOptions,
 ) -> Result<Source> {
     let intake = definition.intake(dataset);
     let description = describe(&intake.shape, intake.recfm);

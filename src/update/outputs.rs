@@ -9,7 +9,7 @@ use crate::convert::Format;
 use crate::convert::decode::{self, Decoder};
 use crate::definition::{OutputOptions, describe};
 use crate::error::{Error, Result, counted};
-use crate::files::convert::{Reframer, batches};
+use crate::files::{Reframer, batches};
 use crate::record::{Backlog, Recfm, Records, Scratch, Sink, each_block};
 use crate::store::OutputEntry;
 use crate::view::{Dataset, Medium, Step};

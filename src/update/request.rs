@@ -32,7 +32,7 @@ pub struct PassOptions {
     pub parameters: Vec<(String, String)>,
     pub trace: Vec<String>,
     /// How to read feeds that are CSV or JSON Lines.
-    pub text: encode::Options,
+    pub text: encode::EncodeOptions,
 }
 
 /// What becomes of an update's results, and so which steps it runs.

@@ -25,7 +25,10 @@ impl Shape {
 
     /// The shape that a free-format copybook describes.
     pub fn parse(text: &str, codepage: &CodePage) -> Result<Arc<Self>> {
-        let options = copybook::Options { format: Some(SourceFormat::Free), ..Default::default() };
+        let options = copybook::CopybookOptions {
+            source_format: Some(SourceFormat::Free),
+            ..Default::default()
+        };
         let layout = Copybook::parse(Path::new(""), SourceFile::new("", text), &options)?.layout;
         let len = layout.len;
         let dialect = Dialect { codepage: codepage.clone(), ..Dialect::default() };

@@ -8,7 +8,7 @@ use std::path::Path;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
-/// The modules that may use the names which `lib.rs` exports.
+/// The modules that use only the names which `lib.rs` exports, and the helpers in `common`.
 const FRONT_ENDS: [&str; 3] = ["cli", "scenario", "demo"];
 const ITEM_KEYWORDS: [&str; 7] = ["struct", "enum", "trait", "type", "fn", "const", "static"];
 
@@ -307,6 +307,8 @@ fn imports_go_the_way_that_the_architecture_page_says() {
     let source = Crate::read(&folder, true);
     let exports = &source.modules[&Segments::new()].uses;
     let is_exported = |name: &str| exports.iter().any(|(exported, _)| exported == name);
+    let root = fs::read_to_string(folder.join("lib.rs")).unwrap();
+    let is_public = |module: &str| root.contains(&format!("\npub mod {module};"));
     for (path, module) in &source.modules {
         let Some(layer) = path.first().filter(|layer| *layer != "fuzz") else { continue };
         let own = rank(layer).unwrap_or_else(|| panic!("{layer} is not in the map"));
@@ -314,10 +316,24 @@ fn imports_go_the_way_that_the_architecture_page_says() {
             if let [root, used, ..] = &mention[..]
                 && root == "crate"
             {
-                let is_allowed = rank(used).is_some_and(|used| used <= own)
-                    || FRONT_ENDS.contains(&&**layer) && is_exported(used);
+                let is_above = rank(used).is_some_and(|used| used <= own);
+                let is_allowed = if FRONT_ENDS.contains(&&**layer) {
+                    is_exported(used)
+                        || is_above && (is_public(used) || [layer, "common"].contains(&&**used))
+                } else {
+                    is_above
+                };
                 assert!(is_allowed, "{} uses `{used}`", module.file);
             }
         }
+    }
+}
+
+#[test]
+fn only_the_command_line_names_clap() {
+    let folder = Path::new(PROJECT).join("src");
+    for (path, module) in &Crate::read(&folder, true).modules {
+        let names_clap = module.mentions.iter().any(|mention| mention[0].starts_with("clap"));
+        assert!(!names_clap || path[0] == "cli", "{} uses clap", module.file);
     }
 }

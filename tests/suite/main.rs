@@ -15,6 +15,7 @@ mod framing;
 mod init;
 mod layers;
 mod ledger;
+mod library;
 mod lossless;
 mod manual;
 mod merge;

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::TypedValueParser;
 use clap::{Args, ValueEnum};
 
-use crate::codec::{CodePage, Floats};
-use crate::convert::Description;
-use crate::copybook::{self, MAX_RECORD_BYTES, SourceFormat, Tables};
-use crate::error::{Error, Result};
-use crate::files::{FileFormat, Lengths};
-use crate::record::{Framing, LengthWord, LineEnd, Recfm};
+use super::choices::choice;
+use super::values::codepage;
+use crate::{
+    CopybookOptions, FileFormat, Floats, Lengths, LineEnd, MAX_RECORD_BYTES, Recfm, SourceFormat,
+    Tables,
+};
 
 #[derive(Args)]
 #[command(next_help_heading = "Copybook")]
@@ -24,13 +25,13 @@ pub struct CopybookFlags {
     #[arg(long, value_name = "FROM=TO", value_parser = replacement)]
     replace: Vec<(String, String)>,
     /// Which columns hold code [default: worked out from the text]
-    #[arg(long, value_name = "FORMAT", value_enum)]
+    #[arg(long, value_name = "FORMAT", value_parser = choice::<SourceFormat>())]
     source_format: Option<SourceFormat>,
     /// In edited pictures, a comma is the decimal point
     #[arg(long)]
     decimal_point_is_comma: bool,
     /// What follows a DEPENDING ON table
-    #[arg(long, value_enum, default_value = "moving")]
+    #[arg(long, value_parser = choice::<Tables>(), default_value = "moving")]
     tables: Tables,
 }
 
@@ -47,21 +48,16 @@ fn replacement(text: &str) -> Result<(String, String), String> {
 }
 
 impl CopybookFlags {
-    pub fn options(&self) -> copybook::Options {
-        copybook::Options {
-            include: self.include.clone(),
-            replace: self.replace.clone(),
-            record: self.record.clone(),
-            format: self.source_format,
-            decimal_point_is_comma: self.decimal_point_is_comma,
-            tables: self.tables,
-            ebcdic: Vec::new(),
-        }
+    pub fn options(&self) -> CopybookOptions {
+        let mut options = CopybookOptions::default();
+        options.include = self.include.clone();
+        options.replace = self.replace.clone();
+        options.record = self.record.clone();
+        options.source_format = self.source_format;
+        options.decimal_point_is_comma = self.decimal_point_is_comma;
+        options.tables = self.tables;
+        options
     }
-}
-
-fn codepage(name: &str) -> Result<String, String> {
-    name.parse::<CodePage>().map(|_| name.into())
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -82,7 +78,7 @@ pub struct FileFlags {
     #[arg(long, value_name = "NAME", default_value = "037", value_parser = codepage)]
     codepage: String,
     /// How records are told apart [default: f, or v with --length-word]
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(long, value_parser = choice::<Recfm>(), ignore_case = true)]
     recfm: Option<Recfm>,
     /// The record length, if it is not the copybook's
     #[arg(long, value_name = "BYTES")]
@@ -91,7 +87,7 @@ pub struct FileFlags {
     #[arg(long, value_name = "FIELD=VALUE:GROUP")]
     when: Vec<String>,
     /// How COMP-1 and COMP-2 are stored
-    #[arg(long, value_enum, default_value = "hex")]
+    #[arg(long, value_parser = choice::<Floats>(), default_value = "hex")]
     floats: Floats,
     /// How the length words depart from IBM's
     #[arg(long, value_name = "A,B", value_enum, value_delimiter = ',', group = "length")]
@@ -131,64 +127,42 @@ pub struct SkipFlags {
 #[command(next_help_heading = "Mainframe file")]
 pub struct WriteFlags {
     /// The largest block, for vb and vbs; above 32760, blocks get extended length words [default: 27998]
-    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(9..=16 << 20))]
-    blksize: Option<u32>,
+    #[arg(long, value_name = "BYTES", value_parser = blksize())]
+    pub blksize: Option<usize>,
     /// How lines end, for text [default: lf in ASCII, and NL in EBCDIC]
-    #[arg(long, value_name = "END", value_enum)]
-    line_end: Option<LineEnd>,
+    #[arg(long, value_name = "END", value_parser = choice::<LineEnd>())]
+    pub line_end: Option<LineEnd>,
 }
 
-impl WriteFlags {
-    pub fn apply(&self, framing: &mut Framing) {
-        (framing.block_bytes, framing.line_end) =
-            (self.blksize.map(|len| len as usize), self.line_end);
-    }
+fn blksize() -> impl TypedValueParser<Value = usize> {
+    let (least, most) = FileFormat::BLKSIZES.into_inner();
+    clap::value_parser!(u32).range(least as i64..=most as i64).map(|len| len as usize)
 }
 
 impl FileFlags {
-    /// Also returns the copybook's files, which no output may replace.
-    pub fn describe(
-        &self,
-        copybook: &Path,
-        flags: &CopybookFlags,
-        skip: &SkipFlags,
-    ) -> Result<(Description, Vec<PathBuf>)> {
-        let lengths = match &self.length_field {
+    pub fn format(&self, copybook: &Path, flags: &CopybookFlags, skip: &SkipFlags) -> FileFormat {
+        let mut format = FileFormat::new(copybook);
+        format.copybook_options = flags.options();
+        format.codepage = self.codepage.clone();
+        format.recfm =
+            self.recfm.unwrap_or(if self.length_word.is_empty() { Recfm::F } else { Recfm::V });
+        format.lrecl = self.lrecl;
+        format.when = self.when.clone();
+        format.floats = self.floats;
+        let departs = |departure| self.length_word.contains(&departure);
+        format.length_word.little_endian = departs(Departure::LittleEndian);
+        format.length_word.second_halfword = departs(Departure::SecondHalfword);
+        format.length_word.excludes_itself = departs(Departure::ExcludesItself);
+        format.lengths = match &self.length_field {
             Some(field) => Some(Lengths::Field(field.clone())),
             None if self.length_when.is_empty() => self.length_layout.then_some(Lengths::Layout),
-            None => Some(Lengths::Codes(self.length_when.clone())),
+            None => Some(Lengths::When(self.length_when.clone())),
         };
-        let recfm =
-            self.recfm.unwrap_or(if self.length_word.is_empty() { Recfm::F } else { Recfm::V });
-        if lengths.is_some() && recfm != Recfm::F
-            || !self.length_word.is_empty() && matches!(recfm, Recfm::F | Recfm::Text)
-        {
-            return Err(Error::refused(
-                "--length-word needs --recfm v, vb or vbs, and the other --length flags need --recfm f",
-                None,
-            ));
-        }
-        let departs = |departure| self.length_word.contains(&departure);
-        let format = FileFormat {
-            copybook: copybook.into(),
-            codepage: self.codepage.clone(),
-            recfm,
-            lrecl: self.lrecl,
-            when: self.when.clone(),
-            reading: flags.options(),
-            floats: self.floats,
-            length_word: LengthWord {
-                little_endian: departs(Departure::LittleEndian),
-                second_halfword: departs(Departure::SecondHalfword),
-                excludes_itself: departs(Departure::ExcludesItself),
-            },
-            lengths,
-            skip_header: skip.skip_header,
-            skip_trailer: skip.skip_trailer,
-            header_bytes: skip.header_bytes as usize,
-            trailer_bytes: skip.trailer_bytes as usize,
-        };
-        format.describe()
+        format.skip_header = skip.skip_header;
+        format.skip_trailer = skip.skip_trailer;
+        format.header_bytes = skip.header_bytes as usize;
+        format.trailer_bytes = skip.trailer_bytes as usize;
+        format
     }
 }
 
@@ -205,7 +179,14 @@ pub struct Described {
 }
 
 impl Described {
-    pub fn resolve(&self, skip: &SkipFlags) -> Result<(Description, Vec<PathBuf>)> {
-        self.file.describe(&self.copybook, &self.flags, skip)
+    pub fn format(&self, skip: &SkipFlags) -> FileFormat {
+        self.file.format(&self.copybook, &self.flags, skip)
+    }
+
+    pub fn format_to_write(&self, skip: &SkipFlags, write: &WriteFlags) -> FileFormat {
+        let mut format = self.format(skip);
+        format.blksize = write.blksize;
+        format.line_end = write.line_end;
+        format
     }
 }

@@ -4,11 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use jiff::civil::Date;
 
 use super::open::ReadFlags;
 use super::values::{date, feed, parameter};
-use crate::merge::Tier;
+use crate::{Date, Tier};
 
 #[derive(Args)]
 pub struct Roll {
@@ -64,7 +63,7 @@ pub struct PassFlags {
     #[arg(long, value_name = "VIEW|KEY", num_args = 0..=1, default_missing_value = "")]
     pub trace: Vec<String>,
     #[command(flatten)]
-    pub told: ReportFlags,
+    pub reporting: ReportFlags,
     #[command(flatten)]
     pub read: ReadFlags,
 }
@@ -96,7 +95,7 @@ pub struct Commit {
     /// The file that `plan` wrote
     pub plan: PathBuf,
     #[command(flatten)]
-    pub told: ReportFlags,
+    pub reporting: ReportFlags,
 }
 
 #[derive(Args)]

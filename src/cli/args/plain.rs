@@ -1,15 +1,16 @@
 //! The flags of the commands on plain files.
 
 use std::num::NonZeroU64;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::choices::choice;
 use super::file::{CopybookFlags, Described, FileFlags, SkipFlags, WriteFlags};
 use super::open::{DecodeFlags, ReadFlags};
-use crate::codec::CodePage;
-use crate::convert::Format;
-use crate::files::MergeKind;
+use super::values::codepage;
+use crate::cli::console::STANDARD;
+use crate::{Format, MergeKind};
 
 #[derive(Args)]
 pub struct Layout {
@@ -19,8 +20,8 @@ pub struct Layout {
     #[arg(long)]
     pub json: bool,
     /// The code page of a copybook that is still in EBCDIC
-    #[arg(long, value_name = "NAME", default_value = "037")]
-    pub codepage: CodePage,
+    #[arg(long, value_name = "NAME", default_value = "037", value_parser = codepage)]
+    pub codepage: String,
     #[command(flatten)]
     pub flags: CopybookFlags,
 }
@@ -34,10 +35,10 @@ pub struct Merge {
     #[arg(long, value_name = "A,B", required = true)]
     pub key: Vec<String>,
     /// Which records of a key to keep
-    #[arg(long, value_enum, default_value = "event")]
+    #[arg(long, value_parser = choice::<MergeKind>(), default_value = "event")]
     pub kind: MergeKind,
     #[command(flatten)]
-    pub output: OutputFile,
+    pub output: OutputFlag,
     #[command(flatten)]
     pub described: Described,
     #[command(flatten)]
@@ -51,10 +52,10 @@ pub struct Decode {
     /// The mainframe file, perhaps gzipped; - is standard input
     pub file: PathBuf,
     /// The output's format [default: by its ending, else csv]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = choice::<Format>())]
     pub format: Option<Format>,
     #[command(flatten)]
-    pub output: OutputFile,
+    pub output: OutputFlag,
     #[command(flatten)]
     pub described: Described,
     #[command(flatten)]
@@ -68,7 +69,7 @@ pub struct Encode {
     /// CSV or JSON Lines, perhaps gzipped; - is standard input
     pub file: PathBuf,
     #[command(flatten)]
-    pub output: OutputFile,
+    pub output: OutputFlag,
     #[command(flatten)]
     pub described: Described,
     #[command(flatten)]
@@ -126,8 +127,14 @@ pub struct Sniff {
 }
 
 #[derive(Args)]
-pub struct OutputFile {
+pub struct OutputFlag {
     /// Write this file, whole or not at all, instead of standard output
     #[arg(short = 'o', long = "output", value_name = "FILE")]
-    pub path: Option<PathBuf>,
+    path: Option<PathBuf>,
+}
+
+impl OutputFlag {
+    pub fn path(&self) -> &Path {
+        self.path.as_deref().unwrap_or(Path::new(STANDARD))
+    }
 }

@@ -3,17 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use jiff::civil::Date;
 
-use super::OutputFile;
+use super::choices::choice;
 use super::file::{CopybookFlags, WriteFlags};
 use super::open::{DecodeFlags, ReadFlags};
-use super::values::{date, field_names, parameter};
-use crate::codec::CodePage;
-use crate::convert::Format;
-use crate::merge::{Kind, Tier};
-use crate::record::Recfm;
-use crate::repository::NewEntity;
+use super::plain::OutputFlag;
+use super::values::{codepage, date, field_names, parameter};
+use crate::{Date, EntityKind, Format, NewEntity, Recfm, Tier};
 
 #[derive(Args)]
 pub struct Demo {
@@ -35,8 +31,8 @@ pub struct Init {
     #[arg(long, value_name = "NAME", requires = "copybook")]
     entity: Option<String>,
     /// Which records of a key to keep [default: current, or snapshot with --effective]
-    #[arg(long, value_enum, requires = "copybook")]
-    kind: Option<Kind>,
+    #[arg(long, value_parser = choice::<EntityKind>(), requires = "copybook")]
+    kind: Option<EntityKind>,
     /// The field that gets the roll's date when a record changes
     #[arg(long, value_name = "FIELD", requires = "copybook")]
     effective: Option<String>,
@@ -50,10 +46,10 @@ pub struct Init {
     #[arg(long, requires = "deleted")]
     full: bool,
     /// The records' code page [default: 037]
-    #[arg(long, value_name = "NAME", requires = "copybook")]
-    codepage: Option<CodePage>,
+    #[arg(long, value_name = "NAME", value_parser = codepage, requires = "copybook")]
+    codepage: Option<String>,
     /// How the feeds' records are told apart
-    #[arg(long, value_enum, default_value = "f", ignore_case = true, requires = "copybook")]
+    #[arg(long, value_parser = choice::<Recfm>(), default_value = "f", ignore_case = true, requires = "copybook")]
     recfm: Recfm,
     /// The record length, if it is not the copybook's
     #[arg(long, value_name = "BYTES", requires = "copybook")]
@@ -64,35 +60,21 @@ pub struct Init {
 
 impl Init {
     pub fn entity(self) -> Option<NewEntity> {
-        let Self {
-            copybook,
-            key,
-            entity,
-            kind,
-            effective,
-            ignore,
-            deleted,
-            full,
-            codepage,
-            recfm,
-            lrecl,
-            flags,
-        } = self;
-        let copybook = copybook?;
-        Some(NewEntity {
-            name: entity.unwrap_or_else(|| NewEntity::name_for(&copybook)),
-            kind: kind.unwrap_or(if effective.is_some() { Kind::Snapshot } else { Kind::Current }),
-            key: field_names(&key),
-            ignore: field_names(&ignore),
-            deleted,
-            is_full: full,
-            reading: flags.options(),
-            copybook,
-            effective,
-            codepage,
-            recfm,
-            lrecl,
-        })
+        let mut entity = NewEntity::new(self.copybook?, &field_names(&self.key));
+        if let Some(name) = self.entity {
+            entity.name = name;
+        }
+        let implied_kind = self.effective.as_ref().map_or(entity.kind, |_| EntityKind::Snapshot);
+        entity.kind = self.kind.unwrap_or(implied_kind);
+        entity.effective = self.effective;
+        entity.ignore = field_names(&self.ignore);
+        entity.deleted = self.deleted;
+        entity.full = self.full;
+        entity.codepage = self.codepage;
+        entity.recfm = self.recfm;
+        entity.lrecl = self.lrecl;
+        entity.copybook_options = self.flags.options();
+        Some(entity)
     }
 }
 
@@ -109,7 +91,7 @@ pub struct Load {
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub date: Option<Date>,
     /// How the file's records are told apart; short ones are padded with spaces
-    #[arg(long, value_enum, default_value = "f", ignore_case = true)]
+    #[arg(long, value_parser = choice::<Recfm>(), default_value = "f", ignore_case = true)]
     pub recfm: Recfm,
     #[command(flatten)]
     pub read: ReadFlags,
@@ -136,12 +118,12 @@ pub struct Export {
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub as_of: Option<Date>,
     /// The output's format [default: by its ending, else raw]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = choice::<Format>())]
     pub format: Option<Format>,
     #[command(flatten)]
-    pub output: OutputFile,
+    pub output: OutputFlag,
     /// How raw records are told apart
-    #[arg(long, value_enum, default_value = "f", ignore_case = true)]
+    #[arg(long, value_parser = choice::<Recfm>(), default_value = "f", ignore_case = true)]
     pub recfm: Recfm,
     /// Pick the REDEFINES branch or 01 for a type of record; *:GROUP takes all other types
     #[arg(long, value_name = "FIELD=VALUE:GROUP")]

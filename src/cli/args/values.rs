@@ -2,7 +2,11 @@
 
 use std::path::PathBuf;
 
-use jiff::civil::Date;
+use crate::{CodePage, Date};
+
+pub fn codepage(name: &str) -> Result<String, String> {
+    name.parse::<CodePage>().map(|_| name.into())
+}
 
 pub fn date(text: &str) -> Result<Date, String> {
     let shaped = text.len() == 10 && text.starts_with(|c: char| c.is_ascii_digit());

@@ -2,11 +2,10 @@
 
 use std::fmt::Display;
 
-use jiff::civil::Date;
 use maud::{Markup, html};
 
-use crate::error::grouped;
-use crate::update::Report;
+use crate::common::grouped;
+use crate::{Date, Report};
 
 const KINDS: [&str; 3] = ["new", "changed", "deleted"];
 const MAX_DATES: usize = 31;
@@ -20,7 +19,7 @@ pub fn legend(names: impl IntoIterator<Item = impl Display>) -> Markup {
     html! { @for name in names { span.key { i class=(name) {} (name) } } }
 }
 
-/// `rolls` are oldest first. The last one's entities are shown.
+/// A chart for each entity of the last of `rolls`, which are oldest first.
 pub fn changes(rolls: &[&Report]) -> Markup {
     let dates: Vec<_> = rolls.chunk_by(|a, b| a.date == b.date).collect();
     let dates = &dates[dates.len().saturating_sub(MAX_DATES)..];
@@ -46,13 +45,15 @@ pub fn changes(rolls: &[&Report]) -> Markup {
 fn draw(bars: &[(Date, [u64; 3])]) -> Markup {
     let most = bars.iter().map(|(_, counts)| counts.iter().sum()).max().unwrap_or(0_u64).max(1);
     let height = |count: u64| TALLEST * count as f64 / most as f64;
-    let (step, every) = (WIDTH / bars.len().max(4) as f64, bars.len().div_ceil(MAX_LABELS));
+    let step = WIDTH / bars.len().max(4) as f64;
+    let every = bars.len().div_ceil(MAX_LABELS);
     let at = |value: f64| format!("{value:.1}");
     html! {
         svg role="img" width=(WIDTH) height=(BASELINE + 16.0) {
             line.axis x1="0" x2=(WIDTH) y1=(BASELINE) y2=(BASELINE) {}
             @for (place, (date, counts)) in bars.iter().enumerate() {
-                @let (left, total) = (step * place as f64, counts.iter().sum::<u64>());
+                @let left = step * place as f64;
+                @let total = counts.iter().sum::<u64>();
                 @for (kind, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
                     @let top = BASELINE - height(counts[..=kind].iter().sum());
                     rect class=(KINDS[kind]) x=(at(left + 0.15 * step)) width=(at(0.7 * step))

@@ -36,7 +36,8 @@ fn columns(flow: &Flow) -> (Vec<Stop>, Vec<Vec<usize>>) {
     let mut after = vec![Vec::new(); flow.nodes.len()];
     let mut ends = Vec::new();
     for edge in &flow.edges {
-        let (mut seen, mut todo) = (vec![false; after.len()], vec![edge.to]);
+        let mut seen = vec![false; after.len()];
+        let mut todo = vec![edge.to];
         while let Some(node) = todo.pop() {
             if !std::mem::replace(&mut seen[node], true) {
                 todo.extend(&after[node]);
@@ -102,8 +103,10 @@ fn path(stops: &[Stop], routes: &[Vec<usize>], own: usize) -> String {
     let mut path = String::new();
     for pair in routes[own].windows(2) {
         let (y0, y1) = (port(pair[0], 0, pair[1]), port(pair[1], 1, pair[0]));
-        let (x1, verb) = (stops[pair[1]].left(), if path.is_empty() { 'M' } else { 'L' });
-        let (x0, bend) = (x1 - GAP[0], x1 - GAP[0] / 2.0);
+        let verb = if path.is_empty() { 'M' } else { 'L' };
+        let x1 = stops[pair[1]].left();
+        let x0 = x1 - GAP[0];
+        let bend = x1 - GAP[0] / 2.0;
         path += &format!("{verb}{x0} {y0}C{bend} {y0} {bend} {y1} {} {y1}H{x1}", x1 - 6.0);
     }
     path
@@ -143,7 +146,7 @@ pub fn draw(flow: &Flow) -> Markup {
             @for (Node { kind, name, counts }, stop) in flow.nodes.iter().zip(&stops) {
                 g class={ "node " (kind) } transform={ "translate(" (stop.left()) " " (stop.top) ")" } {
                     title { (kind) " " (name) ": " (counts) }
-                    rect width=(BOX[0]) height=(BOX[1]) rx=(if *kind == "view" { 14 } else { 3 }) {}
+                    rect width=(BOX[0]) height=(BOX[1]) rx=(if kind == "view" { 14 } else { 3 }) {}
                     (line("kind", 14, kind)) (line("name", 30, name)) (line("counts", 46, counts))
                 }
             }

@@ -1,15 +1,20 @@
 //! What a pass read, ran and wrote, as a graph.
 
 use super::Pass;
-use crate::error::{counted, grouped};
-use crate::update::{FeedReport, Report};
-use crate::view::{Dataset, Medium, Program};
+use crate::common::{counted, grouped};
+use crate::{DatasetKind, DatasetOutline, EntityKind, FeedReport, Outline, Report};
 
 pub struct Node {
-    /// Such as "file" or "view".
-    pub kind: &'static str,
+    /// What it is, such as "file" or "view".
+    pub kind: String,
     pub name: String,
     pub counts: String,
+}
+
+impl Node {
+    fn new(kind: &str, name: &str, counts: String) -> Self {
+        Self { kind: kind.to_owned(), name: name.to_owned(), counts }
+    }
 }
 
 pub struct Edge {
@@ -21,44 +26,43 @@ pub struct Edge {
 #[derive(Default)]
 pub struct Flow {
     pub nodes: Vec<Node>,
-    /// Lookups come last.
+    /// The edges, with those of lookups last.
     pub edges: Vec<Edge>,
 }
 
 impl Flow {
-    pub fn of(program: &Program, report: &Report, pass: Pass) -> Self {
-        let (mut flow, catalog) = (Self::default(), &program.catalog);
-        let add = |flow: &mut Self, dataset| flow.add(node(program, report, pass, dataset));
-        for dataset in catalog.datasets().filter(|set| !matches!(set, Dataset::Destination(_))) {
-            let name = catalog.name(dataset);
+    pub fn of(outline: &Outline, report: &Report, pass: Pass) -> Self {
+        let mut flow = Self::default();
+        let node = |kind, name: &str| dataset_node(outline, report, pass, kind, name);
+        let is_entity = |name: &str| outline.entities.iter().any(|entity| entity.name == name);
+        let entities = outline.entities.iter().map(|entity| (DatasetKind::Entity, &entity.name));
+        let files = report.rejects.keys().filter(|name| !is_entity(name));
+        for (kind, name) in entities.chain(files.map(|name| (DatasetKind::File, name))) {
             // A feed that views made has their arrows already.
-            let is_given =
-                |feed: &&FeedReport| !feed.file.ends_with(&format!(" wrote to `{name}`"));
-            for FeedReport { file, records, .. } in
-                report.feeds.get(name).into_iter().flatten().filter(is_given)
-            {
-                let (name, counts) = (file.clone(), counted(*records, "record"));
-                let ends = [flow.add(Node { kind: "feed", name, counts }), add(&mut flow, dataset)];
-                flow.join(ends, false);
+            let given = report.feeds.get(name).into_iter().flatten().filter(|feed| !feed.by_views);
+            for FeedReport { file, records, .. } in given {
+                let from = flow.add(Node::new("feed", file, counted(*records, "record")));
+                let to = flow.add(node(kind, name));
+                flow.join([from, to], false);
             }
             if let Some(rejects) = report.rejects.get(name) {
-                let (name, counts) = (name.to_owned(), counted(rejects.records, "record"));
-                let ends =
-                    [add(&mut flow, dataset), flow.add(Node { kind: "rejects", name, counts })];
-                flow.join(ends, false);
+                let from = flow.add(node(kind, name));
+                let to = flow.add(Node::new("rejects", name, counted(rejects.records, "record")));
+                flow.join([from, to], false);
             }
         }
-        for view in &program.views {
+        let node = |dataset: &DatasetOutline| node(dataset.kind, &dataset.name);
+        for view in &outline.views {
             let Some(counts) = report.views.get(&view.name) else { continue };
             let counts = format!("{} in, {} out", grouped(counts.read), grouped(counts.written));
-            let at = flow.add(Node { kind: "view", name: view.name.clone(), counts });
-            let sources = view.uses.searches.iter().map(|&searched| (searched, true));
-            for (dataset, is_lookup) in [(view.uses.reads, false)].into_iter().chain(sources) {
-                let from = add(&mut flow, dataset);
+            let at = flow.add(Node::new("view", &view.name, counts));
+            let lookups = view.searches.iter().map(|searched| (searched, true));
+            for (dataset, is_lookup) in [(&view.reads, false)].into_iter().chain(lookups) {
+                let from = flow.add(node(dataset));
                 flow.join([from, at], is_lookup);
             }
-            for &dataset in &view.uses.writes {
-                let to = add(&mut flow, dataset);
+            for dataset in &view.writes {
+                let to = flow.add(node(dataset));
                 flow.join([at, to], false);
             }
         }
@@ -66,9 +70,9 @@ impl Flow {
         flow
     }
 
-    /// Its number, whether or not it is new.
+    /// Adds a node unless it is there already, and returns its number.
     fn add(&mut self, node: Node) -> usize {
-        let is_it = |known: &Node| (known.kind, &known.name) == (node.kind, &node.name);
+        let is_it = |known: &Node| known.kind == node.kind && known.name == node.name;
         self.nodes.iter().position(is_it).unwrap_or_else(|| {
             self.nodes.push(node);
             self.nodes.len() - 1
@@ -82,24 +86,30 @@ impl Flow {
     }
 }
 
-fn node(program: &Program, report: &Report, pass: Pass, dataset: Dataset) -> Node {
-    let catalog = &program.catalog;
-    let (name, medium) = (catalog.name(dataset), catalog.medium(dataset));
-    let is_exit = catalog.exit_of(dataset).is_some();
+fn dataset_node(
+    outline: &Outline,
+    report: &Report,
+    pass: Pass,
+    kind: DatasetKind,
+    name: &str,
+) -> Node {
     let records = |count: Option<u64>| count.map(|count| counted(count, "record"));
-    let counts = match medium {
-        Some(Medium::Entity) => report.entities.get(name).map(|counts| {
+    let counts = match kind {
+        DatasetKind::Entity => report.entities.get(name).map(|counts| {
             let accepted = grouped(counts.accepted() + counts.implied_deletes);
-            match pass == Pass::Roll && catalog.is_stored(dataset) {
-                true => format!("{accepted} in, {} stored", grouped(counts.closing)),
-                false => format!("{accepted} in"),
+            let mut entities = outline.entities.iter();
+            let is_stored = entities.any(|own| own.name == name && own.kind != EntityKind::Virtual);
+            if pass == Pass::Roll && is_stored {
+                format!("{accepted} in, {} stored", grouped(counts.closing))
+            } else {
+                format!("{accepted} in")
             }
         }),
-        Some(Medium::Output) => records(report.outputs.get(name).map(|output| output.records)),
-        Some(Medium::Pipe) => records(report.pipes.get(name).map(|pipe| pipe.written)),
-        Some(Medium::Token) => records(report.tokens.get(name).map(|token| token.written)),
-        None if is_exit => report.exits.get(name).map(|&calls| counted(calls, "call")),
-        None => records(report.files.get(name).map(|file| file.records)),
+        DatasetKind::Output => records(report.outputs.get(name).map(|output| output.records)),
+        DatasetKind::Pipe => records(report.pipes.get(name).map(|pipe| pipe.written)),
+        DatasetKind::Token => records(report.tokens.get(name).map(|token| token.written)),
+        DatasetKind::Exit => report.exits.get(name).map(|&calls| counted(calls, "call")),
+        _ => records(report.files.get(name).map(|file| file.records)),
     };
-    Node { kind: catalog.kind(dataset), name: name.to_owned(), counts: counts.unwrap_or_default() }
+    Node::new(&kind.to_string(), name, counts.unwrap_or_default())
 }

@@ -3,21 +3,19 @@
 use std::path::Path;
 
 use indicatif::DecimalBytes;
-use jiff::civil::Date;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::flow::Flow;
 use super::{Pass, chart, diagram, parts};
 use crate::cli::table::Table;
-use crate::error::Error;
-use crate::merge::Tier;
-use crate::repository::Repository;
-use crate::update::{Counts, Report};
+use crate::{Counts, Date, Error, Outline, Report, Repository, Tier};
 
 pub fn page(repository: &Repository, report: &Report, pass: Pass) -> String {
-    let (title, warnings) = (parts::title(report, pass), parts::warnings(report));
-    let (balance, views) = (parts::balance(report, pass), parts::views(report));
-    let flow = Flow::of(&repository.definition.views, report, pass);
+    let outline = repository.outline();
+    let warnings = parts::warnings(report);
+    let balance = parts::balance(report, pass);
+    let views = parts::views(report);
+    let flow = Flow::of(&outline, report, pass);
     let verdict = html! {
         @if report.needs_look() { p.verdict.look { "Done, but look" } }
         @else if pass == Pass::Roll { p.verdict { "The counts balance" } }
@@ -27,16 +25,17 @@ pub fn page(repository: &Repository, report: &Report, pass: Pass) -> String {
         ul.quiet { @for line in parts::inputs(report, pass) { li { (line) } } }
         @if !balance.is_empty() { section { h2 { "Balance" } (tables(&balance)) } }
         @if pass == Pass::Roll {
-            section { h2 { "Tiers" } (tiers(repository, report)) }
+            section { h2 { "Tiers" } (tiers(&outline, report)) }
             section { h2 { "Changes in the recent rolls" } (recent(repository, report)) }
         }
         @if !flow.nodes.is_empty() { section { h2 { "Flow" } (diagram::draw(&flow)) } }
         @if !views.is_empty() { section { h2 { "Views" } (tables(&views)) } }
     };
-    document(&repository.definition.root, &title, verdict, body)
+    document(repository.folder(), &parts::title(report, pass), verdict, body)
 }
 
-/// It takes the report's place, so that an earlier night's page is not mistaken for this one's.
+/// The page of a pass that failed. It takes the report's place, so that an earlier night's page is
+/// not mistaken for this one's.
 pub fn failure_page(folder: &Path, date: Option<Date>, error: &Error) -> String {
     let what = date.map_or_else(|| "The pass".into(), |date| format!("The roll of {date}"));
     let verdict = html! { p.verdict.failed { "Exit code " (error.exit_code()) } };
@@ -88,13 +87,13 @@ fn with_column(table: &Table, heading: Markup, more: impl Fn(usize) -> Markup) -
     }
 }
 
-fn tiers(repository: &Repository, report: &Report) -> Markup {
+fn tiers(outline: &Outline, report: &Report) -> Markup {
     let sizes: Vec<(u64, &Counts)> = report
         .entities
         .iter()
         .map(|(name, counts)| {
-            let entity = repository.definition.entities.iter().find(|known| known.name == *name);
-            (entity.map_or(0, |entity| entity.rules.record_len as u64), counts)
+            let entity = outline.entities.iter().find(|known| known.name == *name);
+            (entity.map_or(0, |entity| entity.record_length as u64), counts)
         })
         .collect();
     let most = sizes.iter().map(|(len, counts)| len * counts.closing).max().unwrap_or(0).max(1);
@@ -114,7 +113,8 @@ fn tiers(repository: &Repository, report: &Report) -> Markup {
     })
 }
 
-/// The roll is committed, so earlier manifests that cannot be read only shorten the chart.
+/// The charts of the recent rolls. This one is committed, so earlier manifests that cannot be read
+/// only shorten them.
 fn recent(repository: &Repository, report: &Report) -> Markup {
     let log = repository.log();
     let kept = log.iter().flatten().filter(|entry| entry.can_be_undone);

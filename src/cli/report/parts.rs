@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::Pass;
 use crate::cli::table::{Table, table};
-use crate::error::{counted, grouped};
-use crate::merge::Tier;
-use crate::update::{Counts, Report};
-use crate::view::CarrierCounts;
+use crate::common::{counted, grouped};
+use crate::{CarrierCounts, Counts, Report, Tier};
+
+/// Which command a report comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pass {
+    Roll,
+    Run,
+}
 
 pub const TIER_HEADINGS: [&str; 4] = [">history", ">annual", ">monthly", ">weekly"];
 
@@ -60,7 +64,7 @@ pub fn inputs(report: &Report, pass: Pass) -> Vec<String> {
     moved.into_iter().chain(lines).collect()
 }
 
-/// "monthly, weekly into annual".
+/// The tiers that moved, as in "monthly, weekly into annual".
 pub fn moves(report: &Report) -> String {
     let moved = |target| {
         format!("{} into {target}", names(Tier::ALL.into_iter().filter(|tier| *tier > target)))
@@ -149,9 +153,10 @@ pub fn warnings(report: &Report) -> Vec<String> {
         let [path, reasons] = [&rejects.path, &rejects.reasons].map(|path| path.escape_debug());
         let is_dry = report.generation.is_none()
             && rejects.path.starts_with(&format!("out/{}/", report.date));
-        match is_dry {
-            true => format!("Rejected {count} of {name}."),
-            false => format!("Rejected {count} of {name}: see {path} and {reasons}."),
+        if is_dry {
+            format!("Rejected {count} of {name}.")
+        } else {
+            format!("Rejected {count} of {name}: see {path} and {reasons}.")
         }
     });
     let suspended = report.entities.iter().filter(|(_, counts)| counts.deletes_suspended);

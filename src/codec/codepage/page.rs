@@ -97,8 +97,9 @@ impl CodePage {
         if self.0.digits == Digits::Ebcdic { Family::Ebcdic } else { Family::Ascii }
     }
 
+    /// The byte of a space.
     #[inline]
-    pub(crate) fn space(&self) -> u8 {
+    pub fn space(&self) -> u8 {
         if self.0.digits == Digits::Ebcdic { 0x40 } else { b' ' }
     }
 

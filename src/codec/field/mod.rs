@@ -11,13 +11,14 @@ use crate::copybook::{Class, Number};
 use crate::error::shortened;
 
 /// How COMP-1 and COMP-2 are stored.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Floats {
-    /// IBM's hexadecimal floating point
+    /// IBM's hexadecimal floating point.
     #[default]
     Hex,
-    /// IEEE 754, big-endian
+    /// IEEE 754, big-endian.
     Ieee,
 }
 

@@ -7,14 +7,16 @@ use encoding_rs::{Encoding, UTF_8};
 use crate::convert::Format;
 use crate::record::ending;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+/// What a conversion to an open format does with a record that has an invalid field.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum OnInvalid {
-    /// Stop
+    /// Stop.
     #[default]
     Error,
-    /// Write the field as null
+    /// Write the field as null.
     Null,
-    /// Leave the record out
+    /// Leave the record out.
     Skip,
 }
 

@@ -5,11 +5,11 @@ use csv::StringRecord;
 use super::chunk::Rows;
 use super::divider::{Divider, csv_reader};
 use super::header::{ColumnTarget, Header};
-use super::options::Options;
+use super::options::EncodeOptions;
 use super::row::{AddRow, RowError};
 use super::tally::Tally;
 use super::values::Values;
-use crate::codec::{Notation, Separator};
+use crate::codec::{DecimalMark, Notation};
 use crate::convert::Schema;
 use crate::convert::formula::unguard;
 use crate::error::counted;
@@ -22,7 +22,7 @@ pub struct CsvReader {
 }
 
 impl CsvReader {
-    pub fn new(header: Header, schema: &Schema, options: &Options) -> Self {
+    pub fn new(header: Header, schema: &Schema, options: &EncodeOptions) -> Self {
         let is_guarded = |target: &ColumnTarget| {
             !options.exact
                 && matches!(target, ColumnTarget::Field(cell) if schema.class(cell.item).is_text())
@@ -43,7 +43,7 @@ impl CsvReader {
     }
 
     /// How the file writes numbers, going by the first one in `start` that shows it.
-    pub fn notation(&self, start: &str, schema: &Schema, options: &Options) -> Notation {
+    pub fn notation(&self, start: &str, schema: &Schema, options: &EncodeOptions) -> Notation {
         let whole_rows =
             &self.divider().tighten(&start[..start.rfind(['\n', '\r']).unwrap_or(start.len())]);
         let shown_by = |row: StringRecord| {
@@ -54,13 +54,13 @@ impl CsvReader {
             row.iter()
                 .zip(&self.header.targets)
                 .filter(|(_, target)| is_number(target))
-                .find_map(|(text, _)| Separator::shown_by(text))
+                .find_map(|(text, _)| DecimalMark::shown_by(text))
         };
         let shown =
             || csv_reader(whole_rows, self.delimiter()).into_records().flatten().find_map(shown_by);
         match (options.decimal, shown()) {
             // In a file that commas divide, one may be a slip. It must not turn 1.250 into 1250.
-            (None, Some(Separator::Comma)) if self.delimiter() == b',' => {
+            (None, Some(DecimalMark::Comma)) if self.delimiter() == b',' => {
                 Notation::Unknown { delimiter: None }
             }
             (Some(separator), _) | (None, Some(separator)) => Notation::Known(separator),

@@ -7,15 +7,15 @@ use super::converter::{Converter, Syntax};
 use super::csv::CsvReader;
 use super::header;
 use super::json::JsonReader;
-use super::options::Options;
+use super::options::EncodeOptions;
 use super::tally::Tally;
 use super::text::TextInput;
-use crate::codec::{Notation, Separator};
-use crate::convert::{Description, Format};
+use crate::codec::{DecimalMark, Notation};
+use crate::convert::{Description, Encoding, Format};
 use crate::copybook::ItemId;
 use crate::error::{Error, Result};
 use crate::parallel::ordered;
-use crate::record::{Batch, Framer, InputFile, Output};
+use crate::record::{Batch, Framer, InputFile, Sink};
 
 /// Threads are limited so that their chunks together stay within their memory.
 const MAX_THREADS: usize = 16;
@@ -38,12 +38,12 @@ impl<'a> Encoder<'a> {
     pub fn open(
         file: &'a mut InputFile,
         description: &'a Description,
-        options: &Options,
+        options: &EncodeOptions,
         optional: Option<ItemId>,
     ) -> Result<Self> {
         let name = file.name().to_owned();
         let schema = &description.schema;
-        let mut text = TextInput::open(file, options.encoding)?;
+        let mut text = TextInput::open(file, options.encoding.map(Encoding::inner))?;
         let looks_like_json = text.start().trim_start().starts_with(['{', '[']);
         let mut notes = Vec::new();
         let likely_format = if looks_like_json { Format::Jsonl } else { Format::Csv };
@@ -55,7 +55,7 @@ impl<'a> Encoder<'a> {
                 let header = header::find(&mut text, schema, options, optional, &mut notes)?;
                 let csv = CsvReader::new(header, schema, options);
                 let notation = csv.notation(text.start(), schema, options);
-                if notation == Notation::Known(Separator::Comma)
+                if notation == Notation::Known(DecimalMark::Comma)
                     && options.decimal.is_none()
                     && csv.delimiter() != b';'
                 {
@@ -94,7 +94,7 @@ impl<'a> Encoder<'a> {
     pub fn run(
         &mut self,
         threads: usize,
-        output: &mut Output,
+        output: &mut dyn Sink,
         progress: &(dyn Fn(u64, Option<u64>) + Sync),
     ) -> Result<()> {
         let converter = self.converter();

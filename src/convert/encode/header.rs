@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use csv::StringRecord;
 
 use super::divider::{Divider, csv_reader};
-use super::options::Options;
+use super::options::EncodeOptions;
 use super::text::TextInput;
 use crate::convert::formula::unguard;
 use crate::convert::schema::Cell;
@@ -95,9 +95,9 @@ struct Candidate {
 }
 
 /// The row near the top of `text` that names the most fields, under any delimiter.
-fn likeliest_header(text: &str, names: &FieldNames, options: &Options) -> Option<Candidate> {
+fn likeliest_header(text: &str, names: &FieldNames, options: &EncodeOptions) -> Option<Candidate> {
     let mut best: Option<Candidate> = None;
-    for delimiter in options.delimiter.map_or(DELIMITERS.to_vec(), |given| vec![given]) {
+    for delimiter in options.delimiter.map_or(DELIMITERS.to_vec(), |given| vec![given.byte()]) {
         let mut rows = csv_reader(text, delimiter);
         let mut row = StringRecord::new();
         for _ in 0..MAX_TITLE_ROWS {
@@ -123,7 +123,7 @@ fn likeliest_header(text: &str, names: &FieldNames, options: &Options) -> Option
 pub fn find(
     text: &mut TextInput,
     schema: &Schema,
-    options: &Options,
+    options: &EncodeOptions,
     optional: Option<ItemId>,
     notes: &mut Vec<String>,
 ) -> Result<Header> {

@@ -7,7 +7,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::header::folded;
-use super::options::Options;
+use super::options::EncodeOptions;
 use super::row::{AddRow, RowError};
 use super::tally::Tally;
 use super::values::Values;
@@ -64,7 +64,7 @@ fn member<'m>(members: &'m [Member], key: &str, position: usize) -> Option<(usiz
 }
 
 impl JsonReader {
-    pub fn new(schema: &Schema, options: &Options, optional: Option<ItemId>) -> Self {
+    pub fn new(schema: &Schema, options: &EncodeOptions, optional: Option<ItemId>) -> Self {
         let required = schema
             .cells
             .iter()

@@ -25,6 +25,6 @@ pub(super) use assemble::Assembler;
 pub use chunk::Chunk;
 pub use converter::Converter;
 pub use encoder::Encoder;
-pub use options::Options;
+pub use options::EncodeOptions;
 pub use tally::Tally;
 pub(super) use values::Values;

@@ -1,23 +1,27 @@
 //! How to read a CSV or JSON Lines file.
 
-use encoding_rs::Encoding;
+use crate::codec::DecimalMark;
+use crate::convert::{Delimiter, Encoding, Format};
 
-use crate::codec::Separator;
-use crate::convert::Format;
-
-/// The settings for reading a file. Those that are `None` are worked out from the file itself.
+/// How CSV or JSON Lines is read, to make records of it. What is `None` is worked out from the
+/// file's ending and contents.
 #[derive(Debug, Clone, Default)]
-pub struct Options {
+#[non_exhaustive]
+pub struct EncodeOptions {
+    /// The file's format. A feed is raw unless this or its ending says otherwise.
     pub format: Option<Format>,
-    pub delimiter: Option<u8>,
-    pub decimal: Option<Separator>,
-    pub encoding: Option<&'static Encoding>,
-    /// A `'` before a formula is part of the text.
+    /// CSV's delimiter.
+    pub delimiter: Option<Delimiter>,
+    /// The mark before CSV's decimals.
+    pub decimal: Option<DecimalMark>,
+    /// The file's encoding.
+    pub encoding: Option<Encoding>,
+    /// In CSV, keep a `'` that stands before a formula as part of the text.
     pub exact: bool,
-    /// A field with no column is blank.
+    /// Leave a field blank if CSV has no column for it, or a feed's object no member.
     pub allow_missing: bool,
-    /// A column or key that is no field is passed over.
+    /// Pass over columns and members that are not fields.
     pub ignore_unknown: bool,
-    /// The records will be committed, so a key that an object lacks is an error and not a note.
-    pub is_feed: bool,
+    /// The records will be committed, so a member that an object lacks is an error and not a note.
+    pub(crate) is_feed: bool,
 }

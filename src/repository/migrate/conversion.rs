@@ -11,7 +11,7 @@ use crate::merge::{Key, KeyField, Rules};
 use crate::repository::conform::{class_of, describe, setting_differences};
 use crate::view::{Mover, Shape};
 
-/// Each a problem, and the way out.
+/// The two ways in which a key may not survive: each is a problem, and the way out.
 const LOSES_KEY: (&str, &str) = (
     "would have no valid key or effective date",
     "values move as they are, so a date must keep its format",
@@ -26,12 +26,12 @@ const REORDERS: (&str, &str) = (
 pub type Push<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
 
 pub struct Conversion<'a> {
-    /// With its fields renamed.
+    /// The entity as it is stored, with its fields renamed.
     pub old: Entity,
     pub new: &'a Entity,
-    /// Those that apply to it.
+    /// The renames that apply to this entity.
     pub renames: Vec<(String, String)>,
-    /// `None` if the layout is the same.
+    /// What moves the fields; `None` if the layout is the same.
     mover: Option<Mover>,
 }
 
@@ -47,7 +47,8 @@ impl<'a> Conversion<'a> {
                 "export it, define an entity of another name, and feed that".to_owned(),
             ));
         }
-        let (mut layout, mut renames) = (old.shape.schema.layout.clone(), renames.to_vec());
+        let mut layout = old.shape.schema.layout.clone();
+        let mut renames = renames.to_vec();
         let has = |layout: &Layout, name| !layout.matching(&[name]).is_empty();
         renames.retain(|(from, to)| {
             has(&layout, from.clone()) && has(&new.shape.schema.layout, to.clone())
@@ -181,9 +182,10 @@ impl<'a> Conversion<'a> {
 
     /// Refuses any change of order, and returns what would be lost.
     pub fn trial(&self, read: impl FnOnce(Push) -> Result<()>) -> Result<BTreeMap<String, u64>> {
-        let (old, new, mut losses) = (&self.old.rules, &self.new.rules, BTreeMap::new());
-        let (mut survival, mut orders) =
-            (self.survival(), [Order::new(&old.key), Order::new(&new.key)]);
+        let (old, new) = (&self.old.rules, &self.new.rules);
+        let mut losses = BTreeMap::new();
+        let mut survival = self.survival();
+        let mut orders = [Order::new(&old.key), Order::new(&new.key)];
         self.convert(read, |records, moved| {
             for (record, moved) in records.chunks(old.record_len).zip(moved.chunks(new.record_len))
             {
@@ -241,14 +243,15 @@ impl<'a> Order<'a> {
         Self { key, previous: Vec::new(), words: Vec::new() }
     }
 
-    /// By the fields, and with the date too. `None` if the key is invalid.
+    /// How the previous key compares with this one: by the fields alone, and with the date too.
+    /// `None` if this key is invalid.
     fn next(&mut self, record: &[u8]) -> Option<[Ordering; 2]> {
         std::mem::swap(&mut self.previous, &mut self.words);
         if self.words.is_empty() {
             self.words = self.key.blank_words();
         }
-        let (is_valid, len) =
-            (self.key.extract(record, &mut self.words), self.key.words_of(self.key.fields.len()));
+        let is_valid = self.key.extract(record, &mut self.words);
+        let len = self.key.words_of(self.key.fields.len());
         is_valid.then(|| {
             [self.previous.get(..len).cmp(&self.words.get(..len)), self.previous.cmp(&self.words)]
         })

@@ -16,36 +16,60 @@ use crate::record::Scratch;
 use crate::store::{Action, PartitionEntry, StoredEntity, TierWriter, Transaction};
 use conversion::{Conversion, Push};
 
-#[derive(Default)]
+/// A request to bring the stored records into a changed copybook or definition.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Migrate {
+    /// Work out what would be done, and store nothing.
     pub dry_run: bool,
+    /// Go on although fields that hold data are dropped or cut, or an entity is dropped.
     pub allow_loss: bool,
-    /// Each field's stored name, and its new one.
+    /// The stored name and the new name of each field that has been renamed.
     pub renames: Vec<(String, String)>,
 }
 
+impl Migrate {
+    /// A migration that renames nothing, and may lose nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+/// What a migration did.
+#[derive(Debug)]
+#[non_exhaustive]
 pub struct Migrated {
-    /// `None` if nothing was committed.
+    /// The generation that it committed; `None` for a dry run, or if there are no changes.
     pub generation: Option<u64>,
-    pub changes: Vec<Change>,
+    /// Each entity whose stored records did not match the definition.
+    pub changes: Vec<EntityChange>,
+    /// A failure after the commit.
     pub aftermath: Option<Error>,
 }
 
-pub struct Change {
+/// What a migration does to one entity.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct EntityChange {
+    /// The entity's name.
     pub entity: String,
+    /// Its stored records.
     pub records: u64,
+    /// A sentence for each way in which its definition has changed.
     pub differences: Vec<String>,
     /// What is lost, with the number of records that lose it.
     pub losses: BTreeMap<String, u64>,
 }
 
 impl Repository {
-    pub(crate) fn migrate(&self, request: &Migrate) -> Result<Migrated> {
-        let transaction = (!request.dry_run).then(|| self.store.begin()).transpose()?;
-        let mut manifest = self.store.current()?;
-        let (mut changes, mut conversions) = (Vec::new(), Vec::new());
+    /// Brings the stored records into the definition that the repository was opened with, as one
+    /// generation. Fields move by name.
+    pub fn migrate(&self, request: &Migrate) -> Result<Migrated> {
+        let (transaction, mut manifest) = self.begin_unless(request.dry_run)?;
+        let mut changes = Vec::new();
+        let mut conversions = Vec::new();
         for (name, stored) in manifest.entities.iter().filter(|(_, stored)| stored.records() > 0) {
-            let mut change = Change {
+            let mut change = EntityChange {
                 entity: name.clone(),
                 records: stored.records(),
                 differences: Vec::new(),
@@ -128,6 +152,8 @@ impl Repository {
         let partitions = self.store.open_partitions(entries.iter().copied(), &rules)?;
         let inputs =
             partitions.iter().map(|(tier, partition)| Input::Carried(*tier, partition)).collect();
+        let write =
+            |records: &[u8]| self.settings.check_interruption().and_then(|()| write(records));
         self.pass(Scratch::system()).run(Lane::new(&rules, inputs), write).map(drop)
     }
 
@@ -166,7 +192,7 @@ fn check_renames(request: &Migrate, conversions: &[Conversion]) -> Result<()> {
     })
 }
 
-fn check_losses(request: &Migrate, changes: &[Change]) -> Result<()> {
+fn check_losses(request: &Migrate, changes: &[EntityChange]) -> Result<()> {
     let losses = changes.iter().flat_map(|change| {
         change.losses.iter().map(|(what, &count)| {
             format!("\n  {} of `{}` would lose {what}", counted(count, "record"), change.entity)

@@ -38,7 +38,7 @@ pub struct Roll {
     /// An empty text stands for all of them.
     pub trace: Vec<String>,
     /// How feeds in CSV or JSON Lines are read.
-    pub encode: encode::Options,
+    pub encode: encode::EncodeOptions,
 }
 
 impl Roll {
@@ -56,7 +56,7 @@ impl Roll {
             views: Vec::new(),
             parameters: Vec::new(),
             trace: Vec::new(),
-            encode: encode::Options::default(),
+            encode: encode::EncodeOptions::default(),
         }
     }
 

@@ -1,11 +1,28 @@
 //! `check --explain`: the steps of a pass, the views in each, and what is read for them.
 
+use super::Repository;
+use crate::error::Result;
 use crate::merge::{Kind, Tier};
-use crate::repository::Repository;
-use crate::view::{Dataset, Demand, Plan, Program, Root, Step};
+use crate::view::{Dataset, Demand, Plan, Program, Root, Step, Wanted};
 
-pub fn explain(repository: &Repository, plan: &Plan) -> String {
-    let program = &repository.definition.views;
+impl Repository {
+    /// The phases of a roll that is given every file and also runs the ONDEMAND `views`: the views
+    /// in each, and which tiers are scanned or only searched. The text is for people to read.
+    pub fn explain(&self, views: &[String]) -> Result<String> {
+        let program = &self.definition.views;
+        let all = vec![true; program.catalog.files.len()];
+        let wanted = Wanted {
+            usual: true,
+            named: views,
+            is_supplement: false,
+            readable: all.clone(),
+            searchable: all,
+        };
+        Ok(phases(program, &Plan::new(program, &wanted)?))
+    }
+}
+
+fn phases(program: &Program, plan: &Plan) -> String {
     let mut text = String::new();
     for (number, step) in plan.steps.iter().enumerate() {
         let stores = number == plan.last_merge();
@@ -36,7 +53,7 @@ pub fn explain(repository: &Repository, plan: &Plan) -> String {
         text += &format!("Only with --view: {}.\n", idle.join(", "));
     }
     text + "A tier that moves or receives records is always scanned. So is one whose searches would\n\
-            touch most of its blocks.\n\n"
+            touch most of its blocks.\n"
 }
 
 /// How the views and a feed read an entity's tiers.
@@ -44,12 +61,18 @@ fn reading(kind: Kind, demand: Demand) -> String {
     if kind == Kind::Virtual {
         return "in the buffer only".into();
     }
-    let how = |tier| match kind.has_versions() {
-        _ if demand.scanned.contains(tier) => "scanned",
-        _ if demand.is_searched => "searched",
-        true if demand.takes_inserts => "searched for the keys that are fed or inserted",
-        true => "searched for the keys that are fed",
-        false => "not read",
+    let how = |tier| {
+        if demand.scanned.contains(tier) {
+            "scanned"
+        } else if demand.is_searched {
+            "searched"
+        } else if !kind.has_versions() {
+            "not read"
+        } else if demand.takes_inserts {
+            "searched for the keys that are fed or inserted"
+        } else {
+            "searched for the keys that are fed"
+        }
     };
     let runs = Tier::ALL.chunk_by(|&a, &b| how(a) == how(b)).map(|tiers| {
         let names: Vec<_> = tiers.iter().map(Tier::to_string).collect();

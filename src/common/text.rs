@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 const MAX_SOURCE_BYTES: u64 = 4 << 20;
 
 /// Reads a source file whole, refusing one past the size limit.
-pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+pub fn read_source(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes))
@@ -28,7 +28,7 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// Decodes text as editors save it: by its byte-order mark, else as UTF-8, else by a guess.
-pub fn decode(bytes: &[u8]) -> String {
+pub fn decode_text(bytes: &[u8]) -> String {
     let (encoding, mark_len) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     let body = &bytes[mark_len..];
     let text = encoding.decode_without_bom_handling_and_without_replacement(body);

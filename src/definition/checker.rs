@@ -1,0 +1,122 @@
+//! Reads the files that a definition names, and collects its mistakes.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use toml::Spanned;
+
+use super::syntax::{Reading, Text};
+use crate::codec::{CodePage, Dialect};
+use crate::convert::Schema;
+use crate::copybook::{Copybook, Sources};
+use crate::error::{Error, Result};
+use crate::source::{self, Diagnostic, Diagnostics, SourceFile, Span};
+use crate::view::{self, Shape};
+
+/// The definition's text, and the mistakes found in it so far.
+pub struct Checker {
+    pub file: Arc<SourceFile>,
+    /// The layout of a stored definition, which takes the place of any copybook.
+    pub listing: Option<Arc<SourceFile>>,
+    pub errors: Diagnostics,
+    pub sources: Sources,
+}
+
+impl Checker {
+    pub fn new(file: Arc<SourceFile>) -> Self {
+        Self { file, listing: None, errors: Diagnostics::default(), sources: Vec::new() }
+    }
+
+    pub fn span<T>(&self, value: &Spanned<T>) -> Span {
+        self.file.span(value.span())
+    }
+
+    pub fn error<T>(&self, value: &Spanned<T>, message: impl Into<String>) -> Diagnostic {
+        self.span(value).error(message)
+    }
+
+    pub fn reject<T>(&mut self, value: &Spanned<T>, message: impl Into<String>) {
+        self.errors.push(self.error(value, message));
+    }
+
+    /// Reads a copybook, for records in `codepage`.
+    pub fn shape(
+        &mut self,
+        root: &Path,
+        name: &Text,
+        reading: &Reading,
+        codepage: &CodePage,
+    ) -> Option<Arc<Shape>> {
+        let mut options = reading.options.clone();
+        options.include.iter_mut().for_each(|folder| *folder = root.join(&folder));
+        options.ebcdic = codepage.for_source_text();
+        let copybook = match &self.listing {
+            Some(listing) => Copybook::parse(root, Arc::clone(listing), &options),
+            None => Copybook::read(&root.join(name.get_ref()), name.get_ref(), &options),
+        };
+        let read = copybook.and_then(|copybook| {
+            self.sources.extend(copybook.files);
+            Schema::new(
+                copybook.layout,
+                Dialect { codepage: codepage.clone(), floats: reading.floats },
+                &[],
+            )
+        });
+        let schema = self.keep(name, read)?;
+        match schema.layout.record_len(reading.lrecl.map(|lrecl| *lrecl.get_ref())) {
+            Ok(len) => return Some(Shape::new(schema, len)),
+            Err(problem) => {
+                if let Some(lrecl) = reading.lrecl {
+                    self.reject(lrecl, problem);
+                }
+            }
+        }
+        None
+    }
+
+    /// The result of reading the file `name`, or `None` after noting its mistakes.
+    pub fn keep<T>(&mut self, name: &Text, read: Result<T>) -> Option<T> {
+        let kept = read.map_err(|error| match error {
+            Error::Source(errors) => self.errors.append(errors),
+            other => self.reject(name, other.to_string()),
+        });
+        kept.ok()
+    }
+
+    /// Some file systems would give two names that differ only in case the same files.
+    pub fn check_names<'n>(&mut self, names: impl Iterator<Item = &'n Text>, kind: &str) {
+        let mut seen = HashSet::new();
+        for name in names {
+            view::check_name(name.get_ref()).unwrap_or_else(|problem| self.reject(name, problem));
+            if !seen.insert(name.get_ref().to_ascii_lowercase()) {
+                self.reject(
+                    name,
+                    format!("another {kind} has this name, perhaps in another letter case"),
+                );
+            }
+        }
+    }
+
+    pub fn view_file(&mut self, root: &Path, name: &Text) -> Option<Arc<SourceFile>> {
+        let path = root.join(name.get_ref());
+        let text = source::decode(&self.keep(name, source::read_bytes(&path))?);
+        let file = SourceFile::new(name.get_ref(), text.replace("\r\n", "\n").replace('\r', "\n"));
+        self.sources.push((path, Arc::clone(&file)));
+        Some(file)
+    }
+
+    /// Parses an optional setting.
+    pub fn parse<T: FromStr<Err = String>>(
+        &mut self,
+        text: Option<&Spanned<impl ToString>>,
+    ) -> Option<T> {
+        let text = text?;
+        text.get_ref()
+            .to_string()
+            .parse()
+            .map_err(|problem: String| self.reject(text, problem))
+            .ok()
+    }
+}

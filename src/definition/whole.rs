@@ -1,0 +1,264 @@
+//! The whole definition: what its tables must agree on, and its compiled views.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::Duration;
+
+use jiff::civil::Weekday;
+
+use super::calendar::Calendar;
+use super::entity::Draft;
+use super::syntax::{self, CalendarMode, Document};
+use super::{Checker, Entity, Intake, OutputOptions, PlainFile, stored};
+use crate::error::{Error, Result};
+use crate::merge::{Form, Kind};
+use crate::source::{self, Diagnostics, SourceFile, suggest};
+use crate::view::{self, Catalog, Dataset, Program};
+
+pub const FILE_NAME: &str = "keyroll.toml";
+pub const TEMPLATE: &str = include_str!("template.toml");
+const DEFAULT_STALL_SECONDS: u64 = 3600;
+const DEFAULT_KEEP: usize = 7;
+const DEFAULT_MAX_BUFFER_RECORDS: usize = 4_000_000;
+const DEFAULT_MAX_SUMMARY_BYTES: usize = 64 << 20;
+const DEFAULT_MAX_LOOKUP_BYTES: usize = 2 << 30;
+
+#[derive(Debug)]
+pub struct Definition {
+    pub calendar: Calendar,
+    /// How many roll dates can be rolled back.
+    pub keep: usize,
+    pub max_buffer_records: usize,
+    pub max_summary_bytes: usize,
+    pub max_lookup_bytes: usize,
+    /// The entities, in the order of their names as in the views' catalog. So are the files and
+    /// the outputs.
+    pub entities: Vec<Entity>,
+    pub files: Vec<PlainFile>,
+    pub outputs: Vec<OutputOptions>,
+    /// The intake of each entity's feed, in the order of `entities`.
+    feeds: Vec<Intake>,
+    /// How long a worker may make no progress.
+    pub stall_limit: Option<Duration>,
+    pub views: Program,
+    pub root: PathBuf,
+    /// A checksum of the text of all its files.
+    pub fingerprint: String,
+    /// Every file that it was read from.
+    pub sources: Vec<PathBuf>,
+}
+
+impl Definition {
+    /// Reads the `keyroll.toml` in `root`. `notify` takes its `notify` command as soon as the text
+    /// is known to be TOML, so that the command can be told of mistakes in the rest.
+    pub fn read(root: &Path, notify: &mut Vec<String>) -> Result<Self> {
+        let path = root.join(FILE_NAME);
+        if !path.exists() {
+            let way_out = "create a repository with `keyroll init`, or name one with -C".to_owned();
+            return Err(Error::refused(
+                format!("there is no {FILE_NAME} in {}", root.display()),
+                way_out,
+            ));
+        }
+        let file = SourceFile::new(FILE_NAME, source::decode(&source::read_bytes(&path)?));
+        let document = Document::parse(&file)?;
+        *notify = document.notify();
+        Self::check(root, &document)
+    }
+
+    /// Reads `text` as if it were the `keyroll.toml` in `root`.
+    pub fn parse(root: &Path, text: &str) -> Result<Self> {
+        Self::check(root, &Document::parse(&SourceFile::new(FILE_NAME, text))?)
+    }
+
+    fn check(root: &Path, document: &Document) -> Result<Self> {
+        let syntax::File { repository, entity, file: plain, output, exit } = document.tables()?;
+        let mut checker = Checker::new(document.file.clone());
+        let codepage = checker.parse(repository.codepage.as_ref()).unwrap_or_default();
+        let week_starts =
+            checker.parse(repository.week_starts.as_ref()).map_or(Weekday::Monday, |Day(day)| day);
+
+        checker.check_names(
+            entity.keys().chain(plain.keys()).chain(exit.keys()),
+            "entity, file or exit",
+        );
+        checker.check_names(output.keys(), "output");
+        let drafts: Vec<_> = entity
+            .iter()
+            .filter_map(|(name, table)| Draft::new(root, name, table, &codepage, &mut checker))
+            .collect();
+        let common =
+            common_forms(&drafts, repository.common_key.map_or(1, usize::from), &mut checker);
+        let (files, mut file_facts): (_, Vec<_>) = plain
+            .iter()
+            .filter_map(|(name, table)| checker.plain_file(root, name, table, &codepage))
+            .unzip();
+        let (outputs, destinations) =
+            output.iter().map(|(name, table)| checker.output(root, name, table, &codepage)).unzip();
+        let view_files: Vec<_> =
+            repository.views.iter().filter_map(|name| checker.view_file(root, name)).collect();
+        // What follows could not be checked against tables that have mistakes.
+        std::mem::take(&mut checker.errors).or(())?;
+
+        let entities: Vec<_> = drafts
+            .into_iter()
+            .map(|draft| {
+                let table = stored::table(document, &draft.name);
+                draft.finish(&common, table)
+            })
+            .collect();
+
+        let entity_facts: Vec<_> = entities.iter().map(Entity::facts).collect();
+        let exits: Vec<_> = exit
+            .iter()
+            .map(|(name, table)| checker.exit(root, name, table, &entity_facts))
+            .collect();
+        let lookups =
+            exit.iter().enumerate().filter(|(at, _)| exits[*at].kind == crate::exit::Kind::Lookup);
+        file_facts.extend(lookups.filter_map(|(at, (name, table))| {
+            checker.exit_as_file(root, at, name, table, &codepage)
+        }));
+        let feeds = (entity.iter().zip(&entity_facts))
+            .filter_map(|((name, table), facts)| {
+                checker.feed_intake(root, name, &table.feed, facts, &exits)
+            })
+            .collect();
+        let Checker { file, errors, sources, .. } = checker;
+        let texts: Vec<_> =
+            sources.iter().map(|(_, source)| &*source.text).chain([&*file.text]).collect();
+        let fingerprint = format!("{:016x}", crc_fast::crc64_nvme(texts.join("\0").as_bytes()));
+        errors.or(())?;
+
+        let catalog =
+            Catalog { codepage, entities: entity_facts, files: file_facts, destinations, exits };
+        let mut errors = Diagnostics::default();
+        let views = view::compile(&view_files, catalog, &mut errors);
+        errors.or(())?;
+        Ok(Self {
+            calendar: Calendar {
+                automatic: repository.calendar == CalendarMode::Auto,
+                week_starts,
+            },
+            keep: repository.keep.unwrap_or(DEFAULT_KEEP),
+            max_buffer_records: repository
+                .max_buffer_records
+                .map_or(DEFAULT_MAX_BUFFER_RECORDS, usize::from),
+            max_summary_bytes: repository.max_summary_bytes.unwrap_or(DEFAULT_MAX_SUMMARY_BYTES),
+            max_lookup_bytes: repository.max_lookup_bytes.unwrap_or(DEFAULT_MAX_LOOKUP_BYTES),
+            entities,
+            files,
+            outputs,
+            feeds,
+            stall_limit: Some(Duration::from_secs(
+                repository.stall_seconds.unwrap_or(DEFAULT_STALL_SECONDS),
+            ))
+            .filter(|limit| !limit.is_zero()),
+            views,
+            root: root.to_owned(),
+            fingerprint,
+            sources: sources
+                .into_iter()
+                .map(|(path, _)| path)
+                .chain([root.join(FILE_NAME)])
+                .collect(),
+        })
+    }
+
+    /// The intake of an entity's feed, or of a file.
+    pub fn intake(&self, dataset: Dataset) -> &Intake {
+        match dataset {
+            Dataset::Entity(entity) => &self.feeds[entity],
+            Dataset::File(file) => &self.files[file].intake,
+            Dataset::Destination(_) => unreachable!("nothing feeds an output"),
+        }
+    }
+
+    /// A path of the definition, as it was written there.
+    pub fn shown_path(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
+    }
+
+    /// The entity or file that `--feed` means by `name`.
+    pub fn fed(&self, name: &str) -> Result<Dataset> {
+        let catalog = &self.views.catalog;
+        let fed = || catalog.datasets().take(self.entities.len() + self.files.len());
+        fed().find(|&dataset| catalog.name(dataset).eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let what = if self.files.is_empty() { "entity" } else { "entity or file" };
+            unknown(what, name, &fed().map(|dataset| catalog.name(dataset)).collect::<Vec<_>>())
+        })
+    }
+
+    pub fn stored_entity(&self, name: &str) -> Result<&Entity> {
+        let entity = self.entity(name)?;
+        if entity.rules.kind == Kind::Virtual {
+            let way_out =
+                "give its records to a roll with --feed, and read them with a view".to_owned();
+            return Err(Error::refused(
+                format!("`{}` is virtual, so nothing of it is stored", entity.name),
+                way_out,
+            ));
+        }
+        Ok(entity)
+    }
+
+    pub fn entity(&self, name: &str) -> Result<&Entity> {
+        let found = self.entities.iter().find(|entity| entity.name.eq_ignore_ascii_case(name));
+        found.ok_or_else(|| {
+            unknown(
+                "entity",
+                name,
+                &self.entities.iter().map(|entity| &*entity.name).collect::<Vec<_>>(),
+            )
+        })
+    }
+}
+
+fn unknown(what: &str, name: &str, names: &[&str]) -> Error {
+    let listed = (!names.is_empty()).then(|| format!("it has {}", names.join(", ")));
+    Error::refused(format!("{FILE_NAME} has no {what} `{name}`"), suggest(name, names).or(listed))
+}
+
+/// The form in which all entities compare each of the common key's `count` fields.
+fn common_forms(drafts: &[Draft], count: usize, checker: &mut Checker) -> Vec<Form> {
+    let mut forms: Vec<Form> = Vec::new();
+    let mut first: Option<&Draft> = None;
+    for draft in drafts {
+        if draft.key.len() < count {
+            checker.reject(
+                &draft.table.key,
+                format!("`common_key` is {count}, and this key has fewer fields"),
+            );
+            continue;
+        }
+        let Some(first) = first else {
+            forms.extend(draft.key[..count].iter().map(|field| field.form()));
+            first = Some(draft);
+            continue;
+        };
+        for (at, (form, field)) in forms.iter_mut().zip(&draft.key).enumerate() {
+            match form.shared_with(field.form()) {
+                Ok(shared) => *form = shared,
+                Err(why) => checker.reject(
+                    &draft.table.key.get_ref()[at],
+                    format!(
+                        "this part of the common key cannot be compared with `{}` of `{}`: {why}",
+                        first.key[at].name, first.name
+                    ),
+                ),
+            }
+        }
+    }
+    forms
+}
+
+struct Day(Weekday);
+
+impl FromStr for Day {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let mut days = Weekday::Monday.cycle_forward().take(7);
+        let day = days.find(|day| format!("{day:?}").eq_ignore_ascii_case(name));
+        day.map(Self).ok_or_else(|| "expected a day of the week, such as \"monday\"".into())
+    }
+}

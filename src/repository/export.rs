@@ -1,0 +1,239 @@
+//! `export`: an entity's records in key order, as they are, in an open format, or one by one.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use jiff::civil::Date;
+
+use super::Repository;
+use crate::convert::{Description, Format, Schema};
+use crate::definition::calendar::check_year;
+use crate::error::{Error, Result};
+use crate::files::{
+    DecodeOptions, Decoded, Decoding, Prefetched, RecordReader, RecordType, Reframer, batches,
+    check_blksize,
+};
+use crate::merge::{Input, Keep, Kind, Lane, Tier};
+use crate::record::{Deferred, LineEnd, Recfm, Scratch, Sink, nothing_deferred};
+
+/// A request for an entity's records, in key order.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Export {
+    /// The entity's name.
+    pub entity: String,
+    /// Read this tier alone, as it is stored.
+    pub tier: Option<Tier>,
+    /// Give only the snapshot versions in force on this date.
+    pub as_of: Option<Date>,
+    /// The output's format. The default is the one that a file's ending names, or else raw.
+    pub format: Option<Format>,
+    /// How raw records are told apart.
+    pub recfm: Recfm,
+    /// The largest block of raw records, as in a [`FileFormat`](crate::files::FileFormat).
+    pub blksize: Option<usize>,
+    /// How lines of raw records end.
+    pub line_end: Option<LineEnd>,
+    /// Rules of the form `FIELD=VALUE:GROUP`, which pick the branch for each type of record.
+    pub when: Vec<String>,
+    /// How an open format is written.
+    pub decode: DecodeOptions,
+}
+
+impl Export {
+    /// An export of the whole entity.
+    pub fn new(entity: impl Into<String>) -> Self {
+        Self {
+            entity: entity.into(),
+            tier: None,
+            as_of: None,
+            format: None,
+            recfm: Recfm::F,
+            blksize: None,
+            line_end: None,
+            when: Vec::new(),
+            decode: DecodeOptions::default(),
+        }
+    }
+}
+
+/// A caller's writer.
+struct WriterSink<'a, W> {
+    writer: W,
+    entity: &'a str,
+}
+
+impl<W> WriterSink<'_, W> {
+    fn failed(&self, cause: io::Error) -> Error {
+        Error::system(format!("cannot write the export of {}", self.entity), cause)
+    }
+}
+
+impl<W: Write + Send> Sink for WriterSink<'_, W> {
+    fn place(&mut self, bytes: &[u8]) -> Result<Deferred> {
+        self.writer.write_all(bytes).map_err(|cause| self.failed(cause))?;
+        Ok(nothing_deferred())
+    }
+}
+
+impl Repository {
+    /// Writes the entity's records to `out`: back to back, unless the request says otherwise.
+    /// After an error, `out` may have some. [`export_file`](Self::export_file) also gives the
+    /// warnings of an open format.
+    pub fn export(&self, request: &Export, out: impl Write + Send) -> Result<()> {
+        let format = request.format.unwrap_or(Format::Raw);
+        let mut description = self.describe_export(request, format)?;
+        let mut sink = WriterSink { writer: out, entity: &request.entity };
+        if format == Format::Raw {
+            self.export_raw(request, &description, &mut sink)?;
+        } else {
+            let mut decoding = Decoding::new(&request.decode, format, None, &mut description)?;
+            decoding.open_rejects(|path| self.output(Some(path), &[]))?;
+            self.export_decoded(request, &description, decoding, &mut sink)?;
+        }
+        sink.writer.flush().map_err(|cause| sink.failed(cause))
+    }
+
+    /// Writes the entity's records to a file, whole or not at all; `-` is standard output.
+    pub fn export_file(&self, request: &Export, output: impl AsRef<Path>) -> Result<Decoded> {
+        let path = output.as_ref();
+        let format = request.format.or(Format::of(path)).unwrap_or(Format::Raw);
+        let mut description = self.describe_export(request, format)?;
+        let create = |path: &Path| self.output(Some(path), &[]);
+        if format == Format::Raw {
+            let output = create(path)?;
+            let mut output =
+                if description.framing.is_readable() { output } else { output.for_binary()? };
+            self.export_raw(request, &description, &mut output)?;
+            return output.finish().map(|()| Decoded::default());
+        }
+        let mut decoding = Decoding::new(&request.decode, format, Some(path), &mut description)?;
+        let mut output = decoding.open_outputs(path, create)?;
+        let decoded = self.export_decoded(request, &description, decoding, &mut output)?;
+        output.finish().map(|()| decoded)
+    }
+
+    /// The entity's records, one by one, all of the generation that is current now. Of the
+    /// request, only `entity`, `tier`, `as_of` and `when` apply.
+    pub fn records(&self, request: &Export) -> Result<RecordReader> {
+        let shape = &self.definition.stored_entity(&request.entity)?.shape;
+        let record_type = RecordType::new(with_rules(&shape.schema, &request.when)?, shape.len());
+        let mut blocks = self.scan_ahead(request)?;
+        let mut first = blocks.next().transpose()?;
+        let next_records = move |_| match first.take() {
+            Some(records) => Ok(records),
+            None => blocks.next().unwrap_or(Ok(Vec::new())),
+        };
+        Ok(RecordReader::new(record_type, Vec::new(), batches(shape.len(), next_records)))
+    }
+
+    /// Checks the options of an export in `format`, and describes its records.
+    fn describe_export(&self, request: &Export, format: Format) -> Result<Description> {
+        let entity = self.definition.stored_entity(&request.entity)?;
+        let mut description = entity.description(request.recfm);
+        description.framing.block_bytes = check_blksize(request.blksize)?;
+        description.framing.line_end = request.line_end;
+        if format == Format::Raw {
+            if request.decode.needs_open_format() || !request.when.is_empty() {
+                return Err(Error::refused(
+                    "a raw export has every byte of every record",
+                    "pass --format csv, jsonl or parquet".to_owned(),
+                ));
+            }
+        } else if request.recfm == Recfm::F {
+            description.schema = with_rules(&description.schema, &request.when)?;
+        } else {
+            let reason = "--recfm frames raw records, and this export is not raw";
+            return Err(Error::refused(reason, None));
+        }
+        Ok(description)
+    }
+
+    fn export_raw(
+        &self,
+        request: &Export,
+        description: &Description,
+        output: &mut dyn Sink,
+    ) -> Result<()> {
+        let mut reframer = Reframer::new(description, &request.entity);
+        self.scan(request, |records| reframer.write(records, output))?;
+        reframer.finish(output)
+    }
+
+    fn export_decoded(
+        &self,
+        request: &Export,
+        description: &Description,
+        mut decoding: Decoding,
+        output: &mut dyn Sink,
+    ) -> Result<Decoded> {
+        let mut blocks = self.scan_ahead(request)?;
+        let next_records = |weight| {
+            let mut records = Vec::new();
+            while records.len() < weight
+                && let Some(more) = blocks.next()
+            {
+                records.append(&mut more?);
+            }
+            Ok(records)
+        };
+        let next_batch = batches(description.framing.record_len, next_records);
+        let name = format!("the export of {}", request.entity);
+        let tally = decoding.run(description, &name, self.settings.threads, next_batch, output);
+        blocks.stop();
+        decoding.finish(tally?, Vec::new())
+    }
+
+    /// A pass pushes records and a reader pulls them, so the pass gets a thread of its own. No
+    /// block is empty.
+    fn scan_ahead(&self, request: &Export) -> Result<Prefetched<Vec<u8>>> {
+        let repository = self.clone();
+        let request = request.clone();
+        Prefetched::spawn(move |send| {
+            repository.scan(&request, |records| {
+                if records.is_empty() { Ok(()) } else { send(records.to_vec()) }
+            })
+        })
+    }
+
+    /// Hands `write` the entity's records, many at a time.
+    fn scan(
+        &self,
+        request: &Export,
+        mut write: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<()> {
+        let entity = self.definition.stored_entity(&request.entity)?;
+        let rules = &entity.rules;
+        let keep = match (request.as_of, request.tier) {
+            (Some(date), _) if rules.kind == Kind::Snapshot => {
+                check_year(date)?;
+                Keep::AsOf(date.into())
+            }
+            (Some(_), _) => {
+                let reason = format!(
+                    "`{}` is of kind {}, and only a snapshot entity has dated versions",
+                    entity.name, rules.kind
+                );
+                return Err(Error::refused(reason, "leave --as-of out".to_owned()));
+            }
+            (None, Some(_)) => Keep::All,
+            (None, None) => Keep::Live,
+        };
+        let (_, partitions) = self.read(|manifest| {
+            let entries = manifest.entities[&entity.name].partitions();
+            let wanted =
+                entries.filter(|(tier, _)| request.tier.is_none_or(|wanted| wanted == *tier));
+            self.store.open_partitions(wanted, rules)
+        })?;
+        let inputs =
+            partitions.iter().map(|(tier, partition)| Input::Carried(*tier, partition)).collect();
+        let lane = Lane { keep, ..Lane::new(rules, inputs) };
+        let write =
+            |records: &[u8]| self.settings.check_interruption().and_then(|()| write(records));
+        self.pass(Scratch::system()).run(lane, write).map(drop)
+    }
+}
+
+fn with_rules(schema: &Schema, when: &[String]) -> Result<Schema> {
+    Schema::new(schema.layout.clone(), schema.dialect.clone(), when)
+}

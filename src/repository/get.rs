@@ -1,0 +1,46 @@
+//! `get`: every record of one common key.
+
+use super::Repository;
+use crate::error::{Error, Result};
+use crate::files::Record;
+use crate::merge::{Tier, records_of};
+
+/// A record that [`Repository::get`] found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct StoredRecord {
+    /// Its entity's name.
+    pub entity: String,
+    /// The tier that holds it.
+    pub tier: Tier,
+    /// Its key and any effective date, worded as in messages.
+    pub key: String,
+    /// The record.
+    pub record: Record,
+}
+
+impl Repository {
+    /// The records of one common key that an export would give, entity by entity. `values` has one
+    /// value for each field of the common key.
+    pub fn get(&self, values: &[impl AsRef<str>]) -> Result<Vec<StoredRecord>> {
+        self.require_entities()?;
+        let entities = &self.definition.entities;
+        let values: Vec<_> = values.iter().map(|value| value.as_ref().to_owned()).collect();
+        let key = entities[0].rules.key.parse_common(&values);
+        let key = key.map_err(|problem| Error::refused(problem, None))?;
+        let (_, partitions) = self.read(|manifest| self.all_partitions(manifest))?;
+        let mut found = Vec::new();
+        for entity in entities {
+            let record_type = self.record_type(&entity.name)?;
+            for (tier, bytes) in records_of(&entity.rules, &partitions[&*entity.name], &key)? {
+                found.push(StoredRecord {
+                    entity: entity.name.clone(),
+                    tier,
+                    key: entity.rules.key.show(bytes, true),
+                    record: record_type.record(bytes),
+                });
+            }
+        }
+        Ok(found)
+    }
+}
