@@ -204,6 +204,7 @@ mod files;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzz;
+mod ids;
 mod merge;
 mod parallel;
 mod record;

@@ -2,11 +2,14 @@
 
 use std::path::Path;
 
+use typed_index_collections::TiSlice;
+
 use super::Checker;
 use super::fields::Fields;
 use super::syntax::{ExitTable, Text, Threads};
 use crate::codec::CodePage;
 use crate::exit::{Declaration, Kind};
+use crate::ids::{EntityId, ExitId};
 use crate::merge::Key;
 use crate::source::suggest;
 use crate::view::{EntityFacts, FileFacts, Keying};
@@ -19,7 +22,7 @@ impl Checker {
         root: &Path,
         name: &Text,
         table: &ExitTable,
-        entities: &[EntityFacts],
+        entities: &TiSlice<EntityId, EntityFacts>,
     ) -> Declaration {
         let kind = *table.kind.get_ref();
         let has_buffer = kind != Kind::Identify && table.delivers.is_none();
@@ -52,7 +55,7 @@ impl Checker {
         }
         let mut find = |name: &Text| {
             let found =
-                entities.iter().position(|entity| entity.name.eq_ignore_ascii_case(name.get_ref()));
+                entities.position(|entity| entity.name.eq_ignore_ascii_case(name.get_ref()));
             let help = || suggest(name.get_ref(), entities.iter().map(|entity| &entity.name));
             let found = found
                 .ok_or_else(|| self.error(name, "there is no entity of this name").help(help()));
@@ -79,7 +82,7 @@ impl Checker {
     pub(super) fn exit_as_file(
         &mut self,
         root: &Path,
-        exit: usize,
+        exit: ExitId,
         name: &Text,
         table: &ExitTable,
         codepage: &CodePage,

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use toml::Spanned;
+use typed_index_collections::TiSlice;
 
 use super::Checker;
 use super::fields::Fields;
@@ -12,6 +13,7 @@ use super::syntax::{ControlTable, FeedTable, FileTable, Numerics, Text};
 use crate::codec::DateField;
 use crate::copybook::{Class, Place};
 use crate::exit::{self, Declaration};
+use crate::ids::ExitId;
 use crate::merge::Mark;
 use crate::record::Recfm;
 use crate::source::suggest;
@@ -31,7 +33,7 @@ pub struct Intake {
     pub trailer: Option<Control>,
     pub max_rejects: u64,
     pub numerics: Vec<Place>,
-    pub identify: Option<usize>,
+    pub identify: Option<ExitId>,
 }
 
 impl Intake {
@@ -74,7 +76,7 @@ impl Checker {
         name: &Text,
         table: &FeedTable,
         entity: &EntityFacts,
-        exits: &[Declaration],
+        exits: &TiSlice<ExitId, Declaration>,
     ) -> Option<Intake> {
         let codepage =
             self.parse(table.codepage.as_ref()).unwrap_or_else(|| entity.shape.codepage().clone());
@@ -101,7 +103,7 @@ impl Checker {
                 self.error(name, "there is no identify exit of this name")
                     .help(suggest(name.get_ref(), known()))
             };
-            let found = exits.iter().position(is_it).ok_or_else(unknown);
+            let found = exits.position(is_it).ok_or_else(unknown);
             self.errors.keep(found)
         });
         let numerics = self.numerics(&shape, table.check_numerics.as_ref());

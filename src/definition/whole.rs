@@ -5,12 +5,14 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use jiff::civil::Weekday;
+use typed_index_collections::TiVec;
 
 use super::calendar::Calendar;
 use super::entity::Draft;
 use super::syntax::{self, CalendarMode, Document};
 use super::{Checker, Entity, Intake, OutputOptions, PlainFile, stored};
 use crate::error::{Error, Result};
+use crate::ids::{DestinationId, EntityId, ExitId, FileId};
 use crate::merge::{Form, Kind};
 use crate::source::{self, Diagnostics, SourceFile, suggest};
 use crate::view::{self, Catalog, Dataset, Program};
@@ -31,13 +33,13 @@ pub struct Definition {
     pub max_buffer_records: usize,
     pub max_summary_bytes: usize,
     pub max_lookup_bytes: usize,
-    /// The entities, in the order of their names as in the views' catalog. So are the files and
-    /// the outputs.
-    pub entities: Vec<Entity>,
-    pub files: Vec<PlainFile>,
-    pub outputs: Vec<OutputOptions>,
-    /// The intake of each entity's feed, in the order of `entities`.
-    feeds: Vec<Intake>,
+    /// The entities, files and outputs are each in the order of their names, and have the same ids
+    /// as in the views' catalog.
+    pub entities: TiVec<EntityId, Entity>,
+    pub files: TiVec<FileId, PlainFile>,
+    pub outputs: TiVec<DestinationId, OutputOptions>,
+    /// The intake of each entity's feed.
+    feeds: TiVec<EntityId, Intake>,
     /// How long a worker may make no progress.
     pub stall_limit: Option<Duration>,
     pub views: Program,
@@ -89,7 +91,7 @@ impl Definition {
             .collect();
         let common =
             common_forms(&drafts, repository.common_key.map_or(1, usize::from), &mut checker);
-        let (files, mut file_facts): (_, Vec<_>) = plain
+        let (files, mut file_facts): (_, TiVec<FileId, _>) = plain
             .iter()
             .filter_map(|(name, table)| checker.plain_file(root, name, table, &codepage))
             .unzip();
@@ -100,7 +102,7 @@ impl Definition {
         // What follows could not be checked against tables that have mistakes.
         std::mem::take(&mut checker.errors).or(())?;
 
-        let entities: Vec<_> = drafts
+        let entities: TiVec<EntityId, _> = drafts
             .into_iter()
             .map(|draft| {
                 let table = stored::table(document, &draft.name);
@@ -108,15 +110,15 @@ impl Definition {
             })
             .collect();
 
-        let entity_facts: Vec<_> = entities.iter().map(Entity::facts).collect();
-        let exits: Vec<_> = exit
+        let entity_facts: TiVec<EntityId, _> = entities.iter().map(Entity::facts).collect();
+        let exits: TiVec<ExitId, _> = exit
             .iter()
             .map(|(name, table)| checker.exit(root, name, table, &entity_facts))
             .collect();
         let lookups =
-            exit.iter().enumerate().filter(|(at, _)| exits[*at].kind == crate::exit::Kind::Lookup);
-        file_facts.extend(lookups.filter_map(|(at, (name, table))| {
-            checker.exit_as_file(root, at, name, table, &codepage)
+            exits.keys().zip(&exit).filter(|(id, _)| exits[*id].kind == crate::exit::Kind::Lookup);
+        file_facts.extend(lookups.filter_map(|(id, (name, table))| {
+            checker.exit_as_file(root, id, name, table, &codepage)
         }));
         let feeds = (entity.iter().zip(&entity_facts))
             .filter_map(|((name, table), facts)| {

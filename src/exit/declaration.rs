@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
+use crate::ids::EntityId;
 
 /// The kinds of exit, with their numbers in the C ABI.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -34,12 +35,12 @@ pub struct Declaration {
     /// The exit is called from one thread, in key order.
     pub is_serial: bool,
     pub max_repeats: u32,
-    /// The positions of the entities that the exit browses.
-    pub reads: Vec<usize>,
-    /// The positions of the entities that the exit gives records to.
-    pub entities: Vec<usize>,
-    /// The position of the entity whose feed the exit delivers.
-    pub delivers: Option<usize>,
+    /// The entities that the exit browses.
+    pub reads: Vec<EntityId>,
+    /// The entities that the exit gives records to.
+    pub entities: Vec<EntityId>,
+    /// The entity whose feed the exit delivers.
+    pub delivers: Option<EntityId>,
 }
 
 impl Declaration {

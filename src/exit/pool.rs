@@ -3,11 +3,14 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
+use typed_index_collections::TiSlice;
+
 use super::call::{Call, Code};
 use super::declaration::{Declaration, ExitKind};
 use super::foreign::EntryPoint;
 use super::registry::{Callee, Exits, Factory};
 use crate::error::{Error, Result, grouped};
+use crate::ids::{ExitId, ViewId};
 use crate::parallel::ordered::lock;
 use crate::parallel::watch::{Doing, Pulse};
 
@@ -19,23 +22,26 @@ pub struct Instance {
     pulse: Arc<Pulse>,
 }
 
+/// The pool of each exit that this process calls.
+pub type Pools<'a> = TiSlice<ExitId, Option<Pool<'a>>>;
+
 /// The instances of one exit. A thread takes one, and gives it back.
 pub struct Pool<'a> {
     pub declaration: &'a Declaration,
-    number: usize,
+    id: ExitId,
     factory: Factory,
     idle: Mutex<Vec<Instance>>,
 }
 
 impl<'a> Pool<'a> {
-    /// Finds the code of exit number `number`, and opens its first instance.
-    pub fn open(number: usize, declaration: &'a Declaration, registered: &Exits) -> Result<Self> {
+    /// Finds the code of the exit `id`, and opens its first instance.
+    pub fn open(id: ExitId, declaration: &'a Declaration, registered: &Exits) -> Result<Self> {
         let Declaration { name, kind, .. } = declaration;
         let factory = match (&declaration.library, registered.factory(name, *kind)) {
             (Some((path, symbol)), _) => {
                 let pulse = Pulse::current();
                 let kind = *kind;
-                pulse.set_exit(number, None);
+                pulse.set_exit(id.into(), None);
                 let entry =
                     pulse.during(Doing::Exit, || EntryPoint::load(declaration, path, symbol))?;
                 Arc::new(move || Callee::Foreign(entry.instance(kind).into()))
@@ -48,7 +54,7 @@ impl<'a> Pool<'a> {
                 return Err(Error::refused(reason, format!("set `library` under [exit.{name}]")));
             }
         };
-        let pool = Self { declaration, number, factory, idle: Mutex::default() };
+        let pool = Self { declaration, id, factory, idle: Mutex::default() };
         pool.give_back(pool.take()?);
         Ok(pool)
     }
@@ -89,11 +95,11 @@ impl<'a> Pool<'a> {
     fn guarded<T>(
         &self,
         pulse: &Pulse,
-        view: Option<usize>,
+        view: Option<ViewId>,
         describe: impl FnOnce(&Pulse),
         work: impl FnOnce() -> T,
     ) -> Result<T> {
-        pulse.set_exit(self.number, view);
+        pulse.set_exit(self.id.into(), view.map(usize::from));
         describe(pulse);
         pulse
             .during(Doing::Exit, || catch_unwind(AssertUnwindSafe(work)))
@@ -107,7 +113,7 @@ impl<'a> Pool<'a> {
         &self,
         instance: &mut Instance,
         call: &mut Call,
-        view: Option<usize>,
+        view: Option<ViewId>,
         describe: impl FnOnce(&Pulse),
     ) -> Result<Code> {
         let declaration = self.declaration;

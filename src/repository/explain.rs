@@ -1,5 +1,7 @@
 //! `check --explain`: the steps of a pass, the views in each, and what is read for them.
 
+use typed_index_collections::ti_vec;
+
 use super::Repository;
 use crate::error::Result;
 use crate::merge::{Kind, Tier};
@@ -10,7 +12,7 @@ impl Repository {
     /// in each, and which tiers are scanned or only searched. The text is for people to read.
     pub fn explain(&self, views: &[String]) -> Result<String> {
         let program = &self.definition.views;
-        let all = vec![true; program.catalog.files.len()];
+        let all = ti_vec![true; program.catalog.files.len()];
         let wanted = Wanted {
             usual: true,
             named: views,
@@ -33,8 +35,8 @@ fn phases(program: &Program, plan: &Plan) -> String {
         };
         text += &format!("Phase {}: {heading}\n", number + 1);
         if step.root == Root::Merge {
-            for (at, entity) in program.catalog.entities.iter().enumerate() {
-                let demand = step.demand(program, at);
+            for (id, entity) in program.catalog.entities.iter_enumerated() {
+                let demand = step.demand(program, id);
                 if stores || demand.is_used {
                     text += &format!(
                         "  entity {}: {}\n",

@@ -26,7 +26,8 @@ impl Repository {
         self.require_entities()?;
         let entities = &self.definition.entities;
         let values: Vec<_> = values.iter().map(|value| value.as_ref().to_owned()).collect();
-        let key = entities[0].rules.key.parse_common(&values);
+        let first = entities.first().expect("there are entities");
+        let key = first.rules.key.parse_common(&values);
         let key = key.map_err(|problem| Error::refused(problem, None))?;
         let (_, partitions) = self.read(|manifest| self.all_partitions(manifest))?;
         let mut found = Vec::new();

@@ -11,6 +11,7 @@ use super::Repository;
 use super::progress::{PassProgress, ProgressFile, Running};
 use crate::error::Error;
 use crate::exit::crash;
+use crate::ids::{EntityId, ExitId, ViewId};
 use crate::parallel::ordered::lock;
 use crate::parallel::watch::{Beat, Doing, Watch};
 
@@ -145,14 +146,19 @@ impl Monitor<'_> {
     fn describe(&self, beat: &Beat) -> String {
         let program = &self.repository.definition.views;
         let exit = match beat.doing {
-            Doing::Exit => &program.catalog.exits[beat.exit].name,
+            Doing::Exit => &program.catalog.exits[ExitId::from(beat.exit)].name,
             Doing::Reading => return format!("reading {}", beat.file),
             Doing::Writing | Doing::Nothing => return "writing".into(),
         };
-        let view =
-            beat.view.map(|view| format!(", called by the view `{}`", program.views[view].name));
+        let view = beat
+            .view
+            .map(ViewId::from)
+            .map(|view| format!(", called by the view `{}`", program.views[view].name));
         let key = beat.key.as_ref().map(|(entity, label)| {
-            format!(" at {}", program.catalog.entities[*entity].rules.key.show_label(label))
+            format!(
+                " at {}",
+                program.catalog.entities[EntityId::from(*entity)].rules.key.show_label(label)
+            )
         });
         let record = beat.record.map(|record| format!(" at record {record}"));
         format!(

@@ -11,6 +11,7 @@ use crate::error::{DataError, Error, Result};
 use crate::files::padded::Padded;
 use crate::files::source::Source;
 use crate::files::source_reader::{Purpose, SourceReader};
+use crate::ids::ExitId;
 use crate::merge::{Partition, Tier};
 use crate::record::{BlockPool, Checksum, ContentHash, Reader, each_block};
 use crate::view::{Dataset, Plan, Root};
@@ -49,7 +50,8 @@ impl GivenFiles {
             });
             files.push(GivenFile { dataset, source, identifies_roll: true });
         }
-        for (dataset, file) in (0..).map(Dataset::File).zip(&definition.files) {
+        for (id, file) in definition.files.iter_enumerated() {
+            let dataset = Dataset::File(id);
             let paths = given.iter().filter(|(named, _)| *named == dataset).map(|(_, path)| *path);
             let path = only_path(file, paths.collect())?;
             if plan.readings(&definition.views, dataset) == 0 {
@@ -71,7 +73,7 @@ impl GivenFiles {
     }
 
     /// The identify exits of the feeds.
-    pub(super) fn exits(&self, definition: &Definition) -> Vec<usize> {
+    pub(super) fn exits(&self, definition: &Definition) -> Vec<ExitId> {
         self.0.iter().filter_map(|file| definition.intake(file.dataset).identify).collect()
     }
 
@@ -89,10 +91,8 @@ impl GivenFiles {
             self.exits(definition).into_iter().flat_map(|exit| exits[exit].entities.clone());
         let delivered = options.delivering_exits(definition).into_iter().map(|(_, entity)| entity);
         fed.extend(routed.chain(delivered).map(Dataset::Entity));
-        for (dataset, Entity { name, feed, .. }) in
-            (0..).map(Dataset::Entity).zip(&definition.entities)
-        {
-            if feed.required && !fed.contains(&dataset) {
+        for (id, Entity { name, feed, .. }) in definition.entities.iter_enumerated() {
+            if feed.required && !fed.contains(&Dataset::Entity(id)) {
                 let way_out = format!("pass --feed {name}=FILE");
                 return Err(Error::refused(format!("the feed of `{name}` is required"), way_out));
             }

@@ -11,7 +11,7 @@ use super::intake::{CheckedFile, Checks};
 use super::rejects::Rejects;
 use super::{FeedReport, Request};
 use crate::error::Result;
-use crate::exit::Pool;
+use crate::exit::Pools;
 use crate::files::padded::Padded;
 use crate::merge::{self, Pass};
 use crate::record::{ContentHash, Reader, Spool};
@@ -46,7 +46,7 @@ impl<'a> Inputs<'a> {
         request: &'a Request<'a>,
         pass: &Pass,
         files: &'a mut GivenFiles,
-        pools: &'a [Option<Pool<'a>>],
+        pools: &'a Pools<'a>,
     ) -> Result<Self> {
         let Request { definition, options, .. } = *request;
         let mut entries = Vec::new();
@@ -84,7 +84,7 @@ impl<'a> Inputs<'a> {
 
     /// Reads the inputs that must be known whole before any step, and has the source exits deliver.
     /// Returns the entities whose feeds, as it turns out, may have lost a record to a reject.
-    pub fn take_in(&mut self, pools: &[Option<Pool>]) -> Result<Vec<Dataset>> {
+    pub fn take_in(&mut self, pools: &Pools) -> Result<Vec<Dataset>> {
         let Request { definition, options, .. } = *self.request;
         let mut with_rejects = Vec::new();
         let mut at = 0;

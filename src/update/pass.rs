@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use typed_index_collections::TiVec;
+
 use super::entity::FeedCounts;
 use super::inputs::Inputs;
 use super::outputs::Written;
 use super::results::Results;
 use super::{GivenFiles, Mode, NewTiers, Received, Report, Request, WorkerReport};
 use crate::error::Result;
-use crate::exit::Pool;
+use crate::exit::{Pool, Pools};
+use crate::ids::ExitId;
 use crate::merge::{Pass, Tier};
 use crate::parallel::lock;
 use crate::parallel::watch::{Lock, Watch};
@@ -24,8 +27,7 @@ pub struct Update<'a> {
     pub(super) request: &'a Request<'a>,
     pub(super) pass: Pass,
     pub(super) watch: Arc<Watch>,
-    /// The instances of each exit that this process calls.
-    pools: &'a [Option<Pool<'a>>],
+    pools: &'a Pools<'a>,
     pub(super) views: view::Run<'a>,
     pub(super) inputs: Inputs<'a>,
     pub(super) results: Results<'a>,
@@ -102,8 +104,8 @@ impl<'a> Update<'a> {
 
     fn take_in(&mut self) -> Result<()> {
         for dataset in self.inputs.take_in(self.pools)? {
-            if let Dataset::Entity(at) = dataset {
-                self.results.entities[at].has_rejects = true;
+            if let Dataset::Entity(id) = dataset {
+                self.results.entities[id].has_rejects = true;
             }
         }
         Ok(())
@@ -143,15 +145,15 @@ impl<'a> Update<'a> {
         let Results { entities, channels, totals, .. } = self.close()?;
         let mut counts = BTreeMap::new();
         let mut tiers = BTreeMap::new();
-        for (at, (entity, tally)) in entities.into_iter().zip(&totals.tallies).enumerate() {
-            let name = &definition.entities[at].name;
+        for ((id, entity), tally) in entities.into_iter_enumerated().zip(&totals.tallies) {
+            let name = &definition.entities[id].name;
             if !options.allow_deletes {
                 entity.check_deletes(tally)?;
             }
             let files = received.feeds.get(name).into_iter().flatten();
             let feed = FeedCounts {
                 records: files.map(|file| file.records).sum(),
-                rejected: totals.rejects.count(Dataset::Entity(at)) - tally.rejected,
+                rejected: totals.rejects.count(Dataset::Entity(id)) - tally.rejected,
             };
             let (entity_counts, new_tiers) = entity.finish(*tally, feed)?;
             counts.insert(name.clone(), entity_counts);
@@ -202,7 +204,10 @@ fn watched_pass(request: &Request, watch: &Arc<Watch>) -> Pass {
 }
 
 /// Returns a pool for each exit that this process will call.
-fn open_exits<'a>(request: &Request<'a>, files: &GivenFiles) -> Result<Vec<Option<Pool<'a>>>> {
+fn open_exits<'a>(
+    request: &Request<'a>,
+    files: &GivenFiles,
+) -> Result<TiVec<ExitId, Option<Pool<'a>>>> {
     let program = &request.definition.views;
     let steps = &request.plan.steps[request.steps()];
     let mut called: Vec<_> = steps.iter().flat_map(|step| step.exits(program)).collect();
@@ -215,5 +220,5 @@ fn open_exits<'a>(request: &Request<'a>, files: &GivenFiles) -> Result<Vec<Optio
         let open = || Pool::open(exit, declaration, &request.settings.exits);
         called.contains(&exit).then(open).transpose()
     };
-    program.catalog.exits.iter().enumerate().map(open).collect()
+    program.catalog.exits.iter_enumerated().map(open).collect()
 }

@@ -10,6 +10,7 @@ use crate::convert::encode;
 use crate::definition::calendar::Moves;
 use crate::definition::{Definition, Entity};
 use crate::error::{Error, Result};
+use crate::ids::{EntityId, ExitId, FileId};
 use crate::merge::{Feed, Partition, Tier};
 use crate::record::{Output, Stamp, check_one_standard_input};
 use crate::settings::Settings;
@@ -98,15 +99,15 @@ impl PassOptions {
     pub fn plan(&self, definition: &Definition) -> Result<Plan> {
         let given = self.given(definition)?;
         let files_at_hand = |with_usual_paths: bool| {
-            let is_at_hand = |at: usize| match definition.files.get(at) {
+            let is_at_hand = |id: FileId| match definition.files.get(id) {
                 Some(file) => {
-                    given.iter().any(|(dataset, _)| *dataset == Dataset::File(at))
+                    given.iter().any(|(dataset, _)| *dataset == Dataset::File(id))
                         || with_usual_paths && file.path.is_some()
                 }
                 // After the files come the lookup exits, which are always there.
                 None => true,
             };
-            (0..definition.views.catalog.files.len()).map(is_at_hand).collect()
+            definition.views.catalog.files.keys().map(is_at_hand).collect()
         };
         let wanted = Wanted {
             usual: self.runs_usual_views,
@@ -119,8 +120,8 @@ impl PassOptions {
     }
 
     /// The source exits that deliver a feed, each with its entity.
-    pub(super) fn delivering_exits(&self, definition: &Definition) -> Vec<(usize, usize)> {
-        let exits = definition.views.catalog.exits.iter().enumerate();
+    pub(super) fn delivering_exits(&self, definition: &Definition) -> Vec<(ExitId, EntityId)> {
+        let exits = definition.views.catalog.exits.iter_enumerated();
         let called = exits.filter(|_| !self.is_supplement);
         called.filter_map(|(exit, declaration)| Some((exit, declaration.delivers?))).collect()
     }
@@ -163,7 +164,7 @@ impl PassOptions {
 
 impl Definition {
     pub(super) fn entity_of(&self, dataset: Dataset) -> Option<&Entity> {
-        let Dataset::Entity(at) = dataset else { return None };
-        Some(&self.entities[at])
+        let Dataset::Entity(id) = dataset else { return None };
+        Some(&self.entities[id])
     }
 }

@@ -1,5 +1,7 @@
 //! All that an update's steps have produced so far.
 
+use typed_index_collections::TiVec;
+
 use super::Request;
 use super::channel::Channel;
 use super::entity::EntityUpdate;
@@ -7,6 +9,7 @@ use super::outputs::open_channel;
 use super::totals::Totals;
 use crate::definition::Definition;
 use crate::error::Result;
+use crate::ids::EntityId;
 use crate::merge::Outlet;
 use crate::record::{Deferred, Receiver, Rejection, Scratch, Sink};
 use crate::settings::Settings;
@@ -14,8 +17,7 @@ use crate::settings::Settings;
 pub struct Results<'a> {
     definition: &'a Definition,
     settings: &'a Settings,
-    /// There is one for each entity.
-    pub entities: Vec<EntityUpdate<'a>>,
+    pub entities: TiVec<EntityId, EntityUpdate<'a>>,
     /// There is one for each dataset.
     pub channels: Vec<Channel>,
     pub totals: Totals,
@@ -43,7 +45,7 @@ impl Receiver for Results<'_> {
     fn place(&mut self, stream: usize, records: &[u8]) -> Result<Deferred> {
         match Outlet::of(stream, self.channels.len()) {
             Outlet::Channel(channel) => self.channels[channel].place(records),
-            Outlet::Lane(entity, slot) => self.entities[entity].place(slot, records),
+            Outlet::Lane(lane, slot) => self.entities[EntityId::from(lane)].place(slot, records),
         }
     }
 

@@ -51,11 +51,11 @@ impl Update<'_> {
             let spool = channel.spool.expect("it was opened above");
             self.inputs.add_written(entity, &spool)?;
             // A record that was rejected on its way may have been meant for this entity.
-            if let (Dataset::Entity(at), Root::Scan(input)) = (entity, step.root) {
+            if let (Dataset::Entity(id), Root::Scan(input)) = (entity, step.root) {
                 let by_intake =
                     self.inputs.of(input).any(|file| !file.account().rejects.is_empty());
                 let by_views = self.results.totals.rejects.count(input) > 0;
-                self.results.entities[at].has_rejects |= by_intake || by_views;
+                self.results.entities[id].has_rejects |= by_intake || by_views;
             }
         }
         Ok(())
@@ -118,24 +118,24 @@ pub fn merge(
     let stores = number == plan.last_merge();
     let demand = |entity| plan.steps[number].demand(&definition.views, entity);
     let mut feeds = Vec::new();
-    for at in (0..definition.entities.len()).filter(|&at| stores || demand(at).is_used) {
-        inputs.prepare(Dataset::Entity(at), !stores)?;
+    for id in definition.entities.keys().filter(|&id| stores || demand(id).is_used) {
+        inputs.prepare(Dataset::Entity(id), !stores)?;
     }
-    for (at, entity) in definition.entities.iter().enumerate() {
-        let is_read = stores || demand(at).is_used;
-        let own: Vec<_> = inputs.of(Dataset::Entity(at)).filter(|_| is_read).collect();
+    for (id, entity) in definition.entities.iter_enumerated() {
+        let is_read = stores || demand(id).is_used;
+        let own: Vec<_> = inputs.of(Dataset::Entity(id)).filter(|_| is_read).collect();
         let files: Vec<_> = own.iter().filter_map(|input| input.records()).collect();
         // An empty full feed deletes every key.
         let is_fed = own.iter().any(|input| entity.feed.full || !input.is_empty());
         feeds.push((files, is_fed));
     }
     let lanes =
-        results.entities.iter().zip(&feeds).enumerate().map(|(at, (entity, (files, is_fed)))| {
+        results.entities.iter_enumerated().zip(&feeds).map(|((id, entity), (files, is_fed))| {
             let files = files.iter().map(|file| &**file).collect();
-            entity.lane(options, LaneRequest { files, is_fed: *is_fed, demand: demand(at), stores })
+            entity.lane(options, LaneRequest { files, is_fed: *is_fed, demand: demand(id), stores })
         });
     let lanes = lanes.collect::<Result<_>>()?;
-    results.totals.tallies = pass.visit(lanes, stage, results)?;
+    results.totals.tallies = pass.visit(lanes, stage, results)?.into();
     Ok(())
 }
 

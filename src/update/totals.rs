@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use typed_index_collections::{TiVec, ti_vec};
 
 use super::rejects::Rejects;
 use crate::definition::Definition;
 use crate::error::Result;
+use crate::ids::EntityId;
 use crate::merge::Tally;
 use crate::update::WorkerReport;
 use crate::view::Counters;
 
 #[derive(Serialize, Deserialize)]
 pub struct Totals {
-    /// There is one for each entity.
-    pub tallies: Vec<Tally>,
+    pub tallies: TiVec<EntityId, Tally>,
     pub views: Counters,
     pub rejects: Rejects,
     pub exits: BTreeMap<String, u64>,
@@ -24,7 +25,7 @@ pub struct Totals {
 impl Totals {
     pub fn new(definition: &Definition) -> Self {
         Self {
-            tallies: vec![Tally::default(); definition.entities.len()],
+            tallies: ti_vec![Tally::default(); definition.entities.len()],
             views: Counters::new(&definition.views),
             rejects: Rejects::default(),
             exits: BTreeMap::new(),
@@ -35,10 +36,9 @@ impl Totals {
     pub fn add(&mut self, definition: &Definition, later: Self) -> Result<()> {
         self.tallies.iter_mut().zip(later.tallies).for_each(|(total, tally)| *total += tally);
         self.views.add(later.views);
-        later
-            .exits
-            .into_iter()
-            .for_each(|(name, calls)| *self.exits.entry(name).or_default() += calls);
+        for (name, calls) in later.exits {
+            *self.exits.entry(name).or_default() += calls;
+        }
         self.workers.extend(later.workers);
         self.rejects.append(definition, later.rejects)
     }

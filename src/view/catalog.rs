@@ -2,34 +2,37 @@
 
 use std::sync::Arc;
 
+use typed_index_collections::TiVec;
+
 use super::Shape;
 use super::syntax::{Medium, Name};
 use crate::codec::{CodePage, DateField};
 use crate::exit::{self, Declaration};
+use crate::ids::{DestinationId, EntityId, ExitId, FileId};
 use crate::merge::{Key, Kind, Rules};
 use crate::source::{Diagnostic, suggest};
 
 const MAX_NAME_BYTES: usize = 64;
 
-/// Something that holds records, by its position in the [`Catalog`].
+/// Something that holds records, by its id in the [`Catalog`].
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
 )]
 pub enum Dataset {
-    Entity(usize),
-    File(usize),
-    Destination(usize),
+    Entity(EntityId),
+    File(FileId),
+    Destination(DestinationId),
 }
 
 #[derive(Debug, Default)]
 pub struct Catalog {
     /// The repository's code page, in which all text is compared and joined.
     pub codepage: CodePage,
-    pub entities: Vec<EntityFacts>,
-    pub files: Vec<FileFacts>,
+    pub entities: TiVec<EntityId, EntityFacts>,
+    pub files: TiVec<FileId, FileFacts>,
     /// The declared outputs, then what else the views write.
-    pub destinations: Vec<Destination>,
-    pub exits: Vec<Declaration>,
+    pub destinations: TiVec<DestinationId, Destination>,
+    pub exits: TiVec<ExitId, Declaration>,
 }
 
 #[derive(Debug, Clone)]
@@ -45,7 +48,7 @@ pub struct FileFacts {
     pub shape: Arc<Shape>,
     pub keying: Keying,
     /// The lookup exit that answers for it, if it is no real file.
-    pub exit: Option<usize>,
+    pub exit: Option<ExitId>,
 }
 
 /// How the rows of a file or an output are found.
@@ -81,17 +84,17 @@ impl Destination {
 impl Catalog {
     /// All datasets. Entities come first, so they win where an output has the same name.
     pub fn datasets(&self) -> impl Iterator<Item = Dataset> + use<> {
-        let entities = (0..self.entities.len()).map(Dataset::Entity);
-        let files = (0..self.files.len()).map(Dataset::File);
-        entities.chain(files).chain((0..self.destinations.len()).map(Dataset::Destination))
+        let entities = self.entities.keys().map(Dataset::Entity);
+        let files = self.files.keys().map(Dataset::File);
+        entities.chain(files).chain(self.destinations.keys().map(Dataset::Destination))
     }
 
     /// The position of `dataset` among all.
     pub fn number(&self, dataset: Dataset) -> usize {
         match dataset {
-            Dataset::Entity(entity) => entity,
-            Dataset::File(file) => self.entities.len() + file,
-            Dataset::Destination(at) => self.entities.len() + self.files.len() + at,
+            Dataset::Entity(entity) => entity.into(),
+            Dataset::File(file) => self.entities.len() + usize::from(file),
+            Dataset::Destination(id) => self.entities.len() + self.files.len() + usize::from(id),
         }
     }
 
@@ -99,7 +102,7 @@ impl Catalog {
         match dataset {
             Dataset::Entity(entity) => &self.entities[entity].name,
             Dataset::File(file) => &self.files[file].name,
-            Dataset::Destination(at) => &self.destinations[at].name.text,
+            Dataset::Destination(id) => &self.destinations[id].name.text,
         }
     }
 
@@ -108,21 +111,21 @@ impl Catalog {
         match dataset {
             Dataset::Entity(_) => Some(Medium::Entity),
             Dataset::File(_) => None,
-            Dataset::Destination(at) => Some(self.destinations[at].medium),
+            Dataset::Destination(id) => Some(self.destinations[id].medium),
         }
     }
 
-    pub fn exit(&self, kind: exit::Kind, name: &Name) -> Option<usize> {
-        self.exits.iter().position(|exit| exit.kind == kind && name.is(&exit.name))
+    pub fn exit(&self, kind: exit::Kind, name: &Name) -> Option<ExitId> {
+        self.exits.position(|exit| exit.kind == kind && name.is(&exit.name))
     }
 
     /// The source exits that add to buffers.
-    pub fn buffer_sources(&self) -> impl Iterator<Item = usize> {
-        (0..self.exits.len()).filter(|&exit| self.exits[exit].adds_to_buffers())
+    pub fn buffer_sources(&self) -> impl Iterator<Item = ExitId> {
+        self.exits.keys().filter(|&exit| self.exits[exit].adds_to_buffers())
     }
 
     /// The lookup exit that `dataset` stands for.
-    pub fn exit_of(&self, dataset: Dataset) -> Option<usize> {
+    pub fn exit_of(&self, dataset: Dataset) -> Option<ExitId> {
         if let Dataset::File(file) = dataset { self.files[file].exit } else { None }
     }
 
@@ -145,7 +148,7 @@ impl Catalog {
         match dataset {
             Dataset::Entity(entity) => Some(&self.entities[entity].shape),
             Dataset::File(file) => Some(&self.files[file].shape),
-            Dataset::Destination(at) => self.destinations[at].shape.as_ref(),
+            Dataset::Destination(id) => self.destinations[id].shape.as_ref(),
         }
     }
 

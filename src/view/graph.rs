@@ -5,9 +5,12 @@
 
 use std::collections::BTreeMap;
 
+use typed_index_collections::{TiSlice, TiVec};
+
 use super::catalog::{Catalog, Dataset, Destination, check_name};
 use super::syntax::{self, Medium, Name};
 use crate::exit;
+use crate::ids::{DestinationId, GroupId, NodeId, ViewId};
 use crate::source::{Diagnostics, suggest};
 
 const MAX_VIEWS: usize = 1000;
@@ -21,8 +24,7 @@ pub struct Uses {
     /// The dataset whose records set it off: the one that it reads, or for a token's reader the
     /// input of the token's writers.
     pub input: Dataset,
-    /// The number of its group.
-    pub group: usize,
+    pub group: GroupId,
 }
 
 impl Uses {
@@ -61,8 +63,8 @@ pub fn order(
     mut views: Vec<syntax::View>,
     catalog: &mut Catalog,
     errors: &mut Diagnostics,
-) -> Vec<(syntax::View, Uses)> {
-    let declared = catalog.destinations.len();
+) -> TiVec<ViewId, (syntax::View, Uses)> {
+    let first_undeclared = catalog.destinations.next_key();
     if let Some(extra) = views.get(MAX_VIEWS) {
         errors.push(extra.name.span.error(format!("there may be at most {MAX_VIEWS} views")));
         views.clear();
@@ -73,7 +75,9 @@ pub fn order(
         if views[..at].iter().any(|earlier| earlier.name.is(&view.name.text)) {
             errors.push(view.name.span.error("another view has this name"));
         }
-        view.writes().into_iter().for_each(|write| declare(write.to, &write.name, catalog, errors));
+        for write in view.writes() {
+            declare(write.to, &write.name, catalog, errors);
+        }
     }
     // A name that nothing declares may stand in a WRITE that could not be read.
     let broken: Vec<_> = views
@@ -83,26 +87,26 @@ pub fn order(
         .collect();
     let is_excused =
         |name: &Name| broken.iter().any(|text| text.contains(&name.text.to_ascii_lowercase()));
-    let mut nodes: Vec<_> = (views.into_iter().enumerate())
+    let mut nodes: TiVec<NodeId, _> = (views.into_iter().enumerate())
         .filter_map(|(group, view)| {
-            let uses = resolve(&view, group, catalog, is_excused, errors)?;
+            let uses = resolve(&view, GroupId::from(group), catalog, is_excused, errors)?;
             Some(Node { view, uses })
         })
         .collect();
     if errors.len() == 0 {
-        check_written(&nodes, declared, catalog, errors);
+        check_written(&nodes, first_undeclared, catalog, errors);
     }
     join_groups(&mut nodes, catalog, errors);
-    let group_of = |at: usize| nodes[at].uses.group;
-    let mut sorted = sort(&nodes, catalog, |at| at, errors);
+    let group_of = |node: NodeId| nodes[node].uses.group;
+    let mut sorted = sort(&nodes, catalog, |node| node, errors);
     if sorted.len() == nodes.len() {
         let groups = sort(&nodes, catalog, group_of, errors);
-        sorted.sort_by_key(|&at| groups.iter().position(|&group| group == group_of(at)));
+        sorted.sort_by_key(|&node| groups.iter().position(|&group| group == group_of(node)));
     }
-    let mut nodes: Vec<_> = nodes.into_iter().map(Some).collect();
+    let mut nodes: TiVec<NodeId, _> = nodes.into_iter().map(Some).collect();
     sorted
         .into_iter()
-        .filter_map(|at| nodes[at].take())
+        .filter_map(|node| nodes[node].take())
         .map(|node| (node.view, node.uses))
         .collect()
 }
@@ -131,7 +135,7 @@ fn declare(medium: Medium, name: &Name, catalog: &mut Catalog, errors: &mut Diag
 
 fn resolve(
     view: &syntax::View,
-    group: usize,
+    group: GroupId,
     catalog: &Catalog,
     is_excused: impl Fn(&Name) -> bool,
     errors: &mut Diagnostics,
@@ -175,13 +179,18 @@ fn resolve(
     Some(Uses { reads, searches, writes, input: reads, group })
 }
 
-/// Checks that every output has a writer. The first `declared` destinations have tables in
-/// keyroll.toml.
-fn check_written(nodes: &[Node], declared: usize, catalog: &Catalog, errors: &mut Diagnostics) {
+/// Checks that every output has a writer. The destinations before `first_undeclared` have tables
+/// in keyroll.toml.
+fn check_written(
+    nodes: &TiSlice<NodeId, Node>,
+    first_undeclared: DestinationId,
+    catalog: &Catalog,
+    errors: &mut Diagnostics,
+) {
     let written: Vec<_> = nodes.iter().flat_map(|node| &node.uses.writes).collect();
-    let is_undeclared = |other| matches!(other, Dataset::Destination(at) if at >= declared);
-    for (at, output) in catalog.destinations.iter().enumerate() {
-        if !written.contains(&&Dataset::Destination(at)) {
+    let is_undeclared = |other| matches!(other, Dataset::Destination(id) if id >= first_undeclared);
+    for (id, output) in catalog.destinations.iter_enumerated() {
+        if !written.contains(&&Dataset::Destination(id)) {
             let help = suggest(
                 &output.name.text,
                 written
@@ -195,21 +204,20 @@ fn check_written(nodes: &[Node], declared: usize, catalog: &Catalog, errors: &mu
 }
 
 /// Gives the views of each token one group and one input.
-fn join_groups(nodes: &mut [Node], catalog: &Catalog, errors: &mut Diagnostics) {
+fn join_groups(nodes: &mut TiSlice<NodeId, Node>, catalog: &Catalog, errors: &mut Diagnostics) {
     let is_token = |dataset| catalog.medium(dataset) == Some(Medium::Token);
     for token in catalog.datasets().filter(|&dataset| is_token(dataset)) {
         let touches =
             |uses: &&Uses| uses.writes.contains(&token) || uses.needs().any(|need| need == token);
         let groups: Vec<_> =
             nodes.iter().map(|node| &node.uses).filter(touches).map(|uses| uses.group).collect();
-        let first = groups.iter().copied().min().unwrap_or_default();
-        nodes
-            .iter_mut()
-            .filter(|node| groups.contains(&node.uses.group))
-            .for_each(|node| node.uses.group = first);
+        let Some(&first) = groups.iter().min() else { continue };
+        for node in nodes.iter_mut().filter(|node| groups.contains(&node.uses.group)) {
+            node.uses.group = first;
+        }
     }
-    for at in 0..nodes.len() {
-        let Node { view, uses } = &nodes[at];
+    for id in nodes.keys() {
+        let Node { view, uses } = &nodes[id];
         let leads = |node: &&Node| node.uses.group == uses.group && !is_token(node.uses.reads);
         let Some(leader) = nodes.iter().find(leads) else { continue };
         let is_same = uses.reads == leader.uses.reads && same_scope(view, &leader.view);
@@ -221,7 +229,7 @@ fn join_groups(nodes: &mut [Node], catalog: &Catalog, errors: &mut Diagnostics) 
             let help = "a token is seen only by views of the same input and scope; a pipe carries records further";
             errors.push(view.source.span.error(message).help(help.to_owned()));
         } else {
-            nodes[at].uses.input = leader.uses.reads;
+            nodes[id].uses.input = leader.uses.reads;
         }
     }
 }
@@ -240,22 +248,22 @@ fn same_scope(a: &syntax::View, b: &syntax::View) -> bool {
 }
 
 struct Edge {
-    writer: usize,
-    reader: usize,
+    writer: NodeId,
+    reader: NodeId,
     through: Dataset,
 }
 
 /// Orders the units that `unit_of` puts the nodes in: each time the first that waits for no other.
 /// A cycle is reported, and what waits for it is left out.
-fn sort(
-    nodes: &[Node],
+fn sort<Unit: Ord + Copy>(
+    nodes: &TiSlice<NodeId, Node>,
     catalog: &Catalog,
-    unit_of: impl Fn(usize) -> usize,
+    unit_of: impl Fn(NodeId) -> Unit,
     errors: &mut Diagnostics,
-) -> Vec<usize> {
-    let mut waiting = BTreeMap::<usize, Vec<Edge>>::new();
-    for (reader, node) in nodes.iter().enumerate() {
-        let edges = nodes.iter().enumerate().filter_map(|(writer, other)| {
+) -> Vec<Unit> {
+    let mut waiting = BTreeMap::<Unit, Vec<Edge>>::new();
+    for (reader, node) in nodes.iter_enumerated() {
+        let edges = nodes.iter_enumerated().filter_map(|(writer, other)| {
             // A group shares its tokens and buffers as it goes, but not an output, which must be
             // finished.
             let is_apart = writer == reader || unit_of(writer) != unit_of(reader);
@@ -269,7 +277,9 @@ fn sort(
     let mut sorted = Vec::new();
     while let Some((&unit, _)) = waiting.iter().find(|(_, edges)| edges.is_empty()) {
         waiting.remove(&unit);
-        waiting.values_mut().for_each(|edges| edges.retain(|edge| unit_of(edge.writer) != unit));
+        for edges in waiting.values_mut() {
+            edges.retain(|edge| unit_of(edge.writer) != unit);
+        }
         sorted.push(unit);
     }
     let Some(mut edge) = waiting.values().next().map(|edges| &edges[0]) else { return sorted };
@@ -279,7 +289,7 @@ fn sort(
         edge = &waiting[&unit_of(edge.writer)][0];
     }
     let cycle: Vec<_> = path.into_iter().skip_while(|seen| !std::ptr::eq(*seen, edge)).collect();
-    let name = |at: usize| &nodes[at].view.name.text;
+    let name = |node: NodeId| &nodes[node].view.name.text;
     let mut lines = Vec::new();
     for (at, edge) in cycle.iter().enumerate() {
         let through = catalog.describe(edge.through);

@@ -7,6 +7,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use typed_index_collections::TiVec;
+
 use super::Shape;
 use super::catalog::{Catalog, Dataset, Keying};
 use super::field::{Bounded, Count, Field};
@@ -14,6 +16,7 @@ use super::graph::Uses;
 use super::syntax::{Operator, Order, Pattern, Role};
 
 use crate::codec::{DateFormat, Exact};
+use crate::ids::{EntityId, ExitId, ViewId};
 
 use crate::merge::Tiers;
 use crate::source::Span;
@@ -22,7 +25,7 @@ use crate::source::Span;
 pub struct Program {
     pub catalog: Catalog,
     /// The views, in running order.
-    pub views: Vec<View>,
+    pub views: TiVec<ViewId, View>,
     /// The shape of each slot. The first slots hold the datasets' current records, by dataset
     /// number, and as many again hold their prior records.
     pub(super) slots: Vec<Arc<Shape>>,
@@ -50,7 +53,7 @@ pub struct View {
     pub(super) writes: Vec<(Dataset, usize)>,
     pub(super) parameters: Vec<usize>,
     pub(super) indexes: Vec<usize>,
-    pub exits: Vec<usize>,
+    pub exits: Vec<ExitId>,
     pub(super) rejects: bool,
 }
 
@@ -156,8 +159,8 @@ pub enum Action {
 
 #[derive(Debug)]
 pub struct ExitCall {
-    pub exit: usize,
-    pub view: usize,
+    pub exit: ExitId,
+    pub view: ViewId,
     pub parameter: String,
     pub slot: usize,
 }
@@ -192,7 +195,7 @@ pub struct Search {
 #[derive(Debug, Clone, Copy)]
 pub enum Within {
     /// The buffer of this entity.
-    Buffer(usize),
+    Buffer(EntityId),
     /// One of the program's indexes.
     Index(usize),
     /// A token's slot.
@@ -226,9 +229,9 @@ pub enum Route {
     /// An output that an earlier view of the group writes too. The record waits for the key's end.
     Deferred {
         channel: usize,
-        view: usize,
+        view: ViewId,
     },
-    Buffer(usize),
+    Buffer(EntityId),
     Pipe(Dataset),
     Token(usize),
     Summary(usize),
@@ -237,7 +240,7 @@ pub enum Route {
 /// A summary's row is cells, each a multiple of eight bytes: the GROUP columns, then the others.
 #[derive(Debug)]
 pub struct Summary {
-    pub view: usize,
+    pub view: ViewId,
     pub slot: usize,
     pub row_len: usize,
     pub key_len: usize,

@@ -96,7 +96,8 @@ impl<'a> Conversion<'a> {
                 })
                 .collect()
         };
-        let (old, new) = (fields(&self.old), fields(self.new));
+        let old = fields(&self.old);
+        let new = fields(self.new);
         let mut lines = setting_differences(&describe(&self.old), &describe(self.new));
         let [was, is] = [&self.old, self.new].map(|entity| entity.shape.schema.dialect.floats);
         lines.extend(
@@ -128,7 +129,8 @@ impl<'a> Conversion<'a> {
         let mut survival = self.survival();
         let mut cut = Vec::new();
         let mut all = Vec::new();
-        let (old, new) = (&self.old.rules, &self.new.rules);
+        let old = &self.old.rules;
+        let new = &self.new.rules;
         read(&mut |records| {
             all.clear();
             match &self.mover {
@@ -182,14 +184,17 @@ impl<'a> Conversion<'a> {
 
     /// Refuses any change of order, and returns what would be lost.
     pub fn trial(&self, read: impl FnOnce(Push) -> Result<()>) -> Result<BTreeMap<String, u64>> {
-        let (old, new) = (&self.old.rules, &self.new.rules);
+        let old = &self.old.rules;
+        let new = &self.new.rules;
         let mut losses = BTreeMap::new();
         let mut survival = self.survival();
-        let mut orders = [Order::new(&old.key), Order::new(&new.key)];
+        let mut old_order = Order::new(&old.key);
+        let mut new_order = Order::new(&new.key);
         self.convert(read, |records, moved| {
             for (record, moved) in records.chunks(old.record_len).zip(moved.chunks(new.record_len))
             {
-                let (was, is) = (orders[0].next(record), orders[1].next(moved));
+                let was = old_order.next(record);
+                let is = new_order.next(moved);
                 let is_kept = was == is
                     || !old.kind.has_versions() && is.is_some_and(|[fields, _]| fields.is_lt());
                 if !is_kept {

@@ -6,7 +6,7 @@ use super::control::{ControlCheck, End};
 use super::numbers::Numerics;
 use crate::definition::{Definition, Entity, Intake};
 use crate::error::Result;
-use crate::exit::{Action, Pool};
+use crate::exit::{Action, Pool, Pools};
 use crate::merge::Inspector;
 use crate::record::{Origin, Stamp};
 use crate::update::PassOptions;
@@ -36,7 +36,7 @@ impl<'a> Checks<'a> {
         definition: &'a Definition,
         options: &PassOptions,
         dataset: Dataset,
-        pools: &'a [Option<Pool<'a>>],
+        pools: &'a Pools<'a>,
     ) -> Result<Self> {
         let intake = definition.intake(dataset);
         let identify = (intake.identify)

@@ -24,11 +24,11 @@ impl Update<'_> {
         }
         let mut weighted: Vec<_> =
             fed.iter().map(|feed| (feed, FEED_WEIGHT * feed.bytes())).collect();
-        for (at, entity) in self.results.entities.iter().enumerate() {
+        for (id, entity) in self.results.entities.iter_enumerated() {
             let lane = LaneRequest {
                 files: Vec::new(),
-                is_fed: feeds.iter().any(|feed| feed.entity == at && feed.partition.is_some()),
-                demand: merge.demand(&request.definition.views, at),
+                is_fed: feeds.iter().any(|feed| feed.entity == id && feed.partition.is_some()),
+                demand: merge.demand(&request.definition.views, id),
                 stores: true,
             };
             let lane = entity.lane(request.options, lane)?;

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use typed_index_collections::TiVec;
 
 use crate::error::Result;
+use crate::ids::EntityId;
 use crate::record::{Origin, Sink, Spool};
 use crate::store::{OutputEntry, PartitionEntry};
 use crate::update::channel::{OutputFile, record_len};
@@ -25,7 +27,7 @@ pub struct Prepared<Asked> {
     pub(super) bounds: Vec<Vec<u64>>,
     pub(super) feeds: Vec<StoredFeed>,
     /// For each entity, whether a record of its feed was rejected.
-    pub(super) has_rejects: Vec<bool>,
+    pub(super) has_rejects: TiVec<EntityId, bool>,
     pub(super) totals: Totals,
     pub(super) pieces: Vec<Piece>,
 }
@@ -38,13 +40,13 @@ pub struct Worked {
     /// Each summary's rows so far, by its number.
     pub(super) summaries: BTreeMap<usize, OutputEntry>,
     /// For each entity, the partitions of its two slots.
-    pub(super) tiers: Vec<[Vec<PartitionEntry>; 2]>,
+    pub(super) tiers: TiVec<EntityId, [Vec<PartitionEntry>; 2]>,
 }
 
 /// One file of a feed, ready for the merge.
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredFeed {
-    pub entity: usize,
+    pub entity: EntityId,
     pub origin: Origin,
     /// `None` if it is empty.
     pub partition: Option<PartitionEntry>,

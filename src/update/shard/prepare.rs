@@ -55,15 +55,15 @@ impl Update<'_> {
             let needs_it = |step: &Step| {
                 step.root == Root::Scan(dataset) || step.searched(program).contains(&dataset)
             };
-            if let Dataset::Entity(at) = dataset {
-                let entity = &definition.entities[at];
+            if let Dataset::Entity(id) = dataset {
+                let entity = &definition.entities[id];
                 let rules = &entity.rules;
                 let unique = options.feed_rules(entity)?.is_unique(rules);
                 let inspector = Inspector { rules, origin: &origin, unique, is_feed: true };
                 let mut writer =
                     files.partition(&entity.name, Tier::Weekly, &number.to_string(), rules);
                 copy_in_order(&*records, threads, &inspector, &mut writer)?;
-                feeds.push(StoredFeed { entity: at, partition: writer.finish()?, origin });
+                feeds.push(StoredFeed { entity: id, partition: writer.finish()?, origin });
             } else if plan.steps[plan.last_merge()..].iter().any(needs_it) {
                 let mut file = files.output(format!("file-{number}.dat"))?;
                 pour(&*records, threads, |block| file.place(block))?;

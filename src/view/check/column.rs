@@ -301,7 +301,7 @@ impl<'a> Checker<'a> {
         self.columns = Some(columns);
         finish.push(write?);
         Some(Summary {
-            view: self.program.views.len(),
+            view: self.program.views.next_key(),
             slot,
             row_len,
             key_len,

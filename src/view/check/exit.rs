@@ -2,6 +2,7 @@
 
 use super::{Checker, check_all};
 use crate::exit;
+use crate::ids::{ExitId, FileId};
 use crate::merge::{Kind, Tiers};
 use crate::source::{Span, suggest};
 use crate::view::binding::Binding;
@@ -13,7 +14,7 @@ impl Checker<'_> {
     /// A call of exit number `exit`, whose answer goes into `slot`.
     fn exit_call(
         &mut self,
-        exit: usize,
+        exit: ExitId,
         parameter: Option<&str>,
         slot: usize,
         span: &Span,
@@ -30,7 +31,7 @@ impl Checker<'_> {
             return self.fail(span, message);
         }
         self.exits.push(exit);
-        Some(ExitCall { exit, view: self.program.views.len(), parameter, slot }.into())
+        Some(ExitCall { exit, view: self.program.views.next_key(), parameter, slot }.into())
     }
 
     pub(super) fn write_exit(
@@ -61,8 +62,8 @@ impl Checker<'_> {
     pub(super) fn lookup_by_exit(
         &mut self,
         syntax: &syntax::Search,
-        file: usize,
-        exit: usize,
+        file: FileId,
+        exit: ExitId,
         binding: &Binding,
         counter: usize,
         required: Option<String>,

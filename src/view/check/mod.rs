@@ -20,6 +20,8 @@ mod write;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use typed_index_collections::TiSlice;
+
 use super::binding::{Binding, LayoutMistake};
 use super::catalog::{Catalog, Dataset};
 use super::graph::{self, Uses};
@@ -27,6 +29,7 @@ use super::program::{
     Action, LookupCounters, Outcome, Program, Scope, Site, Statement, Value, View,
 };
 use super::{Shape, parser, syntax};
+use crate::ids::{ExitId, ViewId};
 use crate::merge::Kind;
 use crate::source::{Diagnostics, SourceFile, Span};
 use column_layout::ColumnLayout;
@@ -61,7 +64,7 @@ struct Checker<'a> {
     errors: &'a mut Diagnostics,
     syntax: &'a syntax::View,
     uses: &'a Uses,
-    all: &'a [(syntax::View, Uses)],
+    all: &'a TiSlice<ViewId, (syntax::View, Uses)>,
 
     /// The records and values that `{…}` can name. A name whose declaration failed has `None`.
     input: Option<Binding>,
@@ -95,7 +98,7 @@ struct Checker<'a> {
     writes: Vec<(Dataset, usize)>,
     parameters: Vec<usize>,
     indexes: Vec<usize>,
-    exits: Vec<usize>,
+    exits: Vec<ExitId>,
 }
 
 #[derive(PartialEq)]
@@ -115,7 +118,7 @@ impl<'a> Checker<'a> {
     fn new(
         syntax: &'a syntax::View,
         uses: &'a Uses,
-        all: &'a [(syntax::View, Uses)],
+        all: &'a TiSlice<ViewId, (syntax::View, Uses)>,
         program: &'a mut Program,
         errors: &'a mut Diagnostics,
     ) -> Self {

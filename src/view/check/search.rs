@@ -2,6 +2,7 @@
 
 use super::name::Reference;
 use super::{Checker, check_all, next};
+use crate::ids::DestinationId;
 use crate::merge::{Key, KeyField, Kind};
 use crate::view::binding::{Binding, Subscript};
 use crate::view::catalog::{Dataset, Keying};
@@ -265,7 +266,7 @@ impl Checker<'_> {
         Some(SearchTarget { within: Within::Index(index), key, common_fields: 0, is_dated })
     }
 
-    fn output_keying(&mut self, output: usize) -> Option<Keying> {
+    fn output_keying(&mut self, output: DestinationId) -> Option<Keying> {
         let output = &self.program.catalog.destinations[output];
         let shape = output.shape.clone()?;
         let names = output.key.clone();

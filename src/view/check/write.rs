@@ -99,8 +99,8 @@ impl Checker<'_> {
     /// Gives a destination without a copybook the layout of the first record written to it, and
     /// checks later ones against that.
     fn settle_layout(&mut self, record: &Binding, to: Dataset, span: &Span) -> Option<()> {
-        let Dataset::Destination(at) = to else { return Some(()) };
-        let destination = &mut self.program.catalog.destinations[at];
+        let Dataset::Destination(id) = to else { return Some(()) };
+        let destination = &mut self.program.catalog.destinations[id];
         let shape = destination.shape.get_or_insert_with(|| match &destination.codepage {
             Some(codepage) => record.shape.in_page(codepage),
             None => record.shape.clone(),
@@ -138,7 +138,7 @@ impl Checker<'_> {
                 let is_shared =
                     earlier.any(|uses| uses.group == self.uses.group && uses.writes.contains(&to));
                 if is_shared && self.uses.has_buffer() && !self.is_finishing {
-                    return Route::Deferred { channel, view: self.program.views.len() };
+                    return Route::Deferred { channel, view: self.program.views.next_key() };
                 }
                 Route::Channel(channel)
             }

@@ -11,10 +11,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use select::Wanted;
 
+use typed_index_collections::TiVec;
+
 use super::catalog::Dataset;
 use super::program::{Program, Scope};
 use super::syntax::Medium;
 use crate::error::{Error, Result};
+use crate::ids::{EntityId, ExitId, ViewId};
 use crate::merge::Tiers;
 
 /// Readers run inside their writers' calls, so a longer chain of pipes is broken to spare the stack.
@@ -25,7 +28,7 @@ pub struct Plan {
     /// The steps in order. There is always a merge among them.
     pub steps: Vec<Step>,
     /// Whether each view runs.
-    pub runs: Vec<bool>,
+    pub runs: TiVec<ViewId, bool>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,7 +48,7 @@ pub struct Step {
 #[derive(Debug, Clone)]
 pub struct ViewGroup {
     pub input: Dataset,
-    pub views: Vec<usize>,
+    pub views: Vec<ViewId>,
     /// Whether it ran in an earlier merge, and runs now only for what it inserts.
     pub is_replay: bool,
 }
@@ -84,16 +87,17 @@ impl Moment {
 impl Plan {
     pub fn new(program: &Program, wanted: &Wanted) -> Result<Self> {
         let runs = select::select(program, wanted)?;
-        let running: Vec<_> = (0..runs.len()).filter(|&view| runs[view]).collect();
-        let uses = |view: usize| &program.views[view].uses;
+        let running: Vec<_> = runs.keys().filter(|&view| runs[view]).collect();
+        let uses = |view: ViewId| &program.views[view].uses;
         let mut placed: Vec<(Moment, Root, ViewGroup)> = Vec::new();
         let mut last_merge = Moment::default().merge();
         for views in running.chunk_by(|&a, &b| uses(a).group == uses(b).group) {
             let group =
                 ViewGroup { input: uses(views[0]).input, views: views.to_vec(), is_replay: false };
             let (moment, root) = place(program, &group, &placed);
-            let builds_feed =
-                |&view: &usize| uses(view).writes.iter().any(|to| matches!(to, Dataset::Entity(_)));
+            let builds_feed = |&view: &ViewId| {
+                uses(view).writes.iter().any(|to| matches!(to, Dataset::Entity(_)))
+            };
             if uses(views[0]).has_buffer() {
                 last_merge = last_merge.max(moment);
             } else if views.iter().any(builds_feed) {
@@ -129,12 +133,12 @@ impl Plan {
 }
 
 impl Step {
-    pub fn views(&self) -> impl Iterator<Item = usize> + '_ {
+    pub fn views(&self) -> impl Iterator<Item = ViewId> + '_ {
         self.groups.iter().flat_map(|group| group.views.iter().copied())
     }
 
     /// The exits that the step calls.
-    pub fn exits(&self, program: &Program) -> Vec<usize> {
+    pub fn exits(&self, program: &Program) -> Vec<ExitId> {
         let sources = program.catalog.buffer_sources().filter(|_| self.root == Root::Merge);
         self.views()
             .flat_map(|view| program.views[view].exits.iter().copied())
@@ -161,8 +165,8 @@ impl Step {
         sorted(written)
     }
 
-    pub fn demand(&self, program: &Program, entity: usize) -> Demand {
-        let entity = Dataset::Entity(entity);
+    pub fn demand(&self, program: &Program, id: EntityId) -> Demand {
+        let entity = Dataset::Entity(id);
         let mut demand = Demand::default();
         for view in
             self.views().map(|view| &program.views[view]).filter(|view| view.uses.has_buffer())
@@ -178,10 +182,8 @@ impl Step {
             demand.takes_inserts |= view.uses.writes.contains(&entity);
         }
         for exit in program.catalog.buffer_sources().map(|exit| &program.catalog.exits[exit]) {
-            let is_among =
-                |entities: &[usize]| entities.iter().any(|&at| Dataset::Entity(at) == entity);
-            demand.is_searched |= is_among(&exit.reads) || is_among(&exit.entities);
-            demand.takes_inserts |= is_among(&exit.entities);
+            demand.is_searched |= exit.reads.contains(&id) || exit.entities.contains(&id);
+            demand.takes_inserts |= exit.entities.contains(&id);
             demand.sees_all_fed = true;
         }
         demand.is_used |= demand.is_searched || demand.takes_inserts;
@@ -199,7 +201,7 @@ fn place(
     group: &ViewGroup,
     placed: &[(Moment, Root, ViewGroup)],
 ) -> (Moment, Root) {
-    let uses = |view: &usize| &program.views[*view].uses;
+    let uses = |view: &ViewId| &program.views[*view].uses;
     let mut earliest = Moment::default();
     let mut pipe_steps = Vec::new();
     for &(moment, root, ref writers) in placed {

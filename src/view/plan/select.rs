@@ -1,6 +1,9 @@
 //! Which views run: those asked for, the writers that they need, and none without its input.
 
+use typed_index_collections::{TiSlice, TiVec, ti_vec};
+
 use crate::error::{Error, Result};
+use crate::ids::{FileId, ViewId};
 use crate::merge::Tiers;
 use crate::source::suggest;
 use crate::view::program::{Scope, View};
@@ -15,68 +18,72 @@ pub struct Wanted<'a> {
     /// Whether the date has been rolled already.
     pub is_supplement: bool,
     /// Whether each file is there to be read, and to be searched.
-    pub readable: Vec<bool>,
-    pub searchable: Vec<bool>,
+    pub readable: TiVec<FileId, bool>,
+    pub searchable: TiVec<FileId, bool>,
 }
 
 /// Whether each view runs. A reader of something that is not there does not.
-pub fn select(program: &Program, wanted: &Wanted) -> Result<Vec<bool>> {
+pub fn select(program: &Program, wanted: &Wanted) -> Result<TiVec<ViewId, bool>> {
     let views = &program.views;
     let catalog = &program.catalog;
     let named =
         wanted.named.iter().map(|name| program.view_named(name)).collect::<Result<Vec<_>>>()?;
-    let mut runs: Vec<_> = (0..views.len()).map(|view| named.contains(&view)).collect();
-    for at in (0..views.len()).rev() {
-        for writer in (0..at).filter(|_| runs[at]).collect::<Vec<_>>() {
+    let mut runs: TiVec<ViewId, _> = views.keys().map(|view| named.contains(&view)).collect();
+    for id in views.keys().rev() {
+        if !runs[id] {
+            continue;
+        }
+        for writer in views[..id].keys() {
             // Asking for a report must not set off an ONDEMAND view that changes the books.
             let needed = |need| {
                 views[writer].uses.writes.contains(&need)
                     && !(views[writer].on_demand && catalog.is_stored(need))
             };
-            runs[writer] |= views[at].uses.needs().any(needed);
+            runs[writer] |= views[id].uses.needs().any(needed);
         }
     }
     let once_a_date = once_a_date(program);
-    for (at, view) in views.iter().enumerate() {
-        let is_there = |dataset: Dataset, files: &[bool]| match dataset {
+    for (id, view) in views.iter_enumerated() {
+        let is_there = |dataset: Dataset, files: &TiSlice<FileId, bool>| match dataset {
             Dataset::Entity(_) => true,
             Dataset::File(file) => files[file],
             _ => {
-                (0..at).any(|writer| runs[writer] && views[writer].uses.writes.contains(&dataset))
+                views[..id]
+                    .keys()
+                    .any(|writer| runs[writer] && views[writer].uses.writes.contains(&dataset))
                     || view.uses.writes.contains(&dataset)
             }
         };
-        let is_wanted = runs[at]
-            || wanted.usual && !view.on_demand && !(wanted.is_supplement && once_a_date[at]);
+        let is_wanted = runs[id]
+            || wanted.usual && !view.on_demand && !(wanted.is_supplement && once_a_date[id]);
         let has_input = is_there(view.uses.reads, &wanted.readable);
-        let lacking = match (is_wanted, has_input) {
-            (true, true) => view
-                .uses
-                .searches
-                .iter()
-                .copied()
-                .find(|&source| !is_there(source, &wanted.searchable)),
-            _ => named.contains(&at).then_some(view.uses.reads),
+        let lacking = if is_wanted && has_input {
+            let mut searched = view.uses.searches.iter().copied();
+            searched.find(|&source| !is_there(source, &wanted.searchable))
+        } else {
+            named.contains(&id).then_some(view.uses.reads)
         };
         if let Some(lacking) = lacking {
-            return Err(refusal(program, at, lacking, &runs));
+            return Err(refusal(program, id, lacking, &runs));
         }
-        runs[at] = is_wanted && has_input;
+        runs[id] = is_wanted && has_input;
     }
     Ok(runs)
 }
 
 /// Whether each view changes stored entities on account of stored records, as a daily fee does. A
 /// late feed is no reason to do that again.
-fn once_a_date(program: &Program) -> Vec<bool> {
+fn once_a_date(program: &Program) -> TiVec<ViewId, bool> {
     let views = &program.views;
-    let mut changes_books = vec![false; views.len()];
-    for (at, view) in views.iter().enumerate().rev() {
+    let mut changes_books: TiVec<ViewId, _> = ti_vec![false; views.len()];
+    for (id, view) in views.iter_enumerated().rev() {
         let is_passed_on = |to| {
-            (at + 1..views.len())
+            views
+                .keys()
+                .filter(|&reader| reader > id)
                 .any(|reader| changes_books[reader] && views[reader].uses.reads == to)
         };
-        changes_books[at] =
+        changes_books[id] =
             view.uses.writes.iter().any(|&to| program.catalog.is_stored(to) || is_passed_on(to));
     }
     let reads_store = |view: &View| {
@@ -86,11 +93,18 @@ fn once_a_date(program: &Program) -> Vec<bool> {
     views.iter().zip(changes_books).map(|(view, changes)| changes && reads_store(view)).collect()
 }
 
-fn refusal(program: &Program, view: usize, lacking: Dataset, runs: &[bool]) -> Error {
+fn refusal(
+    program: &Program,
+    view: ViewId,
+    lacking: Dataset,
+    runs: &TiSlice<ViewId, bool>,
+) -> Error {
     let views = &program.views;
     let catalog = &program.catalog;
     let idle_writer = |dataset| {
-        (0..view).find(|&writer| !runs[writer] && views[writer].uses.writes.contains(&dataset))
+        views[..view]
+            .keys()
+            .find(|&writer| !runs[writer] && views[writer].uses.writes.contains(&dataset))
     };
     let mut cause = lacking;
     let mut on_demand = None;
@@ -115,8 +129,8 @@ fn refusal(program: &Program, view: usize, lacking: Dataset, runs: &[bool]) -> E
 }
 
 impl Program {
-    pub fn view_named(&self, name: &str) -> Result<usize> {
-        self.views.iter().position(|view| view.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+    pub fn view_named(&self, name: &str) -> Result<ViewId> {
+        self.views.position(|view| view.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
             let names: Vec<_> = self.views.iter().map(|view| &*view.name).collect();
             let listed = if names.is_empty() {
                 "list view files as `views` under [repository] in keyroll.toml".to_owned()

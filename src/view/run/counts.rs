@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::shared::Run;
+use crate::ids::ViewId;
 use crate::parallel::lock;
 use crate::view::program::View;
 use crate::view::{Dataset, Medium, Plan, Program};
@@ -56,7 +57,7 @@ pub struct CarrierCounts {
 pub struct Counters {
     values: Vec<u64>,
     /// The views that exits have disabled, each with the reason.
-    disabled: BTreeMap<usize, String>,
+    disabled: BTreeMap<ViewId, String>,
 }
 
 impl Counters {
@@ -87,8 +88,8 @@ pub struct Counted<'a> {
 }
 
 impl Counted<'_> {
-    fn running(&self) -> impl Iterator<Item = (usize, &View)> {
-        self.program.views.iter().enumerate().filter(|(id, _)| self.plan.runs[*id])
+    fn running(&self) -> impl Iterator<Item = (ViewId, &View)> {
+        self.program.views.iter_enumerated().filter(|(id, _)| self.plan.runs[*id])
     }
 
     pub fn views(&self) -> BTreeMap<String, ViewCounts> {
@@ -133,8 +134,12 @@ impl Counted<'_> {
         };
         for (_, view) in self.running() {
             count(view.uses.reads, 0, counters[view.counters.start]);
-            view.writes.iter().for_each(|&(to, counter)| count(to, counters[counter], 0));
-            view.lookups.iter().for_each(|lookup| count(lookup.source, 0, counters[lookup.found]));
+            for &(to, counter) in &view.writes {
+                count(to, counters[counter], 0);
+            }
+            for lookup in &view.lookups {
+                count(lookup.source, 0, counters[lookup.found]);
+            }
         }
         all
     }

@@ -2,11 +2,12 @@
 
 use super::bulk::{BATCH_RECORDS, BulkPlan, ColumnBatch};
 
-use super::machine::{ExitSubject, Machine, TracedInput};
+use super::machine::{ExitSubject, Machine, TracedInput, ViewRejection};
 use super::origin::{Position, RecordOrigin};
 use super::outside::Outside;
 use super::stage::{GroupReader, Stage};
 use crate::error::{Error, Hex, Result};
+use crate::ids::{EntityId, ExitId};
 use crate::merge::{Held, List, Visitor, Walk};
 use crate::record::{Gather, Origin, Rejection};
 use crate::view::Root;
@@ -59,7 +60,7 @@ impl Stage<'_> {
                     .run_group(reader.group, &mut out)
                     .map_err(|fault| self.failed(*fault, origin(index), &mut out))?;
                 if let Some(rejection) = machine.rejection.take() {
-                    self.emit_rejection(rejection, origin(index), record, &mut out)?;
+                    self.emit_rejection(&rejection, origin(index), record, &mut out)?;
                     break;
                 }
             }
@@ -85,7 +86,7 @@ impl Stage<'_> {
     #[cold]
     fn emit_rejection<'b>(
         &self,
-        (reason, view): (Vec<u8>, usize),
+        ViewRejection { reason, view }: &ViewRejection,
         origin: RecordOrigin,
         record: &[u8],
         outside: &mut impl Outside<'b>,
@@ -93,12 +94,12 @@ impl Stage<'_> {
         let program = self.run.program;
         let codepage = &self.run.program.catalog.codepage;
         let reason = codepage
-            .printable(trim_end(&reason, codepage.space()))
-            .unwrap_or_else(|| Hex(&reason).to_string());
+            .printable(trim_end(reason, codepage.space()))
+            .unwrap_or_else(|| Hex(reason).to_string());
         let error = origin.error(0, &reason);
         let dataset = origin.slot.expect("only a step's input can be rejected");
         let rejection = Rejection {
-            view: Some(program.views[view].name.clone()),
+            view: Some(program.views[*view].name.clone()),
             ..Rejection::new(error, record)
         };
         outside.report_rejection(dataset, rejection)
@@ -107,12 +108,13 @@ impl Stage<'_> {
     /// Calls the source exits that add to buffers, if a feed has the current key.
     fn call_source_exits<'b>(
         &'b self,
-        exits: &[usize],
+        exits: &[ExitId],
         machine: &mut Machine<'b>,
         walk: &mut Walk<'b, '_>,
     ) -> Result<()> {
-        let Some((entity, record)) = walk.fed() else { return Ok(()) };
-        machine.frame.slots[entity].lend(record);
+        let Some((lane, record)) = walk.fed() else { return Ok(()) };
+        let entity = EntityId::from(lane);
+        machine.frame.slots[lane].lend(record);
         machine.subject = ExitSubject::Key(entity);
         let added = exits.iter().try_for_each(|&exit| machine.call_source_exit(exit, walk));
         added.map_err(|fault| {
@@ -143,8 +145,9 @@ impl Stage<'_> {
         walk: &mut Walk<'b, '_>,
     ) -> Result<()> {
         let GroupReader { group, slot, prior_slot, .. } = *reader;
+        let entity = EntityId::from(slot);
         machine.is_replay = group.is_replay;
-        machine.subject = ExitSubject::Key(slot);
+        machine.subject = ExitSubject::Key(entity);
         machine.traces_record = self
             .run
             .options
@@ -156,7 +159,7 @@ impl Stage<'_> {
         }
         for &held in &list.items {
             machine.frame.slots[slot].hold(held, || list.record(held));
-            let origin = |walk: &Walk<'b, '_>| self.origin(slot, held, list.record(held), walk);
+            let origin = |walk: &Walk<'b, '_>| self.origin(entity, held, list.record(held), walk);
             if machine.traces_record {
                 machine.reading =
                     TracedInput { input: group.input, name: origin(walk).to_string() };
@@ -169,15 +172,15 @@ impl Stage<'_> {
                 if dropped.is_empty() {
                     let fault = bad_data(format!(
                         "`{}` can reject only a record that its feed brought: no implied deletion, and none that an insert has replaced",
-                        self.run.program.views[rejection.1].name
+                        self.run.program.views[rejection.view].name
                     ));
                     return Err(self.failed(*fault, origin(walk), walk));
                 }
                 for record in
                     dropped.into_iter().filter_map(Held::lent).filter(|_| !group.is_replay)
                 {
-                    let origin = self.origin(slot, Held::Lent(record), record, walk);
-                    self.emit_rejection(rejection.clone(), origin, record, walk)?;
+                    let origin = self.origin(entity, Held::Lent(record), record, walk);
+                    self.emit_rejection(&rejection, origin, record, walk)?;
                 }
             }
             if let Some(prior) = prior_slot {
@@ -209,7 +212,7 @@ impl Stage<'_> {
             let record = columns.input(row);
             return Err(self.failed(
                 *fault,
-                self.origin(bulk_plan.slot, Held::Lent(record), record, walk),
+                self.origin(EntityId::from(bulk_plan.slot), Held::Lent(record), record, walk),
                 walk,
             ));
         }
@@ -220,17 +223,21 @@ impl Stage<'_> {
     #[cold]
     fn origin<'b>(
         &self,
-        entity: usize,
+        entity: EntityId,
         held: Held<'b>,
         record: &[u8],
         walk: &Walk<'b, '_>,
     ) -> RecordOrigin<'b> {
         let facts = &self.run.program.catalog.entities[entity];
-        let position = match walk.locate(entity, held) {
+        let position = match walk.locate(entity.into(), held) {
             Some((file, index)) => Position::InFile { file, index },
             None => Position::Named(format!("a record made for `{}` in this pass", facts.name)),
         };
-        RecordOrigin { position, slot: Some(entity), key: Some(facts.rules.key.show(record, true)) }
+        RecordOrigin {
+            position,
+            slot: Some(entity.into()),
+            key: Some(facts.rules.key.show(record, true)),
+        }
     }
 }
 
@@ -239,7 +246,7 @@ impl Visitor for Stage<'_> {
         self.run.program.channels()
     }
 
-    /// An entity's slot, its lane and its position in the catalog are one number.
+    /// An entity's slot, its lane and its id are one number.
     fn visit<'b>(&'b self, walk: &mut Walk<'b, '_>) -> Result<()> {
         let mut machine = Machine::new(self, walk.number);
         let mut list = List::default();

@@ -7,6 +7,7 @@ use super::outside::Outside;
 use crate::codec::DayNumber;
 use crate::error::Result;
 use crate::exit::{Buffers, Call, Code, Declaration};
+use crate::ids::{EntityId, ExitId, ViewId};
 use crate::merge::{KeyField, List, Selection};
 use crate::parallel::lock;
 use crate::parallel::watch::Pulse;
@@ -20,17 +21,17 @@ struct ExitBuffers<'l, 'a, O> {
     declaration: &'l Declaration,
     list: &'l mut List<'a>,
     /// The entity whose records are in `list`.
-    listed: Option<usize>,
+    listed: Option<EntityId>,
 }
 
 impl<O> ExitBuffers<'_, '_, O> {
-    fn entity(&self, name: &str, declared: &[&[usize]], key: &str) -> Result<usize> {
+    fn entity(&self, name: &str, declared: &[&[EntityId]], setting: &str) -> Result<EntityId> {
         let is_match =
-            |&entity: &usize| self.catalog.entities[entity].name.eq_ignore_ascii_case(name);
+            |&entity: &EntityId| self.catalog.entities[entity].name.eq_ignore_ascii_case(name);
         let found = declared.iter().copied().flatten().copied().find(is_match);
         found.ok_or_else(|| {
             self.declaration
-                .failed(format!("it used the entity {name:?}, which is not among its `{key}`"))
+                .failed(format!("it used the entity {name:?}, which is not among its `{setting}`"))
         })
     }
 }
@@ -58,8 +59,8 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     fn call(
         &mut self,
-        exit: usize,
-        view: Option<usize>,
+        exit: ExitId,
+        view: Option<ViewId>,
         parameter: &str,
         date: DayNumber,
         repeat: u32,
@@ -84,8 +85,11 @@ impl<'a> Machine<'a> {
         let describe = |pulse: &Pulse| match *subject {
             ExitSubject::Key(entity) => {
                 let fields = &catalog.entities[entity].rules.key.fields;
-                let record = frame.slots[entity].bytes();
-                pulse.set_key(entity, fields.iter().map(|field| &record[field.bytes.clone()]));
+                let record = frame.slots[usize::from(entity)].bytes();
+                pulse.set_key(
+                    entity.into(),
+                    fields.iter().map(|field| &record[field.bytes.clone()]),
+                );
             }
             ExitSubject::Record(index) => pulse.set_record(index),
             ExitSubject::None => {}
@@ -200,7 +204,7 @@ impl<'a> Machine<'a> {
     /// Calls a source exit on the current key's buffers.
     pub fn call_source_exit(
         &mut self,
-        exit: usize,
+        exit: ExitId,
         outside: &mut impl Outside<'a>,
     ) -> FaultResult<()> {
         let parameter = &self.stage.run.pool(exit).declaration.parameter;
@@ -217,7 +221,7 @@ impl<'a> Machine<'a> {
 impl Drop for Machine<'_> {
     /// Gives the instances back, even after a fault, so that each is closed.
     fn drop(&mut self) {
-        for (exit, instance) in self.instances.drain(..).enumerate() {
+        for (exit, instance) in self.instances.drain_enumerated(..) {
             if let Some(instance) = instance {
                 self.stage.run.pool(exit).give_back(instance);
             }

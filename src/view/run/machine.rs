@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use typed_index_collections::TiVec;
+
 use super::frame::Frame;
 use super::outside::Outside;
 use super::stage::{PipeReaders, Stage};
 use super::summary::Accumulator;
 use crate::codec::Exact;
 use crate::exit::Instance;
+use crate::ids::{EntityId, ExitId, ViewId};
 use crate::merge::List;
 use crate::parallel::lock;
 use crate::view::Dataset;
@@ -43,14 +46,21 @@ pub struct TracedInput {
 pub enum ExitSubject {
     None,
     /// The key of the record in this entity's slot.
-    Key(usize),
+    Key(EntityId),
     /// A file's record, by its index from 0.
     Record(u64),
 }
 
+/// A REJECT of the input record.
+pub struct ViewRejection {
+    /// The reason, in the repository's code page.
+    pub reason: Vec<u8>,
+    pub view: ViewId,
+}
+
 /// A WRITE that waits for the end of the key.
 pub struct DeferredWrite {
-    pub view: usize,
+    pub view: ViewId,
     pub channel: usize,
     /// The record's place in the machine's `deferred_bytes`.
     pub bytes: Range<usize>,
@@ -74,10 +84,9 @@ pub struct Machine<'a> {
     pub deferred: Vec<DeferredWrite>,
     pub deferred_bytes: Vec<u8>,
     /// The instance of each exit that this machine has taken.
-    pub instances: Vec<Option<Instance>>,
+    pub instances: TiVec<ExitId, Option<Instance>>,
     pub subject: ExitSubject,
-    /// The reason that a REJECT gave for the input record, and the view that gave it.
-    pub rejection: Option<(Vec<u8>, usize)>,
+    pub rejection: Option<ViewRejection>,
     /// Buffers that are kept to be used again.
     pub exit_record: Vec<u8>,
     pub exit_list: List<'a>,
@@ -100,7 +109,7 @@ impl<'a> Machine<'a> {
             is_replay: false,
             traces_record: false,
             traces_view: false,
-            reading: TracedInput { input: Dataset::Entity(0), name: String::new() },
+            reading: TracedInput { input: Dataset::Entity(EntityId::from(0)), name: String::new() },
             deferred: Vec::new(),
             deferred_bytes: Vec::new(),
             instances: program.catalog.exits.iter().map(|_| None).collect(),
@@ -155,8 +164,8 @@ impl<'a> Machine<'a> {
             }
             if self.block(&view.body, outside)? == Flow::Stop {
                 self.counters[view.counters.start + 1] += 1;
-                if let Some((_, by)) = &mut self.rejection {
-                    *by = id;
+                if let Some(rejection) = &mut self.rejection {
+                    rejection.view = id;
                     break;
                 }
             }
@@ -231,7 +240,8 @@ impl<'a> Machine<'a> {
             }
             Action::Reject(reason) => {
                 let reason = frame.text(reason)?.to_vec();
-                self.rejection = Some((reason, 0));
+                // `run_group` knows which view is running, and fills it in.
+                self.rejection = Some(ViewRejection { reason, view: ViewId::from(0) });
                 return Ok(Flow::Stop);
             }
             Action::Write { slot, to, counter, exit: Some(call) } => {

@@ -1,6 +1,7 @@
 //! What lies around the views: their channels, and in a merge the buffers.
 
 use crate::error::Result;
+use crate::ids::EntityId;
 use crate::merge::{Buffer, Walk};
 use crate::record::{Gather, Rejection};
 
@@ -15,11 +16,11 @@ pub trait Outside<'a> {
     /// Writes out what has been emitted.
     fn flush(&mut self) -> Result<()>;
 
-    fn buffer(&mut self, _entity: usize) -> Result<&mut Buffer<'a>> {
+    fn buffer(&mut self, _entity: EntityId) -> Result<&mut Buffer<'a>> {
         unreachable!("only the merge's views look into entities")
     }
 
-    fn insert(&mut self, _entity: usize, _record: &[u8]) -> Result<()> {
+    fn insert(&mut self, _entity: EntityId, _record: &[u8]) -> Result<()> {
         unreachable!("only the merge's views insert")
     }
 }
@@ -43,12 +44,12 @@ impl<'a> Outside<'a> for Walk<'a, '_> {
     }
 
     #[inline]
-    fn buffer(&mut self, entity: usize) -> Result<&mut Buffer<'a>> {
-        self.buffer(entity)
+    fn buffer(&mut self, entity: EntityId) -> Result<&mut Buffer<'a>> {
+        self.buffer(entity.into())
     }
 
-    fn insert(&mut self, entity: usize, record: &[u8]) -> Result<()> {
-        self.insert(entity, record)
+    fn insert(&mut self, entity: EntityId, record: &[u8]) -> Result<()> {
+        self.insert(entity.into(), record)
     }
 }
 

@@ -9,7 +9,8 @@ use jiff::civil::Date;
 use super::table::{LoadedIndex, Rows};
 use super::trace_filter::Trace;
 use crate::error::{Error, Result};
-use crate::exit::Pool;
+use crate::exit::{Pool, Pools};
+use crate::ids::{ExitId, ViewId};
 use crate::parallel::lock;
 use crate::record::{Records, Scratch};
 use crate::source::suggest;
@@ -26,7 +27,7 @@ pub struct RunOptions<'a> {
     /// The memory for each file that is searched. Past it, the file is refused.
     pub lookup_bytes: usize,
     /// Each exit's pool of instances, if the plan needs the exit.
-    pub pools: &'a [Option<Pool<'a>>],
+    pub pools: &'a Pools<'a>,
 }
 
 pub struct Run<'a> {
@@ -39,7 +40,7 @@ pub struct Run<'a> {
     indexes: Vec<Option<LoadedIndex>>,
     pub(super) counters: Mutex<Vec<u64>>,
     /// The views that exits have disabled, each with the reason.
-    pub(super) disabled: Mutex<BTreeMap<usize, String>>,
+    pub(super) disabled: Mutex<BTreeMap<ViewId, String>>,
     pub(super) is_any_disabled: AtomicBool,
 }
 
@@ -71,12 +72,12 @@ impl<'a> Run<'a> {
         indexes.filter(|&index| self.program.indexes[index].dataset == dataset).collect()
     }
 
-    pub(super) fn pool(&self, exit: usize) -> &Pool<'a> {
+    pub(super) fn pool(&self, exit: ExitId) -> &Pool<'a> {
         self.options.pools[exit].as_ref().expect("the plan's exits are open")
     }
 
     #[inline]
-    pub(super) fn is_disabled(&self, view: usize) -> bool {
+    pub(super) fn is_disabled(&self, view: ViewId) -> bool {
         self.is_any_disabled.load(Ordering::Relaxed) && lock(&self.disabled).contains_key(&view)
     }
 

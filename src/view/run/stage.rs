@@ -2,6 +2,8 @@
 
 use std::sync::Mutex;
 
+use typed_index_collections::TiVec;
+
 use super::bulk::BulkPlan;
 use super::frame::Frame;
 
@@ -12,6 +14,7 @@ use super::shared::Run;
 use super::summary::{Accumulator, Spill};
 use crate::codec::DayNumber;
 use crate::error::Result;
+use crate::ids::ViewId;
 use crate::merge::Selection;
 
 use crate::view::plan::ViewGroup;
@@ -30,7 +33,7 @@ pub struct Stage<'a> {
     /// The readers of each pipe, by dataset number.
     pub(super) pipes: Vec<PipeReaders<'a>>,
     /// The slots of the tokens that each view writes.
-    pub(super) tokens: Vec<Vec<usize>>,
+    pub(super) tokens: TiVec<ViewId, Vec<usize>>,
     /// The accumulators that no machine is using, in sets of one for each summary.
     pub(super) accumulators: Mutex<Vec<Vec<Accumulator>>>,
     pub(super) accumulator_bytes: usize,

@@ -4,6 +4,7 @@ use super::frame::Frame;
 use super::machine::{Flow, Machine};
 use super::outside::Outside;
 
+use crate::ids::ViewId;
 use crate::view::access::show_text;
 use crate::view::fault::FaultResult;
 use crate::view::program::{Outcome, Site, Statement, Value};
@@ -34,7 +35,7 @@ impl<'a> Machine<'a> {
     }
 
     #[cold]
-    pub fn trace_view(&mut self, id: usize, outside: &mut impl Outside<'a>) -> FaultResult<()> {
+    pub fn trace_view(&mut self, id: ViewId, outside: &mut impl Outside<'a>) -> FaultResult<()> {
         let run = self.stage.run;
         let view = &self.stage.run.program.views[id];
         self.traces_view = run.options.trace.as_ref().is_some_and(|trace| trace.shows_view(id));

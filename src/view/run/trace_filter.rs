@@ -1,12 +1,13 @@
 //! The views and keys that `--trace` shows.
 
 use crate::error::{Error, Result};
+use crate::ids::ViewId;
 use crate::view::Program;
 
 /// The views and keys to trace. An empty list allows all.
 #[derive(Debug, Default)]
 pub struct Trace {
-    views: Vec<usize>,
+    views: Vec<ViewId>,
     keys: Vec<Vec<u64>>,
 }
 
@@ -47,7 +48,7 @@ impl Trace {
         self.keys.is_empty() || self.keys.iter().any(|wanted| Some(&**wanted) == key)
     }
 
-    pub(super) fn shows_view(&self, view: usize) -> bool {
+    pub(super) fn shows_view(&self, view: ViewId) -> bool {
         self.views.is_empty() || self.views.contains(&view)
     }
 }

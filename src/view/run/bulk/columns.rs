@@ -90,7 +90,7 @@ impl<'a> ColumnBatch<'a> {
     ) -> Result<bool> {
         let mut is_lent = list.is_lent();
         for entity in bulk_plan.entities() {
-            is_lent &= walk.buffer(entity)?.is_lent();
+            is_lent &= walk.buffer(entity.into())?.is_lent();
         }
         if !is_lent {
             return Ok(false);
@@ -103,7 +103,7 @@ impl<'a> ColumnBatch<'a> {
             }
             let Versions { all, ends } = &mut self.versions[at];
             all.extend(
-                walk.buffer(entity)?
+                walk.buffer(entity.into())?
                     .versions()
                     .map(|(date, held)| (date, held.and_then(Held::lent))),
             );

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use crate::codec::number::{self, Digits};
 use crate::copybook::{self, Class};
+use crate::ids::{EntityId, ViewId};
 use crate::merge::Selection;
 use crate::view::Program;
 use crate::view::field::{Coding, Field};
@@ -56,7 +57,7 @@ pub enum Operation {
     },
     InBuffer {
         slot: usize,
-        entity: usize,
+        entity: EntityId,
         date: Option<usize>,
     },
     InTable {
@@ -78,7 +79,7 @@ pub struct BulkPlan {
 
 /// One view, with a step for each statement before its columns.
 pub struct BulkView {
-    pub view: usize,
+    pub view: ViewId,
     pub steps: Vec<BulkStep>,
     pub summary: usize,
     pub key: Vec<usize>,
@@ -97,7 +98,7 @@ impl BulkPlan {
     }
 
     /// False, with nothing changed, if the view cannot run in bulk.
-    pub fn add(&mut self, program: &Program, view: usize) -> bool {
+    pub fn add(&mut self, program: &Program, view: ViewId) -> bool {
         let mut reader = Translator {
             program,
             operations: self.operations.clone(),
@@ -111,7 +112,7 @@ impl BulkPlan {
     }
 
     /// The entities that it looks into.
-    pub fn entities(&self) -> impl Iterator<Item = usize> {
+    pub fn entities(&self) -> impl Iterator<Item = EntityId> {
         self.operations.iter().filter_map(|operation| match operation {
             Operation::InBuffer { entity, .. } => Some(*entity),
             _ => None,
@@ -149,7 +150,7 @@ impl Translator<'_> {
         })
     }
 
-    fn bulk_view(&mut self, view: usize) -> Option<BulkView> {
+    fn bulk_view(&mut self, view: ViewId) -> Option<BulkView> {
         let (write, body) = self.program.views[view].body.split_last()?;
         let Action::Write { to: Route::Summary(number), .. } = write.action else { return None };
         let summary = &self.program.summaries[number];
