@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 macro_rules! id {
-    ($(#[$doc:meta])* $name:ident) => {
+    ($(#[$doc:meta])* pub struct $name:ident;) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         #[serde(transparent)]
@@ -31,29 +31,29 @@ macro_rules! id {
 
 id! {
     /// An entity. Its number is also that of its lane in a merge, and of its slot in the views.
-    EntityId
+    pub struct EntityId;
 }
 id! {
     /// A plain file, or a lookup exit that stands for one. The real files come first.
-    FileId
+    pub struct FileId;
 }
 id! {
     /// An output, a pipe or a token. The declared outputs come first.
-    DestinationId
+    pub struct DestinationId;
 }
 id! {
     /// An exit.
-    ExitId
+    pub struct ExitId;
 }
 id! {
     /// A view, by its place in the running order.
-    ViewId
+    pub struct ViewId;
 }
 id! {
     /// A view whose place in the running order is still to be found.
-    NodeId
+    pub struct NodeId;
 }
 id! {
     /// The views that tokens join, which run together record by record.
-    GroupId
+    pub struct GroupId;
 }

@@ -108,7 +108,7 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    /// `None` if it has a mistake, which `checker` is told.
+    /// Resolves an entity's table. If that has a mistake, it tells `checker` and returns `None`.
     pub fn new(
         root: &Path,
         name: &Text,
@@ -215,7 +215,9 @@ fn check_kind(table: &EntityTable, checker: &mut Checker) {
 fn feed_options(table: &EntityTable, checker: &mut Checker) -> FeedOptions {
     let feed = &table.feed;
     let full = feed.contents.as_ref().filter(|contents| *contents.get_ref() == Contents::Full);
-    if let (Some(contents), None) = (full, &table.deleted) {
+    if let Some(contents) = full
+        && table.deleted.is_none()
+    {
         let message = "a full feed deletes the keys that it lacks, so it needs a snapshot or current entity with a `deleted` mark";
         checker.reject(contents, message);
     }

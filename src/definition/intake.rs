@@ -27,7 +27,7 @@ pub struct Intake {
     /// The shape of the records as they come.
     pub shape: Arc<Shape>,
     pub recfm: Recfm,
-    /// What moves them into the entity's layout, if they have another.
+    /// The mover that puts the records into the entity's layout, if they have another.
     pub mover: Option<Mover>,
     pub header: Option<Control>,
     pub trailer: Option<Control>,

@@ -46,7 +46,7 @@ impl Paced<'_> {
 pub struct Cutter<'a> {
     pass: &'a Pass,
     inputs: Vec<Paced<'a>>,
-    /// `None` if an input is a pipe.
+    /// The size of all inputs, or `None` if one is a pipe.
     total_bytes: Option<u64>,
     done_bytes: u64,
     ended: bool,
@@ -138,7 +138,7 @@ impl<'a> Cutter<'a> {
         Ok(true)
     }
 
-    /// `None` when every input ends within its step.
+    /// The last common key of the next range, or `None` when every input ends within its step.
     fn last_key(&mut self) -> Result<Option<Vec<u64>>> {
         let mut lowest: Option<Vec<u64>> = None;
         for input in &mut self.inputs {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::Rules;
 
-/// Small, because a daily roll checks one block of history for each key in its feed.
+/// A block is small, because a daily roll checks one block of history for each key in its feed.
 const BLOCK_BYTES: usize = 4096;
 pub(super) const CHECKSUM_BYTES: usize = 4;
 pub(super) const SEAL_BYTES: usize = 8;
@@ -83,7 +83,7 @@ impl IndexBuilder {
 }
 
 impl IndexEntries {
-    /// `records` are those that were added.
+    /// The entries as they are stored. `records` are those that were added to the builder.
     pub fn into_bytes(self, records: &[u8]) -> Vec<u8> {
         let mut entries = self.first;
         for block in records[self.whole_blocks].chunks_exact(self.format.block_len) {

@@ -7,9 +7,9 @@ use crate::record::Records;
 
 pub struct Lane<'a> {
     pub rules: &'a Rules,
-    /// Oldest first: consulted inputs, then carried ones.
+    /// The inputs, oldest first: the consulted ones, then the carried ones.
     pub inputs: Vec<Input<'a>>,
-    /// It must be there, if only without files, for records to be inserted.
+    /// The feed. A lane that takes inserts must have one, even if it has no files.
     pub feed: Option<FeedInput<'a>>,
     pub keep: Keep,
     /// The pass stops at every key of these tiers, as well as at the feed's.
@@ -82,7 +82,8 @@ impl Feed {
 
 pub struct FeedInput<'a> {
     pub rules: Feed,
-    /// Each is in order. Of two records with one key, the later file's arrives later.
+    /// The feed's files, each in key order. Of two records with one key, the later file's arrives
+    /// later.
     pub files: Vec<&'a dyn Records>,
     /// Where the accepted records go.
     pub slot: Slot,
@@ -91,11 +92,11 @@ pub struct FeedInput<'a> {
 /// Where a lane's merged records go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Destination {
-    /// They leave in key order.
+    /// The records leave in key order.
     Stream,
-    /// They leave in a group for each value of `split_by`, as the files of a tier take them.
+    /// The records leave in a group for each value of `split_by`, as the files of a tier take them.
     Tiers,
-    /// They are dropped, because the merge is for its visitor alone.
+    /// The records are dropped, because the merge is for its visitor alone.
     Nowhere,
 }
 

@@ -7,12 +7,12 @@ use crate::record::Origin;
 pub struct Part<'a> {
     /// The outcome that its records start with. The feed's are new until they are compared.
     pub outcome: Outcome,
-    /// Its records in the range; all of them, unchecked, if it is searched.
+    /// The input's records in the range. A searched input has all its records here, unchecked.
     pub records: &'a [u8],
     pub searched: Option<Seeker<'a>>,
-    /// Two of its records may have one key.
+    /// Whether two of its records may have one key.
     pub ties: bool,
-    /// The pass stops at each of its keys.
+    /// Whether the pass stops at each of its keys.
     pub stops: bool,
     pub origin: &'a Origin,
     /// How many of its records come before `records`.

@@ -9,7 +9,8 @@ const RANGE_MEMORY_BYTES: usize = 64 << 20;
 /// A thread holds one range's input and its output, and either may grow to twice the usual size.
 const RANGES_PER_THREAD: usize = 4;
 
-/// Is told the bytes done, and the bytes in all if that is known. At the end they are equal.
+/// A function that is told the bytes done, and the bytes in all if that is known. At the end the
+/// two are equal.
 pub type Progress = dyn Fn(u64, Option<u64>) + Send + Sync;
 
 #[derive(Clone)]

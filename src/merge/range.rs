@@ -21,13 +21,13 @@ pub struct Merge<'a> {
     parts: Vec<Part<'a>>,
     /// The parts that the pass stops for.
     stopping: Vec<usize>,
-    /// It writes and counts nothing.
+    /// Whether the lane is only consulted, and so writes and counts nothing.
     only_consults: bool,
     /// The number of its first output stream.
     stream: usize,
     cursors: Cursors<'a>,
     skipper: Option<Skipper<'a>>,
-    /// Other lanes' stops may need its records.
+    /// Whether other lanes' stops may need its records.
     pub looked_into: bool,
     pub buffer: Buffer<'a>,
 }

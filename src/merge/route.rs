@@ -155,7 +155,7 @@ impl Pass {
         Ok(std::mem::take(&mut lock(&tallies)))
     }
 
-    /// `stops` is about how often the lane's buffer will be filled.
+    /// Gives the cutter the inputs of `lane`. `stops` is about how often its buffer will be filled.
     fn route<'a: 'c, 'c>(&self, lane: Lane<'a>, stops: u64, cutter: &mut Cutter<'c>) -> Route<'a> {
         let always_stops = lane.always_stops();
         let Lane { rules, inputs, feed, keep, stops: stopping_tiers, looked_into, destination } =

@@ -21,7 +21,7 @@ pub enum Kind {
     Current,
     /// Every record.
     Event,
-    /// None: its records live only in the buffer.
+    /// No record. They live only in the buffer.
     Virtual,
 }
 

@@ -20,7 +20,8 @@ pub fn bisect(range: Range<usize>, mut before: impl FnMut(usize) -> bool) -> usi
     start
 }
 
-/// The same, in time that depends on how far from the start it lies and not on the range's size.
+/// Finds what [`bisect`] finds, in a time that depends on the answer's distance from the start and
+/// not on the range's size.
 pub fn gallop(range: Range<usize>, mut before: impl FnMut(usize) -> bool) -> usize {
     let Range { mut start, end } = range;
     let mut stride = 1;

@@ -82,7 +82,7 @@ fn write_runs(
     }
 }
 
-/// Takes the merged runs: looks for duplicates, and drops the numbers.
+/// The sink for the merged runs. It looks for duplicates, and drops the numbers.
 struct Sorted<'a> {
     file: ScratchFile,
     inspector: Inspector<'a>,

@@ -11,7 +11,7 @@ pub struct Slice {
     excerpts: Vec<Excerpt>,
     /// The records of several excerpts, once they have been joined.
     joined: Vec<u8>,
-    /// It holds the records instead, when one key has too many for memory.
+    /// The scratch file that holds the records instead, when one key has too many for memory.
     spilled: Option<Mapping>,
     /// How many records of the stream come before these.
     pub first: u64,

@@ -50,7 +50,7 @@ pub struct FileStatus {
     /// The value of the `split_by` field, as in its name; empty if the entity is not split.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub split: String,
-    /// Its records.
+    /// The number of its records.
     pub records: u64,
 }
 

@@ -20,7 +20,7 @@ pub trait FileSystem: Send + Sync {
     /// Gives a file a second name.
     fn link(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn remove(&self, path: &Path) -> io::Result<()>;
-    /// Fails unless it is empty.
+    /// Removes a folder, which must be empty.
     fn remove_folder(&self, folder: &Path) -> io::Result<()>;
     fn free_bytes(&self, folder: &Path) -> io::Result<u64>;
     /// The time to put in a manifest.
@@ -40,7 +40,7 @@ pub trait NewFile: Send {
     fn sync(&mut self) -> io::Result<()>;
 }
 
-/// Held until it is dropped, or the process ends.
+/// A lock, which is held until it is dropped, or the process ends.
 pub type Lock = Box<dyn Send + Sync>;
 
 struct Locked(File);

@@ -7,13 +7,13 @@ use std::sync::{Arc, Mutex};
 pub(super) enum Phase {
     #[default]
     Idle,
-    /// It is writing the generation after this one.
+    /// The writer is making the generation after this one.
     Writing(u64),
     Committing,
 }
 
 pub(super) struct Gate {
-    /// Held while a file is created.
+    /// The writer's phase. Its lock is held while a file is created.
     pub phase: Mutex<Phase>,
     /// Once this is set, nothing is committed.
     pub interrupted: Arc<AtomicBool>,

@@ -13,7 +13,7 @@ use crate::record::ContentHash;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {
     pub generation: u64,
-    /// When it was committed, and by what.
+    /// The time of the commit.
     pub time: Timestamp,
     pub action: Action,
     /// The first generation whose manifest is kept.
@@ -44,7 +44,7 @@ pub enum Action {
         tier: Tier,
         /// The file, as it was named.
         file: String,
-        /// Its records.
+        /// The number of its records.
         records: u64,
     },
     /// A roll, or a supplement.
@@ -91,8 +91,9 @@ pub struct RollEntry {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct OutputEntry {
-    /// Where it is published, and where it waits until then.
+    /// The path at which the output is published.
     pub path: String,
+    /// The path at which it waits until then.
     pub staged: String,
     pub bytes: u64,
     pub checksum: Checksum,
@@ -106,7 +107,7 @@ pub struct LoadEntry {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StoredEntity {
-    /// Only tiers that hold records.
+    /// The files of each tier that holds records.
     pub tiers: BTreeMap<Tier, Vec<PartitionEntry>>,
     /// The files that `load` adopted.
     pub loaded: BTreeMap<Tier, LoadEntry>,
@@ -117,7 +118,7 @@ pub struct StoredEntity {
 }
 
 impl StoredEntity {
-    /// Its partitions, in the order that their records with one key have: oldest tier first. Events
+    /// The partitions, oldest tier first, which is the order of their records with one key. Events
     /// go by label before that, since a tier does not remember the order in which labels arrived.
     pub fn partitions(&self) -> impl Iterator<Item = (Tier, &PartitionEntry)> {
         let tiers = self.tiers.iter();

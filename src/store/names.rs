@@ -42,7 +42,7 @@ pub fn output(file: &str, generation: u64) -> String {
     format!("{OUTPUTS}/{name}.{generation:06}.{ending}")
 }
 
-/// It is there from before a rollback's commit until all that it undid is gone.
+/// The marker file that exists from before a rollback's commit until all that it undid is gone.
 pub fn withdrawal(generation: u64) -> String {
     output("rollback.unfinished", generation)
 }

@@ -7,7 +7,7 @@ use crate::merge::Rules;
 
 pub struct NewFiles<'a> {
     pub(super) store: &'a Store,
-    /// The one that they are meant for.
+    /// The generation that the files are meant for.
     pub generation: u64,
     /// How the names of one attempt at a part of a plan start.
     pub(super) attempt: Option<String>,

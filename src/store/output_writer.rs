@@ -18,7 +18,7 @@ pub struct OutputWriter {
     path: String,
 }
 
-/// Threads bring it each write's checksum as they finish it.
+/// The checksum of an output so far. Each thread adds that of a write when it has finished it.
 #[derive(Default)]
 struct RunningChecksum {
     waiting: InOrder<Checksum>,

@@ -20,7 +20,7 @@ impl Store {
         unless_missing(self.files.map(&staged)).or_cannot("read", &staged)
     }
 
-    /// One of a plan's files, checked.
+    /// Opens one of a plan's files, and checks it.
     pub fn open_output(&self, entry: &OutputEntry) -> Result<Mapping> {
         let bytes = self.needed(&entry.staged, |path| self.files.map(path))?;
         if crc_fast::crc64_nvme(&bytes) == entry.checksum.0 {

@@ -100,7 +100,8 @@ impl Store {
         Ok(self.plan_files()?.into_iter().map(|(id, _)| id).collect())
     }
 
-    /// `is_unwanted` gets a plan's id and a path. Results go first, so that none is left without its files.
+    /// Removes the plans' files that `is_unwanted` picks by plan id and path. Results go first, so
+    /// that none is left without its files.
     pub(super) fn remove_plan_files(&self, is_unwanted: impl Fn(&str, &str) -> bool) -> Result<()> {
         let mut files = self.plan_files()?;
         files.sort_by_key(|(_, path)| !path.ends_with(".json"));

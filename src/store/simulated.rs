@@ -16,9 +16,9 @@ use crate::record::{Mapping, PlacedBlocks};
 pub enum Fault {
     /// The call fails, and so does every later one: the process is dead.
     Stop,
-    /// It has no effect, but that a write stores half of its bytes.
+    /// The call fails without effect, except that a write stores half of its bytes.
     Fail(ErrorKind),
-    /// It takes effect, and reports failure all the same.
+    /// The call takes effect, and reports failure all the same.
     FailAfterwards,
 }
 
@@ -28,7 +28,7 @@ pub enum Spared {
     Nothing,
     /// Every folder entry, and no data.
     Entries,
-    /// Some of each, by this seed. Files end in noise.
+    /// Some entries and some data, chosen by this seed. Files end in noise.
     Some(u64),
 }
 
@@ -57,7 +57,7 @@ impl Change {
         names.extend(self.added.clone());
     }
 
-    /// The one whose sync makes it durable: for a rename, the new name's.
+    /// The folder whose sync makes the change durable. For a rename it is that of the new name.
     fn folder(&self) -> Option<&Path> {
         Path::new(self.added.as_ref().map(|(path, _)| path).or(self.removed.as_ref())?).parent()
     }
@@ -269,7 +269,7 @@ impl FileSystem for Simulated {
         self.call(|_| Ok(())).map(|()| lock(&self.0).free_bytes.unwrap_or(u64::MAX))
     }
 
-    /// So that equal stores have equal bytes, and are tried only once.
+    /// The time stands still, so that equal stores have equal bytes and are tried only once.
     fn now(&self) -> jiff::Timestamp {
         jiff::Timestamp::UNIX_EPOCH
     }

@@ -13,7 +13,7 @@ use crate::record::{Deferred, Sink, StreamRecords, nothing_deferred};
 const MAX_LABELS: usize = 100;
 
 pub struct TierWriter<'a> {
-    /// `None` in a dry run, which only counts.
+    /// The maker of the new files, or `None` in a dry run, which only counts.
     files: Option<&'a NewFiles<'a>>,
     entity: &'a str,
     tier: Tier,

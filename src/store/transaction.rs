@@ -123,7 +123,7 @@ impl Transaction<'_> {
     }
 
     /// Makes `next` the current generation, publishes its outputs, and removes what is no longer
-    /// kept. An error in `Ok` came after the commit.
+    /// kept. `Ok(Some(error))` means that the commit stands, but a later step failed.
     pub fn commit(mut self, action: Action, next: Manifest) -> Result<Option<Error>> {
         let next = Manifest {
             generation: self.generation(),

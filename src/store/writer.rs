@@ -15,7 +15,7 @@ pub struct PartitionWriter<'a> {
     rules: &'a Rules,
     /// The partition's name, then its checksum file's.
     names: [String; 2],
-    /// They are created at the first record, because an empty partition has no files.
+    /// The open files. They are created at the first record, because an empty partition has none.
     files: Option<PartitionFiles>,
     index: IndexBuilder,
     /// How many writes have been placed.

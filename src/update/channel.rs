@@ -10,7 +10,7 @@ pub fn record_len(program: &Program, dataset: Dataset) -> usize {
 }
 
 pub enum OutputFile {
-    /// It waits in the store for a commit.
+    /// The file waits in the store for a commit.
     Staged(OutputWriter),
     Plain(Output),
     /// A dry run writes nothing.

@@ -15,7 +15,7 @@ pub struct EntityUpdate<'a> {
     entity: &'a Entity,
     partitions: &'a [(Tier, Partition<'a>)],
     moves: Moves,
-    /// There is one for each [`Slot`].
+    /// The writer of each [`Slot`].
     writers: [TierWriter<'a>; 2],
     /// A record of its feed was rejected, and may have been one of the keys that a full feed lacks.
     pub has_rejects: bool,
@@ -25,10 +25,10 @@ pub struct EntityUpdate<'a> {
 pub struct LaneRequest<'l> {
     /// The files of its feed.
     pub files: Vec<&'l dyn Records>,
-    /// It has a feed. In a shard, `files` may have none of the records.
+    /// Whether the entity has a feed. In a shard, `files` may have none of the records.
     pub is_fed: bool,
     pub demand: Demand,
-    /// This is the last merge. An earlier one carries nothing.
+    /// Whether this is the last merge. An earlier one carries nothing.
     pub stores: bool,
 }
 

@@ -55,7 +55,9 @@ impl GivenFiles {
             let paths = given.iter().filter(|(named, _)| *named == dataset).map(|(_, path)| *path);
             let path = only_path(file, paths.collect())?;
             if plan.readings(&definition.views, dataset) == 0 {
-                path.map_or(Ok(()), |_| check_searched(definition, dataset))?;
+                if path.is_some() {
+                    check_searched(definition, dataset)?;
+                }
             } else if let Some(path) = path {
                 let source = open(definition, dataset, path, &options.text)?;
                 files.push(GivenFile { dataset, source, identifies_roll: true });

@@ -37,7 +37,7 @@ pub struct Entry<'a> {
 pub struct Inputs<'a> {
     request: &'a Request<'a>,
     pass: Pass,
-    /// Of two records with one key, the later entry's arrives later.
+    /// The inputs, in order. Of two records with one key, the later entry's arrives later.
     pub entries: Vec<Entry<'a>>,
 }
 
@@ -203,9 +203,10 @@ impl<'a> Inputs<'a> {
                 sorted: self.is_sorted(dataset),
                 by_views,
             };
-            match dataset {
-                Dataset::Entity(_) => received.feeds.entry(name).or_default().push(report),
-                _ => drop(received.files.insert(name, report)),
+            if matches!(dataset, Dataset::Entity(_)) {
+                received.feeds.entry(name).or_default().push(report);
+            } else {
+                received.files.insert(name, report);
             }
             received.notes.extend(account.notes);
         }

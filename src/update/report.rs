@@ -55,7 +55,7 @@ impl Report {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RejectsReport {
-    /// How many there are.
+    /// The number of rejected records.
     pub records: u64,
     /// The file that has them.
     pub path: String,
@@ -86,7 +86,7 @@ pub struct WorkerReport {
 pub struct OutputReport {
     /// Its file. A roll's is relative to the repository.
     pub path: String,
-    /// Its records.
+    /// The number of its records.
     pub records: u64,
 }
 
@@ -96,13 +96,13 @@ pub struct OutputReport {
 pub struct FeedReport {
     /// The file, as it was named.
     pub file: String,
-    /// Its records.
+    /// The number of its records.
     pub records: u64,
     /// Its content hash.
     pub hash: String,
-    /// It was sorted on the way in.
+    /// Whether it was sorted on the way in.
     pub sorted: bool,
-    /// It is no file, but what views wrote to the entity.
+    /// Whether this is what views wrote to the entity, and not a file.
     #[serde(default)]
     pub by_views: bool,
 }

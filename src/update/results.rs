@@ -18,7 +18,7 @@ pub struct Results<'a> {
     definition: &'a Definition,
     settings: &'a Settings,
     pub entities: TiVec<EntityId, EntityUpdate<'a>>,
-    /// There is one for each dataset.
+    /// The channel of each dataset.
     pub channels: Vec<Channel>,
     pub totals: Totals,
 }

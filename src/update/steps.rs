@@ -51,7 +51,9 @@ impl Update<'_> {
             let spool = channel.spool.expect("it was opened above");
             self.inputs.add_written(entity, &spool)?;
             // A record that was rejected on its way may have been meant for this entity.
-            if let (Dataset::Entity(id), Root::Scan(input)) = (entity, step.root) {
+            if let Dataset::Entity(id) = entity
+                && let Root::Scan(input) = step.root
+            {
                 let by_intake =
                     self.inputs.of(input).any(|file| !file.account().rejects.is_empty());
                 let by_views = self.results.totals.rejects.count(input) > 0;
@@ -105,7 +107,8 @@ fn records_of<'i>(
     Ok(Box::new(spool.expect("what is read later is spooled").records()))
 }
 
-/// Only the last merge stores. An earlier one leaves out the feeds that its views do not use.
+/// Runs the merge that is step `number`. Only the last merge stores, and an earlier one leaves out
+/// the feeds that its views do not use.
 pub fn merge(
     request: &Request,
     number: usize,

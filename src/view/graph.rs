@@ -70,8 +70,9 @@ pub fn order(
         views.clear();
     }
     for (at, view) in views.iter().enumerate() {
-        errors
-            .extend(check_name(&view.name.text).err().map(|problem| view.name.span.error(problem)));
+        if let Err(problem) = check_name(&view.name.text) {
+            errors.push(view.name.span.error(problem));
+        }
         if views[..at].iter().any(|earlier| earlier.name.is(&view.name.text)) {
             errors.push(view.name.span.error("another view has this name"));
         }
@@ -128,7 +129,9 @@ fn declare(medium: Medium, name: &Name, catalog: &mut Catalog, errors: &mut Diag
             format!("this {} has the same name as {}", medium.name(), catalog.describe(other));
         errors.push(name.span.error(message));
     } else {
-        errors.extend(check_name(&name.text).err().map(|problem| name.span.error(problem)));
+        if let Err(problem) = check_name(&name.text) {
+            errors.push(name.span.error(problem));
+        }
         catalog.destinations.push(Destination::new(name.clone(), medium));
     }
 }
@@ -175,7 +178,9 @@ fn resolve(
             .map(Dataset::Entity),
     );
     writes.extend(exits.iter().flat_map(|exit| &exit.entities).copied().map(Dataset::Entity));
-    writes.extend((view.rejects() && matches!(reads, Dataset::Entity(_))).then_some(reads));
+    if view.rejects() && matches!(reads, Dataset::Entity(_)) {
+        writes.push(reads);
+    }
     Some(Uses { reads, searches, writes, input: reads, group })
 }
 

@@ -8,10 +8,10 @@ use crate::merge::{Duplicates, Feed, Kind};
 
 /// Why a record cannot be applied.
 pub enum Conflict<'a> {
-    /// Two of the feed's files have its key.
+    /// Two of the feed's files have the record's key.
     Duplicate([Held<'a>; 2]),
-    /// It cannot be stamped with the roll's date, because its key has a later version. There is
-    /// no `change` for a deletion that a full feed implies.
+    /// The record cannot be stamped with the roll's date, because its key has a later version.
+    /// There is no `change` for a deletion that a full feed implies.
     LaterVersion { change: Option<Held<'a>>, version: Entry<'a> },
     /// An insert has no valid key.
     InvalidKey(Held<'a>),

@@ -15,24 +15,24 @@ use crate::codec::DayNumber;
 /// Where a record's bytes are.
 #[derive(Debug, Clone, Copy)]
 pub enum Held<'a> {
-    /// They are in an input.
+    /// The bytes are in an input.
     Lent(&'a [u8]),
-    /// They were made during the pass, and lie at this offset in their holder's own memory.
+    /// The bytes were made during the pass, and lie at this offset in their holder's memory.
     Own(usize),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
-    /// It stays where it is stored.
+    /// The record stays where it is stored.
     Consulted(Tier),
-    /// It moves to the merged output.
+    /// The record moves to the merged output.
     Carried(Tier),
     New,
     Changed,
     Deleted,
     /// A deletion made for a key that a full feed lacks.
     Implied,
-    /// It will be dropped. It waits here because an insert may yet make it a change.
+    /// The record will be dropped. It waits here because an insert may yet make it a change.
     Unchanged,
 }
 
@@ -58,7 +58,8 @@ pub struct Entry<'a> {
     /// A snapshot's effective date. Other kinds have one version, so it is the same for all.
     pub date: DayNumber,
     pub outcome: Outcome,
-    /// It is the first version of its key. Events and virtual records do not say.
+    /// Whether this is the first version of its key. It means nothing for events and virtual
+    /// records.
     pub starts_key: bool,
 }
 
@@ -91,7 +92,7 @@ impl<'a> Buffer<'a> {
         held.within(&self.own, self.rules.record_len)
     }
 
-    /// Whether it holds no record of its own.
+    /// Whether all its records lie in the inputs, so that none was made during the pass.
     #[inline]
     pub fn is_lent(&self) -> bool {
         self.own.is_empty()

@@ -73,7 +73,8 @@ impl<'a> Buffer<'a> {
         let (tiers, feed) = match selection {
             Selection::AsOf(date) => {
                 let in_force = keys(entries).filter_map(|versions| self.in_force(versions, date));
-                return in_force.for_each(|entry| list.push(self, entry));
+                in_force.for_each(|entry| list.push(self, entry));
+                return;
             }
             Selection::All => (Tiers::ALL, true),
             Selection::From { tiers, feed } => (tiers, feed),
@@ -83,9 +84,12 @@ impl<'a> Buffer<'a> {
             None => feed && entry.outcome != Outcome::Unchanged,
         };
         if !self.rules.kind.has_versions() && selection == Selection::All && self.is_lent() {
-            return list.items.extend(entries.iter().map(|entry| entry.held));
-        } else if !self.rules.kind.has_versions() {
-            return entries.iter().filter(is_selected).for_each(|entry| list.push(self, entry));
+            list.items.extend(entries.iter().map(|entry| entry.held));
+            return;
+        }
+        if !self.rules.kind.has_versions() {
+            entries.iter().filter(is_selected).for_each(|entry| list.push(self, entry));
+            return;
         }
         let hides_deletions = selection == Selection::All && self.rules.kind == Kind::Current;
         for versions in keys(entries) {

@@ -13,7 +13,7 @@ pub struct KeyField {
     pub name: String,
     pub item: ItemId,
     pub bytes: Range<usize>,
-    /// `None` for a field that compares as bytes.
+    /// The form of its number, or `None` for a field that compares as bytes.
     pub number: Option<Number>,
     class: Class,
 }

@@ -21,7 +21,7 @@ struct TextStep {
     word: usize,
     bytes: Range<usize>,
     keep: u64,
-    /// Fills the rest of the word with spaces.
+    /// The spaces that fill the rest of the word.
     padding: u64,
 }
 
@@ -31,7 +31,7 @@ struct NumberStep {
     words: Range<usize>,
     bytes: Range<usize>,
     number: Number,
-    /// Brings it to the scale that all entities share.
+    /// The factor that brings the number to the scale that all entities share.
     factor: i128,
 }
 
@@ -134,7 +134,7 @@ impl Key {
         valid
     }
 
-    /// The same without the date, for a record that is known to be valid.
+    /// Fills `words` with the key's fields but not its date, from a record that is surely valid.
     #[inline(always)]
     pub(super) fn extract_fields(&self, record: &[u8], words: &mut [u64]) {
         for step in &self.texts {
@@ -202,7 +202,8 @@ impl Key {
         words: &mut [u64],
     ) -> usize {
         let mut len = record_len;
-        if let (1, Some(step @ TextStep { word: 0, .. })) = (self.common_words, self.texts.first())
+        if self.common_words == 1
+            && let Some(step @ TextStep { word: 0, .. }) = self.texts.first()
         {
             while records
                 .get(len..len + record_len)

@@ -92,7 +92,7 @@ impl<'a> Partition<'a> {
         self.files.data.expect_searches();
     }
 
-    /// Its first block, checked.
+    /// Checks the partition's first block, and returns it.
     pub fn start(&self) -> Result<&[u8]> {
         self.read(self.block(0))
     }
@@ -126,7 +126,7 @@ impl<'a> Partition<'a> {
         Err(DataError::damaged(index_name, "its entries do not match their checksum").into())
     }
 
-    /// The bytes of `records`, checked.
+    /// Checks `records`, and returns their bytes.
     pub(super) fn read(&self, records: Range<usize>) -> Result<&[u8]> {
         if !records.is_empty() {
             let per_block = self.files.block_records;

@@ -31,7 +31,7 @@ pub struct Conversion<'a> {
     pub new: &'a Entity,
     /// The renames that apply to this entity.
     pub renames: Vec<(String, String)>,
-    /// What moves the fields; `None` if the layout is the same.
+    /// The mover of the fields, or `None` if the layout is the same.
     mover: Option<Mover>,
 }
 
@@ -196,7 +196,7 @@ impl<'a> Conversion<'a> {
                 let was = old_order.next(record);
                 let is = new_order.next(moved);
                 let is_kept = was == is
-                    || !old.kind.has_versions() && is.is_some_and(|[fields, _]| fields.is_lt());
+                    || !old.kind.has_versions() && is.is_some_and(|order| order.by_fields.is_lt());
                 if !is_kept {
                     let (problem, way_out) = if is.is_none() { LOSES_KEY } else { REORDERS };
                     return Err(self.refuse(record, problem, way_out));
@@ -236,6 +236,13 @@ fn form(layout: &Layout, item: &Item) -> String {
     )
 }
 
+/// How one key compares with the next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct KeyOrdering {
+    by_fields: Ordering,
+    with_date: Ordering,
+}
+
 /// Compares each record's key with the one before it.
 struct Order<'a> {
     key: &'a Key,
@@ -248,17 +255,17 @@ impl<'a> Order<'a> {
         Self { key, previous: Vec::new(), words: Vec::new() }
     }
 
-    /// How the previous key compares with this one: by the fields alone, and with the date too.
-    /// `None` if this key is invalid.
-    fn next(&mut self, record: &[u8]) -> Option<[Ordering; 2]> {
+    /// Compares the previous key with that of `record`. Returns `None` if the latter is invalid.
+    fn next(&mut self, record: &[u8]) -> Option<KeyOrdering> {
         std::mem::swap(&mut self.previous, &mut self.words);
         if self.words.is_empty() {
             self.words = self.key.blank_words();
         }
         let is_valid = self.key.extract(record, &mut self.words);
         let len = self.key.words_of(self.key.fields.len());
-        is_valid.then(|| {
-            [self.previous.get(..len).cmp(&self.words.get(..len)), self.previous.cmp(&self.words)]
+        is_valid.then(|| KeyOrdering {
+            by_fields: self.previous.get(..len).cmp(&self.words.get(..len)),
+            with_date: self.previous.cmp(&self.words),
         })
     }
 }

@@ -53,7 +53,7 @@ pub struct Migrated {
 pub struct EntityChange {
     /// The entity's name.
     pub entity: String,
-    /// Its stored records.
+    /// The number of its stored records.
     pub records: u64,
     /// A sentence for each way in which its definition has changed.
     pub differences: Vec<String>,

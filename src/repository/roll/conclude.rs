@@ -48,7 +48,9 @@ impl Repository {
         for (name, NewTiers { target, written }) in tiers {
             let stored = manifest.entities.get_mut(&name).expect("the manifest conforms");
             stored.tiers.retain(|tier, _| *tier <= target);
-            written.into_iter().for_each(|(tier, entries)| stored.set_tier(tier, entries));
+            for (tier, entries) in written {
+                stored.set_tier(tier, entries);
+            }
         }
         self.advance(&mut manifest, roll.date);
         manifest.rolls.push(RollEntry {

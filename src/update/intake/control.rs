@@ -49,7 +49,7 @@ pub struct ControlCheck<'a> {
     shape: &'a Shape,
     /// The control record itself, if it was among those records.
     found: Option<(Position, Vec<u8>)>,
-    /// There is one for each of its figures.
+    /// The total for each of the control record's figures.
     totals: Vec<Total<'a>>,
 }
 

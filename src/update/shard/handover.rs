@@ -48,7 +48,7 @@ pub struct Worked {
 pub(super) struct StoredFeed {
     pub entity: EntityId,
     pub origin: Origin,
-    /// `None` if it is empty.
+    /// The file's records, or `None` if it is empty.
     pub partition: Option<PartitionEntry>,
 }
 

@@ -289,7 +289,9 @@ impl<'a> Checker<'a> {
             };
             finish.extend(having.extract_if(.., is_ready));
             self.columns.as_mut()?.declared = at;
-            if let (Some(Role::Calc), Some(value)) = (column.role, &column.value) {
+            if column.role == Some(Role::Calc)
+                && let Some(value) = &column.value
+            {
                 let site = self.enter(&column.span);
                 let action = self.store(Some(columns.fields[at].clone()), value);
                 finish.extend(action.map(|action| Statement { site, is_traced: true, action }));

@@ -95,7 +95,9 @@ impl<'a> Machine<'a> {
             ExitSubject::None => {}
         };
         let code = pool.call(instance, &mut call, view, describe)?;
-        if let (Code::DisableView, Some(view)) = (code, view) {
+        if code == Code::DisableView
+            && let Some(view) = view
+        {
             lock(&run.disabled).insert(
                 view,
                 format!("the exit `{}` disabled it: {}", pool.declaration.name, call.message)

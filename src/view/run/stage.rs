@@ -137,7 +137,9 @@ impl<'a> Stage<'a> {
         });
         let (bulk_plan, readers) = &mut self.bulk_plans[at];
         let added = bulk_plan.add(self.run.program, view);
-        readers.extend(added.then_some(reader));
+        if added {
+            readers.push(reader);
+        }
         self.bulk_plans.retain(|(_, readers)| !readers.is_empty());
         added
     }

@@ -17,7 +17,7 @@ use crate::view::syntax::{Operator, Order};
 #[derive(Default)]
 struct Column<'a> {
     values: Vec<i64>,
-    /// Of the input, or of a lookup. A miss has spaces and zeros.
+    /// The input's records, or those that a lookup found. A miss has spaces and zeros.
     records: Vec<&'a [u8]>,
     has_bad: bool,
 }
@@ -26,16 +26,16 @@ struct Column<'a> {
 #[derive(Default)]
 struct Versions<'a> {
     all: Vec<(DayNumber, Option<&'a [u8]>)>,
-    /// Where each key's end.
+    /// The end of each key's versions in `all`.
     ends: Vec<usize>,
 }
 
 #[derive(Default)]
 pub struct ColumnBatch<'a> {
     input: Vec<&'a [u8]>,
-    /// Where each common key's records end.
+    /// The end of each common key's records in `input`.
     key_ends: Vec<usize>,
-    /// One for each lookup in a buffer.
+    /// The versions for each lookup in a buffer.
     versions: Vec<Versions<'a>>,
     columns: Vec<Column<'a>>,
     pub(super) rows: BatchRows,

@@ -170,7 +170,7 @@ fn add_up(
     }
 }
 
-/// With the key's length known, its loops are unrolled.
+/// Finds each row's group. The key's length is a constant, so that its loops are unrolled.
 fn find_groups<const WORDS: usize>(
     accumulator: &Accumulator,
     key: [&[i64]; WORDS],

@@ -83,7 +83,7 @@ pub struct BulkView {
     pub steps: Vec<BulkStep>,
     pub summary: usize,
     pub key: Vec<usize>,
-    /// By cell: its column, and the units that surely fit it.
+    /// The column that fills each cell, and the range of units that surely fit the cell.
     pub values: Vec<(usize, RangeInclusive<i64>)>,
 }
 
@@ -302,11 +302,9 @@ impl Translator<'_> {
                 let short = constant.short().filter(|short| short.units != BAD)?;
                 Some((self.column(Operation::Constant(short.units)), short.scale))
             }
+            Number::Field(field) if !field.shifts.is_empty() => None,
             Number::Field(field) => {
-                let (Coding::Number(kind, digits), true) = (field.coding, field.shifts.is_empty())
-                else {
-                    return None;
-                };
+                let Coding::Number(kind, digits) = field.coding else { return None };
                 let record = self
                     .record(field.slot)
                     .filter(|_| self.is_in_summary || kind.widest_digits() <= SURE_DIGITS)?;
