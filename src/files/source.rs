@@ -73,7 +73,7 @@ impl Source {
             return Err(DataError::new(name, problem).help(self.scope.advise(cause)).into());
         }
         if let Some(warning) = self.other_family() {
-            self.notes.push(format!("{name}: {}", self.scope.advise(warning.to_string())));
+            self.notes.push(format!("{name}: {}", self.scope.advise(warning.into())));
         }
         Ok(self)
     }

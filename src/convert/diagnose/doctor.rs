@@ -1,6 +1,6 @@
 //! Finds the cause of an error by reading a sample again in the likely other ways.
 
-use super::scope::Scope;
+use super::scope::{Cause, Scope};
 use super::signs::{hidden_blocks, other_family, other_framing};
 use crate::codec::{CodePage, Family, Value};
 use crate::convert::place::RecordFault;
@@ -50,6 +50,7 @@ pub fn doubt(description: &Description, sample: &Sample) -> Option<String> {
         .or_else(|| doctor.framing())
         .or_else(|| doctor.tables())
         .or_else(|| only_text.then(|| doctor.record_len()).flatten())
+        .map(|cause| Scope::File.advise(cause))
 }
 
 /// The sample, read under one description.
@@ -92,7 +93,7 @@ impl Trial {
     }
 }
 
-/// The checks. Each that returns text looks for one cause, and gives the advice for it.
+/// The checks. Each that returns a [`Cause`] looks for one, and gives the advice for it.
 struct Doctor<'a> {
     description: &'a Description,
     sample: &'a Sample,
@@ -114,14 +115,15 @@ impl Doctor<'_> {
         self.description.framing.recfm == Recfm::F && self.description.length_rule.is_none()
     }
 
-    fn code_page(&self) -> Option<String> {
+    fn code_page(&self) -> Option<Cause> {
         let Description { schema, framing, .. } = self.description;
         if Family::of(&self.sample.bytes) == Some(Family::Ascii) && self.was_translated() {
-            return Some("the text is ASCII and the packed fields are spoilt, as after a transfer in text mode; transfer the file again, in binary".into());
+            return Some(Cause::WithoutFlags("the text is ASCII and the packed fields are spoilt, as after a transfer in text mode; transfer the file again, in binary".into()));
         }
         let is_text = framing.recfm != Recfm::Text && self.sample.is_text(Family::Ascii);
-        other_family(&schema.dialect.codepage, &self.sample.bytes)
-            .map(|warning| warning.to_string() + if is_text { " --recfm text" } else { "" })
+        let warning = other_family(&schema.dialect.codepage, &self.sample.bytes)?;
+        let framing_flag = if is_text { " --recfm text" } else { "" };
+        Some(Cause::WithFlags(format!("{warning}{framing_flag}")))
     }
 
     /// Whether, read as ASCII, many records are invalid, and first in a packed field.
@@ -142,12 +144,12 @@ impl Doctor<'_> {
             && matches!(first, Some(RecordFault::Invalid { cell, .. }) if is_packed(cell))
     }
 
-    fn framing(&self) -> Option<String> {
+    fn framing(&self) -> Option<Cause> {
         let framing = &self.description.framing;
         if self.is_fixed() {
             let is_text = self.sample.is_text(framing.family);
-            return other_framing(framing, self.sample)
-                .or(is_text.then(|| "the file is lines of text; try --recfm text".into()));
+            return other_framing(framing, self.sample).or(is_text
+                .then(|| Cause::WithFlags("the file is lines of text; try --recfm text".into())));
         }
         if let Some(cause) = hidden_blocks(framing, self.sample) {
             return Some(cause);
@@ -169,7 +171,7 @@ impl Doctor<'_> {
         };
         match self.sample.length_words().filter(|words| !loses_blocks(words)) {
             Some(words) if words.flags() != framing.flags() && !self.trial.is_clean() => {
-                Some(format!("the length words fit {}", words.flags()))
+                Some(Cause::WithFlags(format!("the length words fit {}", words.flags())))
             }
             None if matches!(framing.recfm, Recfm::V | Recfm::Vb | Recfm::Vbs)
                 && !self.trial.framed
@@ -180,15 +182,15 @@ impl Doctor<'_> {
                 } else {
                     "--recfm f"
                 };
-                Some(format!(
+                Some(Cause::WithFlags(format!(
                     "the file has no length words; a transfer drops them unless it is told to keep RDWs. Transfer it again, or try {instead}"
-                ))
+                )))
             }
             _ => None,
         }
     }
 
-    fn tables(&self) -> Option<String> {
+    fn tables(&self) -> Option<Cause> {
         let schema = &self.description.schema;
         if !schema.has_variable_tables() && schema.rules.is_empty() {
             return None;
@@ -196,10 +198,10 @@ impl Doctor<'_> {
         if self.is_fixed()
             && self.cured_by(|description| description.length_rule = Some(LengthRule::Layout))
         {
-            return Some(
+            return Some(Cause::WithFlags(
                 "the records vary in length, but have lost their length words; try --length-layout"
                     .into(),
-            );
+            ));
         }
         let other = if schema.layout.fixed_tables { "moving" } else { "fixed" };
         let flipped = self.trial_with(|description| description.schema.layout.fixed_tables ^= true);
@@ -208,10 +210,11 @@ impl Doctor<'_> {
         let least_records = self.trial.records() + usize::from(!self.trial.framed);
         let is_cured = flipped.is_clean() && flipped.records() >= least_records;
         let problem = "the fields after a DEPENDING ON table are not where they were looked for";
-        (has_symptom && is_cured).then(|| format!("{problem}; try --tables {other}"))
+        (has_symptom && is_cured)
+            .then(|| Cause::WithFlags(format!("{problem}; try --tables {other}")))
     }
 
-    fn header_or_trailer(&self) -> Option<String> {
+    fn header_or_trailer(&self) -> Option<Cause> {
         let framing = &self.description.framing;
         let over = self
             .sample
@@ -222,10 +225,10 @@ impl Doctor<'_> {
             && over > 0
             && self.cured_by(|description| description.framing.header_bytes += over)
         {
-            return Some(format!(
+            return Some(Cause::WithFlags(format!(
                 "the records start {} into the file; try --header-bytes {over}",
                 counted(over as u64, "byte")
-            ));
+            )));
         }
         let [first, middle @ .., last] = &self.trial.faults[..] else { return None };
         let header = first.is_some();
@@ -239,10 +242,10 @@ impl Doctor<'_> {
             (false, true) => "last record is invalid; if it is a trailer, pass --skip-trailer 1",
             (false, false) => return None,
         };
-        Some(format!("only the {advice}"))
+        Some(Cause::WithFlags(format!("only the {advice}")))
     }
 
-    fn record_len(&self) -> Option<String> {
+    fn record_len(&self) -> Option<Cause> {
         let given = self.description.framing.record_len;
         let layout_len = self.description.schema.layout.len;
         if !self.is_fixed() {
@@ -270,37 +273,38 @@ impl Doctor<'_> {
             trial.is_clean() && trial.records() > 1 && !len.is_multiple_of(given)
         };
         if let Some(len) = longer.find(fits) {
-            return Some(format!(
+            return Some(Cause::WithFlags(format!(
                 "the records seem to have {len} bytes, more than the copybook's {layout_len}; try --lrecl {len}"
-            ));
+            )));
         }
         let len = repeating.filter(|len| divides(len) && !len.is_multiple_of(given))?;
         let fields = self.fields_at(len).map(|fields| format!(". {fields}")).unwrap_or_default();
-        Some(format!(
+        Some(Cause::WithoutFlags(format!(
             "the records seem to have {len} bytes, and the copybook describes {layout_len}, so it is the wrong copybook or another version{fields}"
-        ))
+        )))
     }
 
     /// Looks for records that are right up to some point, and wrong from there on.
-    fn lost_bytes(&self) -> Option<String> {
+    fn lost_bytes(&self) -> Option<Cause> {
         let first_bad = self.trial.faults.iter().position(Option::is_some)?;
         let after = &self.trial.faults[first_bad..];
         (first_bad > 1 && after.len() > 2 && 10 * self.trial.invalid() > 9 * after.len()).then(
             || {
-                format!(
+                Cause::WithoutFlags(format!(
                     "from record {} on nearly all are invalid, so bytes were lost or added there",
                     first_bad + 1
-                )
+                ))
             },
         )
     }
 
-    fn fields(&self) -> Option<String> {
+    fn fields(&self) -> Option<Cause> {
         if self.trial.invalid() == 0 && self.is_cut_off() {
-            return Some("the records before it are sound, so the file was probably cut short; transfer it again".into());
+            return Some(Cause::WithoutFlags("the records before it are sound, so the file was probably cut short; transfer it again".into()));
         }
-        self.disagreement(&self.trial)
-            .map(|fields| format!("the copybook may be the wrong one. {fields}"))
+        self.disagreement(&self.trial).map(|fields| {
+            Cause::WithoutFlags(format!("the copybook may be the wrong one. {fields}"))
+        })
     }
 
     fn is_cut_off(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::scope::Cause;
 use crate::codec::{CodePage, Family};
 use crate::convert::Description;
 use crate::record::guess::Sample;
@@ -20,7 +21,7 @@ pub fn is_in_ascii_order(framing: &Framing, codepage: &CodePage, sample: &Sample
 
 /// What is wrong and why, if a file is beyond doubt in another framing. Such a file may read
 /// without an error: its length can be a multiple of the record's by chance.
-pub fn misframed(description: &Description, sample: &Sample) -> Option<(String, String)> {
+pub fn misframed(description: &Description, sample: &Sample) -> Option<(String, Cause)> {
     let framing = &description.framing;
     if let Some(cause) = hidden_blocks(framing, sample) {
         return Some(("read as unblocked, each block would pass for a record".into(), cause));
@@ -40,14 +41,14 @@ fn divides(framing: &Framing, sample: &Sample) -> bool {
 
 /// A fixed-length file's signs of line ends or length words. Unless its length is wrong too,
 /// they must be more than binary fields could show by chance.
-pub(super) fn other_framing(framing: &Framing, sample: &Sample) -> Option<String> {
+pub(super) fn other_framing(framing: &Framing, sample: &Sample) -> Option<Cause> {
     let record_len = framing.record_len;
     let could_be_right = divides(framing, sample);
     if let Some(len) = sample.line_end_after(record_len, if could_be_right { 3 } else { 1 }) {
-        return Some(format!(
+        return Some(Cause::WithFlags(format!(
             "a line end follows each record, as after a transfer in text mode; transfer the file in binary, or read it with --recfm text or --lrecl {}",
             record_len + len
-        ));
+        )));
     }
     let words = sample.length_words()?;
     let frames = sample.records(&words, None).0.frames;
@@ -61,17 +62,17 @@ pub(super) fn other_framing(framing: &Framing, sample: &Sample) -> Option<String
         && frames.iter().all(|frame| frame.bytes.len() <= 2 * record_len)
         && !is_described;
     (is_telling || !could_be_right)
-        .then(|| format!("its records have length words; try {}", words.flags()))
+        .then(|| Cause::WithFlags(format!("its records have length words; try {}", words.flags())))
 }
 
 /// Whether a file that is to be read as unblocked has blocks of several records. It would read
 /// without an error, with each block taken for one record.
-pub(super) fn hidden_blocks(framing: &Framing, sample: &Sample) -> Option<String> {
+pub(super) fn hidden_blocks(framing: &Framing, sample: &Sample) -> Option<Cause> {
     let words = (framing.recfm == Recfm::V).then(|| sample.length_words()).flatten()?;
     let records = |framing| sample.records(framing, None).0.frames.len();
     let is_blocked = words.recfm != Recfm::V && words.length_word == framing.length_word;
     (is_blocked && (words.recfm == Recfm::Vbs || records(&words) > records(framing)))
-        .then(|| format!("its records are in blocks; try {}", words.flags()))
+        .then(|| Cause::WithFlags(format!("its records are in blocks; try {}", words.flags())))
 }
 
 /// A warning that data is not in its code page's family.
@@ -86,6 +87,12 @@ pub struct OtherFamily {
 impl fmt::Display for OtherFamily {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}; {}", self.finding, self.advice)
+    }
+}
+
+impl From<OtherFamily> for Cause {
+    fn from(warning: OtherFamily) -> Self {
+        Self::WithFlags(warning.to_string())
     }
 }
 
