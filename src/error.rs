@@ -92,6 +92,8 @@ pub struct DataError {
     pub details: Vec<(&'static str, String)>,
     /// The likely cause, or the way out.
     pub help: Option<String>,
+    /// A view met it, so the description of the file is not the likely cause.
+    pub(crate) is_in_view: bool,
 }
 
 impl DataError {

@@ -3,6 +3,9 @@
 //! `args` defines the flags and turns them into requests, `dispatch` picks the command, and
 //! `console` is how each one prints and ends.
 
+// Outside the crate, the library's options cannot be built in one expression.
+#![allow(clippy::field_reassign_with_default)]
+
 mod args;
 mod care;
 mod cluster;

@@ -8,6 +8,7 @@
 mod codepage;
 mod date;
 mod decimal;
+mod digit_screen;
 mod digits;
 mod edited;
 mod exact;
@@ -22,6 +23,7 @@ pub mod spans;
 pub use codepage::{CodePage, Family, encode_open, is_plain, likely_pages};
 pub use date::{DateField, DateFormat, DayNumber};
 pub use decimal::{Decimal, SPELLING_BYTES};
+pub use digit_screen::DigitScreen;
 pub use digits::load as load_word;
 pub use exact::{Exact, Rounding, Wide};
 pub use field::{Dialect, Floats, Value};

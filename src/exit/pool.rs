@@ -11,7 +11,7 @@ use super::foreign::EntryPoint;
 use super::registry::{Callee, Exits, Factory};
 use crate::error::{Error, Result, grouped};
 use crate::ids::{ExitId, ViewId};
-use crate::parallel::ordered::lock;
+use crate::parallel::lock;
 use crate::parallel::watch::{Doing, Pulse};
 
 /// One opened copy of an exit, with its own state.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::FileFormat;
 use super::source::Source;
-use crate::convert::decode::{self, Decoder, OnInvalid, Tally};
+use crate::convert::decode::{self, DecodeInput, Decoder, OnInvalid, Tally};
 use crate::convert::diagnose::{self, Scope};
 use crate::convert::{Delimiter, Description, Encoding, Format};
 use crate::error::{DataError, Error, Result};
@@ -199,11 +199,11 @@ impl Decoding {
         description: &Description,
         name: &str,
         threads: usize,
-        next_batch: impl FnMut(&mut Batch, usize) -> Result<bool> + Send,
+        mut next_batch: impl FnMut(&mut Batch, usize) -> Result<bool> + Send,
         output: &mut dyn Sink,
     ) -> Result<Tally> {
         let decoder = Decoder { description, options: &self.options, name, threads };
-        decoder.run(next_batch, output, self.rejects.as_mut())
+        decoder.run(DecodeInput::Batches(&mut next_batch), output, self.rejects.as_mut())
     }
 
     /// Finishes the file of rejects, and sums up.

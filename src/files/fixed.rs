@@ -2,24 +2,19 @@
 
 use crate::convert::Description;
 use crate::error::{Error, Result};
-use crate::record::{Batch, Frame, Framer, Recfm, Sink};
+use crate::record::{Batch, Framer, Recfm, Sink};
 
 /// A decoder's input, from a source of records of one length that gives none at its end.
 pub fn batches(
     record_len: usize,
     mut next_records: impl FnMut(usize) -> Result<Vec<u8>> + Send,
 ) -> impl FnMut(&mut Batch, usize) -> Result<bool> + Send {
-    let mut indexes = 0..;
+    let mut first = 0;
     move |batch, weight| {
         batch.clear();
         batch.bytes = next_records(weight)?;
-        let starts = (0..batch.bytes.len()).step_by(record_len);
-        batch.frames.extend(starts.zip(&mut indexes).map(|(start, index)| Frame {
-            bytes: start..start + record_len,
-            index,
-            offset: index * record_len as u64,
-            ..Frame::default()
-        }));
+        batch.frame_all(record_len, first);
+        first += batch.frames.len() as u64;
         Ok(!batch.frames.is_empty())
     }
 }

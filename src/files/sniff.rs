@@ -7,7 +7,7 @@ use crate::codec::{CodePage, Family, likely_pages};
 use crate::convert::Description;
 use crate::convert::diagnose::{self, Scope};
 use crate::error::{Error, Result, counted, grouped};
-use crate::record::guess::Sample;
+use crate::record::Sample;
 use crate::record::{Framing, InputFile, Recfm};
 
 /// What a file seems to be.

@@ -100,7 +100,7 @@ impl Source {
         if let Error::Data(data) = &mut error
             && data.file == self.file.name()
             && (data.help.is_none() || is_misread())
-            && data.details.iter().all(|(label, _)| *label != "view")
+            && !data.is_in_view
             && self.text.is_none()
         {
             data.help = diagnose::cause(&self.description, self.file.sample(), self.scope)

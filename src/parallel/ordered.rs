@@ -10,7 +10,7 @@
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::InOrder;
-pub use super::lock;
+use super::mutex::lock;
 use super::watch::{Doing, Lock, Pulse, Watch, count_piece, holding, waiting};
 use crate::error::{Error, Result};
 

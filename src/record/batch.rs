@@ -46,6 +46,17 @@ impl Batch {
         self.frames.push(Frame { bytes: start..self.bytes.len(), ..frame });
     }
 
+    /// Takes the bytes to be records of one length, which `first` others precede in their file.
+    pub fn frame_all(&mut self, record_len: usize, first: u64) {
+        let starts = (0..self.bytes.len()).step_by(record_len);
+        self.frames.extend(starts.zip(first..).map(|(start, index)| Frame {
+            bytes: start..start + record_len,
+            index,
+            offset: index * record_len as u64,
+            ..Frame::default()
+        }));
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&Frame, &[u8])> {
         self.frames.iter().map(|frame| (frame, &self.bytes[frame.bytes.clone()]))
     }

@@ -1,6 +1,6 @@
 //! Guesses a file's framing from its first bytes.
 
-pub use super::Sample;
+use super::Sample;
 use super::descriptor::{MAX_LEN, Segment, WORD_BYTES};
 use super::{Batch, Deframer, Framing, InputFile, LengthWord, Measure, Recfm};
 use crate::codec::{CodePage, Family};

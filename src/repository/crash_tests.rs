@@ -276,7 +276,7 @@ fn tell_story(
             Trial { world: &world, command, before, after, seen: HashSet::new(), points: 0 };
         trial.strike(&state, faults, depth).map_err(|problem| format!("{name}: {problem}"))?;
         state = next;
-        points = points + trial.points;
+        points += trial.points;
     }
     Ok(points)
 }

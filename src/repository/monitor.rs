@@ -12,7 +12,7 @@ use super::progress::{PassProgress, ProgressFile, Running};
 use crate::error::Error;
 use crate::exit::crash;
 use crate::ids::{EntityId, ExitId, ViewId};
-use crate::parallel::ordered::lock;
+use crate::parallel::lock;
 use crate::parallel::watch::{Beat, Doing, Watch};
 
 const TICK: Duration = Duration::from_millis(100);

@@ -12,7 +12,7 @@ pub enum Input<'a> {
     /// A user's file, whose records go in as they are.
     Plain(Reader<Padded<'a>>),
     /// A user's file, whose records go through an intake.
-    Checked(Reader<CheckedFile<'a>>),
+    Checked(Box<Reader<CheckedFile<'a>>>),
     /// Records that views or an exit have made.
     Made(Reader<Section>),
     /// Any of those once it has been read whole: to be sorted, to be read again, or because the pass
@@ -55,7 +55,7 @@ impl Input<'_> {
     pub fn records(&self) -> Option<Box<dyn Records + '_>> {
         Some(match self {
             Self::Plain(reader) => Box::new(reader),
-            Self::Checked(reader) => Box::new(reader),
+            Self::Checked(reader) => Box::new(&**reader),
             Self::Made(reader) => Box::new(reader),
             Self::Spooled(spool, _) => Box::new(spool.records()),
             Self::Planned(origin, partition) => {
@@ -85,7 +85,7 @@ impl Input<'_> {
     pub fn finish(&self, threads: usize) -> Result<()> {
         let reader: &dyn Records = match self {
             Self::Plain(reader) => reader,
-            Self::Checked(reader) => reader,
+            Self::Checked(reader) => &**reader,
             Self::Made(reader) => reader,
             Self::Spooled(..) | Self::Planned(..) => return Ok(()),
         };

@@ -54,10 +54,8 @@ impl<'a> Inputs<'a> {
             let stamp = options.stamp(definition.entity_of(dataset))?;
             let input = if definition.intake(dataset).is_needed() {
                 let checks = Checks::new(definition, options, dataset, pools)?;
-                Input::Checked(Reader::for_feed(
-                    CheckedFile::new(source, checks, &pass.scratch),
-                    stamp,
-                ))
+                let file = CheckedFile::new(source, checks, &pass.scratch);
+                Input::Checked(Box::new(Reader::for_feed(file, stamp)))
             } else {
                 Input::Plain(Reader::for_feed(Padded::new(source, false), stamp))
             };

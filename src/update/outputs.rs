@@ -6,10 +6,10 @@ use super::channel::{Channel, OutputFile, record_len};
 use super::rejects::{self, Rejects};
 use super::{Mode, OutputReport, RejectsReport, Request};
 use crate::convert::Format;
-use crate::convert::decode::{self, Decoder};
+use crate::convert::decode::{self, DecodeInput, Decoder};
 use crate::definition::{OutputOptions, describe};
 use crate::error::{Error, Result, counted};
-use crate::files::{Reframer, batches};
+use crate::files::Reframer;
 use crate::record::{Backlog, Recfm, Records, Scratch, Sink, each_block};
 use crate::store::OutputEntry;
 use crate::view::{Dataset, Medium, Step};
@@ -163,14 +163,9 @@ fn convert(
         return reframer.finish(file).map(|()| Vec::new());
     }
     let options = &decode::Options { exact, ..decode::Options::new(format, None) };
-    let mut records = Backlog::serial(records);
-    let next_records = |weight: usize| {
-        let mut bytes = vec![0; weight.next_multiple_of(shape.len())];
-        records.read(&mut bytes).map(|len| bytes.truncate(len)).map(|()| bytes)
-    };
     let decoder = Decoder { description, options, name, threads: request.settings.threads };
-    let tally =
-        decoder.run(batches(shape.len(), next_records), file, None).map_err(|mut error| {
+    let tally = decoder.run(DecodeInput::Stream(Backlog::new(records)), file, None).map_err(
+        |mut error| {
             if let Error::Data(error) = &mut error {
                 error.offset = None;
                 error.help.get_or_insert_with(|| {
@@ -178,7 +173,8 @@ fn convert(
                 });
             }
             error
-        })?;
+        },
+    )?;
     let guarded = "got a leading ' so as not to run as a formula; `exact = true` leaves it out";
     let counts = [
         (tally.blanks, "blank or low-value numeric field", "written as null"),

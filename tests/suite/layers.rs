@@ -244,7 +244,6 @@ fn circles(folder: &Path) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "some folders still have circles"]
 fn no_files_import_each_other_in_a_circle() {
     let circles = circles(&Path::new(PROJECT).join("src"));
     assert!(circles.is_empty(), "these files import each other:\n{}", circles.join("\n"));

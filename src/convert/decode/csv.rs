@@ -174,7 +174,8 @@ impl Writer for CsvWriter<'_> {
         piece.len() > TEXT_PIECE_BYTES
     }
 
-    fn write(&self, piece: &mut Vec<u8>, output: &mut dyn Sink) -> Result<()> {
-        output.write(piece).map(|()| piece.clear())
+    fn take_bytes(&self, piece: &mut Vec<u8>, bytes: &mut Vec<u8>) -> Result<()> {
+        std::mem::swap(piece, bytes);
+        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Converts batches of records in parallel, and writes them in order.
 
 use super::counts::DecodeCounts;
+use super::input::{DecodeInput, Taken};
 use super::options::{OnInvalid, Options};
 #[cfg(feature = "parquet")]
 use super::parquet;
@@ -11,8 +12,8 @@ use crate::convert::placement::Placement;
 use crate::convert::row::Row;
 use crate::convert::{Description, Format};
 use crate::error::{DataError, Error, Result};
-use crate::parallel::ordered;
-use crate::record::{Batch, Frame, Framer, Output, Part, Sink};
+use crate::parallel::ordered::{self, Unlocked};
+use crate::record::{Batch, Deferred, Frame, Framer, Output, Part, Sink};
 
 /// Threads are limited so that their batches together stay within this much memory.
 const MEMORY_BYTES: usize = 160 << 20;
@@ -21,6 +22,9 @@ const MEMORY_BYTES: usize = 160 << 20;
 #[derive(Default)]
 struct Converted<Piece> {
     piece: Piece,
+    /// The piece as it goes into the file, and the rest of its write.
+    bytes: Vec<u8>,
+    write: Option<Deferred>,
     rejects: Batch,
     counts: DecodeCounts,
 }
@@ -34,11 +38,11 @@ pub struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    /// Converts every record. `next_batch` is told about how many bytes to give. Records with
-    /// something invalid in them also go to `rejects`, framed as they came.
+    /// Converts every record. Those with something invalid in them also go to `rejects`, framed
+    /// as they came.
     pub fn run(
         &self,
-        next_batch: impl FnMut(&mut Batch, usize) -> Result<bool> + Send,
+        input: DecodeInput,
         output: &mut dyn Sink,
         rejects: Option<&mut Output>,
     ) -> Result<DecodeCounts> {
@@ -53,15 +57,13 @@ impl Decoder<'_> {
                 "use csv, jsonl or parquet".to_owned(),
             )),
             Format::Csv => {
-                self.convert(&csv::CsvWriter::new(schema, options), next_batch, output, rejects)
+                self.convert(&csv::CsvWriter::new(schema, options), input, output, rejects)
             }
-            Format::Jsonl => {
-                self.convert(&json::JsonWriter::new(schema), next_batch, output, rejects)
-            }
+            Format::Jsonl => self.convert(&json::JsonWriter::new(schema), input, output, rejects),
             #[cfg(feature = "parquet")]
             Format::Parquet => self.convert(
                 &parquet::ParquetWriter::new(schema, options.lossless)?,
-                next_batch,
+                input,
                 output,
                 rejects,
             ),
@@ -75,16 +77,25 @@ impl Decoder<'_> {
     fn convert<S: Writer>(
         &self,
         writer: &S,
-        mut next_batch: impl FnMut(&mut Batch, usize) -> Result<bool> + Send,
+        mut input: DecodeInput,
         output: &mut dyn Sink,
         mut rejects: Option<&mut Output>,
     ) -> Result<DecodeCounts> {
         let batch_bytes = writer.batch_bytes();
         let mut left = self.options.limit.unwrap_or(u64::MAX);
-        let take = |batch: &mut Batch| {
-            if left == 0 || !next_batch(batch, batch_bytes)? {
+        let record_len = self.description.framing.record_len;
+        let threads = self.threads.min(MEMORY_BYTES / writer.thread_bytes());
+        let stream = input.stream();
+        if let Some(stream) = stream {
+            stream.pace(batch_bytes.div_ceil(record_len), threads);
+        }
+        let take = |taken: &mut Taken| {
+            if left == 0 || !input.take(taken, batch_bytes)? {
                 return Ok(false);
+            } else if stream.is_some() {
+                return Ok(true);
             }
+            let batch = taken.framed();
             let wanted = batch.frames.iter().take_while(|frame| {
                 let more = left > 0;
                 left -= u64::from(more && frame.part == Part::Data);
@@ -100,20 +111,33 @@ impl Decoder<'_> {
         // Nothing is written until the first batch is converted, so a file that is plainly not
         // as described leaves no output.
         let mut begun = false;
-        let write = |done: &mut Converted<S::Piece>| {
+        let place = |done: &mut Converted<S::Piece>| {
             if !std::mem::replace(&mut begun, true) {
                 writer.begin(output)?;
             }
-            writer.write(&mut done.piece, output)?;
+            writer.take_bytes(&mut done.piece, &mut done.bytes)?;
+            done.write = Some(output.place(&done.bytes)?);
             counts.add(std::mem::take(&mut done.counts));
             framer.write_batch(&done.rejects, &mut framed);
             done.rejects.clear();
             rejects.as_mut().map_or(Ok(()), |rejects| rejects.write(&std::mem::take(&mut framed)))
         };
-        let work = |batch: &mut Batch, done: &mut Converted<S::Piece>, flush: ordered::Flush<_>| {
-            self.convert_batch(writer, batch, keeps_rejects, done, flush)
+        let work = |taken: &mut Taken, done: &mut Converted<S::Piece>, flush: ordered::Flush<_>| {
+            self.convert_batch(writer, taken.batch(record_len), keeps_rejects, done, flush)
         };
-        ordered::run(self.threads.min(MEMORY_BYTES / writer.thread_bytes()), take, work, write)?;
+        let write = |done: &mut Converted<S::Piece>| {
+            let written = done.write.take().map_or(Ok(()), |write| write(&done.bytes));
+            done.bytes.clear();
+            written
+        };
+        let read_ahead = || stream.map_or((), |stream| stream.read_ahead());
+        ordered::run_with(
+            threads,
+            take,
+            work,
+            place,
+            Unlocked { read_ahead: &read_ahead, write: &write },
+        )?;
         if !begun {
             writer.begin(output)?;
         }

@@ -6,6 +6,7 @@
 mod counts;
 mod csv;
 mod decoder;
+mod input;
 mod json;
 mod options;
 #[cfg(feature = "parquet")]
@@ -15,4 +16,5 @@ mod writer;
 
 pub use counts::DecodeCounts as Tally;
 pub use decoder::Decoder;
+pub use input::DecodeInput;
 pub use options::{OnInvalid, Options};

@@ -53,7 +53,7 @@ impl Template {
             match self.parts.last_mut() {
                 Some((RowPart::Literal(bytes, len @ ..SPAN), _)) => {
                     bytes[*len] = byte;
-                    *len = *len + 1;
+                    *len += 1;
                 }
                 Some((_, after @ 0)) => *after = byte,
                 _ => self.parts.push((RowPart::Literal([byte; SPAN], 1), 0)),
@@ -151,8 +151,8 @@ fn text(
         kept = if content == 0 { kept } else { start + SPAN - content.leading_zeros() as usize };
         first_odd =
             if odd == 0 { first_odd } else { first_odd.min(start + odd.trailing_zeros() as usize) };
-        marked = marked | masks.marked & own;
-        start = start + SPAN;
+        marked |= masks.marked & own;
+        start += SPAN;
     }
     if first_odd < kept || template.is_csv && out[0] <= b'@' && needs_guard(&out[..kept]) {
         return None;

@@ -35,8 +35,8 @@ pub trait Writer: Sync {
     fn is_full(&self, _: &Self::Piece) -> bool {
         false
     }
-    /// Writes a piece, and empties it.
-    fn write(&self, piece: &mut Self::Piece, output: &mut dyn Sink) -> Result<()>;
+    /// Empties the next piece into `bytes`, which must be empty, as the file is to have it.
+    fn take_bytes(&self, piece: &mut Self::Piece, bytes: &mut Vec<u8>) -> Result<()>;
     fn end(&self, _: &mut dyn Sink) -> Result<()> {
         Ok(())
     }

@@ -10,7 +10,7 @@ use crate::convert::schema::Cell;
 use crate::convert::{Description, LengthRule};
 use crate::copybook::{Class, MAX_RECORD_BYTES, Number, Storage};
 use crate::error::counted;
-use crate::record::guess::Sample;
+use crate::record::Sample;
 use crate::record::{Batch, Framing, Part, Recfm};
 
 /// How many bytes a field may lie from where the copybook has it, for that to be looked for.

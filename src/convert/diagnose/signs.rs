@@ -5,7 +5,7 @@ use std::fmt;
 use super::scope::Cause;
 use crate::codec::{CodePage, Family};
 use crate::convert::Description;
-use crate::record::guess::Sample;
+use crate::record::Sample;
 use crate::record::{Framing, Recfm};
 
 /// Whether an EBCDIC file's records are in the order that their first bytes would have in ASCII,

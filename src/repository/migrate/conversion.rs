@@ -137,14 +137,14 @@ impl<'a> Conversion<'a> {
                 None => all.extend_from_slice(records),
                 Some(mover) => {
                     all.resize(records.len() / old.record_len * new.record_len, 0);
+                    records.clone_into(&mut cut);
+                    cut.chunks_mut(old.record_len).for_each(|record| survival.cut_text(record));
+                    if let Some((at, error)) = mover.apply(&cut, &mut all).into_iter().next() {
+                        return Err(self.cannot_move(&records[at * old.record_len..], error));
+                    }
                     for (record, moved) in
                         records.chunks(old.record_len).zip(all.chunks_mut(new.record_len))
                     {
-                        record.clone_into(&mut cut);
-                        survival.cut_text(&mut cut);
-                        mover
-                            .apply(&cut, moved)
-                            .map_err(|error| self.cannot_move(record, error))?;
                         survival.keep_filler(record, moved);
                     }
                 }

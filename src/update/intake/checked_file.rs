@@ -2,20 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::ops::Range;
 use std::sync::Mutex;
 
 use super::checks::Checks;
-use super::control::{ControlCheck, Position};
+use super::control::{ControlCheck, End};
 use super::screening::{Findings, Screening};
+use super::unscreened::Unscreened;
 use crate::convert::encode::Tally;
 use crate::error::{Error, Result};
-use crate::exit::{Action, Instance};
+use crate::exit::Action;
 use crate::files::source::Source;
-use crate::files::source_reader::{Claim, Loaded, Purpose, SourceReader, Stretch};
+use crate::files::source_reader::{Claim, Purpose, SourceReader, Stretch};
 use crate::parallel::lock;
 use crate::record::{Block, BlockPool, Checksum, Origin, Rejection, Scratch, Spool, Supply};
 use crate::update::rejects;
 use crate::view::Dataset;
+
+/// So many records are checked and moved together. They stay in the processor's cache meanwhile.
+const RUN_RECORDS: usize = 60;
 
 pub struct CheckedFile<'a> {
     pub source: SourceReader<'a>,
@@ -117,83 +122,67 @@ impl<'a> CheckedFile<'a> {
         if self.source.is_text { Vec::new() } else { self.checks.controls() }
     }
 
-    /// `ends_file` says that the last of `records` is the file's.
-    fn screen<'r>(
+    /// Takes the control records off, and has the others identified and checked.
+    fn screen(
         &self,
-        records: impl ExactSizeIterator<Item = (Position, &'r [u8])>,
+        records: &Unscreened,
         ends_file: bool,
         screening: &mut Screening,
-        mut take: impl FnMut(&mut Screening, usize, Position, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let count = records.len();
-        for (at, (position, record)) in records.enumerate() {
-            if !screening.is_control(position, record, ends_file && at + 1 == count)? {
-                take(screening, at, position, record)?;
+        let mut data = 0..records.len();
+        let starts_file = !data.is_empty() && records.get(0).position.index == 0;
+        if starts_file && screening.expects(End::Header) {
+            screening.take_control(End::Header, records.get(0))?;
+            data.start += 1;
+        }
+        let has_trailer = ends_file && !data.is_empty() && screening.expects(End::Trailer);
+        data.end -= usize::from(has_trailer);
+        match self.checks.identify {
+            Some(pool) => pool.with_instance(|instance| {
+                screening.identify_all(pool, instance, data.clone().map(|at| records.get(at)))
+            })?,
+            None => self.screen_runs(records, data.clone(), screening)?,
+        }
+        if has_trailer && !screening.is_hopeless() {
+            screening.take_control(End::Trailer, records.get(data.end))?;
+        }
+        Ok(())
+    }
+
+    fn screen_runs(
+        &self,
+        records: &Unscreened,
+        data: Range<usize>,
+        screening: &mut Screening,
+    ) -> Result<()> {
+        let mut padded = Vec::new();
+        for start in data.clone().step_by(RUN_RECORDS) {
+            let run = start..data.end.min(start + RUN_RECORDS);
+            let original = |at: usize| records.get(start + at);
+            run.clone().for_each(|at| screening.add_to_totals(records.get(at).bytes));
+            match records {
+                Unscreened::Fixed { bytes, record_len, .. } => {
+                    let whole = &bytes[run.start * record_len..run.end * record_len];
+                    screening.take_own(whole, Action::AsItIs, original)?;
+                }
+                Unscreened::Framed(batch) => {
+                    padded.clear();
+                    let are_paddable = run.into_iter().try_for_each(|at| {
+                        let record = records.get(at);
+                        let SourceReader { description, name, .. } = &self.source;
+                        description.check_paddable(&batch.frames[at], record.bytes, name)?;
+                        screening.pad(record.position, record.bytes, &mut padded)
+                    });
+                    // The rejects that come before such a fault still count.
+                    screening.take_own(&padded, Action::AsItIs, original)?;
+                    are_paddable?;
+                }
             }
             if screening.is_hopeless() {
                 break;
             }
         }
         Ok(())
-    }
-
-    fn screen_stretch(
-        &self,
-        loaded: &Loaded,
-        unscreened: &Block,
-        screening: &mut Screening,
-        mut exit: Option<&mut Instance>,
-    ) -> Result<()> {
-        let file = &self.source.name;
-        let is_identified = exit.is_some();
-        let mut take = |screening: &mut Screening, position: Position, record: &[u8]| match self
-            .checks
-            .identify
-            .zip(exit.as_deref_mut())
-        {
-            Some((pool, instance)) => (screening.identify(pool, instance, position, record))
-                .map_err(|error| {
-                    error.within(&format!("on record {} of {file}", position.index + 1))
-                }),
-            None => screening.take_own(position, record, record, Action::AsItIs),
-        };
-        match &loaded.stretch {
-            &Stretch::Fixed { first } => {
-                let len = self.checks.intake.shape.len();
-                let records =
-                    unscreened.bytes().chunks_exact(len).enumerate().map(|(at, record)| {
-                        let index = first + at as u64;
-                        (Position { index, offset: index * len as u64 }, record)
-                    });
-                self.screen(
-                    records,
-                    loaded.ends_file,
-                    screening,
-                    |screening, _, position, record| take(screening, position, record),
-                )
-            }
-            Stretch::Framed(batch) => {
-                let records = batch.frames.iter().map(|frame| {
-                    let position = Position { index: frame.index, offset: frame.offset };
-                    (position, &batch.bytes[frame.bytes.clone()])
-                });
-                self.screen(
-                    records,
-                    loaded.ends_file,
-                    screening,
-                    |screening, at, position, record| {
-                        if !is_identified {
-                            self.source.description.check_paddable(
-                                &batch.frames[at],
-                                record,
-                                file,
-                            )?;
-                        }
-                        take(screening, position, record)
-                    },
-                )
-            }
-        }
     }
 }
 
@@ -228,29 +217,27 @@ impl<'a> Supply for CheckedFile<'a> {
     fn fill(&self, claim: Claim, out: &mut Block) -> Result<Receipt<'a>> {
         let mut unscreened = self.unscreened.empty_block();
         let mut loaded = self.source.load(claim, &mut unscreened)?;
-        let (first, records) = match &mut loaded.stretch {
-            Stretch::Fixed { first } => {
-                (*first, unscreened.bytes().len() / self.checks.intake.shape.len())
+        let checksum = loaded.stretch.checksum(&unscreened);
+        let records = match &mut loaded.stretch {
+            &mut Stretch::Fixed { first } => {
+                let record_len = self.checks.intake.shape.len();
+                Unscreened::Fixed { first, bytes: unscreened.bytes(), record_len }
             }
             Stretch::Framed(batch) => {
                 // Blocks of rows that are still being made are missing from this, until `accept`.
                 let before = if self.source.is_text { lock(&self.ledger).records } else { 0 };
                 batch.frames.iter_mut().for_each(|frame| frame.index += before);
-                (batch.frames.first().map_or(0, |frame| frame.index), batch.frames.len())
+                Unscreened::Framed(batch)
             }
         };
-        let checksum = loaded.stretch.checksum(&unscreened);
-        out.room(records * self.record_len());
+        let count = records.len();
+        let first = if count == 0 { 0 } else { records.get(0).position.index };
+        out.room(count * self.record_len());
         let mut screening = Screening::new(&self.checks, &self.source.name, self.controls(), out);
-        let screened = match self.checks.identify {
-            Some(pool) => pool.with_instance(|instance| {
-                self.screen_stretch(&loaded, &unscreened, &mut screening, Some(instance))
-            }),
-            None => self.screen_stretch(&loaded, &unscreened, &mut screening, None),
-        };
+        let screened = self.screen(&records, loaded.ends_file, &mut screening);
         self.source.recycle(loaded.stretch);
         Ok(Receipt {
-            records: records as u64,
+            records: count as u64,
             checksum,
             first,
             findings: screening.findings,

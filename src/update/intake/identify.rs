@@ -1,30 +1,42 @@
 //! Shows a record to its feed's identify exit, and screens what the exit makes of it.
 
-use super::control::Position;
 use super::screening::Screening;
+use super::unscreened::Original;
 use crate::codec::DayNumber;
 use crate::error::Result;
 use crate::exit::{Action, Call, Code, Instance, Pool};
 
 impl Screening<'_, '_> {
-    pub fn identify(
+    pub fn identify_all<'r>(
         &mut self,
         pool: &Pool,
         instance: &mut Instance,
-        position: Position,
-        original: &[u8],
+        records: impl Iterator<Item = Original<'r>>,
     ) -> Result<()> {
+        for record in records {
+            self.add_to_totals(record.bytes);
+            self.identify(pool, instance, record).map_err(|error| {
+                error.within(&format!("on record {} of {}", record.position.index + 1, self.file))
+            })?;
+            if self.is_hopeless() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn identify(&mut self, pool: &Pool, instance: &mut Instance, original: Original) -> Result<()> {
+        let index = original.position.index;
         let date = DayNumber::from(self.checks.date).0;
         let mut record = Vec::new();
         for repeat in 0.. {
-            original.clone_into(&mut record);
+            original.bytes.clone_into(&mut record);
             let mut call = Call::new(&mut record, &pool.declaration.parameter, date, repeat, None);
-            let code =
-                pool.call(instance, &mut call, None, |pulse| pulse.set_record(position.index))?;
+            let code = pool.call(instance, &mut call, None, |pulse| pulse.set_record(index))?;
             if code != Code::Skip {
                 let answer =
                     Answer { entity: std::mem::take(&mut call.entity), action: call.action };
-                self.take_answer(pool, &answer, position, &mut record, original)?;
+                self.take_answer(pool, &answer, &mut record, original)?;
             }
             if code != Code::Again || self.is_hopeless() {
                 break;
@@ -37,9 +49,8 @@ impl Screening<'_, '_> {
         &mut self,
         pool: &Pool,
         answer: &Answer,
-        position: Position,
         record: &mut [u8],
-        original: &[u8],
+        original: Original,
     ) -> Result<()> {
         let intake = self.checks.intake;
         let catalog = &self.checks.definition.views.catalog;
@@ -48,10 +59,12 @@ impl Screening<'_, '_> {
         // A record for a named entity has that entity's layout, even if the feed has another.
         if answer.entity.is_empty() || named == Some(0) && intake.mover.is_none() {
             // A record that the exit left alone may be short, as any in its file.
-            if record.len() != original.len().min(intake.shape.len()) {
+            if record.len() != original.bytes.len().min(intake.shape.len()) {
                 pool.declaration.check_len(record, intake.shape.len(), "the feed's layout")?;
             }
-            return self.take_own(position, record, original, answer.action);
+            let mut padded = Vec::new();
+            self.pad(original.position, record, &mut padded)?;
+            return self.take_own(&padded, answer.action, |_| original);
         }
         let Some(number) = named else {
             return Err(pool.declaration.failed(format!(
@@ -61,7 +74,7 @@ impl Screening<'_, '_> {
         };
         let target = &self.checks.targets[number];
         pool.declaration.check_len(record, target.record_len, catalog.name(target.dataset))?;
-        self.take_routed(number, position, record, original, answer.action)
+        self.take_routed(number, record, original, answer.action)
     }
 }
 

@@ -12,6 +12,7 @@ mod identify;
 mod numbers;
 mod screening;
 mod totals;
+mod unscreened;
 
 pub use checked_file::CheckedFile;
 pub use checks::Checks;

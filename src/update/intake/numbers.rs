@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::codec::number::{self, Digits};
-use crate::codec::{Exact, Value};
+use crate::codec::{DigitScreen, Exact, Value};
 use crate::copybook::{Class, Number, Place};
 use crate::error::{DataError, Hex, Result};
 use crate::view::Shape;
@@ -56,11 +56,22 @@ impl<'a> NumberField<'a> {
 }
 
 /// The fields that `check_numerics` names.
-pub struct Numerics<'a>(Vec<NumberField<'a>>);
+pub struct Numerics<'a> {
+    all: Vec<NumberField<'a>>,
+    screen: DigitScreen,
+    /// The fields that the screen cannot vouch for.
+    unscreened: Vec<NumberField<'a>>,
+}
 
 impl<'a> Numerics<'a> {
     pub fn new(shape: &'a Shape, places: &'a [Place]) -> Self {
-        Self(places.iter().map(|place| NumberField::new(shape, place)).collect())
+        let fields = || places.iter().map(|place| NumberField::new(shape, place));
+        let mut screen = DigitScreen::new(shape.len());
+        let is_unscreened = |field: &NumberField| {
+            !field.plain.is_some_and(|number| screen.add(field.bytes.start, &number, field.digits))
+        };
+        let unscreened = fields().filter(is_unscreened).collect();
+        Self { all: fields().collect(), screen: screen.finish(), unscreened }
     }
 
     /// Names the first field that is invalid or blank.
@@ -69,6 +80,7 @@ impl<'a> Numerics<'a> {
         let is_invalid = |field: &&NumberField| {
             field.short_units(record).is_none() && field.read(record).is_none()
         };
-        self.0.iter().find(is_invalid).map_or(Ok(()), |field| Err(field.invalid(record).into()))
+        let doubtful = if self.screen.passes(record) { &self.unscreened } else { &self.all };
+        doubtful.iter().find(is_invalid).map_or(Ok(()), |field| Err(field.invalid(record).into()))
     }
 }

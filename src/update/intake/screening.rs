@@ -2,6 +2,7 @@
 
 use super::checks::Checks;
 use super::control::{ControlCheck, End, Position};
+use super::unscreened::Original;
 use crate::error::{DataError, Error, Result};
 use crate::exit::Action;
 use crate::record::{Block, Rejection};
@@ -49,49 +50,25 @@ impl<'s, 'a> Screening<'s, 'a> {
         self.findings.rejects.len() as u64 > self.checks.intake.max_rejects
     }
 
-    /// Keeps the record if it is the header or the trailer, and else adds it to their totals.
-    #[inline]
-    pub fn is_control(
-        &mut self,
-        position: Position,
-        record: &[u8],
-        ends_file: bool,
-    ) -> Result<bool> {
+    pub fn expects(&self, end: End) -> bool {
+        self.findings.controls.iter().any(|check| check.end == end)
+    }
+
+    /// Takes the record that stands where the header or the trailer must.
+    pub fn take_control(&mut self, end: End, record: Original) -> Result<()> {
         let Findings { controls, gaps, passed, .. } = &mut self.findings;
-        if position.index == 0 || ends_file {
-            let is_due = |check: &&mut ControlCheck| match check.end {
-                End::Header => position.index == 0,
-                End::Trailer => ends_file,
-            };
-            if let Some(check) = controls.iter_mut().find(is_due) {
-                gaps.push(*passed);
-                return check.take(position, record, self.file, self.checks.date).map(|()| true);
-            }
-        }
-        controls.iter_mut().for_each(|check| check.add_record(record));
-        Ok(false)
+        gaps.push(*passed);
+        let check = controls.iter_mut().find(|check| check.end == end).expect("it is expected");
+        check.take(record.position, record.bytes, self.file, self.checks.date)
     }
 
-    /// Takes a record in the file's own layout, or rejects its `original`.
     #[inline]
-    pub fn take_own(
-        &mut self,
-        position: Position,
-        record: &[u8],
-        original: &[u8],
-        action: Action,
-    ) -> Result<()> {
-        let shape = &self.checks.intake.shape;
-        let prepared = if record.len() == shape.len() {
-            self.prepare_own(record, action)
-        } else {
-            let padded = self.padded(position, record)?;
-            self.prepare_own(&padded, action)
-        };
-        prepared.or_else(|error| self.reject(error, position, original))
+    pub fn add_to_totals(&mut self, record: &[u8]) {
+        self.findings.controls.iter_mut().for_each(|check| check.add_record(record));
     }
 
-    fn padded(&self, position: Position, record: &[u8]) -> Result<Vec<u8>> {
+    /// Adds `record` to `padded`, with spaces up to the length of the file's layout.
+    pub fn pad(&self, position: Position, record: &[u8], padded: &mut Vec<u8>) -> Result<()> {
         let shape = &self.checks.intake.shape;
         if record.len() > shape.len() {
             let problem = format!(
@@ -101,30 +78,58 @@ impl<'s, 'a> Screening<'s, 'a> {
             );
             return Err(position.locate(DataError::new("", problem), self.file).into());
         }
-        let mut padded = vec![shape.codepage().space(); shape.len()];
-        padded[..record.len()].copy_from_slice(record);
-        Ok(padded)
+        padded.extend_from_slice(record);
+        padded.resize(padded.len() + shape.len() - record.len(), shape.codepage().space());
+        Ok(())
     }
 
-    #[inline]
-    fn prepare_own(&mut self, record: &[u8], action: Action) -> Result<()> {
+    /// Takes whole records in the file's own layout. For a bad one, it rejects the `original`.
+    pub fn take_own<'r>(
+        &mut self,
+        records: &[u8],
+        action: Action,
+        original: impl Fn(usize) -> Original<'r>,
+    ) -> Result<()> {
         let Checks { intake, .. } = self.checks;
         let own = self.checks.own();
-        own.numerics.check(record)?;
-        let ready = self.out.room(own.record_len);
-        match &intake.mover {
-            Some(mover) => mover.apply(record, ready)?,
-            None => ready.copy_from_slice(record),
+        let len = own.record_len;
+        let records_in = records.chunks_exact(intake.shape.len());
+        let out = self.out.room(records_in.len() * len);
+        let unmoved = match &intake.mover {
+            Some(mover) => mover.apply(records, out),
+            None => {
+                out.copy_from_slice(records);
+                Vec::new()
+            }
+        };
+        let mut unmoved = unmoved.into_iter().peekable();
+        let mut kept = 0;
+        for (at, record) in records_in.enumerate() {
+            let ready = &mut out[at * len..][..len];
+            let move_fault = unmoved.next_if(|(bad, _)| *bad == at);
+            let check = || {
+                own.numerics.check(record)?;
+                move_fault.map_or(Ok(()), |(_, error)| Err(error))?;
+                if action != Action::AsItIs {
+                    self.checks.apply_action(own, action, ready)?;
+                }
+                // Without rejects to allow, a bad key is left for the merge to find.
+                if intake.max_rejects > 0 {
+                    own.check_key(ready, &mut self.words[0], intake.mover.is_none())?;
+                }
+                Ok(())
+            };
+            if let Err(error) = check() {
+                self.findings.reject(error, self.file, original(at))?;
+                continue;
+            }
+            if kept < at {
+                out.copy_within(at * len..(at + 1) * len, kept * len);
+            }
+            kept += 1;
+            self.findings.passed += 1;
         }
-        if action != Action::AsItIs {
-            self.checks.apply_action(own, action, ready)?;
-        }
-        // Without rejects to allow, a bad key is left for the merge to find.
-        if intake.max_rejects > 0 {
-            own.check_key(ready, &mut self.words[0], intake.mover.is_none())?;
-        }
-        self.out.keep(own.record_len);
-        self.findings.passed += 1;
+        self.out.keep(kept * len);
         Ok(())
     }
 
@@ -133,13 +138,12 @@ impl<'s, 'a> Screening<'s, 'a> {
     pub fn take_routed(
         &mut self,
         target: usize,
-        position: Position,
         record: &mut [u8],
-        original: &[u8],
+        original: Original,
         action: Action,
     ) -> Result<()> {
         self.prepare_routed(target, record, action)
-            .or_else(|error| self.reject(error, position, original))
+            .or_else(|error| self.findings.reject(error, self.file, original))
     }
 
     fn prepare_routed(&mut self, number: usize, record: &mut [u8], action: Action) -> Result<()> {
@@ -159,13 +163,15 @@ impl<'s, 'a> Screening<'s, 'a> {
         }
         Ok(())
     }
+}
 
+impl Findings<'_> {
     /// Sets `original` aside for a data error. Any other error stays one.
     #[cold]
-    fn reject(&mut self, error: Error, position: Position, original: &[u8]) -> Result<()> {
+    fn reject(&mut self, error: Error, file: &str, original: Original) -> Result<()> {
         let Error::Data(error) = error else { return Err(error) };
-        self.findings.gaps.push(self.findings.passed);
-        self.findings.rejects.push(Rejection::new(position.locate(*error, self.file), original));
+        self.gaps.push(self.passed);
+        self.rejects.push(Rejection::new(original.position.locate(*error, file), original.bytes));
         Ok(())
     }
 }

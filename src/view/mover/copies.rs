@@ -79,7 +79,7 @@ impl Copies {
     }
 
     #[inline(always)]
-    pub fn apply<const MOST: usize>(&self, tile: &mut Tile<MOST>) {
+    pub fn apply(&self, tile: &mut Tile) {
         for &start in &self.blocks {
             self.copy_each(tile, start, |from, to| {
                 to[..BLOCK_BYTES].copy_from_slice(&from[..BLOCK_BYTES])
@@ -92,12 +92,7 @@ impl Copies {
 
     /// Hands `copy` each source and each target from `start` on.
     #[inline(always)]
-    fn copy_each<const MOST: usize>(
-        &self,
-        tile: &mut Tile<MOST>,
-        start: CopyStart,
-        copy: impl Fn(&[u8], &mut [u8]),
-    ) {
+    fn copy_each(&self, tile: &mut Tile, start: CopyStart, copy: impl Fn(&[u8], &mut [u8])) {
         if start.is_constant {
             let constants = &self.constants[start.from..];
             tile.each(|_, _, target| copy(constants, &mut target[start.to..]));

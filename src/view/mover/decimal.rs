@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::tile::{RecordSet, Tile};
+use super::tile::{MAX_RECORDS, RecordSet, Tile};
 use crate::codec::load_word;
 use crate::codec::number::{self, Digits};
 use crate::copybook::{Number, Sign, Storage};
@@ -108,30 +108,25 @@ impl DecimalMove {
 
     /// Moves the field at `from` to that at `to` in each record of `tile`. Returns the records whose
     /// number is invalid or does not fit. Their targets' fields hold any bytes.
-    pub fn apply<const MOST: usize>(
-        &self,
-        tile: &mut Tile<MOST>,
-        from: &Range<usize>,
-        to: &Range<usize>,
-    ) -> RecordSet {
-        let mut values = [Value::default(); MOST];
+    pub fn apply(&self, tile: &mut Tile, from: &Range<usize>, to: &Range<usize>) -> RecordSet {
+        let mut values = [Value::default(); MAX_RECORDS];
         let left = match self.from {
             DigitForm::Packed => with_constant!(LEN = from.len(), [2 3 4 5 6 7 8 9], {
-                self.read::<LEN, MOST>(tile, from.start, &mut values, |body| (load_word(body), 0))
+                self.read::<LEN>(tile, from.start, &mut values, |body| (load_word(body), 0))
             }),
             DigitForm::Zoned { zeros } => {
                 with_constant!(LEN = from.len(), [2 3 4 5 6 7 8 9 10 11 12 13 14 15 16], {
-                    self.read::<LEN, MOST>(tile, from.start, &mut values, |body| read_zoned(body, zeros))
+                    self.read::<LEN>(tile, from.start, &mut values, |body| read_zoned(body, zeros))
                 })
             }
         };
         match self.to {
             DigitForm::Packed => with_constant!(LEN = to.len(), [2 3 4 5 6 7 8 9], {
-                self.write::<LEN, MOST>(tile, to.start, &values, store_word)
+                self.write::<LEN>(tile, to.start, &values, store_word)
             }),
             DigitForm::Zoned { zeros } => {
                 with_constant!(LEN = to.len(), [2 3 4 5 6 7 8 9 10 11 12 13 14 15 16], {
-                    self.write::<LEN, MOST>(tile, to.start, &values, |digits, body| write_zoned(digits, zeros, body))
+                    self.write::<LEN>(tile, to.start, &values, |digits, body| write_zoned(digits, zeros, body))
                 })
             }
         }
@@ -140,11 +135,11 @@ impl DecimalMove {
 
     /// Reads and checks a field of `LEN` bytes in each record. `read_body` takes all but its last
     /// byte, and gives their digits, and bits that are set if any zone is wrong.
-    fn read<const LEN: usize, const MOST: usize>(
+    fn read<const LEN: usize>(
         &self,
-        tile: &mut Tile<MOST>,
+        tile: &mut Tile,
         offset: usize,
-        values: &mut [Value; MOST],
+        values: &mut [Value; MAX_RECORDS],
         read_body: impl Fn(&[u8]) -> (u64, u64),
     ) -> RecordSet {
         let mut left = 0;
@@ -166,11 +161,11 @@ impl DecimalMove {
     }
 
     /// Writes a field of `LEN` bytes in each target. `write_body` fills all but its last byte.
-    fn write<const LEN: usize, const MOST: usize>(
+    fn write<const LEN: usize>(
         &self,
-        tile: &mut Tile<MOST>,
+        tile: &mut Tile,
         offset: usize,
-        values: &[Value; MOST],
+        values: &[Value; MAX_RECORDS],
         write_body: impl Fn(u64, &mut [u8]),
     ) {
         tile.each(|index, _, target| {

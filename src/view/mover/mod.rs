@@ -24,7 +24,7 @@ use crate::source::{Diagnostic, Span};
 use copies::Copies;
 use general::{SOURCE_SLOT, TARGET_SLOT};
 use step::MoveStep;
-use tile::{MAX_RECORDS, RecordSet, Tile, records_per_tile};
+use tile::{RecordSet, Tile, records_per_tile};
 
 #[derive(Debug)]
 pub struct Mover {
@@ -57,20 +57,10 @@ impl Mover {
         Ok(Self { source_len: shape.len(), target_len: to.shape.len(), copies, steps, codepage })
     }
 
-    /// Fills all of `out` from `record`. Each must have the length of its layout's records. An error
-    /// is a data error that names no file, record or offset, and leaves any bytes in `out`.
-    pub fn apply(&self, record: &[u8], out: &mut [u8]) -> Result<()> {
-        let Self { source_len, target_len, .. } = *self;
-        let mut result = Ok(());
-        let tile = Tile::<1> { sources: record, source_len, targets: out, target_len };
-        self.move_tile(tile, |_, error| result = Err(error));
-        result
-    }
-
-    /// As [`apply`](Self::apply) for many records, which takes about half the time for each. `out` must have room for
-    /// exactly as many. Returns the bad records in order, each by its index and with its error.
-    #[cfg_attr(not(test), expect(dead_code, reason = "the intake moves one record at a time"))]
-    pub fn apply_all(&self, records: &[u8], out: &mut [u8]) -> Vec<(usize, Error)> {
+    /// Fills `out` from `records`, for which it must have exactly the room. Returns the bad records
+    /// in order, each by its index and with a data error that names no file, record or offset.
+    /// The target of a bad record may hold any bytes.
+    pub fn apply(&self, records: &[u8], out: &mut [u8]) -> Vec<(usize, Error)> {
         let Self { source_len, target_len, .. } = *self;
         assert_eq!(records.len() * target_len, out.len() * source_len, "each record has a target");
         let capacity = records_per_tile(source_len, target_len);
@@ -78,7 +68,7 @@ impl Mover {
             records.chunks(capacity * source_len).zip(out.chunks_mut(capacity * target_len));
         let mut errors = Vec::new();
         for (number, (sources, targets)) in tiles.enumerate() {
-            let tile = Tile::<MAX_RECORDS> { sources, source_len, targets, target_len };
+            let tile = Tile { sources, source_len, targets, target_len };
             self.move_tile(tile, |index, error| errors.push((number * capacity + index, error)));
         }
         errors.sort_by_key(|&(index, _)| index);
@@ -86,11 +76,7 @@ impl Mover {
     }
 
     /// Hands `fail` the first error of each bad record.
-    fn move_tile<const MOST: usize>(
-        &self,
-        mut tile: Tile<MOST>,
-        mut fail: impl FnMut(usize, Error),
-    ) {
+    fn move_tile(&self, mut tile: Tile, mut fail: impl FnMut(usize, Error)) {
         self.copies.apply(&mut tile);
         let mut failed: RecordSet = 0;
         for step in &self.steps {
@@ -135,7 +121,7 @@ mod tests {
         };
         let records: String = (0..150).map(record).collect();
         let mut out = vec![b'#'; 150 * 22];
-        let errors = mover.apply_all(records.as_bytes(), &mut out);
+        let errors = mover.apply(records.as_bytes(), &mut out);
         let blamed = errors.iter().map(|(index, error)| match error {
             Error::Data(error) => (*index, error.field.as_deref().unwrap()),
             other => panic!("{other}"),

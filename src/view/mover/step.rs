@@ -37,7 +37,7 @@ pub enum Shortcut {
 impl MoveStep {
     /// Takes the shortcut for each record of `tile`. Returns the records for which it gave up, at
     /// anything unusual: a blank number, bad bytes or a value that does not fit.
-    pub fn try_shortcut<const MOST: usize>(&self, tile: &mut Tile<MOST>) -> RecordSet {
+    pub fn try_shortcut(&self, tile: &mut Tile) -> RecordSet {
         let Self { from, to, .. } = self;
         match &self.shortcut {
             Shortcut::None => tile.try_each(from, to, |_, _| None),

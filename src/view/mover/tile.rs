@@ -17,21 +17,18 @@ pub fn records_per_tile(source_len: usize, target_len: usize) -> usize {
     (TILE_BYTES / (source_len + target_len)).clamp(1, MAX_RECORDS)
 }
 
-/// From one to `MOST` records. Code for a tile of one record is compiled without its loops.
-pub struct Tile<'a, const MOST: usize> {
+/// From one to [`MAX_RECORDS`] records.
+pub struct Tile<'a> {
     pub sources: &'a [u8],
     pub source_len: usize,
     pub targets: &'a mut [u8],
     pub target_len: usize,
 }
 
-impl<const MOST: usize> Tile<'_, MOST> {
+impl Tile<'_> {
     /// Hands `visit` the index of each record, the record and its target.
     #[inline(always)]
     pub fn each(&mut self, mut visit: impl FnMut(usize, &[u8], &mut [u8])) {
-        if MOST == 1 {
-            return visit(0, self.sources, self.targets);
-        }
         let sources = self.sources.chunks_exact(self.source_len);
         let targets = self.targets.chunks_exact_mut(self.target_len);
         for (index, (source, target)) in sources.zip(targets).enumerate() {

@@ -79,6 +79,7 @@ impl Fault {
         if let Some(site) = self.site.map(|site| &program.sites[site]) {
             let file = &site.span.file.name;
             let line = site.span.line();
+            error.is_in_view = true;
             error = error
                 .detail("view", format!("{}, in {file}, line {line}: {}", site.view, site.text()));
         }

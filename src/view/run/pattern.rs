@@ -47,8 +47,8 @@ fn like(text: &[u8], pattern: &[u8], codepage: &CodePage) -> bool {
             next += 1;
             retry = Some((at, next));
         } else if is(next, '_') || pattern.get(next) == Some(&text[at]) {
-            at = at + 1;
-            next = next + 1;
+            at += 1;
+            next += 1;
         } else if let Some((taken, after)) = retry {
             at = taken + 1;
             next = after;

@@ -158,7 +158,7 @@ impl Writer for ParquetWriter<'_> {
         Ok(())
     }
 
-    fn write(&self, group: &mut RowGroup, output: &mut dyn Sink) -> Result<()> {
+    fn take_bytes(&self, group: &mut RowGroup, bytes: &mut Vec<u8>) -> Result<()> {
         let mut file = self.file();
         if !group.chunks.is_empty() {
             let mut writer = file.next_row_group().map_err(failed)?;
@@ -169,7 +169,8 @@ impl Writer for ParquetWriter<'_> {
                 .map_err(failed)?;
             writer.close().map_err(failed)?;
         }
-        output.write(file.inner()).map(|()| file.inner_mut().clear())
+        *bytes = std::mem::take(file.inner_mut());
+        Ok(())
     }
 
     fn end(&self, output: &mut dyn Sink) -> Result<()> {
