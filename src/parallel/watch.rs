@@ -153,8 +153,7 @@ impl Pulse {
 
 pub struct Watch {
     pub pulses: Vec<Arc<Pulse>>,
-    /// The phase in hand, from 1, and its bytes done and in all.
-    pub progress: Mutex<(usize, u64, Option<u64>)>,
+    pub progress: Mutex<StepProgress>,
 }
 
 thread_local! {
@@ -217,4 +216,13 @@ pub fn holding<T>(which: Lock, work: impl FnOnce() -> T) -> T {
     IS_HOLDING.set(false);
     Pulse::current().locked_nanos[which as usize].fetch_add(spent.as_nanos() as u64, Relaxed);
     result
+}
+
+/// How far a job has come.
+#[derive(Clone, Copy, Default)]
+pub struct StepProgress {
+    /// The number of the step that is running, from 1.
+    pub step: usize,
+    pub done_bytes: u64,
+    pub total_bytes: Option<u64>,
 }

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::exit::crash;
 use crate::ids::{EntityId, ExitId, ViewId};
 use crate::parallel::lock;
-use crate::parallel::watch::{Beat, Doing, Watch};
+use crate::parallel::watch::{Beat, Doing, StepProgress, Watch};
 
 const TICK: Duration = Duration::from_millis(100);
 
@@ -77,7 +77,7 @@ impl Repository {
 impl Monitor<'_> {
     /// How far a roll or a run has come.
     pub fn progress(&self) -> PassProgress {
-        let (phase, done_bytes, total_bytes) = *lock(&self.watch.progress);
+        let StepProgress { step: phase, done_bytes, total_bytes } = *lock(&self.watch.progress);
         PassProgress { phase, done_bytes, total_bytes }
     }
 

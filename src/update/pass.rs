@@ -197,7 +197,8 @@ fn watched_pass(request: &Request, watch: &Arc<Watch>) -> Pass {
     let unwatched = pass.clone();
     let report_progress = move |done_bytes, total_bytes| {
         let mut progress = lock(&watch.progress);
-        *progress = (progress.0, done_bytes, total_bytes);
+        progress.done_bytes = done_bytes;
+        progress.total_bytes = total_bytes;
         unwatched.report_progress(done_bytes, total_bytes);
     };
     Pass { progress: Some(Arc::new(report_progress)), first_range, ..pass }

@@ -12,6 +12,7 @@ use super::{Request, Update};
 use crate::error::Result;
 use crate::merge::Pass;
 use crate::parallel::lock;
+use crate::parallel::watch::StepProgress;
 use crate::record::{Gather, Gathered, Records};
 use crate::view::{Dataset, Root, Stage, Step};
 
@@ -66,7 +67,7 @@ impl Update<'_> {
     /// Tells the watch that step number `number` begins, and loads what its views search.
     pub(super) fn start_step(&mut self, number: usize) -> Result<()> {
         let request = self.request;
-        *lock(&self.watch.progress) = (number + 1, 0, None);
+        *lock(&self.watch.progress) = StepProgress { step: number + 1, ..StepProgress::default() };
         for dataset in request.plan.steps[number].searched(&request.definition.views) {
             if !self.views.is_loaded(dataset) {
                 let records = records_of(request, dataset, &mut self.inputs, &self.results)?;
