@@ -48,14 +48,17 @@ fn write_runs(
     let Rules { key, record_len, .. } = inspector.rules;
     let key_words = key.blank_words().len();
     let run_records = (memory_bytes / (record_len + 8 * key_words + size_of::<usize>())).max(1);
-    // Zeroed memory costs nothing until it is read into, so a small feed does not pay for this.
-    let mut memory = vec![0; run_records * record_len];
+    let mut memory = Vec::new();
     let mut records = Backlog::serial(records);
     let mut runs = Vec::new();
     let mut first = 0;
     let mut out = Vec::new();
     loop {
-        let count = records.read(&mut memory)? / record_len;
+        memory.clear();
+        while let Some(more) = records.read_some(run_records - memory.len() / record_len)? {
+            memory.extend_from_slice(more.bytes());
+        }
+        let count = memory.len() / record_len;
         let record = |at: usize| &memory[at * record_len..][..*record_len];
         let mut keys = vec![0; count * key_words];
         for (at, words) in keys.chunks_exact_mut(key_words).enumerate() {

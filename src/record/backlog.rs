@@ -114,18 +114,9 @@ impl<'a> Backlog<'a> {
         std::iter::from_fn(move || self.take_some((end - self.taken) as usize))
     }
 
-    /// Fills `buffer`, which is a whole number of records long. It returns less only at the end.
-    pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
-        let mut filled = 0;
-        while filled < buffer.len() {
-            self.read_up_to(1)?;
-            let Some(next) = self.take_some((buffer.len() - filled) / self.record_len) else {
-                break;
-            };
-            buffer[filled..][..next.bytes.len()].copy_from_slice(next.bytes());
-            filled += next.bytes.len();
-        }
-        Ok(filled)
+    /// Takes up to `most` records that lie together, and reads on if none is waiting.
+    pub fn read_some(&mut self, most: usize) -> Result<Option<Excerpt>> {
+        self.read_up_to(1).map(|()| self.take_some(most))
     }
 }
 
