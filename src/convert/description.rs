@@ -31,7 +31,7 @@ impl Description {
     /// ends within, and pass for one in a binary field that it lacks.
     #[inline]
     pub fn check_paddable(&self, frame: &Frame, record: &[u8], file: &str) -> Result<()> {
-        if record.len() >= self.schema.layout.len {
+        if record.len() >= self.schema.numbers_end {
             return Ok(());
         }
         let schema = &self.schema;

@@ -88,13 +88,10 @@ pub struct Loaded {
 impl Stretch {
     /// The checksum of the records as they lie in the file, without their framing.
     pub fn checksum(&self, block: &Block) -> Checksum {
-        let Self::Framed(batch) = self else { return Checksum::of(block.bytes()) };
-        let mut checksum = Checksum::default();
-        for run in batch.frames.chunk_by(|a, b| a.bytes.end == b.bytes.start) {
-            let bytes = run[0].bytes.start..run[run.len() - 1].bytes.end;
-            checksum.append(Checksum::of(&batch.bytes[bytes]));
+        match self {
+            Self::Fixed { .. } => Checksum::of(block.bytes()),
+            Self::Framed(batch) => Checksum::of(&batch.bytes),
         }
-        checksum
     }
 }
 
@@ -239,7 +236,11 @@ impl<'a> SourceReader<'a> {
     pub fn load(&self, claim: Claim, block: &mut Block) -> Result<Loaded> {
         let mut tally = Tally::default();
         let stretch = match claim.what {
-            Claimed::Read(stretch) => stretch,
+            Claimed::Read(Stretch::Framed(mut batch)) => {
+                batch.close_gaps();
+                Stretch::Framed(batch)
+            }
+            Claimed::Read(fixed) => fixed,
             Claimed::Unread(records) => {
                 let offset = records.start * self.record_len() as u64;
                 let len = (records.end - records.start) as usize * self.record_len();
@@ -252,6 +253,7 @@ impl<'a> SourceReader<'a> {
                 let mut batch = self.empty_batch();
                 tally = converter.convert(chunk, &mut batch)?;
                 batch.frames.retain(|frame| frame.part == Part::Data);
+                batch.close_gaps();
                 batch.frames.iter_mut().zip(0..).for_each(|(frame, index)| frame.index = index);
                 Stretch::Framed(batch)
             }

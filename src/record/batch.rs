@@ -57,6 +57,19 @@ impl Batch {
         }));
     }
 
+    /// Moves the records together, and drops whatever else is among the bytes.
+    pub fn close_gaps(&mut self) {
+        let mut end = 0;
+        for Frame { bytes, .. } in &mut self.frames {
+            if bytes.start != end {
+                self.bytes.copy_within(bytes.clone(), end);
+            }
+            *bytes = end..end + bytes.len();
+            end = bytes.end;
+        }
+        self.bytes.truncate(end);
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&Frame, &[u8])> {
         self.frames.iter().map(|frame| (frame, &self.bytes[frame.bytes.clone()]))
     }

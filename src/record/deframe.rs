@@ -59,6 +59,8 @@ impl Window<'_> {
 struct Limit {
     weight: usize,
     records: usize,
+    /// Length words may stay between the records' bytes.
+    leaves_words: bool,
 }
 
 pub struct Deframer<'a> {
@@ -119,13 +121,14 @@ impl<'a> Deframer<'a> {
 
     /// Replaces `batch` with about `weight` bytes of records. False at the end of the file.
     pub fn next_batch(&mut self, batch: &mut Batch, weight: usize) -> Result<bool> {
-        self.next_up_to(batch, Limit { weight, records: usize::MAX })
+        self.next_up_to(batch, Limit { weight, records: usize::MAX, leaves_words: false })
     }
 
-    /// The same with about `records` records, or fewer if they are longer than the framing's.
+    /// The same with about `records` records, or fewer if they are longer than the framing's. To be
+    /// quick, it leaves gaps between them, which [`Batch::close_gaps`] removes.
     pub fn next_records(&mut self, batch: &mut Batch, records: usize) -> Result<bool> {
         let weight = records * (self.framing.record_len + size_of::<Frame>());
-        self.next_up_to(batch, Limit { weight, records })
+        self.next_up_to(batch, Limit { weight, records, leaves_words: true })
     }
 
     fn next_up_to(&mut self, batch: &mut Batch, limit: Limit) -> Result<bool> {
@@ -140,7 +143,7 @@ impl<'a> Deframer<'a> {
     }
 
     fn fill(&mut self, batch: &mut Batch, limit: Limit) -> Result<()> {
-        let Limit { weight, records } = limit;
+        let Limit { weight, records, leaves_words } = limit;
         if !std::mem::replace(&mut self.started, true) {
             self.read_start(batch)?;
         }
@@ -149,6 +152,9 @@ impl<'a> Deframer<'a> {
         while batch.weight() < weight && batch.frames.len() < records || batch.frames.len() < enough
         {
             if self.framing.is_plain() && self.measure.is_none() && self.read_run(batch, weight)? {
+                continue;
+            }
+            if leaves_words && self.read_worded_run(batch, limit)? {
                 continue;
             }
             let start = batch.bytes.len();
@@ -185,6 +191,40 @@ impl<'a> Deframer<'a> {
         }));
         self.records += count as u64;
         Ok(count > 0)
+    }
+
+    /// Takes at once the whole records with length words that are at hand, words and all. False if
+    /// there is none, or the next needs a closer look.
+    fn read_worded_run(&mut self, batch: &mut Batch, limit: Limit) -> Result<bool> {
+        let most = match self.framing.recfm {
+            _ if self.records < self.framing.skip_header as u64 => return Ok(false),
+            Recfm::F | Recfm::Text => return Ok(false),
+            Recfm::V => limit.weight,
+            Recfm::Vb | Recfm::Vbs => self.block_left,
+        };
+        let offset = self.window.offset;
+        let ahead = self.window.peek(WORD_BYTES)?;
+        let ahead = &ahead[..ahead.len().min(most)];
+        let start = batch.bytes.len();
+        let mut end = 0;
+        while batch.frames.len() < limit.records
+            && let Some(word) = ahead[end..].first_chunk()
+            && let Some((len, Segment::Whole)) = self.framing.length_word.read(*word)
+            && end + WORD_BYTES + len <= ahead.len()
+        {
+            let data = end + WORD_BYTES;
+            end = data + len;
+            batch.frames.push(Frame {
+                bytes: start + data..start + end,
+                index: self.records,
+                offset: offset + data as u64,
+                ..Frame::default()
+            });
+            self.records += 1;
+        }
+        batch.bytes.extend_from_slice(self.window.take(end));
+        self.block_left = self.block_left.saturating_sub(end);
+        Ok(end > 0)
     }
 
     fn read_start(&mut self, batch: &mut Batch) -> Result<()> {

@@ -17,8 +17,16 @@ impl Schema {
         let rules =
             when.iter().map(|text| BranchRule::parse(text, &layout)).collect::<Result<_>>()?;
         let facts = vec![ItemFacts::default(); layout.items.len()];
-        let mut schema =
-            Self { layout, dialect, facts, slots: 0, cells: Vec::new(), rules, constant: None };
+        let mut schema = Self {
+            numbers_end: numbers_end(&layout),
+            layout,
+            dialect,
+            facts,
+            slots: 0,
+            cells: Vec::new(),
+            rules,
+            constant: None,
+        };
         let top = schema.layout.top.clone();
         schema.slots = schema.number(&top, 0);
         if schema.slots > MAX_SLOTS {
@@ -118,4 +126,11 @@ impl Schema {
             }
         }
     }
+}
+
+/// Where the last field that is not text ends, or the outermost table around it.
+fn numbers_end(layout: &Layout) -> usize {
+    let numbers = layout.stored().filter(|(_, item)| !item.class.is_text());
+    let outermost = numbers.map(|(id, _)| &layout[*layout.tables(id).first().unwrap_or(&id)]);
+    outermost.map(|item| item.offset + item.len()).max().unwrap_or(0)
 }

@@ -50,6 +50,8 @@ pub struct Schema {
     pub(super) rules: Vec<BranchRule>,
     /// The placement, if it is the same in every record.
     pub(super) constant: Option<Placement>,
+    /// The offset from which on a record can have only text.
+    pub(super) numbers_end: usize,
 }
 
 impl Schema {

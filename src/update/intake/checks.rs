@@ -4,6 +4,7 @@ use jiff::civil::Date;
 
 use super::control::{ControlCheck, End};
 use super::numbers::Numerics;
+use crate::codec::DigitScreen;
 use crate::definition::{Definition, Entity, Intake};
 use crate::error::Result;
 use crate::exit::{Action, Pool, Pools};
@@ -27,6 +28,8 @@ pub(super) struct Target<'a> {
     pub record_len: usize,
     entity: Option<&'a Entity>,
     stamp: Option<Stamp>,
+    /// A quick test that a key is valid, if its form allows one.
+    key_screen: Option<DigitScreen>,
     /// Its feed's numeric fields, in the layout of that feed.
     pub numerics: Numerics<'a>,
 }
@@ -51,6 +54,7 @@ impl<'a> Checks<'a> {
                 record_len: entity.map_or(shape.len(), |entity| entity.shape.len()),
                 entity,
                 stamp: options.stamp(entity)?,
+                key_screen: entity.and_then(key_screen),
                 numerics: Numerics::new(shape, numerics),
             })
         };
@@ -112,10 +116,21 @@ impl Target<'_> {
         if let Some(stamp) = &self.stamp {
             stamp.put_in(record);
         }
-        if rules.key.extract(record, words) {
+        let is_plainly_valid = self.key_screen.as_ref().is_some_and(|screen| screen.passes(record));
+        if is_plainly_valid || rules.key.extract(record, words) {
             return Ok(());
         }
         let origin = &Origin::new(String::new(), is_in_place.then_some(0));
         Err(Inspector { rules, origin, unique: false, is_feed: true }.invalid(record, 0).into())
     }
+}
+
+fn key_screen(entity: &Entity) -> Option<DigitScreen> {
+    let key = &entity.rules.key;
+    let mut screen = DigitScreen::new(entity.shape.len());
+    let mut numbers =
+        key.fields.iter().filter_map(|field| Some((field.bytes.start, field.number?)));
+    let has_all =
+        numbers.all(|(offset, number)| screen.add(offset, &number, key.codepage.digits()));
+    (has_all && (key.date.is_none() || entity.feed.stamped)).then(|| screen.finish())
 }
