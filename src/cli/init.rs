@@ -38,7 +38,7 @@ fn meaning(entity: &NewEntity) -> String {
     let kept = match entity.kind {
         EntityKind::Snapshot => "Every version of a key is kept.",
         EntityKind::Current => {
-            "Only a key's newest record is kept; --effective would keep its history."
+            "Only a key's newest record is kept; --kind snapshot would keep its history."
         }
         _ => return "  Every record is kept.\n".into(),
     };
@@ -53,9 +53,11 @@ fn next_steps(folder: &Path, entity: &NewEntity) -> String {
         Some(word) if entity.recfm != Recfm::F => format!(" --recfm {}", word.get_name()),
         _ => String::new(),
     };
+    let has_no_date = entity.kind == EntityKind::Snapshot && entity.effective.is_none();
+    let date = if has_no_date { " --date YYYY-MM-DD" } else { "" };
     format!(
         "\nNext, adopt the file that you have, and roll a day's feed into it:\n\n  \
-         {keyroll} load {name} MASTER-FILE --tier history{recfm}\n  \
+         {keyroll} load {name} MASTER-FILE --tier history{date}{recfm}\n  \
          {keyroll} roll --date YYYY-MM-DD --feed {name}=DAILY-FILE\n"
     )
 }

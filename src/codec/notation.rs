@@ -15,6 +15,18 @@ pub enum DecimalMark {
     Comma,
 }
 
+impl std::str::FromStr for DecimalMark {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name {
+            "point" | "." => Ok(Self::Point),
+            "comma" | "," => Ok(Self::Comma),
+            _ => Err("expected \"point\" or \"comma\"".into()),
+        }
+    }
+}
+
 impl DecimalMark {
     fn of(mark: char) -> Self {
         if mark == '.' { Self::Point } else { Self::Comma }

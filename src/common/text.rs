@@ -1,10 +1,11 @@
 //! Reads a source file, in whatever encoding an editor saved it.
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use encoding_rs::{Encoding, SHIFT_JIS, UTF_8, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8};
 
 use crate::error::{Error, Result};
 
@@ -35,16 +36,11 @@ pub fn decode_text(bytes: &[u8]) -> String {
     text.unwrap_or_else(|| legacy_encoding(body).decode_without_bom_handling(body).0).into_owned()
 }
 
-/// Shift_JIS if `bytes` are valid in it and read as Japanese, else Windows-1252.
+/// The likeliest encoding of text that is not UTF-8.
 pub fn legacy_encoding(bytes: &[u8]) -> &'static Encoding {
-    let whole_lines =
-        &bytes[..bytes.iter().rposition(|&byte| byte == b'\n').unwrap_or(bytes.len())];
-    let text = SHIFT_JIS
-        .decode_without_bom_handling_and_without_replacement(whole_lines)
-        .unwrap_or_default();
-    let doubled =
-        text.chars().zip(text.chars().skip(1)).any(|(a, b)| is_double_byte(a) && is_double_byte(b));
-    if doubled { SHIFT_JIS } else { WINDOWS_1252 }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, false);
+    detector.guess(None, Utf8Detection::Deny)
 }
 
 /// Whether this is a Japanese character that takes two bytes, and two columns.

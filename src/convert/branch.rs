@@ -28,7 +28,8 @@ impl FieldTest {
 }
 
 impl Schema {
-    pub(super) fn rules_for(&self, original: ItemId) -> impl Iterator<Item = &BranchRule> {
+    /// The rules that pick among `original` and the items that redefine it.
+    pub fn rules_for(&self, original: ItemId) -> impl Iterator<Item = &BranchRule> {
         self.rules.iter().filter(move |rule| rule.original == original)
     }
 

@@ -79,6 +79,10 @@ impl<G: Guide> Placer<'_, G> {
         let mut shortfall = 0;
         for branches in items.chunk_by(|_, &next| layout[next].redefines.is_some()) {
             let first = &layout[branches[0]];
+            if layout.is_appended(branches[0]) {
+                shortfall = 0;
+                self.offsets_unknown = false;
+            }
             let at = start + first.offset - planned - shortfall;
             if let [only] = *branches {
                 shortfall += self.item(only, shift, at);

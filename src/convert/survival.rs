@@ -169,8 +169,15 @@ impl<'a> Survival<'a> {
             self.placements[OLD].len.min(old.len())..old.len(),
             "the bytes after the last field",
         ));
+        doubtful.push((from.layout.spare_bytes(old.len()), "the bytes after the last field"));
+        let spare = to.layout.spare_bytes(new.len());
+        if spare == from.layout.spare_bytes(old.len()) && old[spare.clone()] == new[spare.clone()] {
+            kept[spare].fill(true);
+        }
         let is_lost =
             |at: usize| !kept[at] && old[at] != 0 && old[at] != from.dialect.codepage.space();
+        doubtful
+            .dedup_by(|later, earlier| later.1 == earlier.1 && earlier.0.contains(&later.0.start));
         for (mut bytes, name) in doubtful {
             if bytes.any(is_lost) {
                 lose(name);

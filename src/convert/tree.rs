@@ -35,7 +35,7 @@ pub struct Member {
 impl Schema {
     /// The members of a record's object. A single 01 is that object itself; several are members.
     pub(super) fn members(&self) -> Vec<Member> {
-        match self.layout.top[..] {
+        match *self.layout.split_top().0 {
             [only] => self.members_of_record(only),
             _ => self.members_in(&self.layout.top, None),
         }
@@ -43,7 +43,7 @@ impl Schema {
 
     /// The members of each record that can be present, if the copybook has several.
     pub(super) fn records(&self) -> Vec<(usize, Vec<Member>)> {
-        let top = &self.layout.top;
+        let (top, _) = self.layout.split_top();
         let records = top.iter().filter(|&&id| {
             top.len() > 1 && self.layout[id].is_record() && self.facts[id].rank.is_some()
         });
@@ -53,7 +53,8 @@ impl Schema {
     fn members_of_record(&self, id: ItemId) -> Vec<Member> {
         let item = &self.layout[id];
         let is_object = item.is_record() && !item.children.is_empty() && item.occurs.is_none();
-        if is_object { self.members_in(&item.children, None) } else { self.members_in(&[id], None) }
+        let own = if is_object { &item.children[..] } else { &[id] };
+        self.members_in(&[own, self.layout.split_top().1].concat(), None)
     }
 
     /// The members for `items`. `outer` is the slot of the FILLER group that holds them, if one does.

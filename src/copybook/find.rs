@@ -179,9 +179,9 @@ impl Layout {
         };
         let is_followed = |table| {
             let has_later_sibling = |item: ItemId| {
-                self.siblings(item)
-                    .iter()
-                    .any(|&next| next > item && self[next].redefines.is_none())
+                self.siblings(item).iter().any(|&next| {
+                    next > item && self[next].redefines.is_none() && !self.is_appended(next)
+                })
             };
             self.lineage(table).any(has_later_sibling)
         };

@@ -84,6 +84,9 @@ pub struct Layout {
     pub len: usize,
     /// DEPENDING ON tables always take their largest size, so nothing moves.
     pub fixed_tables: bool,
+    /// How many of the last items are fields that keyroll stores after the user's record. Each is
+    /// at the top, and has the same place in every record.
+    pub appended: usize,
 }
 
 impl Layout {
@@ -98,6 +101,48 @@ impl Layout {
             }
             len => Ok(len),
         }
+    }
+
+    /// Adds the one field of `other` at `offset`, which is at or after the record's end.
+    pub fn append(&mut self, other: &Self, offset: usize) {
+        self.top.push(self.items.len());
+        self.items.push(Item { offset, ..other[0].clone() });
+        self.len = offset + other.len;
+        self.appended += 1;
+    }
+
+    pub fn is_appended(&self, id: ItemId) -> bool {
+        id + self.appended >= self.items.len()
+    }
+
+    /// The items at the top that the copybook describes, and then the appended ones.
+    pub fn split_top(&self) -> (&[ItemId], &[ItemId]) {
+        self.top.split_at(self.top.len() - self.appended)
+    }
+
+    /// The bytes that `lrecl` adds after the copybook's fields, in a record of `record_len` bytes.
+    pub fn spare_bytes(&self, record_len: usize) -> Range<usize> {
+        let (described, [first_appended, ..]) = self.split_top() else {
+            return self.len.min(record_len)..record_len;
+        };
+        let ends = described.iter().map(|&id| self[id].offset + self[id].len());
+        ends.max().unwrap_or(0)..self[*first_appended].offset
+    }
+
+    pub fn without_appended(&self) -> Self {
+        Self {
+            items: self.items[..self.items.len() - self.appended].to_vec(),
+            top: self.split_top().0.to_vec(),
+            len: self.spare_bytes(self.len).start,
+            fixed_tables: self.fixed_tables,
+            appended: 0,
+        }
+    }
+
+    /// The first item that describes the bytes of `id`, and all that redefine it.
+    pub fn branches(&self, id: ItemId) -> &[ItemId] {
+        let mut areas = self.siblings(id).chunk_by(|_, &next| self[next].redefines.is_some());
+        areas.find(|branches| branches.contains(&id)).unwrap_or_default()
     }
 
     /// Every item with storage, in source order.

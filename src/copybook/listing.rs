@@ -11,6 +11,9 @@ const MAX_INDENT: usize = 23;
 
 impl Layout {
     pub fn listing(&self) -> String {
+        if self.appended > 0 {
+            return self.listing_with_appended();
+        }
         let mut text = String::new();
         for (id, item) in self.items.iter().enumerate() {
             let depth = self.lineage(id).skip(1).count() + usize::from(!self.in_record(id));
@@ -22,6 +25,22 @@ impl Layout {
                     sentence(&mut text, depth + 1, 88, &condition.name, &words);
                 }
             }
+        }
+        text
+    }
+
+    /// Appended fields are in no record of the copybook, so they get a further one.
+    fn listing_with_appended(&self) -> String {
+        let mut text = String::new();
+        if !self.in_record(0) {
+            sentence(&mut text, 0, 1, "FILLER", &[]);
+        }
+        text += &self.without_appended().listing();
+        sentence(&mut text, 0, 1, "KEYROLL-FIELDS", &[]);
+        let picture = format!("X({})", self.spare_bytes(self.len).end);
+        sentence(&mut text, 1, 5, "FILLER", &["PIC".to_owned(), picture]);
+        for &id in self.split_top().1 {
+            sentence(&mut text, 1, 5, self[id].label(), &self[id].clauses);
         }
         text
     }

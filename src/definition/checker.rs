@@ -24,6 +24,10 @@ pub struct Checker {
     pub sources: Sources,
 }
 
+pub fn texts(values: &[Text]) -> Vec<String> {
+    values.iter().map(|value| value.get_ref().clone()).collect()
+}
+
 impl Checker {
     pub fn new(file: Arc<SourceFile>) -> Self {
         Self { file, listing: None, errors: Diagnostics::default(), sources: Vec::new() }
@@ -74,6 +78,16 @@ impl Checker {
             }
         }
         None
+    }
+
+    /// `shape` with the rules of a table's `when`, if that has any.
+    pub fn with_when(&mut self, shape: Arc<Shape>, when: &[Text]) -> Option<Arc<Shape>> {
+        let Some(first) = when.first() else { return Some(shape) };
+        let rules = texts(when);
+        for (rule, text) in when.iter().zip(rules.chunks(1)) {
+            self.keep(rule, shape.schema.with_when(text))?;
+        }
+        self.keep(first, shape.with_when(&rules))
     }
 
     /// The result of reading the file `name`, or `None` after noting its mistakes.

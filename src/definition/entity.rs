@@ -6,7 +6,11 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use super::Checker;
+use super::appended::FROM_FIELD;
+use super::appended::HistoryFields;
+use super::checker::texts;
 use super::fields::Fields;
+use super::likeness::ByFields;
 use super::syntax::{Contents, EntityTable, Stamp, Text};
 use crate::codec::{CodePage, DateField, Decimal};
 use crate::convert::Description;
@@ -27,6 +31,8 @@ pub struct Entity {
     /// The place in the definition that names its copybook.
     pub span: Span,
     pub feed: FeedOptions,
+    /// Its `when` rules, as they are written.
+    pub when: Vec<String>,
 }
 
 impl Entity {
@@ -38,16 +44,31 @@ impl Entity {
         }
     }
 
+    /// Whether keyroll appends its effective date, and records of `shape` do not bring one.
+    pub fn lacks_own_date(&self, shape: &Shape) -> bool {
+        self.appends_date() && shape.schema.layout.matching(&[FROM_FIELD]).is_empty()
+    }
+
+    /// Whether its effective date lies after the user's record.
+    pub fn appends_date(&self) -> bool {
+        self.rules
+            .effective
+            .as_ref()
+            .is_some_and(|date| date.bytes.start >= self.shape.bare().len())
+    }
+
     /// A file of its records, framed as `recfm`.
     pub fn description(&self, recfm: Recfm) -> Description {
         super::describe(&self.shape, recfm)
     }
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct FeedOptions {
     /// A key that the feed lacks is deleted.
     pub full: bool,
+    /// A full feed is full only for the values of this field that it has.
+    pub covers: Option<KeyField>,
     pub max_deletes: DeleteLimit,
     pub duplicates: Duplicates,
     /// The roll's date is written into the effective field.
@@ -101,7 +122,9 @@ pub struct Draft<'a> {
     sources: Sources,
     shape: Arc<Shape>,
     effective: Option<DateField>,
+    history: HistoryFields,
     ignored: Vec<Range<usize>>,
+    ignores_filler: bool,
     deleted: Option<Mark>,
     split: Option<KeyField>,
     feed: FeedOptions,
@@ -118,21 +141,35 @@ impl<'a> Draft<'a> {
     ) -> Option<Self> {
         let mistakes = checker.errors.len();
         check_kind(table, checker);
-        let feed = feed_options(table, checker);
+        let history = HistoryFields::of(table);
+        let mut feed = feed_options(table, &history, checker);
         let copied = checker.sources.len();
         let shape = checker.shape(root, &table.copybook, &table.reading(), codepage)?;
+        let shape = checker.with_when(shape, &table.when)?;
+        let shape = checker.keep(&table.copybook, history.append_to(shape))?;
         let sources = checker.sources[copied..].to_vec();
         let mut fields = Fields::new(&shape.schema.layout, codepage, checker);
         let key = table.key.get_ref().iter().filter_map(|name| fields.key(name)).collect();
-        let effective = table.effective.as_ref().and_then(|name| {
+        let effective = history.effective.as_ref().and_then(|name| {
             fields.date(name, table.effective_format.as_ref(), "the effective date")
         });
-        let ignored = table.ignore.iter().flat_map(|name| fields.ignored(name)).collect();
-        let deleted = table.deleted.as_ref().and_then(|mark| fields.mark(mark));
+        let is_filler = |name: &&Text| name.get_ref().eq_ignore_ascii_case("FILLER");
+        let (filler, named): (Vec<_>, Vec<_>) = table.ignore.iter().partition(is_filler);
+        let ignores_filler = !filler.is_empty();
+        let mut ignored: Vec<_> = named.into_iter().flat_map(|name| fields.ignored(name)).collect();
+        if ignores_filler {
+            ignored.extend(shape.schema.filler_bytes(shape.len()).unwrap_or_default());
+        }
+        let deleted = history.deleted.as_ref().and_then(|mark| fields.mark(mark));
         let split = table
             .split_by
             .as_ref()
             .and_then(|name| Fields::new(&shape.schema.layout, codepage, checker).split(name));
+        feed.covers = table
+            .feed
+            .covers
+            .as_ref()
+            .and_then(|name| Fields::new(&shape.schema.layout, codepage, checker).key(name));
         let name = name.get_ref().clone();
         let draft = Self {
             name,
@@ -142,7 +179,9 @@ impl<'a> Draft<'a> {
             sources,
             shape,
             effective,
+            history,
             ignored,
+            ignores_filler,
             deleted,
             split,
             feed,
@@ -150,7 +189,8 @@ impl<'a> Draft<'a> {
         (checker.errors.len() == mistakes).then_some(draft)
     }
 
-    pub fn finish(self, common: &[Form], table: serde_json::Value) -> Entity {
+    pub fn finish(self, common: &[Form], mut table: serde_json::Value) -> Entity {
+        self.history.name_in(&mut table);
         let kind = *self.table.kind.get_ref();
         let order_date = self.effective.clone().filter(|_| kind == Kind::Snapshot);
         let mut rules = Rules::new(
@@ -161,6 +201,8 @@ impl<'a> Draft<'a> {
         rules.ignore(
             self.ignored.into_iter().chain(self.effective.iter().map(|date| date.bytes.clone())),
         );
+        rules.likeness = Some(Arc::new(ByFields::new(&self.shape, self.ignores_filler)));
+        rules.is_dated_by_feed = self.effective.is_some() && !self.feed.stamped;
         rules.effective = self.effective;
         rules.deleted = self.deleted;
         rules.split = self.split;
@@ -173,6 +215,7 @@ impl<'a> Draft<'a> {
             table,
             span: self.span,
             feed: self.feed,
+            when: texts(&self.table.when),
         }
     }
 }
@@ -182,17 +225,8 @@ fn check_kind(table: &EntityTable, checker: &mut Checker) {
     if table.key.get_ref().is_empty() {
         checker.reject(&table.key, "a key needs at least one field");
     }
-    match (table.kind.get_ref(), &table.effective, &table.effective_format) {
-        (Kind::Snapshot, None, _) => {
-            let help = "add `effective = \"FIELD\"`, or use kind = \"current\" to keep only the newest version";
-            let error = checker
-                .error(&table.kind, "a snapshot entity needs a field for its effective date");
-            checker.errors.push(error.help(help.to_owned()));
-        }
-        (_, None, Some(format)) => {
-            checker.reject(format, "there is no `effective` field to have this format")
-        }
-        _ => {}
+    if let (None, Some(format)) = (&table.effective, &table.effective_format) {
+        checker.reject(format, "there is no `effective` field to have this format");
     }
     if !table.kind.get_ref().has_versions() {
         let versioned = table
@@ -212,22 +246,34 @@ fn check_kind(table: &EntityTable, checker: &mut Checker) {
     }
 }
 
-fn feed_options(table: &EntityTable, checker: &mut Checker) -> FeedOptions {
+fn feed_options(
+    table: &EntityTable,
+    history: &HistoryFields,
+    checker: &mut Checker,
+) -> FeedOptions {
     let feed = &table.feed;
     let full = feed.contents.as_ref().filter(|contents| *contents.get_ref() == Contents::Full);
     if let Some(contents) = full
-        && table.deleted.is_none()
+        && history.deleted.is_none()
     {
-        let message = "a full feed deletes the keys that it lacks, so it needs a snapshot or current entity with a `deleted` mark";
+        let message =
+            "a full feed deletes the keys that it lacks, so it needs a snapshot or current entity";
         checker.reject(contents, message);
+    }
+    if let Some(covers) = feed.covers.as_ref().filter(|_| full.is_none()) {
+        checker.reject(
+            covers,
+            "this limits the deletions of a full feed, so it needs contents = \"full\"",
+        );
     }
     FeedOptions {
         full: full.is_some(),
+        covers: None,
         max_deletes: checker
             .parse(feed.max_deletes.as_ref())
             .unwrap_or(DeleteLimit::Millionths(100_000)),
         duplicates: feed.duplicates,
-        stamped: feed.stamp == Stamp::Roll && table.effective.is_some(),
+        stamped: feed.stamp == Stamp::Roll && history.effective.is_some(),
         required: feed.required,
         sort: feed.sort,
     }

@@ -6,6 +6,7 @@ use typed_index_collections::TiSlice;
 
 use super::Checker;
 use super::fields::Fields;
+use super::syntax::Charset;
 use super::syntax::{ExitTable, Text, Threads};
 use crate::codec::CodePage;
 use crate::exit::{Declaration, Kind};
@@ -71,6 +72,7 @@ impl Checker {
             library: table.library.as_ref().map(|path| (root.join(path), symbol)),
             parameter: table.parameter.clone(),
             is_serial: table.threads == Threads::One,
+            is_ascii: table.charset == Some(Charset::Ascii),
             max_repeats: table.max_repeats.unwrap_or(DEFAULT_MAX_REPEATS),
             reads: table.reads.iter().filter_map(&mut find).collect(),
             entities: table.entities.iter().filter_map(&mut find).collect(),

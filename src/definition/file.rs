@@ -46,6 +46,7 @@ impl Checker {
     ) -> Option<(PlainFile, FileFacts)> {
         let codepage = self.parse(table.codepage.as_ref()).unwrap_or_else(|| codepage.clone());
         let shape = self.shape(root, &table.copybook, &table.reading(), &codepage)?;
+        let shape = self.with_when(shape, &table.when)?;
         let mut fields = Fields::new(&shape.schema.layout, &codepage, self);
         let key = table.key.iter().filter_map(|name| fields.key(name)).collect();
         let format = table.effective_format.as_ref();
@@ -77,8 +78,11 @@ impl Checker {
         destination.codepage = self.parse(table.codepage.as_ref());
         if let Some(copybook) = &table.copybook {
             let codepage = destination.codepage.as_ref().unwrap_or(codepage);
-            destination.shape = self.shape(root, copybook, &table.reading(), codepage);
+            let shape = self.shape(root, copybook, &table.reading(), codepage);
+            destination.shape = shape.and_then(|shape| self.with_when(shape, &table.when));
             destination.has_copybook = true;
+        } else if let Some(rule) = table.when.first() {
+            self.reject(rule, "there is no `copybook` to have this branch; an output without one takes the rules of what is written to it");
         }
         let format = table.format.as_ref().map_or(Format::Raw, |format| *format.get_ref());
         if let Some(format) = table.format.as_ref().filter(|_| format != Format::Raw) {

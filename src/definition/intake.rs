@@ -8,16 +8,19 @@ use toml::Spanned;
 use typed_index_collections::TiSlice;
 
 use super::Checker;
+use super::Entity;
+use super::appended::FROM_FIELD;
 use super::fields::Fields;
 use super::syntax::{ControlTable, FeedTable, FileTable, Numerics, Text};
 use crate::codec::DateField;
+use crate::convert::encode::EncodeOptions;
 use crate::copybook::{Class, Place};
 use crate::exit::{self, Declaration};
 use crate::ids::ExitId;
 use crate::merge::Mark;
 use crate::record::Recfm;
 use crate::source::suggest;
-use crate::view::{EntityFacts, Mover, Shape};
+use crate::view::{Mover, Shape};
 
 /// The most that `max_rejects` may be, since rejects wait in memory.
 const MAX_REJECTS: u64 = 100_000;
@@ -34,6 +37,8 @@ pub struct Intake {
     pub max_rejects: u64,
     pub numerics: Vec<Place>,
     pub identify: Option<ExitId>,
+    /// What its table says about CSV, where no flag does.
+    pub pinned: EncodeOptions,
 }
 
 impl Intake {
@@ -75,22 +80,32 @@ impl Checker {
         root: &Path,
         name: &Text,
         table: &FeedTable,
-        entity: &EntityFacts,
+        entity: &Entity,
         exits: &TiSlice<ExitId, Declaration>,
     ) -> Option<Intake> {
         let codepage =
             self.parse(table.codepage.as_ref()).unwrap_or_else(|| entity.shape.codepage().clone());
         let shape = match &table.copybook {
-            Some(copybook) => self.shape(root, copybook, &table.reading(), &codepage)?,
-            None if table.reading().is_usual() => entity.shape.in_page(&codepage),
+            Some(copybook) => {
+                let shape = self.shape(root, copybook, &table.reading(), &codepage)?;
+                // The entity's rules serve for another layout too, if that has their names.
+                shape.with_when(&entity.when).unwrap_or(shape)
+            }
+            None if table.reading().is_usual() => entity.shape.bare().in_page(&codepage),
             None => {
                 self.reject(name, "its feed's table says how to read a copybook, and names none");
                 return None;
             }
         };
+        let shape = self.with_when(shape, &table.when)?;
+        if entity.rules.is_dated_by_feed && entity.lacks_own_date(&shape) {
+            let message = format!("its feed has stamp = \"feed\", and no `{FROM_FIELD}`");
+            let help = "name the field that holds each record's date as `effective`".to_owned();
+            self.errors.push(self.error(name, message).help(help));
+        }
         let span = self.span(table.copybook.as_ref().unwrap_or(name));
-        let mover =
-            (!shape.is_same(&entity.shape)).then(|| Mover::new("its feed", &shape, entity, &span));
+        let mover = (!shape.is_same(&entity.shape))
+            .then(|| Mover::new("its feed", &shape, &entity.facts(), &span));
         let mover = self.errors.keep(mover.transpose())?;
         let identify = table.identify.as_ref().and_then(|name| {
             let known = || {
@@ -114,7 +129,8 @@ impl Checker {
             [&table.header, &table.trailer],
             table.max_rejects.as_ref(),
         );
-        Some(Intake { mover, identify, numerics, ..intake })
+        let pinned = self.pinned([&table.encoding, &table.delimiter, &table.decimal]);
+        Some(Intake { mover, identify, numerics, pinned, ..intake })
     }
 
     pub(super) fn file_intake(
@@ -123,13 +139,26 @@ impl Checker {
         table: &FileTable,
         shape: &Arc<Shape>,
     ) -> Intake {
-        self.intake(
+        let intake = self.intake(
             root,
             Arc::clone(shape),
             table.recfm,
             [&table.header, &table.trailer],
             table.max_rejects.as_ref(),
-        )
+        );
+        Intake {
+            pinned: self.pinned([&table.encoding, &table.delimiter, &table.decimal]),
+            ..intake
+        }
+    }
+
+    fn pinned(&mut self, [encoding, delimiter, decimal]: [&Option<Text>; 3]) -> EncodeOptions {
+        EncodeOptions {
+            encoding: self.parse(encoding.as_ref()),
+            delimiter: self.parse(delimiter.as_ref()),
+            decimal: self.parse(decimal.as_ref()),
+            ..EncodeOptions::default()
+        }
     }
 
     fn intake(
@@ -155,6 +184,7 @@ impl Checker {
             max_rejects,
             numerics: Vec::new(),
             identify: None,
+            pinned: EncodeOptions::default(),
         }
     }
 

@@ -3,7 +3,9 @@
 //! `syntax` is the file as written. `entity`, `file`, `intake` and `exit` each resolve one table's
 //! names to bytes, through `fields`, and tell the `checker` of mistakes. `whole` checks what the
 //! tables must agree on, and has the views compiled. `stored` is an entity as a manifest keeps it.
+//! An entity may have `appended` fields, and a `likeness` by which its records count as unchanged.
 
+mod appended;
 pub mod calendar;
 mod checker;
 mod entity;
@@ -11,6 +13,7 @@ mod exit;
 mod fields;
 mod file;
 mod intake;
+mod likeness;
 mod stored;
 mod syntax;
 mod whole;

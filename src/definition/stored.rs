@@ -39,6 +39,8 @@ struct StoredTable {
     ignore: Vec<String>,
     deleted: Option<StoredMark>,
     split_by: Option<String>,
+    #[serde(default)]
+    when: Vec<String>,
     lrecl: Option<usize>,
     #[serde(default)]
     decimal_point_is_comma: bool,
@@ -73,6 +75,7 @@ impl From<StoredTable> for EntityTable {
             ignore: stored.ignore.into_iter().map(unplaced).collect(),
             deleted: stored.deleted.map(mark),
             split_by: stored.split_by.map(unplaced),
+            when: stored.when.into_iter().map(unplaced).collect(),
             lrecl: stored.lrecl.map(unplaced),
             decimal_point_is_comma: stored.decimal_point_is_comma,
             tables: stored.tables,

@@ -44,6 +44,8 @@ pub struct RepositoryTable {
     pub calendar: CalendarMode,
     pub week_starts: Option<Text>,
     pub keep: Option<usize>,
+    pub keep_feeds: bool,
+    pub max_gap_days: Option<u32>,
     pub views: Vec<Text>,
     /// The command is taken by [`Document::notify`]; this only checks its form.
     #[serde(rename = "notify")]
@@ -131,6 +133,8 @@ table_with_copybook!(EntityTable, "an [entity.NAME] table", {
     pub deleted: Option<MarkTable>,
     pub split_by: Option<Text>,
     #[serde(default)]
+    pub when: Vec<Text>,
+    #[serde(default)]
     pub feed: FeedTable,
 });
 
@@ -148,6 +152,11 @@ table_with_copybook!(FileTable, "a [file.NAME] table", {
     #[serde(default)]
     pub recfm: Recfm,
     pub codepage: Option<Spanned<Scalar>>,
+    #[serde(default)]
+    pub when: Vec<Text>,
+    pub encoding: Option<Text>,
+    pub delimiter: Option<Text>,
+    pub decimal: Option<Text>,
 });
 
 table_with_copybook!(OutputTable, "an [output.NAME] table", {
@@ -160,9 +169,11 @@ table_with_copybook!(OutputTable, "an [output.NAME] table", {
     pub codepage: Option<Spanned<Scalar>>,
     #[serde(default)]
     pub exact: bool,
+    #[serde(default)]
+    pub when: Vec<Text>,
 });
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { field = \"STATUS\", value = \"D\" }")]
 pub struct MarkTable {
     pub field: Text,
@@ -184,6 +195,11 @@ table_with_copybook!(#[derive(Default)] #[serde(default)] FeedTable, "an [entity
     pub max_rejects: Option<Spanned<u64>>,
     pub check_numerics: Option<Spanned<Numerics>>,
     pub identify: Option<Text>,
+    pub when: Vec<Text>,
+    pub covers: Option<Text>,
+    pub encoding: Option<Text>,
+    pub delimiter: Option<Text>,
+    pub decimal: Option<Text>,
 });
 
 #[derive(Deserialize)]
@@ -221,6 +237,7 @@ table_with_copybook!(ExitTable, "an [exit.NAME] table", {
     pub entities: Vec<Text>,
     pub delivers: Option<Text>,
     pub max_repeats: Option<u32>,
+    pub charset: Option<Charset>,
     pub copybook: Option<Text>,
     #[serde(default)]
     pub key: Vec<Text>,
@@ -232,6 +249,12 @@ pub enum Threads {
     #[default]
     One,
     Many,
+}
+
+#[derive(PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Charset {
+    Ascii,
 }
 
 #[derive(PartialEq, Eq, Deserialize)]
@@ -250,7 +273,7 @@ pub enum Stamp {
 }
 
 /// A value that may be written with or without quotes.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(untagged, expecting = "expected text or a whole number")]
 pub enum Scalar {
     Text(String),

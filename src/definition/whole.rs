@@ -30,6 +30,10 @@ pub struct Definition {
     pub calendar: Calendar,
     /// How many roll dates can be rolled back.
     pub keep: usize,
+    /// Whether the store keeps a copy of each file that those dates read.
+    pub keeps_feeds: bool,
+    /// The most days from one roll to the next, if there is a limit.
+    pub max_gap_days: Option<u32>,
     pub max_buffer_records: usize,
     pub max_summary_bytes: usize,
     pub max_lookup_bytes: usize,
@@ -120,9 +124,9 @@ impl Definition {
         file_facts.extend(lookups.filter_map(|(id, (name, table))| {
             checker.exit_as_file(root, id, name, table, &codepage)
         }));
-        let feeds = (entity.iter().zip(&entity_facts))
-            .filter_map(|((name, table), facts)| {
-                checker.feed_intake(root, name, &table.feed, facts, &exits)
+        let feeds = (entity.iter().zip(&entities))
+            .filter_map(|((name, table), entity)| {
+                checker.feed_intake(root, name, &table.feed, entity, &exits)
             })
             .collect();
         let Checker { file, errors, sources, .. } = checker;
@@ -142,6 +146,8 @@ impl Definition {
                 week_starts,
             },
             keep: repository.keep.unwrap_or(DEFAULT_KEEP),
+            keeps_feeds: repository.keep_feeds,
+            max_gap_days: repository.max_gap_days,
             max_buffer_records: repository
                 .max_buffer_records
                 .map_or(DEFAULT_MAX_BUFFER_RECORDS, usize::from),

@@ -44,14 +44,15 @@ pub enum Action {
 
 /// The current key's buffers, as far as an exit has declared them.
 pub(crate) trait Buffers {
-    fn get(&mut self, entity: &str, index: usize) -> Result<Option<&[u8]>>;
+    fn get(&mut self, entity: &str, index: usize) -> Result<Option<&mut [u8]>>;
     fn insert(&mut self, entity: &str, record: &[u8]) -> Result<()>;
 }
 
 /// One call of an exit.
 #[non_exhaustive]
 pub struct Call<'a> {
-    /// The record, in the repository's code page; for an identify exit, as the feed has it.
+    /// The record, in the repository's code page; for an identify exit, as the feed has it. With
+    /// `charset = "ascii"` in the exit's table, its DISPLAY fields are in ASCII.
     pub record: &'a mut Vec<u8>,
     /// The text in `USEREXIT=({name}, "text")`, or else the `parameter` of the exit's table.
     pub parameter: &'a str,
@@ -97,6 +98,11 @@ impl<'a> Call<'a> {
     /// Record number `index`, from 0, of those that `entity` has for the current common key, as
     /// `FOR EACH` would give them. The exit's table must list the entity.
     pub fn get(&mut self, entity: &str, index: usize) -> Option<&[u8]> {
+        self.get_copy(entity, index).map(|record| &*record)
+    }
+
+    /// A copy that lasts until the call returns, and that nothing else reads.
+    pub(super) fn get_copy(&mut self, entity: &str, index: usize) -> Option<&mut [u8]> {
         let found = self
             .buffers
             .as_mut()

@@ -34,6 +34,8 @@ pub struct Declaration {
     pub parameter: String,
     /// The exit is called from one thread, in key order.
     pub is_serial: bool,
+    /// The exit gets and gives DISPLAY fields in ASCII, whatever the records' code page.
+    pub is_ascii: bool,
     pub max_repeats: u32,
     /// The entities that the exit browses.
     pub reads: Vec<EntityId>,

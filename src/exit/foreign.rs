@@ -8,7 +8,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::path::Path;
 use std::{ptr, slice};
 
-use libloading::Library;
+use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
 use super::call::{Action, Call, Code};
 use super::crash;
@@ -58,6 +58,7 @@ pub struct EntryPoint(unsafe extern "C" fn(*mut RawCall) -> i32);
 
 impl EntryPoint {
     /// Loads the library for good: its runtime may leave handlers behind, so it is never unloaded.
+    /// Every symbol that it needs is resolved now, since one found missing later ends the process.
     pub fn load(declaration: &Declaration, path: &Path, symbol: &str) -> Result<Self> {
         let refuse = |problem: String| {
             Error::refused(
@@ -71,9 +72,14 @@ impl EntryPoint {
         // A path without a folder would be searched for among the system's libraries.
         let path = std::path::absolute(path).map_err(|error| refuse(error.to_string()))?;
         // SAFETY: loading runs the library's initialisers, which are trusted as the exit is.
-        let library = Box::leak(Box::new(unsafe { Library::new(path) }.map_err(explain)?));
+        let library = unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_LOCAL) };
+        let library = Box::leak(Box::new(library.map_err(explain)?));
         // SAFETY: the header gives the entry point's type.
-        let entry = Self(*unsafe { library.get(symbol) }.map_err(explain)?);
+        let find = |symbol: &str| unsafe { library.get(symbol) }.map(|entry| Self(*entry));
+        // GnuCOBOL exports the program ADD-FEE as ADD__FEE.
+        let entry =
+            find(symbol).or_else(|missing| find(&symbol.replace('-', "__")).or(Err(missing)));
+        let entry = entry.map_err(explain)?;
         // SAFETY: this is the type of GnuCOBOL's `cob_init`, which a COBOL module links to.
         let start =
             unsafe { library.get::<unsafe extern "C" fn(c_int, *mut *mut c_char)>("cob_init") };
@@ -280,8 +286,9 @@ unsafe extern "C" fn get(
     else {
         return Code::Abort as i32;
     };
-    let found = call.get(entity, usize::try_from(index).unwrap_or(usize::MAX));
-    (*record, *len) = found.map_or((ptr::null(), 0), |found| (found.as_ptr(), found.len() as i32));
+    let found = call.get_copy(entity, usize::try_from(index).unwrap_or(usize::MAX));
+    (*record, *len) = found
+        .map_or((ptr::null(), 0), |found| (found.as_mut_ptr().cast_const(), found.len() as i32));
     (match (record.is_null(), &call.error) {
         (_, Some(_)) => Code::Abort,
         (true, None) => Code::NOT_FOUND,

@@ -13,6 +13,9 @@ pub fn records_of<'a>(
 ) -> Result<Vec<(Tier, &'a [u8])>> {
     let mut cursors = Cursors::new(rules, partitions.len());
     for (input, (_, partition)) in partitions.iter().enumerate() {
+        if partition.confirms() {
+            continue;
+        }
         partition.expect_searches();
         cursors.refill(input, Seeker::new(partition).find(key)?);
     }

@@ -1,5 +1,6 @@
 //! What a job asks of a pass for one entity.
 
+use super::coverage::Coverage;
 use super::partition::Partition;
 use super::{Duplicates, Rules, Tier, Tiers};
 use crate::codec::DayNumber;
@@ -7,7 +8,8 @@ use crate::record::Records;
 
 pub struct Lane<'a> {
     pub rules: &'a Rules,
-    /// The inputs, oldest first: the consulted ones, then the carried ones.
+    /// The inputs, oldest first: the consulted ones, then the carried ones. Partitions of
+    /// confirmations come before all others.
     pub inputs: Vec<Input<'a>>,
     /// The feed. A lane that takes inserts must have one, even if it has no files.
     pub feed: Option<FeedInput<'a>>,
@@ -68,6 +70,10 @@ pub struct Feed {
     /// The records get the roll's date, and do not carry dates of their own.
     pub stamped: bool,
     pub full: bool,
+    /// The keys that a full feed may delete, unless it may delete any.
+    pub coverage: Option<Coverage>,
+    /// All of it was CSV or JSON Lines, which have no FILLER and no choice of signs.
+    pub is_from_text: bool,
     pub duplicates: Duplicates,
     /// The visitor needs no stop for the sake of a record that changes nothing.
     pub skips_unchanged: bool,
@@ -110,14 +116,26 @@ pub enum Keep {
     AsOf(DayNumber),
 }
 
-/// A lane's two outputs.
+/// A lane's outputs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Slot {
     Merged,
     /// The feed alone, on a day when the older tiers move on without it.
     FeedOnly,
+    /// The confirmations that go with each of those two.
+    MergedConfirmations,
+    FeedOnlyConfirmations,
 }
 
 impl Slot {
-    pub const ALL: [Self; 2] = [Self::Merged, Self::FeedOnly];
+    pub const ALL: [Self; 4] =
+        [Self::Merged, Self::FeedOnly, Self::MergedConfirmations, Self::FeedOnlyConfirmations];
+
+    /// The slot for the confirmations that go with this one.
+    pub fn confirmations(self) -> Self {
+        match self {
+            Self::Merged | Self::MergedConfirmations => Self::MergedConfirmations,
+            Self::FeedOnly | Self::FeedOnlyConfirmations => Self::FeedOnlyConfirmations,
+        }
+    }
 }

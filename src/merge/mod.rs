@@ -10,6 +10,7 @@
 //! `order`, and a stored one through its block checksums in `partition`.
 
 mod buffer;
+mod coverage;
 mod cursors;
 mod cutter;
 mod find;
@@ -17,6 +18,7 @@ mod index;
 mod key;
 mod lane;
 mod order;
+mod outcome;
 mod part;
 mod partition;
 mod pass;
@@ -33,15 +35,16 @@ mod unchanged;
 mod walk;
 
 pub use buffer::{Buffer, Held, List, Selection};
+pub use coverage::{Coverage, CoveredValues};
 pub use find::records_of;
 pub use index::IndexBuilder;
 pub use key::{Form, Key, KeyField};
 pub use lane::{Destination, Feed, FeedInput, Input, Keep, Lane, Slot};
 pub use order::Inspector;
-pub use partition::{Partition, PartitionFiles};
+pub use partition::{CONFIRMATIONS_LABEL, Partition, PartitionFiles};
 pub use pass::{Pass, Progress};
 pub use route::Outlet;
-pub use rules::{Duplicates, Kind, Mark, Rules};
+pub use rules::{Duplicates, Kind, Likeness, Mark, Rules};
 pub use sort::sort;
 pub use split::group_by_split;
 pub use tally::Tally;

@@ -12,6 +12,8 @@ pub struct Part<'a> {
     pub searched: Option<Seeker<'a>>,
     /// Whether two of its records may have one key.
     pub ties: bool,
+    /// Whether its records are confirmations.
+    pub confirms: bool,
     /// Whether the pass stops at each of its keys.
     pub stops: bool,
     pub origin: &'a Origin,

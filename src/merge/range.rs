@@ -1,6 +1,7 @@
 //! One lane's merge within one range: it carries records up to a key, fills its buffer there, and
 //! flushes it.
 
+use super::buffer::Standing;
 use super::buffer::{Buffer, Conflict, Entry, Held, Outcome};
 use super::cursors::Cursors;
 use super::order::Inspector;
@@ -23,6 +24,8 @@ pub struct Merge<'a> {
     stopping: Vec<usize>,
     /// Whether the lane is only consulted, and so writes and counts nothing.
     only_consults: bool,
+    /// Whether it may have confirmations to write.
+    has_confirmations: bool,
     /// The number of its first output stream.
     stream: usize,
     cursors: Cursors<'a>,
@@ -59,6 +62,7 @@ impl<'a> Merge<'a> {
             && parts.iter().all(|part| part.searched.is_none())
             && parts.iter().filter(|part| part.outcome == Outcome::New).count() == 1;
         Self {
+            has_confirmations: rules.is_dated_by_feed || parts.iter().any(|part| part.confirms),
             skipper: skips.then(|| Skipper::new(rules, parts.len())),
             looked_into,
             rules,
@@ -121,7 +125,7 @@ impl<'a> Merge<'a> {
             if bound.is_some_and(|bound| &key[..bound.len()] >= bound) {
                 break;
             }
-            let Part { outcome, ties, .. } = self.parts[input];
+            let Part { outcome, ties, confirms, .. } = self.parts[input];
             let stays = matches!(outcome, Outcome::Consulted(_));
             streak = if input == last_input { streak + 1 } else { 0 };
             last_input = input;
@@ -136,15 +140,35 @@ impl<'a> Merge<'a> {
             let record = self.cursors.take(input);
             if stays {
                 continue;
+            } else if confirms {
+                self.carry_confirmation(record, out)?;
             } else if supersedes && self.cursors.next_matches(usize::MAX) {
                 self.buffer.tally.superseded += 1;
             } else if purges && self.rules.is_deletion(record) {
                 self.buffer.tally.purged += 1;
+                if self.rules.is_dated_by_feed {
+                    self.carry_confirmation(record, out)?;
+                }
             } else {
                 out.write(self.stream, record, record.len())?;
             }
         }
         Ok(())
+    }
+
+    /// Writes the confirmation that was taken last, unless the next record makes it needless.
+    #[inline(never)]
+    fn carry_confirmation(&self, record: &[u8], out: &mut Gather) -> Result<()> {
+        let next = self.cursors.peek().filter(|_| self.cursors.next_matches(usize::MAX));
+        if next.is_some_and(|(input, _)| self.outdates(self.cursors.rest_of(input), record)) {
+            return Ok(());
+        }
+        out.write(self.stream + Slot::MergedConfirmations as usize, record, record.len())
+    }
+
+    /// Whether `later` is dated no earlier than `confirmation`.
+    fn outdates(&self, later: &[u8], confirmation: &[u8]) -> bool {
+        self.rules.date_of(later) >= self.rules.date_of(confirmation)
     }
 
     /// Fills the buffer for common key `stop`, and applies the feed to it. `room` is how many more
@@ -157,6 +181,7 @@ impl<'a> Merge<'a> {
         }
         let key = &self.rules.key;
         let has_versions = self.rules.kind.has_versions();
+        self.buffer.has_mixed_values = !has_versions && self.rules.split.is_some();
         let mut start = 0;
         while let Some(input) = self.cursors.next_within(stop) {
             // Events of one input need no comparing, with each other or with the feed.
@@ -165,12 +190,8 @@ impl<'a> Merge<'a> {
             {
                 let records = run.chunks_exact(self.rules.record_len);
                 let outcome = self.parts[input].outcome;
-                let entry = |record| Entry {
-                    held: Held::Lent(record),
-                    date: DayNumber::default(),
-                    outcome,
-                    starts_key: false,
-                };
+                let entry =
+                    |record| Entry::new(Held::Lent(record), DayNumber::default(), outcome, false);
                 let left = room.checked_sub(records.len());
                 self.buffer.entries.extend(records.take(*room).map(entry));
                 let Some(left) = left else { return Ok(false) };
@@ -181,9 +202,14 @@ impl<'a> Merge<'a> {
             let Some(left) = room.checked_sub(1) else { return Ok(false) };
             *room = left;
             let date = key.date_of(self.cursors.taken_key());
-            let outcome = self.parts[input].outcome;
-            let starts_key = self.buffer.entries.len() == start;
-            self.buffer.entries.push(Entry { held, date, outcome, starts_key });
+            let Part { outcome, confirms, .. } = self.parts[input];
+            let mut entry = Entry::new(held, date, outcome, self.buffer.entries.len() == start);
+            if confirms {
+                entry.standing =
+                    Standing::Recalled { is_carried: matches!(outcome, Outcome::Carried(_)) };
+                entry.outcome = Outcome::Unchanged;
+            }
+            self.buffer.entries.push(entry);
             if has_versions && !self.cursors.next_matches(key.field_words) {
                 if let Some((feed, _)) = self.feed {
                     self.buffer.settle(start, feed).map_err(|conflict| self.explain(conflict))?;
@@ -208,9 +234,7 @@ impl<'a> Merge<'a> {
 
     /// A record that the feed has in the buffer.
     pub fn fed(&self) -> Option<Held<'a>> {
-        let is_fed = |entry: &&Entry| {
-            !matches!(entry.outcome, Outcome::Consulted(_) | Outcome::Carried(_) | Outcome::Implied)
-        };
+        let is_fed = |entry: &&Entry| entry.is_fed() && entry.outcome != Outcome::Implied;
         self.buffer.entries.iter().find(is_fed).map(|entry| entry.held)
     }
 
@@ -241,15 +265,7 @@ impl<'a> Merge<'a> {
         };
         let mut tally = Tally::default();
         for (at, entry) in buffer.entries.iter().enumerate() {
-            match entry.outcome {
-                Outcome::Consulted(_) => continue,
-                Outcome::Carried(_) => {}
-                Outcome::New => tally.new += 1,
-                Outcome::Changed => tally.changed += 1,
-                Outcome::Deleted => tally.deleted += 1,
-                Outcome::Implied => tally.implied_deletes += 1,
-                Outcome::Unchanged => tally.unchanged += 1,
-            }
+            tally.count(entry.outcome, entry.standing);
             let Some(slot) = slot_of(entry) else { continue };
             let replaces = |next: &Entry| {
                 !next.starts_key && next.date == entry.date && slot_of(next) == Some(slot)
@@ -265,7 +281,46 @@ impl<'a> Merge<'a> {
             }
         }
         self.buffer.tally += tally;
+        if self.has_confirmations {
+            self.flush_confirmations(out)?;
+        }
         self.buffer.clear();
+        Ok(())
+    }
+
+    /// Writes the buffer's confirmations: those that move, the new ones, and purged deletions.
+    #[inline(never)]
+    fn flush_confirmations(&self, out: &mut Gather) -> Result<()> {
+        let fed_slot = self.feed.map(|(_, slot)| slot);
+        let is_purged = |entry: &Entry<'a>| {
+            let is_merged = match entry.outcome {
+                Outcome::Consulted(_) | Outcome::Unchanged => false,
+                Outcome::Carried(_) => true,
+                _ => fed_slot == Some(Slot::Merged),
+            };
+            is_merged && self.purges() && self.rules.is_deletion(self.buffer.record(entry.held))
+        };
+        let with_slot = |&entry: &Entry<'a>| match (entry.standing, entry.outcome) {
+            (Standing::Recalled { is_carried: true }, Outcome::Unchanged) => {
+                Some((Slot::Merged, entry))
+            }
+            (Standing::Confirms, _) => Some((fed_slot?, entry)),
+            _ => is_purged(&entry).then_some((Slot::Merged, entry)),
+        };
+        for versions in self.buffer.keys() {
+            let mut kept = versions.iter().filter_map(with_slot).peekable();
+            while let Some((slot, entry)) = kept.next() {
+                let record = self.buffer.record(entry.held);
+                let is_needless = kept.peek().is_some_and(|&(next_slot, next)| {
+                    next_slot == slot
+                        && next.date == entry.date
+                        && self.outdates(self.buffer.record(next.held), record)
+                });
+                if !is_needless {
+                    out.write(self.stream + slot.confirmations() as usize, record, record.len())?;
+                }
+            }
+        }
         Ok(())
     }
 

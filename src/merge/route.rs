@@ -25,7 +25,7 @@ use crate::record::{
 pub enum Outlet {
     /// One of the visitor's channels. Their streams come first.
     Channel(usize),
-    /// One of the two outputs of the lane at this position.
+    /// One of the outputs of the lane at this position.
     Lane(usize, Slot),
 }
 
@@ -69,6 +69,7 @@ struct Route<'a> {
 
 struct Routed<'a> {
     outcome: Outcome,
+    confirms: bool,
     stops: bool,
     origin: Origin,
     access: Access<'a>,
@@ -116,11 +117,12 @@ impl Pass {
         let first_stream = |lane: usize| channels + Slot::ALL.len() * lane;
         let arrange = |out: &mut Gathered| {
             for (lane, route) in routes.iter().enumerate() {
-                for stream in first_stream(lane)..first_stream(lane + 1) {
-                    match route.destination {
-                        Destination::Stream => {}
-                        Destination::Tiers => group_by_split(route.rules, out.stream(stream)),
-                        Destination::Nowhere => out.stream(stream).bytes.clear(),
+                for slot in Slot::ALL {
+                    let records = out.stream(first_stream(lane) + slot as usize);
+                    match (route.destination, slot == slot.confirmations()) {
+                        (Destination::Stream, false) | (Destination::Tiers, true) => {}
+                        (Destination::Tiers, false) => group_by_split(route.rules, records),
+                        _ => records.bytes.clear(),
                     }
                 }
             }
@@ -179,7 +181,14 @@ impl Pass {
                     share: cutter.add(scanner, rules.record_len, usize::MAX),
                 }
             };
-            Routed { outcome, stops: is_stop, origin: partition.origin(), access }
+            let confirms = partition.confirms();
+            Routed {
+                outcome,
+                confirms,
+                stops: is_stop && !confirms,
+                origin: partition.origin(),
+                access,
+            }
         };
         let stream = |cutter: &mut Cutter<'c>, outcome, records: &'a dyn Records, unique| {
             let origin = records.origin();
@@ -187,7 +196,13 @@ impl Pass {
             let max_key_records = if stops { self.max_buffer_records } else { usize::MAX };
             let scanner = Scanner::Stream(Stream::new(records, rules));
             let share = cutter.add(scanner, rules.record_len, max_key_records);
-            Routed { outcome, stops, origin, access: Access::Streamed { unique, share } }
+            Routed {
+                outcome,
+                confirms: false,
+                stops,
+                origin,
+                access: Access::Streamed { unique, share },
+            }
         };
         let route = |input| match input {
             Input::Carried(tier, partition) => {
@@ -228,14 +243,15 @@ fn expected_stops(lane: &Lane) -> u64 {
 impl Route<'_> {
     /// Checks the lane's share of a range, and sets its merge up.
     fn open<'r>(&'r self, shares: &'r [Share], stream: usize) -> Result<Merge<'r>> {
-        let part = |&Routed { outcome, stops, ref origin, ref access }: &'r Routed| {
+        let part = |&Routed { outcome, confirms, stops, ref origin, ref access }: &'r Routed| {
             let mut part = Part {
                 outcome,
                 stops,
                 origin,
                 records: &[],
                 searched: None,
-                ties: false,
+                ties: confirms,
+                confirms,
                 first: 0,
             };
             match *access {

@@ -2,11 +2,13 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Key, KeyField};
 use crate::codec::DateField;
+use crate::codec::DayNumber;
 use crate::codec::number::{self, Digits};
 use crate::copybook::Number;
 
@@ -77,6 +79,14 @@ impl Mark {
     }
 }
 
+/// Tells whether two records whose bytes differ say the same all the same.
+pub trait Likeness: fmt::Debug + Send + Sync {
+    /// Whether that can ever be so. `is_from_text` says that a record was made from CSV or JSON Lines.
+    fn applies(&self, is_from_text: bool) -> bool;
+
+    fn are_alike(&self, a: &[u8], b: &[u8], is_from_text: bool) -> bool;
+}
+
 #[derive(Debug, Clone)]
 pub struct Rules {
     pub kind: Kind,
@@ -86,6 +96,9 @@ pub struct Rules {
     pub deleted: Option<Mark>,
     /// Each tier has a file for each of this field's values.
     pub split: Option<KeyField>,
+    /// Records bring their own effective dates, and so may arrive in any order.
+    pub is_dated_by_feed: bool,
+    pub likeness: Option<Arc<dyn Likeness>>,
     /// The bytes in which a difference is a change.
     compared: Vec<Range<usize>>,
 }
@@ -95,8 +108,17 @@ impl Rules {
     pub fn new(kind: Kind, record_len: usize, key: Key) -> Self {
         let key_bytes: Vec<_> = key.fields.iter().map(|field| field.bytes.clone()).collect();
         let compared = std::iter::once(0..record_len).collect();
-        let mut rules =
-            Self { kind, record_len, key, effective: None, deleted: None, split: None, compared };
+        let mut rules = Self {
+            kind,
+            record_len,
+            key,
+            effective: None,
+            deleted: None,
+            split: None,
+            is_dated_by_feed: false,
+            likeness: None,
+            compared,
+        };
         rules.ignore(key_bytes);
         rules
     }
@@ -115,10 +137,33 @@ impl Rules {
         }
     }
 
-    /// Whether two records of one key say the same.
+    /// Whether two records of one key have the same bytes, but for the ignored ones.
     #[inline]
     pub(super) fn equal(&self, a: &[u8], b: &[u8]) -> bool {
         self.compared.iter().all(|bytes| a[bytes.clone()] == b[bytes.clone()])
+    }
+
+    /// Whether two records of one key say the same, whatever their bytes.
+    #[inline]
+    pub(super) fn say_the_same(&self, a: &[u8], b: &[u8], is_from_text: bool) -> bool {
+        let are_alike = |likeness: &Arc<dyn Likeness>| {
+            let mut compared = a.to_vec();
+            for bytes in &self.compared {
+                compared[bytes.clone()].copy_from_slice(&b[bytes.clone()]);
+            }
+            likeness.are_alike(a, &compared, is_from_text)
+        };
+        self.equal(a, b)
+            || self
+                .likeness
+                .as_ref()
+                .filter(|likeness| likeness.applies(is_from_text))
+                .is_some_and(are_alike)
+    }
+
+    /// The record's effective date, if it has a valid one.
+    pub(super) fn date_of(&self, record: &[u8]) -> Option<DayNumber> {
+        self.effective.as_ref()?.read(record)
     }
 
     #[inline]

@@ -3,20 +3,31 @@
 use foldhash::{HashMap, HashMapExt};
 
 use super::{KeyField, Rules};
-use crate::codec::number::{self, Digits};
+use crate::codec::number::{self};
 use crate::record::StreamRecords;
 
-/// What decides a record's file. A number may be stored with any of several signs.
-#[derive(PartialEq, Eq, Hash)]
-enum SplitValue<'a> {
+/// The value of a field that puts records into groups. A number may be stored with any of several
+/// signs. Values order as those of a key do, and invalid numbers come last.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum GroupValue<'a> {
     Number(i128),
     Bytes(&'a [u8]),
 }
 
-impl<'a> SplitValue<'a> {
-    fn of(field: &KeyField, stored: &'a [u8], digits: Digits) -> Self {
-        let units = field.number.and_then(|kind| number::read_any(&kind, stored, digits));
+impl<'a> GroupValue<'a> {
+    #[inline]
+    pub(super) fn of(field: &KeyField, record: &'a [u8], rules: &Rules) -> Self {
+        let stored = &record[field.bytes.clone()];
+        let digits = || rules.key.codepage.digits();
+        let units = field.number.and_then(|kind| number::read_any(&kind, stored, digits()));
         units.map_or(Self::Bytes(stored), Self::Number)
+    }
+}
+
+impl Rules {
+    /// What orders events that have one key, before the order of their arrival does.
+    pub fn split_value<'r>(&self, record: &'r [u8]) -> Option<GroupValue<'r>> {
+        Some(GroupValue::of(self.split.as_ref()?, record, self))
     }
 }
 
@@ -24,11 +35,11 @@ impl<'a> SplitValue<'a> {
 /// keep their order.
 pub fn group_by_split(rules: &Rules, records: &mut StreamRecords) {
     let Some(field) = &rules.split else { return };
-    let digits = rules.key.codepage.digits();
+
     let mut positions = HashMap::new();
     let mut groups: Vec<Vec<&[u8]>> = Vec::new();
     for record in records.bytes.chunks_exact(rules.record_len) {
-        let value = SplitValue::of(field, &record[field.bytes.clone()], digits);
+        let value = GroupValue::of(field, record, rules);
         let position = *positions.entry(value).or_insert_with(|| {
             groups.push(Vec::new());
             groups.len() - 1

@@ -1,5 +1,6 @@
 //! What a pass did with an entity's records.
 
+use super::outcome::{Outcome, Standing};
 use std::ops::AddAssign;
 
 #[derive(Debug, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
@@ -10,6 +11,10 @@ pub struct Tally {
     pub deleted: u64,
     pub unchanged: u64,
     pub duplicates: u64,
+    /// The duplicates that are older than what a `current` entity knows of their keys.
+    pub stale: u64,
+    /// The unchanged records that are kept as confirmations.
+    pub confirmed: u64,
     pub rejected: u64,
     pub implied_deletes: u64,
     pub superseded: u64,
@@ -18,10 +23,35 @@ pub struct Tally {
     pub live_keys: u64,
 }
 
+impl Tally {
+    /// Counts a record as it leaves the buffer.
+    #[inline(always)]
+    pub(super) fn count(&mut self, outcome: Outcome, standing: Standing) {
+        match (outcome, standing) {
+            (Outcome::Consulted(_) | Outcome::Carried(_), _)
+            | (Outcome::Unchanged, Standing::Recalled { .. }) => return,
+            (Outcome::New, _) => self.new += 1,
+            (Outcome::Changed, _) => self.changed += 1,
+            (Outcome::Deleted, _) => self.deleted += 1,
+            (Outcome::Implied, _) => self.implied_deletes += 1,
+            (Outcome::Unchanged, Standing::Stale) => self.duplicates += 1,
+            (Outcome::Unchanged, _) => self.unchanged += 1,
+        }
+        match standing {
+            Standing::Ordinary => {}
+            Standing::Stale => self.stale += 1,
+            Standing::Confirms => self.confirmed += 1,
+            Standing::Recalled { .. } => self.inserted += 1,
+        }
+    }
+}
+
 impl AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.inserted += other.inserted;
         self.rejected += other.rejected;
+        self.stale += other.stale;
+        self.confirmed += other.confirmed;
         self.new += other.new;
         self.changed += other.changed;
         self.deleted += other.deleted;

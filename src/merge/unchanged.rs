@@ -62,11 +62,16 @@ impl<'a> Skipper<'a> {
                     _ => return None,
                 }
             }
-            if *matched > 0 {
+            if *matched > 0 && !part.confirms {
                 let last = &rest[*matched - len..*matched];
                 newest = newest.filter(|&newest| date(newest) > date(last)).or(Some(last));
             }
         }
-        newest.filter(|version| rules.equal(version, fed))
+        // A record with a date of its own may have to be kept as a confirmation.
+        let own_date = rules.effective.as_ref().filter(|_| rules.is_dated_by_feed);
+        let has_its_date = |version: &[u8]| {
+            own_date.is_none_or(|date| version[date.bytes.clone()] == fed[date.bytes.clone()])
+        };
+        newest.filter(|version| rules.equal(version, fed) && has_its_date(version))
     }
 }

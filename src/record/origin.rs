@@ -39,6 +39,20 @@ impl Origin {
         index + 1 + lock(&self.gaps).partition_point(|&before| before <= index) as u64
     }
 
+    /// How many delivered records precede the one that has `number` in the file.
+    pub fn index_of(&self, number: u64) -> u64 {
+        let mut candidates = 0..number;
+        while !candidates.is_empty() {
+            let middle = candidates.start.midpoint(candidates.end);
+            if self.number(middle) < number {
+                candidates.start = middle + 1;
+            } else {
+                candidates.end = middle;
+            }
+        }
+        candidates.start
+    }
+
     /// An error at byte `within` of the record that `index` records precede.
     pub fn error(&self, index: u64, within: usize, problem: impl Into<String>) -> DataError {
         let number = self.number(index);

@@ -28,10 +28,14 @@ pub fn conform(definition: &Definition, manifest: &Manifest) -> Result<Manifest>
                 {
                     return Err(changed(&entity.name, difference));
                 }
-                StoredEntity { definition, copybook, ..old }
+                // With no record left, confirmations in another layout have nothing to confirm.
+                let is_same = differences(&old.definition, &definition).is_empty();
+                let confirmations = if is_same { old.confirmations } else { BTreeMap::new() };
+                StoredEntity { definition, copybook, confirmations, ..old }
             }
             None => StoredEntity {
                 tiers: BTreeMap::new(),
+                confirmations: BTreeMap::new(),
                 loaded: BTreeMap::new(),
                 applied: BTreeMap::new(),
                 definition,
@@ -108,7 +112,7 @@ pub fn describe(entity: &Entity) -> StoredDefinition {
             .map(|mark| format!("{} is X'{}'", at(&mark.name, &mark.bytes), Hex(&mark.value))),
         split_by: rules.split.as_ref().map(|field| at(&field.name, &field.bytes)),
         table: entity.table.clone(),
-        layout: layout.listing().lines().map(String::from).collect(),
+        layout: entity.shape.bare().schema.layout.listing().lines().map(String::from).collect(),
         fields: layout
             .stored()
             .map(|(_, item)| describe_item(&entity.shape.schema, item))

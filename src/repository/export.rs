@@ -2,12 +2,14 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use jiff::civil::Date;
 
 use super::Repository;
 use crate::convert::{Description, Format, Schema};
 use crate::definition::calendar::check_year;
+use crate::definition::{Entity, describe};
 use crate::error::{Error, Result};
 use crate::files::{
     DecodeOptions, Decoded, Decoding, Prefetched, RecordReader, RecordType, Reframer, batches,
@@ -15,6 +17,7 @@ use crate::files::{
 };
 use crate::merge::{Input, Keep, Kind, Lane, Tier};
 use crate::record::{Deferred, LineEnd, Recfm, Scratch, Sink, nothing_deferred};
+use crate::view::Shape;
 
 /// A request for an entity's records, in key order.
 #[derive(Debug, Clone)]
@@ -35,6 +38,7 @@ pub struct Export {
     /// How lines of raw records end.
     pub line_end: Option<LineEnd>,
     /// Rules of the form `FIELD=VALUE:GROUP`, which pick the branch for each type of record.
+    /// The default is the entity's own.
     pub when: Vec<String>,
     /// How an open format is written.
     pub decode: DecodeOptions,
@@ -54,6 +58,13 @@ impl Export {
             when: Vec::new(),
             decode: DecodeOptions::default(),
         }
+    }
+
+    /// The shape of its records. The state on one day has no use for keyroll's own fields.
+    fn shape<'e>(&self, entity: &'e Entity) -> &'e Arc<Shape> {
+        let is_present_state =
+            entity.rules.kind == Kind::Current && self.tier.is_none() && !entity.appends_date();
+        if self.as_of.is_some() || is_present_state { entity.shape.bare() } else { &entity.shape }
     }
 }
 
@@ -116,7 +127,7 @@ impl Repository {
     /// The entity's records, one by one, all of the generation that is current now. Of the
     /// request, only `entity`, `tier`, `as_of` and `when` apply.
     pub fn records(&self, request: &Export) -> Result<RecordReader> {
-        let shape = &self.definition.stored_entity(&request.entity)?.shape;
+        let shape = request.shape(self.definition.stored_entity(&request.entity)?);
         let record_type = RecordType::new(with_rules(&shape.schema, &request.when)?, shape.len());
         let mut blocks = self.scan_ahead(request)?;
         let mut first = blocks.next().transpose()?;
@@ -130,7 +141,7 @@ impl Repository {
     /// Checks the options of an export in `format`, and describes its records.
     fn describe_export(&self, request: &Export, format: Format) -> Result<Description> {
         let entity = self.definition.stored_entity(&request.entity)?;
-        let mut description = entity.description(request.recfm);
+        let mut description = describe(request.shape(entity), request.recfm);
         description.framing.block_bytes = check_blksize(request.blksize)?;
         description.framing.line_end = request.line_end;
         if format == Format::Raw {
@@ -228,12 +239,24 @@ impl Repository {
         let inputs =
             partitions.iter().map(|(tier, partition)| Input::Carried(*tier, partition)).collect();
         let lane = Lane { keep, ..Lane::new(rules, inputs) };
-        let write =
-            |records: &[u8]| self.settings.check_interruption().and_then(|()| write(records));
+        let wanted_len = request.shape(entity).len();
+        let mut cut = Vec::new();
+        let write = |records: &[u8]| {
+            self.settings.check_interruption()?;
+            if wanted_len == rules.record_len {
+                return write(records);
+            }
+            cut.clear();
+            records
+                .chunks(rules.record_len)
+                .for_each(|record| cut.extend_from_slice(&record[..wanted_len]));
+            write(&cut)
+        };
         self.pass(Scratch::system()).run(lane, write).map(drop)
     }
 }
 
+/// The request's rules take the place of the entity's.
 fn with_rules(schema: &Schema, when: &[String]) -> Result<Schema> {
-    Schema::new(schema.layout.clone(), schema.dialect.clone(), when)
+    if when.is_empty() { Ok(schema.clone()) } else { schema.with_when(when) }
 }

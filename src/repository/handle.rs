@@ -139,7 +139,7 @@ impl Repository {
         manifest: &Manifest,
         entity: &'a Entity,
     ) -> Result<Partitions<'a>> {
-        self.store.open_partitions(manifest.entities[&entity.name].partitions(), &entity.rules)
+        self.store.open_partitions(manifest.entities[&entity.name].all_partitions(), &entity.rules)
     }
 
     pub(crate) fn all_partitions(

@@ -34,11 +34,12 @@ pub struct NewEntity {
     pub kind: Kind,
     /// The fields of its key, in order.
     pub key: Vec<String>,
-    /// The field that gets the roll's date when a record changes. A snapshot needs one.
+    /// The field that gets the roll's date when a record changes. A snapshot without one gets
+    /// `KEYROLL-FROM` after each record.
     pub effective: Option<String>,
     /// The fields that are not compared when looking for a change.
     pub ignore: Vec<String>,
-    /// The field and value that mark a deletion.
+    /// The field and value that mark a deletion. A full feed without one gets `KEYROLL-DELETED`.
     pub deleted: Option<(String, String)>,
     /// Each feed has every live key, so one that it lacks is deleted.
     pub full: bool,
@@ -88,10 +89,6 @@ impl NewEntity {
     /// Finds the usual mistakes while messages can still speak of the user's own words.
     fn check(&self) -> Result<()> {
         check_name(&self.name).map_err(|problem| Error::refused(problem, None))?;
-        if self.kind == Kind::Snapshot && self.effective.is_none() {
-            let way_out = "name its field with --effective".to_owned();
-            return Err(Error::refused("a snapshot entity needs an effective date", way_out));
-        }
         let layout =
             read_copybook(&self.copybook, &self.copybook_options, &self.codepage()?)?.layout;
         layout.record_len(self.lrecl).map_err(|problem| Error::refused(problem, None))?;

@@ -84,8 +84,13 @@ impl Repository {
         let pass = self.pass(self.store.scratch());
         let checksum = if was_empty {
             self.store.check_room(source.file.len().filter(|_| !source.is_text()).unwrap_or(0))?;
-            let mut writer =
-                TierWriter::new(Some(&transaction.files), &entity.name, tier, &entity.rules);
+            let mut writer = TierWriter::new(
+                Some(&transaction.files),
+                &entity.name,
+                tier,
+                &entity.rules,
+                stored.labels(),
+            );
             let checksum = copy(&mut source, &entity.rules, &pass, &mut writer)
                 .map_err(|error| source.explain(error))?;
             stored.set_tier(tier, writer.finish()?);

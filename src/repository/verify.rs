@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::Repository;
 use crate::definition::Entity;
 use crate::error::{DataError, Error, Hex, Result};
+use crate::merge::CONFIRMATIONS_LABEL;
 use crate::merge::Rules;
 use crate::store::{Manifest, PartitionEntry};
 
@@ -74,16 +75,23 @@ impl Repository {
         mut is_wanted: impl FnMut(&String) -> bool,
     ) -> Result<Verified> {
         let mut verified = Verified::default();
-        for (name, stored) in manifest.entities.iter().filter(|(_, stored)| stored.records() > 0) {
+        for (name, stored) in
+            manifest.entities.iter().filter(|(_, stored)| stored.all_partitions().next().is_some())
+        {
             let Entity { rules, .. } = Entity::stored(name, &stored.definition)?;
-            for files in
-                stored.tiers.values().flat_map(|tier| tier.chunk_by(|a, b| a.split == b.split))
+            for files in stored
+                .tiers
+                .values()
+                .chain(stored.confirmations.values())
+                .flat_map(|tier| tier.chunk_by(|a, b| a.split == b.split))
             {
                 let mut last = None;
                 for entry in files.iter().filter(|entry| is_wanted(&entry.path)) {
                     last = verified.note(self.verify_partition(entry, &rules, last.as_deref()))?;
                     verified.partitions += 1;
-                    verified.records += entry.records;
+                    if entry.split != CONFIRMATIONS_LABEL {
+                        verified.records += entry.records;
+                    }
                 }
             }
         }

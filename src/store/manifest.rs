@@ -1,6 +1,7 @@
 //! A generation's manifest: what it holds, and how it came to be.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use jiff::Timestamp;
@@ -109,6 +110,9 @@ pub struct LoadEntry {
 pub struct StoredEntity {
     /// The files of each tier that holds records.
     pub tiers: BTreeMap<Tier, Vec<PartitionEntry>>,
+    /// The files of each tier's confirmations, which are not among the entity's records.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub confirmations: BTreeMap<Tier, Vec<PartitionEntry>>,
     /// The files that `load` adopted.
     pub loaded: BTreeMap<Tier, LoadEntry>,
     /// The latest event feeds, with the date on which each was applied.
@@ -117,14 +121,32 @@ pub struct StoredEntity {
     pub copybook: Vec<String>,
 }
 
+pub fn with_tiers(
+    tiers: &BTreeMap<Tier, Vec<PartitionEntry>>,
+) -> impl Iterator<Item = (Tier, &PartitionEntry)> {
+    tiers.iter().flat_map(|(&tier, entries)| entries.iter().map(move |entry| (tier, entry)))
+}
+
 impl StoredEntity {
+    /// The partitions of confirmations, and then those of records.
+    pub fn all_partitions(&self) -> impl Iterator<Item = (Tier, &PartitionEntry)> {
+        with_tiers(&self.confirmations).chain(self.partitions())
+    }
+
+    /// The values of the `split_by` field that any tier has.
+    pub fn labels(&self) -> BTreeSet<String> {
+        self.partitions().map(|(_, entry)| entry.split.clone()).collect()
+    }
+
+    pub fn set_confirmations(&mut self, tier: Tier, entries: Vec<PartitionEntry>) {
+        self.confirmations.insert(tier, entries);
+        self.confirmations.retain(|_, entries| !entries.is_empty());
+    }
+
     /// The partitions, oldest tier first, which is the order of their records with one key. Events
     /// go by label before that, since a tier does not remember the order in which labels arrived.
     pub fn partitions(&self) -> impl Iterator<Item = (Tier, &PartitionEntry)> {
-        let tiers = self.tiers.iter();
-        let mut all: Vec<_> = tiers
-            .flat_map(|(&tier, entries)| entries.iter().map(move |entry| (tier, entry)))
-            .collect();
+        let mut all: Vec<_> = with_tiers(&self.tiers).collect();
         if !self.definition.kind.has_versions() {
             all.sort_by_key(|(_, entry)| &entry.split);
         }
@@ -209,7 +231,7 @@ impl Manifest {
     pub fn files(&self) -> impl Iterator<Item = &String> {
         self.entities
             .values()
-            .flat_map(StoredEntity::partitions)
+            .flat_map(StoredEntity::all_partitions)
             .flat_map(|(_, entry)| [&entry.path, &entry.checksums])
             .chain(self.outputs().map(|entry| &entry.staged))
     }

@@ -22,6 +22,7 @@ mod tier_writer;
 mod transaction;
 mod writer;
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -31,7 +32,7 @@ use std::sync::atomic::AtomicBool;
 pub use filesystem::{Disk, FileSystem};
 pub use manifest::{
     Action, LoadEntry, Manifest, OutputEntry, PartitionEntry, RollEntry, StoredDefinition,
-    StoredEntity, UndoneRoll,
+    StoredEntity, UndoneRoll, with_tiers,
 };
 pub use names::published;
 pub use new_files::NewFiles;
@@ -199,6 +200,14 @@ impl Store {
                 opened.push((tier, self.open_partition(entry, rules)?.one_of(chain.len())));
             }
         }
+        if rules.split.is_some() && !rules.kind.has_versions() {
+            // Labels order as text does, and not as their values do.
+            let mut starts = BTreeMap::new();
+            for (_, partition) in &opened {
+                starts.insert(partition.label().to_owned(), partition.start()?.to_vec());
+            }
+            opened.sort_by_key(|(_, partition)| rules.split_value(&starts[partition.label()]));
+        }
         Ok(opened)
     }
 
@@ -211,6 +220,7 @@ impl Store {
         let files = PartitionFiles {
             data: map(&entry.path)?,
             index: map(&entry.checksums)?,
+            label: entry.split.clone(),
             data_name: entry.path.clone(),
             index_name: entry.checksums.clone(),
             records: entry.records,

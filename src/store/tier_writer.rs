@@ -1,15 +1,18 @@
 //! Writes one tier of an entity: as one partition, or as one for each value of its `split_by` field.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::writer::PartitionWriter;
 use super::{NewFiles, PartitionEntry};
 use crate::codec::{CodePage, Decimal, number};
 use crate::error::{Error, Result};
+use crate::merge::CONFIRMATIONS_LABEL;
 use crate::merge::{KeyField, Rules, Tier, group_by_split};
 use crate::record::{Deferred, Sink, StreamRecords, nothing_deferred};
 
-/// The most values of a `split_by` field in one tier. Each has two files open while it is written.
+/// The most values of a `split_by` field in all tiers together, since those end up as one. Each
+/// has two files open while it is written.
 const MAX_LABELS: usize = 100;
 
 pub struct TierWriter<'a> {
@@ -23,15 +26,20 @@ pub struct TierWriter<'a> {
     writers: Vec<(String, Option<PartitionWriter<'a>>)>,
     /// What shards have written instead, each with its shard's number.
     adopted: Vec<(usize, PartitionEntry)>,
+    /// The labels that the entity has in any tier, with those that were added here.
+    labels: BTreeSet<String>,
+    confirms: bool,
     pub records: u64,
 }
 
 impl<'a> TierWriter<'a> {
+    /// `labels` are those that the entity has already.
     pub fn new(
         files: Option<&'a NewFiles<'a>>,
         entity: &'a str,
         tier: Tier,
         rules: &'a Rules,
+        labels: BTreeSet<String>,
     ) -> Self {
         Self {
             files,
@@ -41,13 +49,29 @@ impl<'a> TierWriter<'a> {
             rules,
             positions: BTreeMap::new(),
             writers: Vec::new(),
+            labels,
+            confirms: false,
             records: 0,
         }
     }
 
+    /// The writer of a tier's confirmations, which are never split.
+    pub fn of_confirmations(
+        files: Option<&'a NewFiles<'a>>,
+        entity: &'a str,
+        tier: Tier,
+        rules: &'a Rules,
+    ) -> Self {
+        Self { confirms: true, ..Self::new(files, entity, tier, rules, BTreeSet::new()) }
+    }
+
+    fn split(&self) -> Option<&'a KeyField> {
+        self.rules.split.as_ref().filter(|_| !self.confirms)
+    }
+
     /// Appends one or more whole records, with any values of the `split_by` field.
     pub fn write(&mut self, records: &[u8]) -> Result<()> {
-        if self.rules.split.is_none() {
+        if self.split().is_none() {
             return self.place_group(records)?(records);
         }
         let mut grouped = StreamRecords { bytes: records.to_vec(), group_ends: Vec::new() };
@@ -60,12 +84,11 @@ impl<'a> TierWriter<'a> {
 
     /// Places whole records that have one value of the `split_by` field.
     pub fn place_group(&mut self, records: &[u8]) -> Result<Deferred> {
-        let Rules { record_len, split, .. } = self.rules;
         if records.is_empty() {
             return Ok(nothing_deferred());
         }
-        self.records += (records.len() / record_len) as u64;
-        let value = &records[split.as_ref().map_or(0..0, |field| field.bytes.clone())];
+        self.records += (records.len() / self.rules.record_len) as u64;
+        let value = &records[self.split().map_or(0..0, |field| field.bytes.clone())];
         let at = self.positions.get(value).copied().map_or_else(|| self.open(value), Ok)?;
         match &mut self.writers[at].1 {
             Some(writer) => writer.place(records),
@@ -84,10 +107,11 @@ impl<'a> TierWriter<'a> {
     }
 
     fn open(&mut self, value: &[u8]) -> Result<usize> {
-        let Rules { split, key, .. } = self.rules;
-        let at = self.position_of(
-            split.as_ref().map_or(String::new(), |field| label(field, value, &key.codepage)),
-        )?;
+        let at = self.position_of(match self.split() {
+            Some(field) => label(field, value, &self.rules.key.codepage),
+            None if self.confirms => CONFIRMATIONS_LABEL.to_owned(),
+            None => String::new(),
+        })?;
         self.positions.insert(value.to_vec(), at);
         Ok(at)
     }
@@ -95,12 +119,16 @@ impl<'a> TierWriter<'a> {
     fn position_of(&mut self, label: String) -> Result<usize> {
         if let Some(at) = self.writers.iter().position(|(known, _)| *known == label) {
             return Ok(at);
-        } else if self.writers.len() == MAX_LABELS {
+        } else if self.labels.insert(label.clone()) && self.labels.len() > MAX_LABELS {
             let reason = format!(
-                "the {} tier of `{}` would have more than {MAX_LABELS} values of its `split_by` field, the limit",
-                self.tier, self.entity
+                "`{}` would have more than {MAX_LABELS} values of its `split_by` field, the limit",
+                self.entity
             );
-            return Err(Error::refused(reason, "split by a field with fewer values".to_owned()));
+            return Err(Error::refused(
+                reason,
+                "split by a field with fewer values, or by none, and run `keyroll migrate`"
+                    .to_owned(),
+            ));
         }
         let writer =
             self.files.map(|files| files.partition(self.entity, self.tier, &label, self.rules));

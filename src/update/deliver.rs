@@ -19,6 +19,7 @@ pub fn deliver(pool: &Pool, entity: &Entity, date: Date, scratch: &Scratch) -> R
     pool.with_instance(|instance| {
         for index in 0.. {
             record.clone_from(&entity.shape.initial);
+            entity.shape.hand_to(declaration, &mut record)?;
             let mut call =
                 Call::new(&mut record, &declaration.parameter, DayNumber::from(date).0, 0, None);
             if pool.call(instance, &mut call, None, |pulse| pulse.set_record(index))? == Code::Skip
@@ -26,6 +27,8 @@ pub fn deliver(pool: &Pool, entity: &Entity, date: Date, scratch: &Scratch) -> R
                 break;
             }
             declaration.check_len(&record, entity.shape.len(), &entity.name)?;
+            entity.shape.take_from(declaration, &mut record, &entity.shape.initial)?;
+            entity.shape.check_numbers(declaration, &record, &entity.shape.initial)?;
             unwritten.extend_from_slice(&record);
             if unwritten.len() >= WRITE_BYTES {
                 spool.file.append(&unwritten)?;

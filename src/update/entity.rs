@@ -4,21 +4,34 @@ use super::{Counts, PassOptions};
 use crate::definition::Entity;
 use crate::definition::calendar::Moves;
 use crate::error::{Error, Result, grouped};
+use crate::merge::{Coverage, CoveredValues};
 use crate::merge::{
     Destination, Feed, FeedInput, Input, Keep, Kind, Lane, Partition, Slot, Tally, Tier, Tiers,
 };
 use crate::record::{Deferred, Records};
+use crate::store::StoredEntity;
 use crate::store::{NewFiles, PartitionEntry, TierWriter};
 use crate::view::Demand;
+use serde::{Deserialize, Serialize};
 
 pub struct EntityUpdate<'a> {
     entity: &'a Entity,
     partitions: &'a [(Tier, Partition<'a>)],
     moves: Moves,
     /// The writer of each [`Slot`].
-    writers: [TierWriter<'a>; 2],
-    /// A record of its feed was rejected, and may have been one of the keys that a full feed lacks.
+    writers: [TierWriter<'a>; Slot::ALL.len()],
+    pub feed_facts: FeedFacts,
+}
+
+/// What must be known of an entity's whole feed before any key of it is merged.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct FeedFacts {
+    /// A record was rejected on its way, and may have been one of the keys that a full feed lacks.
     pub has_rejects: bool,
+    /// All its files are CSV or JSON Lines.
+    pub is_from_text: bool,
+    /// Its values in the field that `covers` names.
+    pub covered: CoveredValues,
 }
 
 /// What one merge has for an entity, and asks of it.
@@ -42,9 +55,24 @@ pub struct FeedCounts {
 /// How an update changes one entity's tiers.
 pub struct NewTiers {
     /// The tiers that are younger than this one have been emptied.
-    pub target: Tier,
+    target: Tier,
     /// The tiers that were written anew, with their files.
-    pub written: Vec<(Tier, Vec<PartitionEntry>)>,
+    written: Vec<(Tier, Vec<PartitionEntry>)>,
+    /// The same for their confirmations.
+    confirmations: Vec<(Tier, Vec<PartitionEntry>)>,
+}
+
+impl NewTiers {
+    pub fn put_in(self, stored: &mut StoredEntity) {
+        stored.tiers.retain(|tier, _| *tier <= self.target);
+        stored.confirmations.retain(|tier, _| *tier <= self.target);
+        for (tier, entries) in self.written {
+            stored.set_tier(tier, entries);
+        }
+        for (tier, entries) in self.confirmations {
+            stored.set_confirmations(tier, entries);
+        }
+    }
 }
 
 impl<'a> EntityUpdate<'a> {
@@ -54,9 +82,21 @@ impl<'a> EntityUpdate<'a> {
         moves: Moves,
         files: Option<&'a NewFiles<'a>>,
     ) -> Self {
-        let writer = |tier| TierWriter::new(files, &entity.name, tier, &entity.rules);
-        let writers = [moves.target, moves.feeds].map(writer);
-        Self { entity, partitions, moves, writers, has_rejects: false }
+        let Entity { name, rules, .. } = entity;
+        let of_records = partitions.iter().filter(|(_, partition)| !partition.confirms());
+        let labels =
+            || of_records.clone().map(|(_, partition)| partition.label().to_owned()).collect();
+        let writers = Slot::ALL.map(|slot| match slot {
+            Slot::Merged => TierWriter::new(files, name, moves.target, rules, labels()),
+            Slot::FeedOnly => TierWriter::new(files, name, moves.feeds, rules, labels()),
+            Slot::MergedConfirmations => {
+                TierWriter::of_confirmations(files, name, moves.target, rules)
+            }
+            Slot::FeedOnlyConfirmations => {
+                TierWriter::of_confirmations(files, name, moves.feeds, rules)
+            }
+        });
+        Self { entity, partitions, moves, writers, feed_facts: FeedFacts::default() }
     }
 
     fn has_records_to_move(&self) -> bool {
@@ -86,7 +126,11 @@ impl<'a> EntityUpdate<'a> {
             if rewrites && tier >= target {
                 return Some(Input::Carried(tier, partition));
             }
-            let is_needed = needs_all_tiers || demand.scanned.contains(tier);
+            let is_needed = if partition.confirms() {
+                receives
+            } else {
+                needs_all_tiers || demand.scanned.contains(tier)
+            };
             is_needed.then_some(Input::Consulted(tier, partition))
         };
         let feed = receives.then(|| options.feed_rules(self.entity)).transpose()?;
@@ -95,7 +139,14 @@ impl<'a> EntityUpdate<'a> {
             inputs: self.partitions.iter().filter_map(input).collect(),
             feed: feed.map(|feed| FeedInput {
                 rules: Feed {
-                    full: feed.full && is_fed && !self.has_rejects,
+                    full: feed.full && is_fed && !self.feed_facts.has_rejects,
+                    coverage: self
+                        .entity
+                        .feed
+                        .covers
+                        .clone()
+                        .map(|field| Coverage { field, values: self.feed_facts.covered.clone() }),
+                    is_from_text: self.feed_facts.is_from_text,
                     skips_unchanged: !demand.sees_all_fed && demand.scanned == Tiers::NONE,
                     ..feed
                 },
@@ -114,19 +165,21 @@ impl<'a> EntityUpdate<'a> {
     }
 
     /// Finishes a shard's partitions, and returns those of each slot.
-    pub fn hand_over(self) -> Result<[Vec<PartitionEntry>; 2]> {
-        let [merged, feed_only] = self.writers;
-        Ok([merged.finish()?, feed_only.finish()?])
+    pub fn hand_over(self) -> Result<Vec<Vec<PartitionEntry>>> {
+        self.writers.into_iter().map(TierWriter::finish).collect()
     }
 
     /// Takes the partitions that a shard has handed over.
-    pub fn take_over(&mut self, shard: usize, slots: [Vec<PartitionEntry>; 2]) -> Result<()> {
+    pub fn take_over(&mut self, shard: usize, slots: Vec<Vec<PartitionEntry>>) -> Result<()> {
         let mut writers = self.writers.iter_mut().zip(slots);
         writers.try_for_each(|(writer, entries)| writer.adopt(shard, entries))
     }
 
     fn records_in(&self, wanted: Tier) -> u64 {
-        let partitions = self.partitions.iter().filter(|(tier, _)| *tier == wanted);
+        let partitions = self
+            .partitions
+            .iter()
+            .filter(|(tier, partition)| *tier == wanted && !partition.confirms());
         partitions.map(|(_, partition)| partition.records() as u64).sum()
     }
 
@@ -143,13 +196,14 @@ impl<'a> EntityUpdate<'a> {
             opening: Tier::ALL.into_iter().map(|tier| self.records_in(tier)).sum(),
             feed: feed.records,
             rejected: feed.rejected + tally.rejected,
-            deletes_suspended: self.has_rejects && self.entity.feed.full,
+            deletes_suspended: self.feed_facts.has_rejects && self.entity.feed.full,
             inserted: tally.inserted,
             new: tally.new,
             changed: tally.changed,
             deleted: tally.deleted,
             unchanged: tally.unchanged,
             duplicates: tally.duplicates,
+            stale: tally.stale,
             implied_deletes: tally.implied_deletes,
             tiers: Tier::ALL.map(staying).into(),
             ..Counts::default()
@@ -160,8 +214,17 @@ impl<'a> EntityUpdate<'a> {
             counts.purged = tally.purged;
         }
         let mut written = Vec::new();
-        let slots = [(target, keeps_merged), (feeds, keeps_feed_only)];
-        for (writer, (tier, is_kept)) in self.writers.into_iter().zip(slots) {
+        let mut confirmations = Vec::new();
+        let [merged, feed_only, merged_confirmations, feed_only_confirmations] = self.writers;
+        let slots = [
+            (target, keeps_merged, merged, merged_confirmations),
+            (feeds, keeps_feed_only, feed_only, feed_only_confirmations),
+        ];
+        let fed_slot = if feeds == target { Slot::Merged } else { Slot::FeedOnly };
+        for (slot, (tier, is_kept, writer, confirming)) in Slot::ALL.into_iter().zip(slots) {
+            if is_kept || slot == fed_slot && tally.confirmed > 0 {
+                confirmations.push((tier, confirming.finish()?));
+            }
             if is_kept {
                 counts.tiers.insert(tier, writer.records);
                 counts.written.push(tier);
@@ -176,7 +239,7 @@ impl<'a> EntityUpdate<'a> {
                 fault,
             ));
         }
-        Ok((counts, NewTiers { target, written }))
+        Ok((counts, NewTiers { target, written, confirmations }))
     }
 
     /// Refuses a full feed that lacks more keys than `max_deletes` allows.

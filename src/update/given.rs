@@ -155,6 +155,7 @@ fn open(
 ) -> Result<Source> {
     let intake = definition.intake(dataset);
     let description = describe(&intake.shape, intake.recfm);
+    let text = &text.or(&intake.pinned);
     match intake.identify {
         Some(_) => Source::open_for_exit(path, description, text),
         None => Source::open_feed(path, description, text),

@@ -32,6 +32,15 @@ pub struct Entry<'a> {
     pub input: Input<'a>,
     identifies_roll: bool,
     by_views: bool,
+    /// Its file is CSV or JSON Lines.
+    is_text: bool,
+}
+
+impl<'a> Entry<'a> {
+    /// An input that is no file of the user's.
+    fn new(dataset: Dataset, input: Input<'a>) -> Self {
+        Self { dataset, input, identifies_roll: false, by_views: false, is_text: false }
+    }
 }
 
 pub struct Inputs<'a> {
@@ -52,6 +61,7 @@ impl<'a> Inputs<'a> {
         let mut entries = Vec::new();
         for &mut GivenFile { dataset, ref mut source, identifies_roll } in &mut files.0 {
             let stamp = options.stamp(definition.entity_of(dataset))?;
+            let is_text = source.is_text();
             let input = if definition.intake(dataset).is_needed() {
                 let checks = Checks::new(definition, options, dataset, pools)?;
                 let file = CheckedFile::new(source, checks, &pass.scratch);
@@ -59,19 +69,19 @@ impl<'a> Inputs<'a> {
             } else {
                 Input::Plain(Reader::for_feed(Padded::new(source, false), stamp))
             };
-            entries.push(Entry { dataset, input, identifies_roll, by_views: false });
+            entries.push(Entry { dataset, input, identifies_roll, by_views: false, is_text });
         }
         Ok(Self { request, pass: pass.clone(), entries })
     }
 
     pub fn add(&mut self, dataset: Dataset, input: Input<'a>) {
-        self.entries.push(Entry { dataset, input, identifies_roll: false, by_views: false });
+        self.entries.push(Entry::new(dataset, input));
     }
 
     fn made(&self, dataset: Dataset, spool: &Spool) -> Result<Entry<'a>> {
         let stamp = self.request.options.stamp(self.request.definition.entity_of(dataset))?;
         let input = Input::Made(Reader::for_feed(spool.whole(), stamp));
-        Ok(Entry { dataset, input, identifies_roll: false, by_views: false })
+        Ok(Entry::new(dataset, input))
     }
 
     /// Adds what views wrote to `entity`, as one more file of its feed.
@@ -170,6 +180,12 @@ impl<'a> Inputs<'a> {
         self.entries.iter().filter(move |entry| entry.dataset == dataset).map(|entry| &entry.input)
     }
 
+    /// Whether `dataset` has inputs, and all of them are CSV or JSON Lines.
+    pub fn are_text(&self, dataset: Dataset) -> bool {
+        let mut own = self.entries.iter().filter(|entry| entry.dataset == dataset).peekable();
+        own.peek().is_some() && own.all(|entry| entry.is_text)
+    }
+
     /// Takes every file through the rest of its intake, and returns their rejects or the first fault.
     pub fn finish_intakes(&self) -> Result<Rejects> {
         let mut rejects = Rejects::default();
@@ -187,7 +203,7 @@ impl<'a> Inputs<'a> {
     /// Reads whatever no step has read, and says what the inputs were.
     pub fn received(&self) -> Result<Received> {
         let mut received = Received::default();
-        for &Entry { dataset, ref input, identifies_roll, by_views } in &self.entries {
+        for &Entry { dataset, ref input, identifies_roll, by_views, .. } in &self.entries {
             input.finish(self.threads())?;
             let account = input.account();
             let name = self.request.definition.views.catalog.name(dataset).to_owned();

@@ -9,6 +9,7 @@
 mod channel;
 mod deliver;
 mod entity;
+mod feed_facts;
 mod given;
 mod input;
 mod inputs;

@@ -105,7 +105,7 @@ impl<'a> Update<'a> {
     fn take_in(&mut self) -> Result<()> {
         for dataset in self.inputs.take_in(self.pools)? {
             if let Dataset::Entity(id) = dataset {
-                self.results.entities[id].has_rejects = true;
+                self.results.entities[id].feed_facts.has_rejects = true;
             }
         }
         Ok(())

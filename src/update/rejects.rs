@@ -2,6 +2,7 @@
 
 use crate::definition::Definition;
 use crate::error::{DataError, Error, Result, counted};
+use crate::record::Origin;
 use crate::record::{Framer, Framing, Recfm, Rejection};
 use crate::view::Dataset;
 
@@ -38,6 +39,15 @@ impl Rejects {
                 .try_for_each(|rejection| self.add(definition, dataset, rejection))?;
         }
         Ok(())
+    }
+
+    /// The indexes of the records of `dataset` that views have rejected, in rising order.
+    pub fn by_views(&self, dataset: Dataset, origin: &Origin) -> Vec<u64> {
+        let own = self.all.iter().filter(|(known, _)| *known == dataset).flat_map(|(_, kept)| kept);
+        let numbers = own.filter(|reject| reject.view.is_some()).filter_map(|reject| reject.record);
+        let mut indexes: Vec<_> = numbers.map(|number| origin.index_of(number)).collect();
+        indexes.sort_unstable();
+        indexes
     }
 
     pub fn count(&self, dataset: Dataset) -> u64 {

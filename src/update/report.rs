@@ -116,7 +116,8 @@ pub struct Counts {
     pub opening: u64,
     /// Read from the feed.
     pub feed: u64,
-    /// Added to the buffer from elsewhere than the feed.
+    /// Added to the buffer from elsewhere than the feed: by a view, by an exit, or because a late
+    /// version has made a change of a record that was once dropped as unchanged.
     pub inserted: u64,
     /// Events, and versions of keys that were absent or deleted.
     pub new: u64,
@@ -126,8 +127,10 @@ pub struct Counts {
     pub deleted: u64,
     /// Dropped because they equal the stored version.
     pub unchanged: u64,
-    /// Dropped because the feed has their key twice.
+    /// Dropped because the feed has their key twice, or because they are stale.
     pub duplicates: u64,
+    /// The duplicates that are dated before the latest record of their key, in a `current` entity.
+    pub stale: u64,
     /// Set aside as bad.
     pub rejected: u64,
     /// Deletions written for keys that a full feed lacks.

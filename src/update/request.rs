@@ -156,6 +156,8 @@ impl PassOptions {
             date_bytes,
             stamped: feed.stamped,
             full: feed.full,
+            coverage: None,
+            is_from_text: false,
             duplicates: feed.duplicates,
             skips_unchanged: false,
         })

@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::merge::Pass;
 use crate::parallel::ordered::{self, Flush, Unlocked};
 use crate::record::{Backlog, Excerpt, Gather, Gathered, Records};
+use crate::view::Dataset;
 use crate::view::{Batch, Stage};
 
 /// Where one record may set off much work, a batch has at most this share of the records so far.
@@ -21,6 +22,7 @@ struct Taken {
 }
 
 pub fn scan(
+    dataset: Dataset,
     records: &dyn Records,
     stage: &Stage,
     pass: &Pass,
@@ -51,11 +53,12 @@ pub fn scan(
         Ok(true)
     };
     let origin = records.origin();
+    let rejected = &results.totals.rejects.by_views(dataset, &origin);
     let channels = results.channels.len();
     let work = |taken: &mut Taken, out: &mut Gathered, flush: Flush<Gathered>| {
         let Taken { number, first, prior, records } = std::mem::take(taken);
         let records = records.as_ref().map_or(&[][..], Excerpt::bytes);
-        let batch = Batch { number, first, prior: &prior, records };
+        let batch = Batch { number, first, prior: &prior, records, rejected };
         stage.scan(&batch, &origin, Gather::new(out, flush, channels, 2 * pass.range_bytes))
     };
     let unlocked = Unlocked { read_ahead: &|| records.read_ahead(), write: &Gathered::write };

@@ -35,6 +35,9 @@ impl Update<'_> {
             )?;
         }
         self.start_step(number)?;
+        if step.root == Root::Merge {
+            self.learn_feed_facts(number)?;
+        }
         let stage = Stage::new(&self.views, step)?;
         let pass = pass_for(&stage, &self.pass);
         match step.root {
@@ -43,7 +46,7 @@ impl Update<'_> {
             }
             Root::Scan(dataset) => {
                 let records = records_of(request, dataset, &mut self.inputs, &self.results)?;
-                scan(&*records, &stage, &pass, &mut self.results)?;
+                scan(dataset, &*records, &stage, &pass, &mut self.results)?;
             }
         }
         write_summaries(stage, &pass, &mut self.results)?;
@@ -51,15 +54,6 @@ impl Update<'_> {
             let channel = std::mem::take(&mut self.results.channels[program.channel(entity)]);
             let spool = channel.spool.expect("it was opened above");
             self.inputs.add_written(entity, &spool)?;
-            // A record that was rejected on its way may have been meant for this entity.
-            if let Dataset::Entity(id) = entity
-                && let Root::Scan(input) = step.root
-            {
-                let by_intake =
-                    self.inputs.of(input).any(|file| !file.account().rejects.is_empty());
-                let by_views = self.results.totals.rejects.count(input) > 0;
-                self.results.entities[id].has_rejects |= by_intake || by_views;
-            }
         }
         Ok(())
     }

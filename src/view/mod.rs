@@ -14,6 +14,7 @@ mod binding;
 mod buffers;
 mod catalog;
 mod check;
+mod crossing;
 mod fault;
 mod field;
 mod graph;

@@ -4,6 +4,7 @@
 //! Variables, counters and places in the source are numbered likewise, across all views.
 //! The enums have a tag byte of their own, which is quicker to match on than a hidden one.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use super::Shape;
 use super::catalog::{Catalog, Dataset, Keying};
 use super::field::{Bounded, Count, Field};
 use super::graph::Uses;
+use super::moves::Branched;
 use super::syntax::{Operator, Order, Pattern, Role};
 
 use crate::codec::{DateFormat, Exact};
@@ -36,6 +38,14 @@ pub struct Program {
     pub(super) parameters: Vec<Parameter>,
     pub(super) indexes: Vec<Index>,
     pub(super) summaries: Vec<Summary>,
+    /// Each WRITE, by its counter.
+    pub(super) write_sites: BTreeMap<usize, WriteSite>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct WriteSite {
+    pub site: usize,
+    pub to: Dataset,
 }
 
 #[derive(Debug)]
@@ -54,7 +64,8 @@ pub struct View {
     pub(super) parameters: Vec<usize>,
     pub(super) indexes: Vec<usize>,
     pub exits: Vec<ExitId>,
-    pub(super) rejects: bool,
+    /// If it has a REJECT: the site before which a statement may be followed by one.
+    pub(super) last_reject: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -119,6 +130,14 @@ pub enum Action {
     Copy {
         to: Field,
         from: Field,
+    },
+    /// Makes the moves between two slots that depend on the record's branches.
+    MoveBranches {
+        moves: Arc<Branched>,
+        from: usize,
+        to: usize,
+        /// The first variable that is not the view's own, but a subscript of the moves.
+        first_variable: usize,
     },
     LetNumber(usize, Number),
     LetText(usize, Text),
@@ -359,6 +378,12 @@ impl Field {
         } else {
             Value::Number(Number::Field(self.into()))
         }
+    }
+}
+
+impl View {
+    pub fn rejects(&self) -> bool {
+        self.last_reject.is_some()
     }
 }
 

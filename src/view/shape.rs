@@ -1,12 +1,12 @@
 //! A kind of record, as views see it: its layout, its code page and its length.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::codec::{CodePage, Dialect, Notation};
-use crate::convert::Schema;
+use crate::convert::{Schema, Transcoder};
 use crate::copybook::{self, Copybook, Item, ItemId, Layout, SourceFormat};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::source::SourceFile;
 
 #[derive(Debug)]
@@ -14,11 +14,21 @@ pub struct Shape {
     pub schema: Schema,
     /// A record of spaces and zeros. Its length is every record's.
     pub initial: Vec<u8>,
+    /// The shape without the fields that keyroll stores after the user's record, if it has any.
+    bare: Option<Arc<Self>>,
+    /// The way into ASCII and back, once an exit has needed it.
+    pub(super) transcoder: OnceLock<Transcoder>,
 }
 
 impl Shape {
     pub fn new(schema: Schema, record_len: usize) -> Arc<Self> {
-        let mut shape = Self { initial: vec![schema.dialect.codepage.space(); record_len], schema };
+        let layout = &schema.layout;
+        let bare = (layout.appended > 0).then(|| {
+            let bare = schema.for_layout(layout.without_appended()).expect("it has fewer items");
+            Self::new(bare, layout.spare_bytes(record_len).end)
+        });
+        let initial = vec![schema.dialect.codepage.space(); record_len];
+        let mut shape = Self { schema, initial, bare, transcoder: OnceLock::new() };
         shape.initialise(&shape.schema.layout.top.clone(), 0);
         Arc::new(shape)
     }
@@ -46,6 +56,31 @@ impl Shape {
         let mut schema = self.schema.clone();
         schema.dialect.codepage = codepage.clone();
         Self::new(schema, self.len())
+    }
+
+    /// The same layout with `when` as its rules.
+    pub fn with_when(&self, when: &[String]) -> Result<Arc<Self>> {
+        Ok(Self::new(self.schema.with_when(when)?, self.len()))
+    }
+
+    /// The same layout in records that begin as `initial`, which may be longer.
+    pub(super) fn with_initial(&self, initial: Vec<u8>) -> Arc<Self> {
+        let schema = self.schema.clone();
+        Arc::new(Self { schema, initial, bare: None, transcoder: OnceLock::new() })
+    }
+
+    /// The same with a field of keyroll's own after each record.
+    pub fn with_appended(&self, name: &str, picture: &str) -> Result<Arc<Self>> {
+        let field = Self::parse(&format!("77 {name} PIC {picture}."), self.codepage())?;
+        let mut layout = self.schema.layout.clone();
+        layout.append(&field.schema.layout, self.len());
+        let len = layout.record_len(None).map_err(|problem| Error::refused(problem, None))?;
+        Ok(Self::new(self.schema.for_layout(layout)?, len))
+    }
+
+    /// The user's own layout, without any fields that keyroll has appended.
+    pub fn bare(self: &Arc<Self>) -> &Arc<Self> {
+        self.bare.as_ref().unwrap_or(self)
     }
 
     pub fn len(&self) -> usize {

@@ -43,7 +43,7 @@ pub struct Init {
     #[arg(long, value_name = "FIELD=VALUE", value_parser = parameter, requires = "copybook")]
     deleted: Option<(String, String)>,
     /// Each feed has every live key, so one that it lacks is deleted
-    #[arg(long, requires = "deleted")]
+    #[arg(long, requires = "copybook")]
     full: bool,
     /// The records' code page [default: 037]
     #[arg(long, value_name = "NAME", value_parser = codepage, requires = "copybook")]

@@ -18,7 +18,8 @@ pub struct CsvReader {
     header: Header,
     /// For each column, whether it is text from which a guarding `'` is removed.
     guarded: Vec<bool>,
-    refuses_totals: bool,
+    /// Whether rows that are probably not what they seem are refused.
+    is_wary: bool,
 }
 
 impl CsvReader {
@@ -30,7 +31,7 @@ impl CsvReader {
         Self {
             guarded: header.targets.iter().map(is_guarded).collect(),
             header,
-            refuses_totals: options.is_feed && !options.exact,
+            is_wary: options.is_feed && !options.exact,
         }
     }
 
@@ -68,6 +69,17 @@ impl CsvReader {
         }
     }
 
+    /// What is wrong with the quotes of a row, if anything.
+    fn stray_quote(&self, row: &[u8]) -> Option<&'static str> {
+        if self.divider().has_text_after_quote(row) {
+            return Some(
+                "a quoted value goes on after its closing quote; put the whole value in quotes, and double each quote within it",
+            );
+        }
+        (self.is_wary && self.divider().looks_like_several_rows(row, self.header.targets.len())).then_some(
+"a quote joins several lines that each look like a row; remove the stray quote, or pass --exact if they are one value")
+    }
+
     /// Hands `add` the remaining rows of `chunk`, and returns how many bytes it used.
     pub fn read(
         &self,
@@ -78,6 +90,7 @@ impl CsvReader {
     ) -> Result<usize, RowError> {
         let text = chunk.rest();
         let mut rows = csv_reader(text, self.delimiter());
+        let has_quotes = text.contains('"');
         let mut row = StringRecord::new();
         let mut values = Values::default();
         let Header { names, targets, .. } = &self.header;
@@ -101,6 +114,9 @@ impl CsvReader {
                 return Ok(text.len());
             }
             let end = rows.position().byte() as usize;
+            if has_quotes && let Some(problem) = self.stray_quote(&text.as_bytes()[at..end]) {
+                return Err(row_error(None, problem.into()));
+            }
             // In a row of the right width, a tab or a no-break space is a value.
             let is_padding = |c: char| c == ' ' || row.len() < named_columns && c.is_whitespace();
             if row.as_slice().chars().all(is_padding) && !is_blank_record(&text[at..end]) {
@@ -131,7 +147,7 @@ impl CsvReader {
                 row.iter().find(|text| !text.is_empty()).filter(|text| is_total(text))
             {
                 // A mainframe's own codes are in capitals, and its rows are full.
-                if self.refuses_totals
+                if self.is_wary
                     && label.contains(char::is_lowercase)
                     && row.iter().any(str::is_empty)
                 {

@@ -56,6 +56,28 @@ impl Divider {
         self.quoted(text, from).find(|span| span.end == UNCLOSED).map(|span| span.start)
     }
 
+    /// Whether a value in `row` goes on after its closing quote. The csv crate would accept that,
+    /// and so let one stray quote swallow every row up to the next.
+    pub fn has_text_after_quote(self, row: &[u8]) -> bool {
+        self.quoted(row, 0).filter(|span| span.end != UNCLOSED).any(|span| {
+            let after = &row[span.end + 1..];
+            let next = after.iter().find(|&&byte| byte != b' ' || byte == self.delimiter);
+            !after.starts_with(b"\"")
+                && next.is_some_and(|byte| ![self.delimiter, b'\r', b'\n'].contains(byte))
+        })
+    }
+
+    /// Whether `row` has several lines, each of which would be a row of `cells` but for the quotes.
+    pub fn looks_like_several_rows(self, row: &[u8], cells: usize) -> bool {
+        let row = row.trim_ascii();
+        let is_whole = |line: &[u8]| {
+            line.is_empty() || memchr::memchr_iter(self.delimiter, line).count() + 1 == cells
+        };
+        cells > 1
+            && memchr::memchr2(b'\n', b'\r', row).is_some()
+            && row.split(|byte| b"\r\n".contains(byte)).all(is_whole)
+    }
+
     /// `text` without the space after each delimiter, which the csv crate would keep.
     pub fn tighten(self, text: &str) -> String {
         let quoted: Vec<_> = self.quoted(text.as_bytes(), 0).collect();

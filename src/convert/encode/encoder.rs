@@ -135,6 +135,7 @@ impl<'a> Encoder<'a> {
         let tally = std::mem::take(&mut self.tally);
         self.notes.extend(tally.note_on_total());
         self.notes.extend(self.text.note_on_encoding());
+        self.notes.extend(self.converter.divider().and(self.text.note_on_end()));
         self.notes.extend(tally.notes_on_counts());
         self.notes.drain(..).map(|note| format!("{}: {note}", self.converter.name)).collect()
     }

@@ -25,3 +25,15 @@ pub struct EncodeOptions {
     /// The records will be committed, so a member that an object lacks is an error and not a note.
     pub(crate) is_feed: bool,
 }
+
+impl EncodeOptions {
+    /// These options, with what they leave open about CSV taken from `pinned`.
+    pub(crate) fn or(&self, pinned: &Self) -> Self {
+        Self {
+            delimiter: self.delimiter.or(pinned.delimiter),
+            decimal: self.decimal.or(pinned.decimal),
+            encoding: self.encoding.or(pinned.encoding),
+            ..self.clone()
+        }
+    }
+}

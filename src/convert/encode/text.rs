@@ -38,6 +38,8 @@ pub struct TextInput<'a> {
     /// The number of lines that have been handed out or skipped.
     lines_before: u64,
     ended: bool,
+    /// The last byte that has been handed out.
+    last_byte: Option<u8>,
 }
 
 impl<'a> TextInput<'a> {
@@ -65,6 +67,7 @@ impl<'a> TextInput<'a> {
             rows_len: 0,
             lines_before: 0,
             ended: false,
+            last_byte: None,
         };
         input.read_more()?;
         if has_utf8_mark {
@@ -116,6 +119,15 @@ impl<'a> TextInput<'a> {
         Some(format!("it is not UTF-8, so it was read as {encoding}; --encoding names another"))
     }
 
+    /// A note for CSV that may stop in the middle of its last value.
+    pub fn note_on_end(&self) -> Option<String> {
+        self.last_byte.filter(|byte| !b"\r\n\"".contains(byte))?;
+        Some(format!(
+            "line {}, the last, has no line end; check that the file is not cut off",
+            self.lines_before + 1
+        ))
+    }
+
     /// The next rows, about `most_rows` at most: of CSV if there is a `divider`, else lines.
     pub fn next_chunk(
         &mut self,
@@ -142,6 +154,7 @@ impl<'a> TextInput<'a> {
             self.taken_len += len;
             rows[..len].to_vec()
         };
+        self.last_byte = bytes.last().copied();
         let lines_before = self.lines_before;
         self.lines_before += count_lines(&bytes);
         Ok(Some(Chunk { bytes, lines_before }))

@@ -16,6 +16,20 @@ impl Schema {
     pub fn new(layout: Layout, dialect: Dialect, when: &[String]) -> Result<Self> {
         let rules =
             when.iter().map(|text| BranchRule::parse(text, &layout)).collect::<Result<_>>()?;
+        Self::with_rules(layout, dialect, rules)
+    }
+
+    /// The same dialect and rules for `layout`, in which the ruled items have the same numbers.
+    pub fn for_layout(&self, layout: Layout) -> Result<Self> {
+        Self::with_rules(layout, self.dialect.clone(), self.rules.clone())
+    }
+
+    /// The same layout and dialect with other rules.
+    pub fn with_when(&self, when: &[String]) -> Result<Self> {
+        Self::new(self.layout.clone(), self.dialect.clone(), when)
+    }
+
+    fn with_rules(layout: Layout, dialect: Dialect, rules: Vec<BranchRule>) -> Result<Self> {
         let facts = vec![ItemFacts::default(); layout.items.len()];
         let mut schema = Self {
             numbers_end: numbers_end(&layout),

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use super::Standing;
 use super::{Buffer, Entry, Held, Outcome};
 use crate::codec::DayNumber;
+use crate::merge::coverage::Coverage;
 use crate::merge::{Duplicates, Feed, Kind};
 
 /// Why a record cannot be applied.
@@ -26,10 +28,11 @@ impl<'a> Buffer<'a> {
         start: usize,
         feed: &Feed,
     ) -> Result<(), Conflict<'a>> {
-        let fed = self.entries[start..].iter().filter(|entry| entry.outcome.is_fed()).count();
+        let fed = self.entries[start..].iter().filter(|entry| entry.is_fed()).count();
         if feed.full {
             let newest = self.newest_stored(start..self.entries.len());
-            self.tally.live_keys += u64::from(newest.is_some_and(|entry| !self.is_deletion(entry)));
+            self.tally.live_keys +=
+                u64::from(newest.is_some_and(|entry| self.may_delete(entry, feed)));
         }
         match fed {
             0 if feed.full => return self.imply_deletion(start, feed),
@@ -45,8 +48,20 @@ impl<'a> Buffer<'a> {
         self.rules.deleted.is_some() && self.rules.is_deletion(self.record(entry.held))
     }
 
+    /// Whether `version` is live, and among the records that a full feed speaks for.
+    #[inline]
+    fn may_delete(&self, version: Entry<'a>, feed: &Feed) -> bool {
+        let is_covered = |coverage: &Coverage| coverage.has(self.record(version.held), self.rules);
+        !self.is_deletion(version) && feed.coverage.as_ref().is_none_or(is_covered)
+    }
+
+    #[inline]
+    pub(super) fn say_the_same(&self, a: Entry<'a>, b: Entry<'a>, is_from_text: bool) -> bool {
+        self.rules.say_the_same(self.record(a.held), self.record(b.held), is_from_text)
+    }
+
     fn newest_stored(&self, key: Range<usize>) -> Option<Entry<'a>> {
-        self.entries[key].iter().rfind(|entry| !entry.outcome.is_fed()).copied()
+        self.entries[key].iter().rfind(|entry| entry.outcome.is_stored()).copied()
     }
 
     fn drop_duplicates(&mut self, start: usize, feed: &Feed) -> Result<(), Conflict<'a>> {
@@ -54,16 +69,24 @@ impl<'a> Buffer<'a> {
         for at in start + 1..self.entries.len() {
             let earlier = self.entries[kept];
             let entry = self.entries[at];
-            if !earlier.outcome.is_fed() || earlier.date != entry.date {
+            if !earlier.is_fed() || earlier.date != entry.date {
                 kept += 1;
                 self.entries[kept] = entry;
                 continue;
             }
             self.tally.duplicates += 1;
-            match feed.duplicates {
+            let dates = self
+                .own_date(&earlier)
+                .zip(self.own_date(&entry))
+                .filter(|_| self.rules.is_dated_by_feed);
+            let by_date = dates.filter(|(first, second)| first != second);
+            self.tally.stale += u64::from(by_date.is_some());
+            let is_later_kept = match feed.duplicates {
                 Duplicates::Error => return Err(Conflict::Duplicate([earlier.held, entry.held])),
-                Duplicates::First => {}
-                Duplicates::Last => self.entries[kept].held = entry.held,
+                rule => by_date.map_or(rule == Duplicates::Last, |(first, second)| first < second),
+            };
+            if is_later_kept {
+                self.entries[kept].held = entry.held;
             }
         }
         self.entries.truncate(kept + 1);
@@ -74,22 +97,31 @@ impl<'a> Buffer<'a> {
     fn judge(&mut self, key: Range<usize>, feed: &Feed) -> Result<(), Conflict<'a>> {
         let newest = self.newest_stored(key.clone());
         let mut previous = None;
-        for at in key {
+        for at in key.clone() {
             let entry = self.entries[at];
-            if entry.outcome.is_fed() && entry.outcome != Outcome::Implied {
+            if entry.is_recalled() {
+                let is_change =
+                    previous.is_some_and(|previous| self.is_contradicted(at, &key, previous, feed));
+                self.entries[at].outcome =
+                    if is_change { self.change(previous, entry) } else { Outcome::Unchanged };
+            } else if entry.is_fed() && entry.outcome != Outcome::Implied {
                 let in_force = if feed.stamped { newest } else { previous };
-                let equal = |version: Entry<'a>| {
-                    self.rules.equal(self.record(version.held), self.record(entry.held))
-                };
                 self.entries[at].outcome = match in_force {
-                    Some(version) if equal(version) => Outcome::Unchanged,
+                    Some(version) if self.say_the_same(version, entry, feed.is_from_text) => {
+                        Outcome::Unchanged
+                    }
                     Some(version) if version.date > entry.date => {
                         return Err(Conflict::LaterVersion { change: Some(entry.held), version });
                     }
-                    _ if self.is_deletion(entry) => Outcome::Deleted,
-                    Some(version) if !self.is_deletion(version) => Outcome::Changed,
-                    _ => Outcome::New,
+                    _ => self.change(in_force, entry),
                 };
+                if self.rules.is_dated_by_feed {
+                    let standing = self.standing_of(at, &key, in_force, feed);
+                    self.entries[at].standing = standing;
+                    if standing == Standing::Stale {
+                        self.entries[at].outcome = Outcome::Unchanged;
+                    }
+                }
             }
             if self.entries[at].outcome != Outcome::Unchanged {
                 previous = Some(entry);
@@ -98,12 +130,23 @@ impl<'a> Buffer<'a> {
         Ok(())
     }
 
+    /// What `entry` does to a key, given that it differs from the version `in_force`.
+    #[inline]
+    fn change(&self, in_force: Option<Entry<'a>>, entry: Entry<'a>) -> Outcome {
+        match in_force {
+            _ if self.is_deletion(entry) => Outcome::Deleted,
+            Some(version) if !self.is_deletion(version) => Outcome::Changed,
+            _ => Outcome::New,
+        }
+    }
+
     fn imply_deletion(&mut self, start: usize, feed: &Feed) -> Result<(), Conflict<'a>> {
         let date = if self.rules.kind == Kind::Snapshot { feed.date } else { DayNumber::default() };
         let versions = &self.entries[start..];
         let by_then = versions.partition_point(|version| version.date <= date);
-        let in_force = if feed.stamped { versions.last() } else { versions[..by_then].last() };
-        let Some(&version) = in_force.filter(|&&version| !self.is_deletion(version)) else {
+        let known = if feed.stamped { versions } else { &versions[..by_then] };
+        let in_force = known.iter().rfind(|version| !version.is_recalled());
+        let Some(&version) = in_force.filter(|&&version| self.may_delete(version, feed)) else {
             return Ok(());
         };
         if version.date > date {
@@ -115,11 +158,8 @@ impl<'a> Buffer<'a> {
             mark.put_in(&mut self.own[offset..]);
         }
         let held = Held::Own(offset);
-        self.entries.insert(
-            start + by_then,
-            Entry { held, date, outcome: Outcome::Implied, starts_key: false },
-        );
-        Ok(())
+        self.entries.insert(start + by_then, Entry::new(held, date, Outcome::Implied, false));
+        self.judge(start..self.entries.len(), feed)
     }
 
     /// Copies `record`, with the date of `stamp`, and returns its offset.
@@ -150,7 +190,7 @@ impl<'a> Buffer<'a> {
         }
         self.tally.inserted += 1;
         let date = key.date_of(words);
-        let mut entry = Entry { held, date, outcome: Outcome::New, starts_key: true };
+        let mut entry = Entry::new(held, date, Outcome::New, true);
         let mut compare = |entry: &Entry<'a>, len: usize| {
             key.extract(entry.held.within(&self.own, record.len()), other);
             other[..len].cmp(&words[..len])
@@ -158,6 +198,7 @@ impl<'a> Buffer<'a> {
         if !self.rules.kind.has_versions() {
             self.unordered |=
                 self.entries.last().is_some_and(|last| compare(last, key.field_words).is_gt());
+            self.has_mixed_values = self.rules.split.is_some();
             self.entries.push(entry);
             return Ok(());
         }
@@ -168,7 +209,7 @@ impl<'a> Buffer<'a> {
         let before = neighbour(at.wrapping_sub(1));
         let after = neighbour(at);
         let at = match before {
-            Some(before) if before.outcome.is_fed() && before.date == date => {
+            Some(before) if before.is_fed() && before.date == date => {
                 self.overwrite(at - 1, entry);
                 at - 1
             }
@@ -197,16 +238,18 @@ impl<'a> Buffer<'a> {
         feed: &Feed,
     ) -> Result<Vec<Held<'a>>, Conflict<'a>> {
         let is_it = |entry: &Entry| {
-            entry.outcome.is_fed()
+            entry.is_fed()
                 && entry.held.lent().zip(held.lent()).is_some_and(|(a, b)| std::ptr::eq(a, b))
         };
         let Some(at) = self.entries.iter().position(is_it) else { return Ok(Vec::new()) };
         let key = if self.rules.kind.has_versions() { self.key_around(at) } else { at..at + 1 };
-        let is_copy =
-            |entry: &&Entry| entry.outcome == Outcome::Unchanged && entry.held.lent().is_some();
+        let is_copy = |entry: &&Entry| {
+            entry.is_recalled()
+                || entry.outcome == Outcome::Unchanged && entry.held.lent().is_some()
+        };
         let copies = self.entries[at + 1..key.end].iter().take_while(is_copy).count();
-        let dropped: Vec<_> =
-            self.entries.drain(at..=at + copies).map(|entry| entry.held).collect();
+        let dropped = self.entries.extract_if(at..=at + copies, |entry| !entry.is_recalled());
+        let dropped: Vec<_> = dropped.map(|entry| entry.held).collect();
         self.tally.rejected += dropped.len() as u64;
         if key.len() > dropped.len() {
             self.entries[key.start].starts_key = true;
@@ -230,7 +273,7 @@ impl<'a> Buffer<'a> {
         }
     }
 
-    /// Puts inserted events in their places: after all others of their key.
+    /// Puts inserted events in their places: after all others of their key and `split_by` value.
     #[inline]
     pub(in crate::merge) fn order(&mut self) {
         if !std::mem::take(&mut self.unordered) {
@@ -240,7 +283,9 @@ impl<'a> Buffer<'a> {
         entries.sort_by(|first, second| {
             rules.key.extract(first.held.within(own, rules.record_len), a);
             rules.key.extract(second.held.within(own, rules.record_len), b);
-            (*a).cmp(b)
+            let value =
+                |entry: &Entry<'a>| rules.split_value(entry.held.within(own, rules.record_len));
+            (*a).cmp(b).then_with(|| value(first).cmp(&value(second)))
         });
     }
 }

@@ -1,15 +1,18 @@
 //! One entity's records for one common key.
 //!
 //! Each [`Entry`] refers to a record and has an [`Outcome`]. `apply` gives the feed's and the inserted
-//! records theirs, and `read` answers what a view may see.
+//! records theirs, and `read` answers what a view may see. `confirm` makes the order in which
+//! dated records arrive irrelevant.
 
 mod apply;
+mod confirm;
 mod read;
 
+pub use super::outcome::{Outcome, Standing};
 pub use apply::Conflict;
 pub use read::{List, Selection};
 
-use super::{Rules, Tally, Tier};
+use super::{Rules, Tally};
 use crate::codec::DayNumber;
 
 /// Where a record's bytes are.
@@ -21,37 +24,6 @@ pub enum Held<'a> {
     Own(usize),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
-    /// The record stays where it is stored.
-    Consulted(Tier),
-    /// The record moves to the merged output.
-    Carried(Tier),
-    New,
-    Changed,
-    Deleted,
-    /// A deletion made for a key that a full feed lacks.
-    Implied,
-    /// The record will be dropped. It waits here because an insert may yet make it a change.
-    Unchanged,
-}
-
-impl Outcome {
-    #[inline]
-    fn tier(self) -> Option<Tier> {
-        match self {
-            Self::Consulted(tier) | Self::Carried(tier) => Some(tier),
-            _ => None,
-        }
-    }
-
-    /// The record came with this pass.
-    #[inline]
-    fn is_fed(self) -> bool {
-        self.tier().is_none()
-    }
-}
-
 #[derive(Debug, Clone, Copy)]
 pub struct Entry<'a> {
     pub held: Held<'a>,
@@ -61,6 +33,25 @@ pub struct Entry<'a> {
     /// Whether this is the first version of its key. It means nothing for events and virtual
     /// records.
     pub starts_key: bool,
+    pub standing: Standing,
+}
+
+impl<'a> Entry<'a> {
+    #[inline]
+    pub fn new(held: Held<'a>, date: DayNumber, outcome: Outcome, starts_key: bool) -> Self {
+        Self { held, date, outcome, starts_key, standing: Standing::Ordinary }
+    }
+
+    #[inline]
+    pub fn is_recalled(&self) -> bool {
+        matches!(self.standing, Standing::Recalled { .. })
+    }
+
+    /// The record came with this pass.
+    #[inline]
+    pub fn is_fed(&self) -> bool {
+        !self.outcome.is_stored() && !self.is_recalled()
+    }
 }
 
 pub struct Buffer<'a> {
@@ -70,6 +61,8 @@ pub struct Buffer<'a> {
     own: Vec<u8>,
     /// Inserted events wait at the end, out of order, until something reads them.
     unordered: bool,
+    /// Events with one key may not yet be in the order of their `split_by` values.
+    pub(super) has_mixed_values: bool,
     /// Room for two keys.
     words: [Vec<u64>; 2],
     pub(super) tally: Tally,
@@ -82,6 +75,7 @@ impl<'a> Buffer<'a> {
             entries: Vec::new(),
             own: Vec::new(),
             unordered: false,
+            has_mixed_values: false,
             words: [rules.key.blank_words(), rules.key.blank_words()],
             tally: Tally::default(),
         }

@@ -50,6 +50,7 @@ impl<'a> Buffer<'a> {
     /// The entries whose key goes on with `prefix` after the common key.
     #[inline]
     fn matching(&mut self, prefix: &[u64]) -> std::ops::Range<usize> {
+        self.unordered |= std::mem::take(&mut self.has_mixed_values);
         self.order();
         if prefix.is_empty() {
             return 0..self.entries.len();
@@ -107,8 +108,14 @@ impl<'a> Buffer<'a> {
     /// The last on or before a date is what [`latest`](Self::latest) finds.
     #[inline]
     pub fn versions(&self) -> impl Iterator<Item = (DayNumber, Option<Held<'a>>)> {
-        let versions = self.entries.iter().filter(|entry| entry.outcome != Outcome::Unchanged);
-        versions.map(|&entry| (entry.date, (!self.is_deletion(entry)).then_some(entry.held)))
+        let versions = self
+            .entries
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| entry.outcome != Outcome::Unchanged);
+        versions.map(|(at, entry)| {
+            (entry.date, self.last_live(&self.entries[..=at]).map(|live| live.held))
+        })
     }
 
     /// Of the live records whose key goes on with `prefix`, the one that took effect last, by
@@ -135,8 +142,17 @@ impl<'a> Buffer<'a> {
         versions: &'e [Entry<'a>],
         date: DayNumber,
     ) -> Option<&'e Entry<'a>> {
-        let by_then = &versions[..versions.partition_point(|version| version.date <= date)];
-        let latest = by_then.iter().rfind(|version| version.outcome != Outcome::Unchanged);
+        self.last_live(&versions[..versions.partition_point(|version| version.date <= date)])
+    }
+
+    /// The version that is in force after all of `versions`, unless it is a deletion.
+    #[inline]
+    fn last_live<'e>(&self, versions: &'e [Entry<'a>]) -> Option<&'e Entry<'a>> {
+        let latest = if self.rules.is_dated_by_feed {
+            self.first_of_equals(versions)
+        } else {
+            versions.iter().rfind(|version| version.outcome != Outcome::Unchanged)
+        };
         latest.filter(|&&version| !self.is_deletion(version))
     }
 }

@@ -14,9 +14,13 @@ use crate::parallel::ordered::{self, Flush};
 use crate::record::{Mapping, Origin};
 
 const VERIFY_BLOCKS: usize = 256;
+/// The label of a partition of confirmations. No value of a `split_by` field is spelt like it.
+pub const CONFIRMATIONS_LABEL: &str = "+confirmed";
 
 /// A partition's two files, and what the manifest says of them.
 pub struct PartitionFiles {
+    /// The value of the `split_by` field, as it stands in the files' names.
+    pub label: String,
     pub data_name: String,
     pub data: Mapping,
     pub index_name: String,
@@ -63,6 +67,15 @@ impl<'a> Partition<'a> {
         self.files.records as usize
     }
 
+    pub fn label(&self) -> &str {
+        &self.files.label
+    }
+
+    /// Whether its records are confirmations, which no reader sees.
+    pub fn confirms(&self) -> bool {
+        self.label() == CONFIRMATIONS_LABEL
+    }
+
     pub fn bytes(&self) -> u64 {
         (self.records() * self.rules.record_len) as u64
     }
@@ -105,7 +118,7 @@ impl<'a> Partition<'a> {
         let inspector = Inspector {
             rules: self.rules,
             origin,
-            unique: self.rules.kind.has_versions(),
+            unique: self.rules.kind.has_versions() && !self.confirms(),
             is_feed: false,
         };
         let mut starts = (0..count).step_by(step);

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use crate::convert::{Schema, Survival};
+use crate::convert::Survival;
 use crate::copybook::{Item, Layout};
 use crate::definition::Entity;
 use crate::error::{Error, Result};
@@ -57,10 +57,10 @@ impl<'a> Conversion<'a> {
             let rename = renames.iter().find(|(from, _)| from.eq_ignore_ascii_case(item.label()));
             item.name = rename.map(|(_, to)| to.clone()).or(item.name.take());
         }
-        old.shape = Shape::new(
-            Schema::new(layout, old.shape.schema.dialect.clone(), &[])?,
-            old.shape.len(),
-        );
+        let renamed = Shape::new(old.shape.schema.for_layout(layout)?, old.shape.len());
+        // Rules that are added for the sake of this migration must apply to the stored records.
+        let ruled = renamed.with_when(&new.when).ok().filter(|_| !new.when.is_empty());
+        old.shape = ruled.unwrap_or(renamed);
         let mover = (!old.shape.is_same(&new.shape))
             .then(|| Mover::new("the store", &old.shape, &new.facts(), &new.span));
         Ok(Self { mover: mover.transpose()?, old, new, renames })

@@ -13,6 +13,7 @@ use crate::definition::Entity;
 use crate::error::{Error, Result, counted};
 use crate::merge::{Input, Kind, Lane, Rules, Tier};
 use crate::record::Scratch;
+use crate::store::with_tiers;
 use crate::store::{Action, PartitionEntry, StoredEntity, TierWriter, Transaction};
 use conversion::{Conversion, Push};
 
@@ -89,6 +90,10 @@ impl Repository {
                     let entries: Vec<_> = stored.partitions().collect();
                     change.losses = conversion
                         .trial(|write| self.merge_stored(&conversion.old.rules, &entries, write))?;
+                    let confirmations: Vec<_> = with_tiers(&stored.confirmations).collect();
+                    conversion.trial(|write| {
+                        self.merge_stored(&conversion.old.rules, &confirmations, write)
+                    })?;
                     conversions.push(conversion);
                 }
                 None => {
@@ -148,6 +153,9 @@ impl Repository {
         write: Push,
     ) -> Result<()> {
         let mut rules = rules.clone();
+        if rules.kind.has_versions() {
+            rules.split = None;
+        }
         rules.kind = Kind::Event;
         let partitions = self.store.open_partitions(entries.iter().copied(), &rules)?;
         let inputs =
@@ -164,19 +172,24 @@ impl Repository {
         transaction: &Transaction,
     ) -> Result<()> {
         let Conversion { old, new, .. } = conversion;
-        for (tier, entries) in std::mem::take(&mut stored.tiers) {
-            let mut writer = TierWriter::new(Some(&transaction.files), &new.name, tier, &new.rules);
+        let files = Some(&transaction.files);
+        let write_anew = |tier, entries: Vec<PartitionEntry>, mut writer: TierWriter| {
             let entries: Vec<_> = entries.iter().map(|entry| (tier, entry)).collect();
             conversion.convert(
                 |write| self.merge_stored(&old.rules, &entries, write),
                 |_, moved| writer.write(moved),
             )?;
-            assert_eq!(
-                writer.records,
-                entries.iter().map(|(_, entry)| entry.records).sum::<u64>(),
-                "every record moves"
-            );
-            stored.set_tier(tier, writer.finish()?);
+            let stored_records = entries.iter().map(|(_, entry)| entry.records).sum::<u64>();
+            assert_eq!(writer.records, stored_records, "every record moves");
+            writer.finish()
+        };
+        for (tier, entries) in std::mem::take(&mut stored.tiers) {
+            let writer = TierWriter::new(files, &new.name, tier, &new.rules, stored.labels());
+            stored.set_tier(tier, write_anew(tier, entries, writer)?);
+        }
+        for (tier, entries) in std::mem::take(&mut stored.confirmations) {
+            let writer = TierWriter::of_confirmations(files, &new.name, tier, &new.rules);
+            stored.set_confirmations(tier, write_anew(tier, entries, writer)?);
         }
         Ok(())
     }

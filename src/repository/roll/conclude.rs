@@ -6,7 +6,7 @@ use super::{Roll, Rolled, repeat};
 use crate::error::Result;
 use crate::repository::Repository;
 use crate::store::{Action, Manifest, RollEntry, Transaction};
-use crate::update::{NewTiers, Report, Updated};
+use crate::update::{Report, Updated};
 
 /// What the manifest records of how a roll was asked for.
 pub struct Command<'a> {
@@ -45,12 +45,8 @@ impl Repository {
         let Some(transaction) = transaction else {
             return Ok(Rolled { report, repeated: false, notes, aftermath: None });
         };
-        for (name, NewTiers { target, written }) in tiers {
-            let stored = manifest.entities.get_mut(&name).expect("the manifest conforms");
-            stored.tiers.retain(|tier, _| *tier <= target);
-            for (tier, entries) in written {
-                stored.set_tier(tier, entries);
-            }
+        for (name, new_tiers) in tiers {
+            new_tiers.put_in(manifest.entities.get_mut(&name).expect("the manifest conforms"));
         }
         self.advance(&mut manifest, roll.date);
         manifest.rolls.push(RollEntry {

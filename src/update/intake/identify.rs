@@ -31,6 +31,7 @@ impl Screening<'_, '_> {
         let mut record = Vec::new();
         for repeat in 0.. {
             original.bytes.clone_into(&mut record);
+            self.checks.intake.shape.hand_to(pool.declaration, &mut record)?;
             let mut call = Call::new(&mut record, &pool.declaration.parameter, date, repeat, None);
             let code = pool.call(instance, &mut call, None, |pulse| pulse.set_record(index))?;
             if code != Code::Skip {
@@ -49,7 +50,7 @@ impl Screening<'_, '_> {
         &mut self,
         pool: &Pool,
         answer: &Answer,
-        record: &mut [u8],
+        record: &mut Vec<u8>,
         original: Original,
     ) -> Result<()> {
         let intake = self.checks.intake;
@@ -61,6 +62,10 @@ impl Screening<'_, '_> {
             // A record that the exit left alone may be short, as any in its file.
             if record.len() != original.bytes.len().min(intake.shape.len()) {
                 pool.declaration.check_len(record, intake.shape.len(), "the feed's layout")?;
+            }
+            intake.shape.take_from(pool.declaration, record, original.bytes)?;
+            if record.len() == original.bytes.len() {
+                intake.shape.check_numbers(pool.declaration, record, original.bytes)?;
             }
             let mut padded = Vec::new();
             self.pad(original.position, record, &mut padded)?;
@@ -74,6 +79,8 @@ impl Screening<'_, '_> {
         };
         let target = &self.checks.targets[number];
         pool.declaration.check_len(record, target.record_len, catalog.name(target.dataset))?;
+        let shape = catalog.shape(target.dataset).expect("an entity has a layout");
+        shape.take_from(pool.declaration, record, &shape.initial)?;
         self.take_routed(number, record, original, answer.action)
     }
 }

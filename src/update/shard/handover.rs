@@ -10,6 +10,7 @@ use crate::ids::EntityId;
 use crate::record::{Origin, Sink, Spool};
 use crate::store::{OutputEntry, PartitionEntry};
 use crate::update::channel::{OutputFile, record_len};
+use crate::update::entity::FeedFacts;
 use crate::update::totals::Totals;
 use crate::update::{Received, Update};
 
@@ -26,8 +27,7 @@ pub struct Prepared<Asked> {
     /// The first common key of each shard but the first.
     pub(super) bounds: Vec<Vec<u64>>,
     pub(super) feeds: Vec<StoredFeed>,
-    /// For each entity, whether a record of its feed was rejected.
-    pub(super) has_rejects: TiVec<EntityId, bool>,
+    pub(super) feed_facts: TiVec<EntityId, FeedFacts>,
     pub(super) totals: Totals,
     pub(super) pieces: Vec<Piece>,
 }
@@ -39,8 +39,8 @@ pub struct Worked {
     pub(super) pieces: Vec<Piece>,
     /// Each summary's rows so far, by its number.
     pub(super) summaries: BTreeMap<usize, OutputEntry>,
-    /// For each entity, the partitions of its two slots.
-    pub(super) tiers: TiVec<EntityId, [Vec<PartitionEntry>; 2]>,
+    /// For each entity, the partitions of each of its slots.
+    pub(super) tiers: TiVec<EntityId, Vec<Vec<PartitionEntry>>>,
 }
 
 /// One file of a feed, ready for the merge.
@@ -90,8 +90,8 @@ impl Update<'_> {
         prepared: &Prepared<Asked>,
         wanted: impl Fn(usize) -> bool,
     ) -> Result<()> {
-        for (entity, &has_rejects) in self.results.entities.iter_mut().zip(&prepared.has_rejects) {
-            entity.has_rejects = has_rejects;
+        for (entity, facts) in self.results.entities.iter_mut().zip(&prepared.feed_facts) {
+            entity.feed_facts = facts.clone();
         }
         for piece in prepared.pieces.iter().filter(|piece| wanted(piece.channel)) {
             let channel = &mut self.results.channels[piece.channel];

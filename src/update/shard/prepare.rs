@@ -20,6 +20,7 @@ impl Update<'_> {
         Update::with(request, given, |mut update| {
             let (feeds, mut pieces) = update.read_inputs(|update| {
                 update.run_steps(request.steps())?;
+                update.learn_feed_facts(request.plan.last_merge())?;
                 update.store_inputs(files)
             })?;
             let received = update.inputs.received()?;
@@ -33,7 +34,7 @@ impl Update<'_> {
                 received,
                 bounds,
                 feeds,
-                has_rejects: results.entities.iter().map(|entity| entity.has_rejects).collect(),
+                feed_facts: results.entities.into_iter().map(|entity| entity.feed_facts).collect(),
                 totals: results.totals,
                 pieces,
             })

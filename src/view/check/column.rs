@@ -183,9 +183,7 @@ impl<'a> Checker<'a> {
             0,
         );
         columns.row = Some(SummaryRow { slot, len: initial.len(), key_len, places });
-        self.program
-            .slots
-            .push(Arc::new(Shape { schema: columns.record.shape.schema.clone(), initial }));
+        self.program.slots.push(columns.record.shape.with_initial(initial));
     }
 
     pub(super) fn column(&mut self, at: usize) -> Option<Action> {

@@ -92,6 +92,8 @@ struct Checker<'a> {
     resets: Vec<Action>,
     uses_prior: bool,
     writes_columns: bool,
+    /// The site before which a statement may be followed by a REJECT.
+    last_reject: Option<usize>,
     /// The number of the summary for each place that the view writes its rows to.
     summaries: Vec<(SummaryTarget, usize)>,
     lookups: Vec<LookupCounters>,
@@ -142,6 +144,7 @@ impl<'a> Checker<'a> {
             resets: Vec::new(),
             uses_prior: false,
             writes_columns: false,
+            last_reject: None,
             summaries: Vec::new(),
             lookups: Vec::new(),
             writes: Vec::new(),
@@ -185,7 +188,7 @@ impl<'a> Checker<'a> {
             parameters: self.parameters,
             indexes: self.indexes,
             exits: self.exits,
-            rejects: syntax.rejects(),
+            last_reject: self.last_reject,
         })
     }
 

@@ -3,7 +3,7 @@
 use super::Checker;
 use crate::source::Span;
 use crate::view::binding::Binding;
-use crate::view::moves::{Move, MoveKind, Moves, Table};
+use crate::view::moves::{Move, MoveKind, Moves, Step, Table};
 use crate::view::program::{Action, Number, Test, Text};
 
 impl Checker<'_> {
@@ -14,21 +14,25 @@ impl Checker<'_> {
         span: &Span,
     ) -> Option<Moves> {
         let moves = self.report(span, Moves::plan(from, to, self.program.numbers))?;
-        self.program.numbers += moves.variables();
+        self.program.numbers += moves.variables;
         Some(moves)
     }
 
     pub(super) fn lower_moves(&self, moves: Moves, from: &Binding, to: &Binding) -> Vec<Action> {
+        let first_variable = moves.first_variable;
         let start = Action::Start { slot: to.slot, from: moves.is_whole.then_some(from.slot) };
-        [start]
-            .into_iter()
-            .chain(moves.list.into_iter().map(|each| self.lower_move(each)))
-            .collect()
+        let lower = |step| match step {
+            Step::Move(planned) => self.lower_move(planned),
+            Step::Branched(moves) => {
+                Action::MoveBranches { moves, from: from.slot, to: to.slot, first_variable }
+            }
+        };
+        [start].into_iter().chain(moves.steps.into_iter().map(lower)).collect()
     }
 
-    fn lower_move(&self, Move { from, to, kind, tables }: Move) -> Action {
+    fn lower_move(&self, Move { from, to, kind, tables, .. }: Move) -> Action {
         let action = match kind {
-            MoveKind::Bytes => Action::Copy { to, from },
+            MoveKind::Bytes | MoveKind::Area => Action::Copy { to, from },
             MoveKind::Text => Action::SetText(to, Text::Field(from.into())),
             MoveKind::Number { blank: None } => Action::SetNumber(to, Number::Field(from.into())),
             MoveKind::Number { blank: Some(blank) } => {

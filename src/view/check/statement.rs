@@ -31,7 +31,12 @@ impl Checker<'_> {
             }
         });
         let before = self.data.clone();
+        let earlier_reject = self.last_reject;
         let block = self.inner_block(body);
+        if self.last_reject != earlier_reject {
+            // The REJECT of a later turn may follow anything in the loop.
+            self.last_reject = Some(self.program.sites.len());
+        }
         self.data = before;
         block
     }
@@ -57,7 +62,10 @@ impl Checker<'_> {
             StatementKind::Record { layout, from } => self.record(layout, from.as_ref())?,
             StatementKind::Set { field, value } => self.set(field, value)?,
             StatementKind::Let { variable, value } => self.assign(variable, value)?,
-            StatementKind::Reject(reason) => self.reject(reason, &statement.span)?,
+            StatementKind::Reject(reason) => {
+                self.last_reject = Some(site);
+                self.reject(reason, &statement.span)?
+            }
             StatementKind::Write(write) => self.write(write, &statement.span)?,
         };
         Some(Statement { site, is_traced: true, action })

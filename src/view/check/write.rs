@@ -4,6 +4,7 @@ use super::{Checker, SummaryTarget, next};
 use crate::source::Span;
 use crate::view::binding::Binding;
 use crate::view::catalog::Dataset;
+use crate::view::program::WriteSite;
 use crate::view::program::{Action, Route};
 use crate::view::syntax::{Medium, Role, Write, WriteSource};
 
@@ -63,9 +64,15 @@ impl Checker<'_> {
         Some(Action::Write {
             slot: row.slot,
             to: Route::Summary(summary),
-            counter: next(&mut self.program.counters),
+            counter: self.write_counter(to),
             exit: None,
         })
+    }
+
+    fn write_counter(&mut self, to: Dataset) -> usize {
+        let counter = next(&mut self.program.counters);
+        self.program.write_sites.insert(counter, WriteSite { site: self.site, to });
+        counter
     }
 
     fn write_record(
@@ -77,7 +84,7 @@ impl Checker<'_> {
     ) -> Option<Action> {
         self.settle_layout(record, to, span)?;
         let route = self.route(to);
-        let counter = next(&mut self.program.counters);
+        let counter = self.write_counter(to);
         self.writes.push((to, counter));
         let exit =
             write.exit.as_ref().map_or(Some(None), |exit| self.write_exit(exit, to).map(Some))?;

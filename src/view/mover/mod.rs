@@ -3,8 +3,9 @@
 //! A [`Mover`] takes the list of moves that a view would, and prepares it for speed. All bytes that
 //! are only copied, or are the same in every record, become `copies`. Each field that is converted
 //! becomes a `step`, which has a quick way for the usual values. `general` makes any move, and finds
-//! the errors. Records go through all this a `tile` at a time.
+//! the errors, and `branched` those that depend on a record's type. Records go through all this a `tile` at a time.
 
+mod branched;
 mod copies;
 mod decimal;
 mod general;
@@ -16,12 +17,13 @@ use std::sync::Arc;
 
 use super::binding::Binding;
 use super::catalog::EntityFacts;
-use super::moves::Moves;
+use super::moves::{Moves, Step};
 use super::shape::Shape;
 use crate::codec::CodePage;
 use crate::error::{Error, Result};
 use crate::source::{Diagnostic, Span};
 use copies::Copies;
+pub(super) use general::RecordPair;
 use general::{SOURCE_SLOT, TARGET_SLOT};
 use step::MoveStep;
 use tile::{RecordSet, Tile, records_per_tile};
@@ -85,9 +87,14 @@ impl Mover {
                 let index = left.trailing_zeros() as usize;
                 left &= !(1 << index);
                 let (source, target) = tile.pair(index);
-                if let Err(error) = general::apply(&step.planned, &self.codepage, source, target) {
+                let mut pair = RecordPair::new(source, target, &self.codepage);
+                let made = match &*step.planned {
+                    Step::Move(planned) => pair.make(planned),
+                    Step::Branched(branched) => pair.make_branched(branched),
+                };
+                if let Err(fault) = made {
                     failed |= 1 << index;
-                    fail(index, error);
+                    fail(index, general::explain(*fault));
                 }
             }
         }

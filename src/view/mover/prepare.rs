@@ -8,7 +8,7 @@ use super::decimal::DecimalMove;
 use super::step::{MoveStep, Shortcut, Translation};
 use crate::copybook::Class;
 use crate::view::field::{Coding, Count, Field};
-use crate::view::moves::{Move, MoveKind, Moves};
+use crate::view::moves::{Move, MoveKind, Moves, Step};
 use crate::view::shape::Shape;
 
 /// The most entries of tables, in all moves together, that become moves of their own.
@@ -23,12 +23,17 @@ pub fn prepare(moves: Moves, from: &Shape, to: &Shape) -> (Copies, Vec<MoveStep>
         sources: (0..to.len()).map(source_of).collect(),
         constants: to.initial.clone(),
         is_touched: vec![false; to.len()],
+        has_varying: false,
         steps: Vec::new(),
         translation: Arc::new(Translation::new(from.codepage(), to.codepage())),
         space: to.codepage().space(),
     };
     let mut unrolled = 0;
-    for planned in moves.list {
+    for step in moves.steps {
+        let Step::Move(planned) = step else {
+            preparer.add_varying(step);
+            continue;
+        };
         match fixed_entries(&planned) {
             Some(entries) if entries == 1 || unrolled + entries <= MAX_UNROLLED => {
                 unrolled += entries - 1;
@@ -37,7 +42,7 @@ pub fn prepare(moves: Moves, from: &Shape, to: &Shape) -> (Copies, Vec<MoveStep>
                     preparer.add_fixed(entry_of(&planned, entry), &shortcut);
                 }
             }
-            _ => preparer.add_varying(planned),
+            _ => preparer.add_varying(Step::Move(planned)),
         }
     }
     (Copies::new(&preparer.sources, preparer.constants, from.len()), preparer.steps)
@@ -71,7 +76,7 @@ fn entry_of(planned: &Move, mut entry: usize) -> Move {
         to.offset += entry % size * planned.to.shifts[depth].stride;
         entry /= size;
     }
-    Move { from, to, kind: planned.kind.clone(), tables: Vec::new() }
+    Move { from, to, kind: planned.kind.clone(), tables: Vec::new(), ..*planned }
 }
 
 fn bytes_of(field: &Field) -> Range<usize> {
@@ -85,6 +90,8 @@ struct Preparer {
     /// Whether an earlier move may read or write each byte of the target. A move to such a byte
     /// must wait for its turn, so it cannot be among the copies.
     is_touched: Vec<bool>,
+    /// Whether an earlier step has places that are worked out for each record.
+    has_varying: bool,
     steps: Vec<MoveStep>,
     translation: Arc<Translation>,
     /// The target's space.
@@ -114,10 +121,16 @@ impl Preparer {
     fn add_fixed(&mut self, planned: Move, shortcut: &Shortcut) {
         let from = bytes_of(&planned.from);
         let to = bytes_of(&planned.to);
-        let must_wait = self.is_touched[to.clone()].contains(&true);
+        let is_plain_copy = matches!(planned.kind, MoveKind::Bytes | MoveKind::Area);
+        let is_copied_alike = |at: usize| {
+            is_plain_copy
+                && !self.has_varying
+                && self.sources[at] == ByteSource::Record(from.start + at - to.start)
+        };
+        let must_wait = to.clone().any(|at| self.is_touched[at] && !is_copied_alike(at));
         self.is_touched[to.clone()].fill(true);
         let is_copy = match (&planned.kind, planned.from.coding, planned.to.coding) {
-            (MoveKind::Bytes, ..) => true,
+            (MoveKind::Bytes | MoveKind::Area, ..) => true,
             (MoveKind::Text, Coding::Text { .. }, PLAIN_TEXT) => from.len() <= to.len(),
             _ => false,
         };
@@ -133,7 +146,7 @@ impl Preparer {
                 self.sources[to.clone()].fill(ByteSource::Step)
             }
         }
-        self.steps.push(MoveStep { from, to, shortcut, planned: planned.into() });
+        self.steps.push(MoveStep { from, to, shortcut, planned: Step::Move(planned).into() });
     }
 
     /// Has the copies fill `to` with as much of `from` as fits, and then spaces.
@@ -143,8 +156,9 @@ impl Preparer {
     }
 
     /// Adds a move whose places are worked out for each record, and so may be anywhere.
-    fn add_varying(&mut self, planned: Move) {
+    fn add_varying(&mut self, planned: Step) {
         self.is_touched.fill(true);
+        self.has_varying = true;
         let planned = planned.into();
         self.steps.push(MoveStep { from: 0..0, to: 0..0, shortcut: Shortcut::None, planned });
     }

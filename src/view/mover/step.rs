@@ -8,7 +8,7 @@ use super::tile::{RecordSet, Tile};
 use crate::codec::{CodePage, Short, number};
 use crate::copybook::Storage;
 use crate::view::field::Coding;
-use crate::view::moves::Move;
+use crate::view::moves::{Move, Step};
 
 #[derive(Debug)]
 pub struct MoveStep {
@@ -17,7 +17,7 @@ pub struct MoveStep {
     pub to: Range<usize>,
     pub shortcut: Shortcut,
     /// The move, which is made the general way when the shortcut gives up.
-    pub planned: Box<Move>,
+    pub planned: Box<Step>,
 }
 
 #[derive(Debug, Clone)]
@@ -54,7 +54,7 @@ impl MoveStep {
 
     #[inline(always)]
     fn move_word(&self, from: &[u8], to: &mut [u8]) -> Option<()> {
-        let Move { from: source, to: target, .. } = &*self.planned;
+        let Step::Move(Move { from: source, to: target, .. }) = &*self.planned else { return None };
         let Coding::Number(kind, digits) = &source.coding else { return None };
         let value =
             Short { units: number::read_short(kind, from, *digits)?, scale: kind.scale.into() };

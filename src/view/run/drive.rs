@@ -1,6 +1,7 @@
 //! Gives a stage's views their records: key by key in the merge, batch by batch in a scan.
 
 use super::bulk::{BATCH_RECORDS, BulkPlan, ColumnBatch};
+use crate::error::DataError;
 
 use super::machine::{ExitSubject, Machine, TracedInput, ViewRejection};
 use super::origin::{Position, RecordOrigin};
@@ -26,6 +27,24 @@ pub struct Batch<'a> {
     /// The record before its first, if there is one.
     pub prior: &'a [u8],
     pub records: &'a [u8],
+    /// The indexes of the input's records that earlier steps have rejected, in rising order.
+    pub rejected: &'a [u64],
+}
+
+impl<'a> Batch<'a> {
+    /// Its stretches of at most `most` records that are not rejected, each with its first index.
+    fn stretches(&self, record_len: usize, most: usize) -> impl Iterator<Item = (u64, &'a [u8])> {
+        let end = self.first + (self.records.len() / record_len) as u64;
+        let before = |index| self.rejected.partition_point(|&rejected| rejected < index);
+        let gaps = &self.rejected[before(self.first)..before(end)];
+        let starts = std::iter::once(self.first).chain(gaps.iter().map(|gap| gap + 1));
+        let offset = move |index: u64| (index - self.first) as usize * record_len;
+        starts.zip(gaps.iter().copied().chain([end])).flat_map(move |(start, end)| {
+            (start..)
+                .step_by(most)
+                .zip(self.records[offset(start)..offset(end)].chunks(most * record_len))
+        })
+    }
 }
 
 impl Stage<'_> {
@@ -51,6 +70,9 @@ impl Stage<'_> {
                 machine.frame.slots[prior_slot].lend(prior);
             }
             prior = record;
+            if batch.rejected.binary_search(&index).is_ok() {
+                continue;
+            }
             if machine.traces_record {
                 machine.reading = TracedInput { input, name: origin(index).to_string() };
             }
@@ -60,17 +82,26 @@ impl Stage<'_> {
                     .run_group(reader.group, &mut out)
                     .map_err(|fault| self.failed(*fault, origin(index), &mut out))?;
                 if let Some(rejection) = machine.rejection.take() {
+                    if machine.withdraw_record()
+                        || self.run.plan.earlier_poster(program, self.step).is_some()
+                    {
+                        return Err(self.failed(
+                            *self.posted_already(&rejection),
+                            origin(index),
+                            &mut out,
+                        ));
+                    }
                     self.emit_rejection(&rejection, origin(index), record, &mut out)?;
                     break;
                 }
             }
+            machine
+                .accept_record(&mut out)
+                .map_err(|fault| self.failed(*fault, origin(index), &mut out))?;
         }
         for (bulk_plan, _) in &self.bulk_plans {
             let mut columns = ColumnBatch::default();
-            for (first, records) in (batch.first..)
-                .step_by(BATCH_RECORDS)
-                .zip(batch.records.chunks(BATCH_RECORDS * record_len))
-            {
+            for (first, records) in batch.stretches(record_len, BATCH_RECORDS) {
                 columns.add_records(records.chunks_exact(record_len));
                 let ran = machine.run_bulk(bulk_plan, &mut columns, &mut out);
                 ran.map_err(|(row, fault)| {
@@ -81,6 +112,16 @@ impl Stage<'_> {
         }
         machine.finish();
         Ok(())
+    }
+
+    #[cold]
+    fn posted_already(&self, rejection: &ViewRejection) -> Box<Fault> {
+        let view = &self.run.program.views[rejection.view].name;
+        let problem = format!(
+            "`{view}` rejects a record that has been posted, and that cannot be taken back"
+        );
+        let help = "put every REJECT of this input into one view, before its first WRITE";
+        DataError::new("", problem).help(help.to_owned()).into()
     }
 
     #[cold]
@@ -169,6 +210,14 @@ impl Stage<'_> {
                 .map_err(|fault| self.failed(*fault, origin(walk), walk))?;
             if let Some(rejection) = machine.rejection.take() {
                 let dropped = walk.reject(slot, held)?;
+                let was_posted = |own: &Held| {
+                    own.lent().is_some_and(|own| {
+                        machine.posted.iter().any(|posted| std::ptr::eq(*posted, own))
+                    })
+                };
+                if dropped.iter().any(was_posted) | machine.withdraw_record() {
+                    return Err(self.failed(*self.posted_already(&rejection), origin(walk), walk));
+                }
                 if dropped.is_empty() {
                     let fault = bad_data(format!(
                         "`{}` can reject only a record that its feed brought: no implied deletion, and none that an insert has replaced",
@@ -182,6 +231,11 @@ impl Stage<'_> {
                     let origin = self.origin(entity, Held::Lent(record), record, walk);
                     self.emit_rejection(&rejection, origin, record, walk)?;
                 }
+            } else if machine
+                .accept_record(walk)
+                .map_err(|fault| self.failed(*fault, origin(walk), walk))?
+            {
+                machine.posted.extend(held.lent());
             }
             if let Some(prior) = prior_slot {
                 machine.frame.copy_slot(prior, slot);
@@ -253,6 +307,7 @@ impl Visitor for Stage<'_> {
         let mut batches: Vec<_> = self.bulk_plans.iter().map(|_| ColumnBatch::default()).collect();
         let sources: Vec<_> = self.run.program.catalog.buffer_sources().collect();
         while walk.next_key()? {
+            machine.posted.clear();
             if !sources.is_empty() {
                 self.call_source_exits(&sources, &mut machine, walk)?;
             }

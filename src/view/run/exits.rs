@@ -1,5 +1,6 @@
 //! Calls exits for views, and lends them the buffers.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::machine::{ExitSubject, Flow, Machine};
@@ -22,6 +23,9 @@ struct ExitBuffers<'l, 'a, O> {
     list: &'l mut List<'a>,
     /// The entity whose records are in `list`.
     listed: Option<EntityId>,
+    /// The records that the exit has got, by entity and index. COBOL may write to what it only reads.
+    copies: BTreeMap<(EntityId, usize), Vec<u8>>,
+    has_inserted: bool,
 }
 
 impl<O> ExitBuffers<'_, '_, O> {
@@ -37,20 +41,38 @@ impl<O> ExitBuffers<'_, '_, O> {
 }
 
 impl<'a, O: Outside<'a>> Buffers for ExitBuffers<'_, 'a, O> {
-    fn get(&mut self, name: &str, index: usize) -> Result<Option<&[u8]>> {
+    fn get(&mut self, name: &str, index: usize) -> Result<Option<&mut [u8]>> {
         let entity =
             self.entity(name, &[&self.declaration.reads, &self.declaration.entities], "reads")?;
         if self.listed.replace(entity) != Some(entity) {
             self.outside.buffer(entity)?.list(Selection::All, &[], self.list);
         }
-        Ok(self.list.items.get(index).map(|&held| self.list.record(held)))
+        let Some(&held) = self.list.items.get(index) else { return Ok(None) };
+        let mut record = self.list.record(held).to_vec();
+        self.catalog.entities[entity].shape.hand_to(self.declaration, &mut record)?;
+        // An earlier copy keeps its place, since the exit may still point at it.
+        let copy =
+            self.copies.entry((entity, index)).and_modify(|copy| copy.copy_from_slice(&record));
+        Ok(Some(copy.or_insert(record)))
     }
 
     fn insert(&mut self, name: &str, record: &[u8]) -> Result<()> {
         let entity = self.entity(name, &[&self.declaration.entities], "entities")?;
-        self.declaration.check_len(record, self.catalog.entities[entity].shape.len(), name)?;
+        let shape = &self.catalog.entities[entity].shape;
+        self.declaration.check_len(record, shape.len(), name)?;
+        let mut record = record.to_vec();
+        shape.take_from(self.declaration, &mut record, &shape.initial)?;
         self.listed = None;
-        self.outside.insert(entity, record)
+        let failure = shape.check_numbers(self.declaration, &record, &shape.initial).err();
+        let is_inherited = failure.is_some() && {
+            // A number that a stored record has wrong already is not the exit's fault.
+            self.outside.buffer(entity)?.list(Selection::All, &[], self.list);
+            let mut stored = self.list.items.iter().map(|&held| self.list.record(held));
+            stored.any(|stored| shape.check_numbers(self.declaration, &record, stored).is_ok())
+        };
+        self.outside.insert(entity, &record)?;
+        self.has_inserted = true;
+        failure.filter(|_| !is_inherited).map_or(Ok(()), Err)
     }
 }
 
@@ -67,7 +89,14 @@ impl<'a> Machine<'a> {
         outside: &mut impl Outside<'a>,
     ) -> FaultResult<Code> {
         let run = self.stage.run;
-        let Self { instances, exit_record, exit_list, frame, subject, .. } = self;
+        if !self.postings.held.is_empty() {
+            let Declaration { reads, entities, .. } = run.pool(exit).declaration;
+            reads
+                .iter()
+                .chain(entities)
+                .try_for_each(|&entity| self.release_for(entity, outside))?;
+        }
+        let Self { postings, instances, exit_record, exit_list, frame, subject, .. } = self;
         let pool = run.pool(exit);
         let catalog = &run.program.catalog;
         let instance = match &mut instances[exit] {
@@ -80,6 +109,8 @@ impl<'a> Machine<'a> {
             declaration: pool.declaration,
             list: exit_list,
             listed: None,
+            copies: BTreeMap::new(),
+            has_inserted: false,
         };
         let mut call = Call::new(exit_record, parameter, date.0, repeat, Some(&mut buffers));
         let describe = |pulse: &Pulse| match *subject {
@@ -106,15 +137,29 @@ impl<'a> Machine<'a> {
             );
             run.is_any_disabled.store(true, Relaxed);
         }
+        postings.has_posted |= buffers.has_inserted;
         Ok(code)
     }
 
     /// Gives the exit a copy of the record in `slot`.
     #[inline]
-    fn copy_for_exit(&mut self, slot: usize) -> usize {
+    fn copy_for_exit(&mut self, exit: ExitId, slot: usize) -> Result<()> {
+        let run = self.stage.run;
         self.exit_record.clear();
         self.exit_record.extend_from_slice(self.frame.slots[slot].bytes());
-        self.exit_record.len()
+        run.program.slots[slot].hand_to(run.pool(exit).declaration, &mut self.exit_record)
+    }
+
+    /// Checks what the exit has made of the record in `slot`. `taker` names what sets its length.
+    #[inline]
+    fn take_from_exit(&mut self, exit: ExitId, slot: usize, taker: &str) -> Result<()> {
+        let run = self.stage.run;
+        let declaration = run.pool(exit).declaration;
+        let shape = &run.program.slots[slot];
+        let given = self.frame.slots[slot].bytes();
+        declaration.check_len(&self.exit_record, given.len(), taker)?;
+        shape.take_from(declaration, &mut self.exit_record, given)?;
+        shape.check_numbers(declaration, &self.exit_record, given)
     }
 
     #[inline(never)]
@@ -127,7 +172,7 @@ impl<'a> Machine<'a> {
         outside: &mut impl Outside<'a>,
     ) -> FaultResult<Flow> {
         for repeat in 0.. {
-            let len = self.copy_for_exit(slot);
+            self.copy_for_exit(call.exit, slot)?;
             let code = self.call(
                 call.exit,
                 Some(call.view),
@@ -139,14 +184,10 @@ impl<'a> Machine<'a> {
             if !matches!(code, Code::GoOn | Code::Again) {
                 return Ok(Flow::continue_if(code == Code::Skip));
             }
-            self.stage.run.pool(call.exit).declaration.check_len(
-                &self.exit_record,
-                len,
-                "its destination",
-            )?;
+            self.take_from_exit(call.exit, slot, "its destination")?;
             self.frame.slots[call.slot].exchange(&mut self.exit_record);
             self.counters[counter] += 1;
-            self.write(call.slot, to, outside)?;
+            self.write(call.slot, to, counter, outside)?;
             if code == Code::GoOn {
                 break;
             }
@@ -164,14 +205,10 @@ impl<'a> Machine<'a> {
     ) -> FaultResult<Flow> {
         let search = &lookup.search;
         let date = self.as_of(&lookup.search)?.unwrap_or(self.stage.today);
-        let len = self.copy_for_exit(call.slot);
+        self.copy_for_exit(call.exit, call.slot)?;
         match self.call(call.exit, Some(call.view), &call.parameter, date, 0, outside)? {
             Code::GoOn => {
-                self.stage.run.pool(call.exit).declaration.check_len(
-                    &self.exit_record,
-                    len,
-                    "its copybook",
-                )?;
+                self.take_from_exit(call.exit, call.slot, "its copybook")?;
                 self.check_answer(call)?;
                 self.frame.slots[search.slot].exchange(&mut self.exit_record);
                 self.counters[search.counter] += 1;
@@ -216,6 +253,8 @@ impl<'a> Machine<'a> {
                 break;
             }
         }
+        // What a source exit inserts is on account of no record.
+        self.postings.clear();
         Ok(())
     }
 }

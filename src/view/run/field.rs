@@ -6,6 +6,8 @@ use crate::view::access::{Slots, write_number, write_text};
 use crate::view::buffers::BufferPool;
 use crate::view::fault::FaultResult;
 use crate::view::field::{Bounded, Count, Field};
+use crate::view::mover::RecordPair;
+use crate::view::moves::Branched;
 
 impl Slots for Frame<'_> {
     #[inline(always)]
@@ -47,6 +49,22 @@ impl Frame<'_> {
             self.slots[to.slot].bytes_mut().copy_within(source, target.start);
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    pub fn move_branches(
+        &mut self,
+        moves: &Branched,
+        from: usize,
+        to: usize,
+        first_variable: usize,
+    ) -> FaultResult<()> {
+        let codepage = &self.run.program.catalog.codepage;
+        let [source, target] =
+            self.slots.get_disjoint_mut([from, to]).expect("no slot moves to itself");
+        RecordPair::new(source.bytes(), target.bytes_mut(), codepage)
+            .in_view(from, &self.numbers[..first_variable])
+            .make_branched(moves)
     }
 
     /// Changes the size of the table whose first entry is `first`. New entries are blank. `old` is

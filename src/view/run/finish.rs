@@ -1,6 +1,6 @@
 //! Ends a step: its summaries' rows are written, or handed from a shard to the process that ends it.
 
-use super::machine::{Flow, Machine};
+use super::machine::Machine;
 use super::origin::RecordOrigin;
 use super::outside::Outside;
 use super::stage::Stage;
@@ -84,11 +84,12 @@ impl Stage<'_> {
             .trace
             .as_ref()
             .is_some_and(|trace| trace.shows(None) && trace.shows_view(summary.view));
-        let mut run = || -> FaultResult<Flow> {
+        let mut run = || -> FaultResult<bool> {
             if machine.traces_view {
                 machine.trace_line(&origin(machine).to_string(), outside)?;
             }
-            machine.block(&summary.finish, outside)
+            machine.block(&summary.finish, outside)?;
+            machine.accept_record(outside)
         };
         run().map(drop).map_err(|fault| self.failed(*fault, origin(machine), outside))
     }

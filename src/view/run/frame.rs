@@ -81,14 +81,20 @@ impl<'a> Frame<'a> {
             own: Vec::new(),
             found: false,
         };
+        let spare = Slot { lent: None, own: Vec::new(), found: false };
         Self {
             run,
-            slots: program.slots.iter().map(empty).collect(),
+            slots: program.slots.iter().map(empty).chain([spare]).collect(),
             numbers: vec![Exact::default(); program.numbers],
             texts: vec![Vec::new(); program.texts],
             space: program.catalog.codepage.space(),
             buffers: BufferPool::default(),
         }
+    }
+
+    /// A slot that no statement names.
+    pub fn spare_slot(&self) -> usize {
+        self.slots.len() - 1
     }
 
     /// Fills a slot with spaces and zeros.

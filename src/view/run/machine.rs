@@ -6,6 +6,7 @@ use typed_index_collections::TiVec;
 
 use super::frame::Frame;
 use super::outside::Outside;
+use super::postings::{HeldWrite, Postings};
 use super::stage::{PipeReaders, Stage};
 use super::summary::Accumulator;
 use crate::codec::Exact;
@@ -16,6 +17,7 @@ use crate::parallel::lock;
 use crate::view::Dataset;
 use crate::view::access::Slots;
 use crate::view::fault::FaultResult;
+use crate::view::plan::Guard;
 use crate::view::plan::ViewGroup;
 use crate::view::program::{Action, Branch, Route, Statement, Text};
 use crate::view::summary_cell::PLACE_BYTES;
@@ -87,6 +89,9 @@ pub struct Machine<'a> {
     pub instances: TiVec<ExitId, Option<Instance>>,
     pub subject: ExitSubject,
     pub rejection: Option<ViewRejection>,
+    pub postings: Postings,
+    /// The current key's records that have been posted, in a merge with REJECTs.
+    pub posted: Vec<&'a [u8]>,
     /// Buffers that are kept to be used again.
     pub exit_record: Vec<u8>,
     pub exit_list: List<'a>,
@@ -115,6 +120,8 @@ impl<'a> Machine<'a> {
             instances: program.catalog.exits.iter().map(|_| None).collect(),
             subject: ExitSubject::None,
             rejection: None,
+            postings: Postings::default(),
+            posted: Vec::new(),
             exit_record: Vec::new(),
             exit_list: List::default(),
             lists: Vec::new(),
@@ -221,6 +228,9 @@ impl<'a> Machine<'a> {
                 self.with_text(text, |frame, bytes| frame.store_text(field, bytes))?
             }
             Action::Copy { to, from } => frame.copy_field(to, from)?,
+            Action::MoveBranches { moves, from, to, first_variable } => {
+                frame.move_branches(moves, *from, *to, *first_variable)?
+            }
             Action::LetNumber(variable, number) => {
                 frame.numbers[*variable] = frame
                     .short(number)
@@ -249,7 +259,7 @@ impl<'a> Machine<'a> {
             }
             Action::Write { slot, to, counter, exit: None } => {
                 self.counters[*counter] += 1;
-                self.write(*slot, *to, outside)?;
+                self.write(*slot, *to, *counter, outside)?;
             }
         }
         Ok(Flow::Continue)
@@ -296,16 +306,27 @@ impl<'a> Machine<'a> {
         &mut self,
         slot: usize,
         to: Route,
+        counter: usize,
         outside: &mut impl Outside<'a>,
     ) -> FaultResult<()> {
+        let guard = self.stage.guards[counter];
+        let must_hold = guard != Guard::None && self.postings.must_hold(guard);
+        match to {
+            Route::Token(token) => self.frame.copy_slot(token, slot),
+            Route::Pipe(_) if self.is_replay => {}
+            Route::Pipe(pipe) => self.pipe(pipe, slot, must_hold.then_some(counter), outside)?,
+            _ if must_hold => self.postings.hold(self.frame.slots[slot].bytes(), to, counter),
+            _ => self.send(slot, to, outside)?,
+        }
+        Ok(())
+    }
+
+    /// Hands over the record in `slot`, for good.
+    #[inline(always)]
+    fn send(&mut self, slot: usize, to: Route, outside: &mut impl Outside<'a>) -> FaultResult<()> {
         let record = self.frame.slots[slot].bytes();
         match to {
-            Route::Buffer(entity) => {
-                outside.insert(entity, record)?;
-            }
-            Route::Token(token) => {
-                self.frame.copy_slot(token, slot);
-            }
+            Route::Buffer(entity) => outside.insert(entity, record)?,
             _ if self.is_replay => {}
             Route::Channel(channel) => outside.emit(channel, record)?,
             Route::Deferred { channel, view } => {
@@ -317,35 +338,92 @@ impl<'a> Machine<'a> {
                     bytes: start..start + record.len(),
                 });
             }
-            Route::Pipe(pipe) => self.pipe(pipe, slot, outside)?,
-            Route::Summary(summary) => self.summarise(summary)?,
+            Route::Summary(summary) => self.summarise(summary, slot)?,
+            Route::Pipe(_) | Route::Token(_) => unreachable!("its readers have run"),
         }
         Ok(())
     }
 
+    /// Posts the held inserts into `entity`, or all that is held.
+    #[inline(never)]
+    pub fn release(
+        &mut self,
+        entity: Option<EntityId>,
+        outside: &mut impl Outside<'a>,
+    ) -> FaultResult<()> {
+        let program = self.stage.run.program;
+        let spare = self.frame.spare_slot();
+        for HeldWrite { to, counter, bytes } in self.postings.take(entity) {
+            self.postings.has_posted = true;
+            self.frame.slots[spare].copy(&self.postings.bytes[bytes]);
+            self.send(spare, to, outside)
+                .map_err(|fault| fault.at(program.write_sites[&counter].site))?;
+        }
+        Ok(())
+    }
+
+    /// Lets a view see what has been written to `entity`.
+    #[inline(always)]
+    pub fn release_for(
+        &mut self,
+        entity: EntityId,
+        outside: &mut impl Outside<'a>,
+    ) -> FaultResult<()> {
+        if self.postings.held.is_empty() { Ok(()) } else { self.release(Some(entity), outside) }
+    }
+
+    /// Ends the work on a record that was not rejected, and says whether it was posted.
+    #[inline(always)]
+    pub fn accept_record(&mut self, outside: &mut impl Outside<'a>) -> FaultResult<bool> {
+        if self.postings.is_untouched() {
+            return Ok(false);
+        }
+        self.release(None, outside)?;
+        let has_posted = self.postings.has_posted;
+        self.postings.clear();
+        Ok(has_posted)
+    }
+
+    /// Drops what was held for a rejected record, and says whether it was posted all the same.
+    #[cold]
+    pub fn withdraw_record(&mut self) -> bool {
+        for write in &self.postings.held {
+            self.counters[write.counter] -= 1;
+        }
+        let has_posted = self.postings.has_posted;
+        self.postings.clear();
+        has_posted
+    }
+
     /// Runs a pipe's readers on the record in `slot`, before the WRITE returns. So nothing piles up
-    /// in a pipe, and a reader's failure is its writer's.
+    /// in a pipe, and a reader's failure is its writer's. `held_as` is the WRITE's counter, if it must wait.
     #[inline(never)]
     fn pipe(
         &mut self,
         pipe: Dataset,
         slot: usize,
+        held_as: Option<usize>,
         outside: &mut impl Outside<'a>,
     ) -> FaultResult<()> {
         let number = self.stage.run.program.catalog.number(pipe);
         let PipeReaders { groups, is_kept } = &self.stage.pipes[number];
         if *is_kept {
-            outside.emit(self.stage.run.program.channel(pipe), self.frame.slots[slot].bytes())?;
+            let channel = self.stage.run.program.channel(pipe);
+            let record = self.frame.slots[slot].bytes();
+            match held_as {
+                Some(counter) => self.postings.hold(record, Route::Channel(channel), counter),
+                None => outside.emit(channel, record)?,
+            }
         }
         self.frame.copy_slot(number, slot);
         groups.iter().try_for_each(|group| self.run_group(group, outside))
     }
 
-    fn summarise(&mut self, number: usize) -> FaultResult<()> {
+    fn summarise(&mut self, number: usize, slot: usize) -> FaultResult<()> {
         let Stage { run, spills, accumulator_bytes, .. } = self.stage;
         let summary = &run.program.summaries[number];
         let accumulator = &mut self.accumulators[number];
-        let row = &mut self.frame.slots[summary.slot];
+        let row = &mut self.frame.slots[slot];
         if let Some(places) = summary.places {
             self.place += 1;
             row.bytes_mut()[places..]

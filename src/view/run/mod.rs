@@ -20,6 +20,7 @@ mod machine;
 mod origin;
 mod outside;
 mod pattern;
+mod postings;
 mod search;
 mod shared;
 mod short;

@@ -53,6 +53,7 @@ impl<'a> Machine<'a> {
             Within::Exit => unreachable!("an exit is asked"),
             _ if !is_possible => None,
             Within::Buffer(entity) => {
+                self.release_for(entity, outside)?;
                 let buffer = outside.buffer(entity)?;
                 let found = buffer.latest(&self.words, date);
                 found.map(|held| self.frame.slots[search.slot].hold(held, || buffer.record(held)))
@@ -106,6 +107,7 @@ impl<'a> Machine<'a> {
         };
         match search.within {
             Within::Buffer(entity) if is_possible => {
+                self.release_for(entity, outside)?;
                 let mut list = self.lists.pop().unwrap_or_default();
                 outside.buffer(entity)?.list(
                     date.map_or(Selection::All, Selection::AsOf),

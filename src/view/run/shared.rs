@@ -77,7 +77,7 @@ impl<'a> Run<'a> {
     }
 
     #[inline]
-    pub(super) fn is_disabled(&self, view: ViewId) -> bool {
+    pub fn is_disabled(&self, view: ViewId) -> bool {
         self.is_any_disabled.load(Ordering::Relaxed) && lock(&self.disabled).contains_key(&view)
     }
 

@@ -6,6 +6,7 @@ use typed_index_collections::TiVec;
 
 use super::bulk::BulkPlan;
 use super::frame::Frame;
+use crate::view::plan::Guard;
 
 use super::origin::RecordOrigin;
 
@@ -37,6 +38,8 @@ pub struct Stage<'a> {
     /// The accumulators that no machine is using, in sets of one for each summary.
     pub(super) accumulators: Mutex<Vec<Vec<Accumulator>>>,
     pub(super) accumulator_bytes: usize,
+    /// The guard of each WRITE, by its counter.
+    pub(super) guards: Vec<Guard>,
     pub(super) spills: Vec<Mutex<Spill>>,
 }
 
@@ -83,6 +86,7 @@ impl<'a> Stage<'a> {
             tokens: tokens.collect(),
             accumulators: Mutex::default(),
             accumulator_bytes: 0,
+            guards: run.plan.guards(program, step),
             spills: program.summaries.iter().map(|_| Mutex::default()).collect(),
         };
         stage.accumulator_bytes = run.options.summary_bytes / stage.summaries().count().max(1);
@@ -124,7 +128,7 @@ impl<'a> Stage<'a> {
         }
         // A record that a view of a file rejects must not reach the later ones.
         if self.step.root != Root::Merge
-            && self.step.views().any(|view| self.run.program.views[view].rejects)
+            && self.step.views().any(|view| self.run.program.views[view].rejects())
         {
             return false;
         }
