@@ -223,6 +223,7 @@ pub use convert::encode::EncodeOptions;
 pub use convert::{Delimiter, Encoding, Field, FieldValue, Format};
 pub use copybook::{CopybookOptions, MAX_RECORD_BYTES, SourceFormat, Tables};
 pub use error::{DataError, Error, Result};
+pub use exit::crash::catch_system_failures;
 pub use files::{
     Decode, DecodeOptions, Decoded, Diff, Diffed, Difference, Encode, Encoded, FieldChange,
     FileFormat, Finding, LayoutItem, Lengths, Merge, MergeKind, Merged, Occurrences, OutputFile,
@@ -241,5 +242,5 @@ pub use repository::{
 pub use settings::Settings;
 pub use source::Diagnostics;
 pub use store::{Action as Operation, UndoneRoll};
-pub use update::{Counts, FeedReport, OutputReport, RejectsReport, Report, WorkerReport};
+pub use update::{Controls, Counts, FeedReport, OutputReport, RejectsReport, Report, WorkerReport};
 pub use view::{CarrierCounts, LookupCounts, ViewCounts};

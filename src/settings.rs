@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Error, Result};
 use crate::exit::Exits;
+use crate::exit::crash;
 use crate::merge::{Pass, Progress};
 use crate::parallel::watch::Watch;
 use crate::record::Scratch;
@@ -42,6 +43,16 @@ pub struct Settings {
 type TraceWriter = dyn Fn(&[u8]) + Send + Sync;
 
 impl Settings {
+    /// Has SIGINT, SIGTERM, SIGXCPU and SIGHUP set [`interrupted`](Self::interrupted), instead of
+    /// ending the process. A SIGHUP that is ignored, as under `nohup`, stays so.
+    pub fn interrupt_on_signals(&self) {
+        let hangup = Some(libc::SIGHUP).filter(|&signal| !crash::is_ignored(signal));
+        for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGXCPU].into_iter().chain(hangup) {
+            signal_hook::flag::register(signal, Arc::clone(&self.interrupted))
+                .expect("it may be caught");
+        }
+    }
+
     /// The same settings, with each number within its bounds.
     pub(crate) fn bounded(&self) -> Self {
         Self {

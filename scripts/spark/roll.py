@@ -6,14 +6,17 @@ Every host must see DIR, and the keyroll binary, at the same path. It exits with
 """
 
 import argparse
+import shlex
 import subprocess
 import sys
-import tempfile
+import uuid
 from pathlib import Path
 
 from pyspark import SparkConf, SparkContext
 
-FINAL_CODES = (8, 12)
+COMMITTED_CODES = (0, 4)
+BAD_DATA = 8
+FINAL_CODES = (BAD_DATA, 12)
 """Bad data and refusals would only happen again. Any other failure is Spark's to retry."""
 SYSTEM_FAILED = 16
 
@@ -53,18 +56,26 @@ def main() -> int:
     repository = options.repository.absolute()
     binary = str(Path(options.keyroll).absolute()) if "/" in options.keyroll else options.keyroll
     keyroll = [binary, "-C", str(repository)]
-    with tempfile.TemporaryDirectory(prefix=".plan-", dir=repository) as folder:
-        Path(folder).chmod(0o755)
-        plan = f"{folder}/plan.json"
-        shards = ["--shards", str(options.shards), "-o", plan]
-        if code := subprocess.call([*keyroll, "plan", *options.flags, *shards]):
-            return code
-        threads = ["--threads", str(options.threads)] if options.threads else []
-        code = work_all([*keyroll, *threads], plan, options.shards)
-        code = code or subprocess.call([*keyroll, "commit", plan])
-        if code not in (0, 4):
-            subprocess.call([*keyroll, "discard", plan], stdout=sys.stderr)
+    plan = repository / f"roll-{uuid.uuid4().hex[:12]}.plan"
+    shards = ["--shards", str(options.shards), "-o", str(plan)]
+    if code := subprocess.call([*keyroll, "plan", *options.flags, *shards]):
         return code
+    threads = ["--threads", str(options.threads)] if options.threads else []
+    code = work_all([*keyroll, *threads], str(plan), options.shards)
+    is_hopeless = code in FINAL_CODES
+    if not is_hopeless:
+        # If Spark gave up, `commit` names the missing shards, and tells the log and `notify`.
+        committed = subprocess.call([*keyroll, "commit", str(plan)])
+        is_hopeless = committed == BAD_DATA
+        code = committed if committed in COMMITTED_CODES else code or committed
+    if is_hopeless:
+        subprocess.call([*keyroll, "discard", str(plan)], stdout=sys.stderr)
+    if is_hopeless or code in COMMITTED_CODES:
+        plan.unlink()
+    else:
+        command = shlex.join([*keyroll, "commit", str(plan)])
+        sys.stderr.write(f"note: the finished shards are kept; to go on, run {command}\n")
+    return code
 
 
 if __name__ == "__main__":

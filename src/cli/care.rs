@@ -5,7 +5,7 @@ use std::path::Path;
 use super::args;
 use super::console::{Done, after_commit, json, print, tell};
 use super::render::{command_for, quoted};
-use super::supervise::{catch_signals, watched};
+use super::supervise::watched;
 use crate::common::{counted, grouped};
 use crate::scenario::{self, Test};
 use crate::{
@@ -152,7 +152,7 @@ pub fn migrate(folder: &Path, args: args::Migrate, settings: Settings) -> Result
 }
 
 pub fn test(folder: &Path, args: args::Test, settings: Settings) -> Result<Done> {
-    catch_signals(&settings);
+    settings.interrupt_on_signals();
     let mut request = Test::new();
     request.scenarios = args.scenarios;
     request.update = args.update;

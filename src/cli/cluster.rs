@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::args::{self, ReportFlags};
 use super::console::{Done, STANDARD, json, print, tell, tell_notes};
 use super::pass::{self, Supervised};
-use super::supervise::watched;
+use super::supervise::part_of_roll;
 use crate::common::{IoContext, counted};
 use crate::{Planned, Repository, Result, Settings, ShardPlan};
 
@@ -24,7 +24,8 @@ fn absolute(path: PathBuf) -> Result<PathBuf> {
 
 pub fn plan(folder: &Path, args: args::Plan, settings: Settings) -> Result<Done> {
     let (request, reporting) = pass::request(args.roll);
-    watched(folder, settings, |repository| {
+    let log = reporting.log.clone();
+    part_of_roll(folder, settings, request.date, log.as_deref(), |repository| {
         let output = repository.create_output(&args.output, &pass::paths(&request.feeds))?;
         let Planned { mut plan, notes, .. } = repository.plan(&request, args.shards.get())?;
         plan.report = reporting.report.map(absolute).transpose()?;
@@ -44,7 +45,8 @@ pub fn plan(folder: &Path, args: args::Plan, settings: Settings) -> Result<Done>
 pub fn work(folder: &Path, args: &args::Work, settings: Settings) -> Result<Done> {
     let plan = ShardPlan::read(&args.plan)?;
     let folder = repository_of(&plan, folder);
-    if watched(folder, settings, |repository| repository.work(&plan, args.shard))? {
+    let work = |repository: &Repository| repository.work(&plan, args.shard);
+    if part_of_roll(folder, settings, plan.date, plan.log.as_deref(), work)? {
         print(&format!("Shard {} of {} is done.\n", args.shard, plan.date))
     } else {
         print(&format!("The roll of {} is committed already.\n", plan.date))

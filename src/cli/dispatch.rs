@@ -7,7 +7,9 @@ use clap::Parser;
 use super::args::{Cli, Command};
 use super::console::{Done, is_closed_pipe, tell};
 use super::progress::Bar;
+use super::supervise::without_panic;
 use super::{care, cluster, examine, files, init, layout, manual, pass, repository};
+use crate::catch_system_failures;
 use crate::exit::Exits;
 use crate::{Error, Result, Settings};
 
@@ -20,7 +22,8 @@ use crate::{Error, Result, Settings};
 /// }
 /// ```
 pub fn main(exits: Exits) -> ExitCode {
-    let code = match run(Cli::parse(), exits) {
+    catch_system_failures();
+    let code = match without_panic(|| run(Cli::parse(), exits)) {
         Ok(done) => done as u8,
         // Whoever was reading has seen all that they wanted.
         Err(error) if is_closed_pipe(&error) => 0,
@@ -47,7 +50,7 @@ fn run(cli: Cli, exits: Exits) -> Result<Done> {
         Command::Demo(args) => repository::demo(&args, settings),
         Command::Init(args) => init::init(folder, args, settings),
         Command::Check(args) => repository::check(folder, &args, settings),
-        Command::Load(args) => repository::load(folder, args, settings),
+        Command::Load(args) => repository::load(folder, &args, settings),
         Command::Roll(args) => pass::roll(folder, args, settings),
         Command::Run(args) => pass::run(folder, args, settings),
         Command::Export(args) => repository::export(folder, args, settings),

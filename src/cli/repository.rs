@@ -8,7 +8,7 @@ use super::supervise::watched;
 use super::table::table;
 use super::{args, render};
 use crate::common::{Hex, counted};
-use crate::{Export, Field, FieldValue, Load, Outline, Repository, Result, Settings, StoredRecord};
+use crate::{Export, Field, FieldValue, Outline, Repository, Result, Settings, StoredRecord};
 
 pub fn demo(args: &args::Demo, settings: Settings) -> Result<Done> {
     print(&render::demo(&crate::demo::build(&args.folder, settings)?, &args.folder))
@@ -22,6 +22,7 @@ pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Do
     let views = views.len();
     // A pass that cannot be planned is a mistake, whether or not its explanation is wanted.
     let explanation = repository.explain(&args.views)?;
+    repository.warnings().iter().for_each(|warning| tell(&format!("warning: {warning}")));
     let explained = if args.explain { explanation + "\n" } else { String::new() };
     let with_views = if views > 0 {
         format!(", with its {}", counted(views as u64, "view"))
@@ -45,12 +46,9 @@ pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Do
     ))
 }
 
-pub fn load(folder: &Path, args: args::Load, settings: Settings) -> Result<Done> {
-    let mut request = Load::new(args.entity, args.file, args.tier);
-    request.date = args.date;
-    request.recfm = args.recfm;
-    request.encode = args.read.options();
-    let loaded = watched(folder, settings, |repository| repository.load(&request))?;
+pub fn load(folder: &Path, args: &args::Load, settings: Settings) -> Result<Done> {
+    let loaded =
+        watched(folder, settings, |repository| repository.load(&args.request(repository)?))?;
     tell_notes(&loaded.notes);
     if loaded.repeated {
         tell("note: this file has been loaded before, so nothing was done");
@@ -58,8 +56,8 @@ pub fn load(folder: &Path, args: args::Load, settings: Settings) -> Result<Done>
     let text = format!(
         "Loaded {} into the {} tier of {}.\n",
         counted(loaded.records, "record"),
-        request.tier,
-        request.entity
+        args.tier,
+        args.entity
     );
     Ok(after_commit([loaded.aftermath, print(&text).err()]))
 }

@@ -2,32 +2,54 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::console::{Done, STANDARD, tell};
 use super::report::failure_page;
+use crate::Opened;
 use crate::common::IoContext;
 use crate::{Date, Error, Monitor, OutputFile, Report, Repository, Result, Settings};
 
-/// How long a commit may go on after a signal.
+/// How long a commit may go on after a signal or a crash.
 const COMMIT_GRACE: Duration = Duration::from_secs(30);
 const PROGRESS_EVENT_EVERY: Duration = Duration::from_secs(10);
 const NOTIFY_POLL: Duration = Duration::from_millis(5);
 const NOTIFY_LIMIT: Duration = Duration::from_secs(60);
 
-pub fn catch_signals(settings: &Settings) {
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&settings.interrupted))
-            .expect("it may be caught");
-    }
+/// Turns a panic in `work` into an error. The panic has printed where it was.
+pub fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        let cause =
+            std::io::Error::other("the system lacks memory or threads, or keyroll has a fault");
+        Err(Error::system("the job broke off", cause))
+    })
+}
+
+/// Does a part of the roll of `date` that commits nothing. Only a failure ends the roll, so only
+/// that is logged and notified.
+pub fn part_of_roll<T>(
+    folder: &Path,
+    settings: Settings,
+    date: Date,
+    log: Option<&Path>,
+    work: impl FnOnce(&Repository) -> Result<T>,
+) -> Result<T> {
+    let Opened { repository, notify, .. } = Repository::open_with_notify(folder, settings);
+    let supervisor = Supervisor {
+        announces: false,
+        log_of_failure: log,
+        ..Supervisor::new(folder, Some(date), notify)
+    };
+    let done =
+        repository.and_then(|repository| supervisor.watch(&repository, || work(&repository)));
+    done.inspect_err(|error| _ = supervisor.end(error.exit_code(), Err(error)))
 }
 
 /// Does `work` on the repository in `folder`, with a monitor but no log.
@@ -48,7 +70,10 @@ pub struct Supervisor<'a> {
     folder: &'a Path,
     /// The date of a roll that stores. Only such a roll shows in `status`, and runs `notify`.
     date: Option<Date>,
+    announces: bool,
     notify: Vec<String>,
+    /// A log that is opened only if the job fails.
+    log_of_failure: Option<&'a Path>,
     log: Mutex<Option<Box<dyn Write + Send>>>,
     /// The file for the HTML report, which a failure page takes if there is no report.
     page: Mutex<Option<OutputFile>>,
@@ -57,7 +82,15 @@ pub struct Supervisor<'a> {
 impl<'a> Supervisor<'a> {
     pub fn new(folder: &'a Path, date: Option<Date>, notify: Vec<String>) -> Self {
         let notify = if date.is_some() { notify } else { Vec::new() };
-        Self { folder, date, notify, log: Mutex::default(), page: Mutex::default() }
+        Self {
+            folder,
+            date,
+            announces: true,
+            notify,
+            log_of_failure: None,
+            log: Mutex::default(),
+            page: Mutex::default(),
+        }
     }
 
     pub fn start_log(&self, path: &Path) -> Result<()> {
@@ -89,46 +122,52 @@ impl<'a> Supervisor<'a> {
 
     /// Does `work` while a monitor watches it. If it stalls, is interrupted or crashes, its threads
     /// cannot be called back, so the monitor ends the process.
-    pub fn watch<T>(&self, repository: &Repository, work: impl FnOnce() -> T) -> T {
+    pub fn watch<T>(&self, repository: &Repository, work: impl FnOnce() -> Result<T>) -> Result<T> {
         repository.catch_exit_crashes();
-        catch_signals(repository.settings());
+        repository.settings().interrupt_on_signals();
         let mut logged_phase = 0;
         let mut logged_at = Instant::now();
-        let mut signalled_at = None;
-        repository.monitor(work, |monitor| {
-            if let Some(date) = self.date {
-                monitor.announce(date);
-            }
-            let progress = monitor.progress();
-            if progress.phase != logged_phase || logged_at.elapsed() >= PROGRESS_EVENT_EVERY {
-                self.event("progress", json!(progress));
-                logged_phase = progress.phase;
-                logged_at = Instant::now();
-            }
-            if repository.settings().interrupted.load(Ordering::SeqCst) {
-                signalled_at.get_or_insert_with(Instant::now);
-            }
-            if let Some(error) = monitor.trouble() {
-                self.give_up(monitor, &error, signalled_at);
-            }
-        })
+        let mut troubled_at = None;
+        repository.monitor(
+            || without_panic(work),
+            |monitor| {
+                if let Some(date) = self.date.filter(|_| self.announces) {
+                    monitor.announce(date);
+                }
+                let progress = monitor.progress();
+                if progress.phase != logged_phase || logged_at.elapsed() >= PROGRESS_EVENT_EVERY {
+                    self.event("progress", json!(progress));
+                    logged_phase = progress.phase;
+                    logged_at = Instant::now();
+                }
+                match monitor.trouble() {
+                    Some(error) => {
+                        self.give_up(monitor, error, *troubled_at.get_or_insert_with(Instant::now))
+                    }
+                    None => troubled_at = None,
+                }
+            },
+        )
     }
 
     /// Ends the process over `error`, unless a commit is under way and still has time to finish.
-    fn give_up(&self, monitor: &mut Monitor, error: &Error, signalled_at: Option<Instant>) {
+    fn give_up(&self, monitor: &mut Monitor, error: Error, since: Instant) {
         if monitor.call_off() {
             tell(&format!("error: {error}"));
-            monitor.end_process(self.end(error.exit_code(), Err(error)));
-        } else if signalled_at.is_some_and(|at| at.elapsed() > COMMIT_GRACE) {
-            tell(
-                "warning: interrupted during or after the commit; run the command again to finish it",
-            );
-            monitor.end_process(Done::ButLook as u8);
+            monitor.end_process(self.end(error.exit_code(), Err(&error)));
+        } else if since.elapsed() > COMMIT_GRACE {
+            let advice = std::io::Error::other("run the command again to finish it");
+            let error = Error::system("interrupted during or after the commit", advice);
+            tell(&format!("warning: {error}"));
+            monitor.end_process(self.end(Done::ButLook as u8, Err(&error)));
         }
     }
 
     /// Logs the end, and runs `notify`. Returns the exit code, which a failure to notify raises to 4.
     pub fn end(&self, code: u8, outcome: Result<&Report, &Error>) -> u8 {
+        if let Some(Err(failure)) = self.log_of_failure.map(|path| self.start_log(path)) {
+            tell(&format!("warning: {failure}"));
+        }
         if let (Some(page), Err(error)) = (lock(&self.page).take(), outcome)
             && let Err(failure) = page.finish_with(failure_page(self.folder, self.date, error))
         {

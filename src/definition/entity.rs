@@ -13,10 +13,8 @@ use super::fields::Fields;
 use super::likeness::ByFields;
 use super::syntax::{Contents, EntityTable, Stamp, Text};
 use crate::codec::{CodePage, DateField, Decimal};
-use crate::convert::Description;
 use crate::copybook::Sources;
 use crate::merge::{Duplicates, Form, Key, KeyField, Kind, Mark, Rules};
-use crate::record::Recfm;
 use crate::source::Span;
 use crate::view::{EntityFacts, Shape};
 
@@ -55,11 +53,6 @@ impl Entity {
             .effective
             .as_ref()
             .is_some_and(|date| date.bytes.start >= self.shape.bare().len())
-    }
-
-    /// A file of its records, framed as `recfm`.
-    pub fn description(&self, recfm: Recfm) -> Description {
-        super::describe(&self.shape, recfm)
     }
 }
 

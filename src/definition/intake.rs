@@ -72,6 +72,8 @@ pub struct Figure {
     pub summed: Option<Place>,
     /// The marks of the records that count. If there are none, all records do.
     pub when: Vec<Mark>,
+    /// Whether it counts all records, and so names none of their fields.
+    pub is_plain_count: bool,
 }
 
 impl Checker {
@@ -188,7 +190,7 @@ impl Checker {
         }
     }
 
-    fn control(
+    pub(super) fn control(
         &mut self,
         root: &Path,
         table: &ControlTable,
@@ -222,12 +224,14 @@ impl Checker {
         let layout = &records.schema.layout;
         let codepage = records.codepage();
         let figure = |((own, summed), place): ((&Text, Option<&Text>), Option<Place>)| {
+            let is_plain_count =
+                summed.is_none() && !table.when.keys().any(|name| is_same(own, name));
             let summed = summed.and_then(|name| Fields::new(layout, codepage, self).number(name));
             let marks = table.when.iter().filter(|(name, _)| is_same(own, name));
             let marks = marks.flat_map(|(_, marks)| marks);
             let when =
                 marks.filter_map(|mark| Fields::new(layout, codepage, self).mark(mark)).collect();
-            Some(Figure { place: place?, summed, when })
+            Some(Figure { place: place?, summed, when, is_plain_count })
         };
         let figures = names.into_iter().zip(places).filter_map(figure).collect();
         Some(Control { shape, mark, date, counts_controls: table.count_includes_controls, figures })

@@ -14,6 +14,7 @@ mod fields;
 mod file;
 mod intake;
 mod likeness;
+mod loading;
 mod stored;
 mod syntax;
 mod whole;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::civil::Weekday;
@@ -52,6 +53,8 @@ pub struct Definition {
     pub fingerprint: String,
     /// Every file that it was read from.
     pub sources: Vec<PathBuf>,
+    /// The text of `keyroll.toml`.
+    pub(super) text: Arc<SourceFile>,
 }
 
 impl Definition {
@@ -164,6 +167,7 @@ impl Definition {
             views,
             root: root.to_owned(),
             fingerprint,
+            text: file,
             sources: sources
                 .into_iter()
                 .map(|(path, _)| path)

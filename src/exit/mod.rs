@@ -34,6 +34,7 @@ mod traits;
 pub(crate) use call::Buffers;
 pub use call::{Action, Call, Code};
 pub(crate) use declaration::{Declaration, ExitKind as Kind};
+pub(crate) use foreign::EntryPoint;
 pub(crate) use pool::{Instance, Pool, Pools};
 pub use registry::Exits;
 pub use traits::{Exit, IdentifyExit, LookupExit, SourceExit, WriteExit};

@@ -149,7 +149,7 @@ impl FileFormat {
 
     /// Checks the format and reads the copybook. Also returns the copybook's files, which no output
     /// may replace.
-    pub(super) fn describe(&self) -> Result<(Description, Vec<PathBuf>)> {
+    pub(crate) fn describe(&self) -> Result<(Description, Vec<PathBuf>)> {
         self.check_framing()?;
         let block_bytes = check_blksize(self.blksize)?;
         let codepage = parse_codepage(&self.codepage)?;

@@ -24,24 +24,25 @@ pub struct Source {
 impl Source {
     /// Opens a mainframe file. One that plainly has another framing is refused.
     pub fn open(path: &Path, description: Description) -> Result<Self> {
-        Self::new(path, description, Scope::File, None)?.checked()
+        let file = InputFile::open(path)?;
+        Self {
+            file,
+            description,
+            scope: Scope::File,
+            text: None,
+            optional: None,
+            notes: Vec::new(),
+        }
+        .checked()
     }
 
-    /// Opens a file for a repository. It is CSV or JSON Lines if `text` or its ending says so.
-    pub fn open_feed(
-        path: &Path,
-        description: Description,
-        text: &encode::EncodeOptions,
-    ) -> Result<Self> {
-        Self::open_for_exit(path, description, text)?.checked()
-    }
-
-    /// The same without a look at its framing, because an exit may take records of any form.
-    pub fn open_for_exit(
+    /// A file for a repository. It is CSV or JSON Lines if `text` or the ending of `path` says so.
+    pub fn of_feed(
+        file: InputFile,
         path: &Path,
         mut description: Description,
         text: &encode::EncodeOptions,
-    ) -> Result<Self> {
+    ) -> Self {
         let format = text.format.or(Format::of(path)).filter(|format| *format != Format::Raw);
         if format.is_some() {
             description.framing.recfm = Recfm::F;
@@ -51,20 +52,11 @@ impl Source {
             is_feed: true,
             ..text.clone()
         });
-        Self::new(path, description, Scope::Feed, text)
+        Self { file, description, scope: Scope::Feed, text, optional: None, notes: Vec::new() }
     }
 
-    fn new(
-        path: &Path,
-        description: Description,
-        scope: Scope,
-        text: Option<encode::EncodeOptions>,
-    ) -> Result<Self> {
-        let file = InputFile::open(path)?;
-        Ok(Self { file, description, scope, text, optional: None, notes: Vec::new() })
-    }
-
-    fn checked(mut self) -> Result<Self> {
+    /// Refuses a file that plainly has another framing.
+    pub fn checked(mut self) -> Result<Self> {
         let name = self.file.name();
         if !self.is_text()
             && let Some((problem, cause)) =

@@ -6,11 +6,14 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::Mutex;
 
 use flate2::read::MultiGzDecoder;
 
 use super::Sample;
+use super::checksum::Checksum;
 use crate::error::{DataError, Error, Result};
+use crate::parallel::lock;
 use crate::parallel::watch::reading;
 
 const SAMPLE_BYTES: u64 = 128 << 10;
@@ -37,6 +40,18 @@ pub struct InputFile {
     read_len: u64,
     ended: bool,
     is_gzip: bool,
+    checksum: Option<ReadChecksum>,
+}
+
+/// The checksum of the bytes that have been read from a file in order, after any gzip is undone.
+#[derive(Clone, Default)]
+pub struct ReadChecksum(Arc<Mutex<Checksum>>);
+
+impl ReadChecksum {
+    /// A file that was read in any order is nothing but its `records`, so their checksum is its own.
+    pub fn or(&self, records: Checksum) -> Checksum {
+        Some(*lock(&self.0)).filter(|read| read.len > 0).unwrap_or(records)
+    }
 }
 
 /// A regular file, which fails to read if it is changed meanwhile.
@@ -148,7 +163,16 @@ impl InputFile {
         }
         // Some special files report a length that is not that of their contents.
         regular = regular.filter(|watched| !is_gzip && sample.file_len == Some(watched.len()));
-        Ok(Self { name, ended: sample.is_whole(), sample, rest, regular, is_gzip, read_len: 0 })
+        Ok(Self {
+            name,
+            ended: sample.is_whole(),
+            sample,
+            rest,
+            regular,
+            is_gzip,
+            read_len: 0,
+            checksum: None,
+        })
     }
 
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
@@ -161,7 +185,36 @@ impl InputFile {
             read_len: 0,
             ended: true,
             is_gzip: false,
+            checksum: None,
         }
+    }
+
+    /// A file of `len` bytes that keyroll has kept.
+    pub fn from_copy(name: String, mut rest: Box<dyn Read + Send>, len: u64) -> Result<Self> {
+        let sample = take_sample(&mut rest, Some(len)).map_err(|cause| failed(&name, cause))?;
+        Ok(Self {
+            name,
+            ended: sample.is_whole(),
+            sample,
+            rest,
+            regular: None,
+            is_gzip: false,
+            read_len: 0,
+            checksum: None,
+        })
+    }
+
+    /// Starts a checksum, before anything is read.
+    pub fn keep_checksum(&mut self) -> ReadChecksum {
+        self.checksum.get_or_insert_default().clone()
+    }
+
+    /// Reads the whole file for its checksum alone.
+    pub fn into_checksum(mut self) -> Result<Checksum> {
+        let checksum = self.keep_checksum();
+        let mut buffer = vec![0; SAMPLE_BYTES as usize];
+        while self.fill(&mut buffer)? > 0 {}
+        Ok(checksum.or(Checksum::default()))
     }
 
     pub fn name(&self) -> &str {
@@ -208,6 +261,9 @@ impl InputFile {
             }
         }
         self.read_len += filled as u64;
+        if let Some(ReadChecksum(so_far)) = &self.checksum {
+            lock(so_far).append(Checksum::of(&buffer[..filled]));
+        }
         Ok(filled)
     }
 }

@@ -8,11 +8,13 @@ use std::sync::Arc;
 use super::conform::conform;
 use crate::definition::{self, Definition, Entity, OutputOptions};
 use crate::error::{Error, IoContext, Result};
+use crate::exit::EntryPoint;
 use crate::files::OutputFile;
 use crate::merge::{Partition, Pass, Tier};
 use crate::record::{Output, Scratch, is_standard_input};
 use crate::settings::Settings;
 use crate::store::{Disk, FileSystem, Manifest, Store, Transaction};
+use crate::view::{Plan, Wanted};
 
 /// A folder with a `keyroll.toml`, and the store under its `data/`.
 ///
@@ -105,6 +107,27 @@ impl Repository {
     /// Checks that the definition matches the store. The result is false if there is no store.
     pub fn check(&self) -> Result<bool> {
         Ok(self.store.exists()? && self.read(|_| Ok(true))?.1)
+    }
+
+    /// What is not wrong with the definition, but may spoil a roll here: an exit's library that
+    /// does not load, and an output that may keep a record which is rejected afterwards.
+    /// It loads the libraries.
+    pub fn warnings(&self) -> Vec<String> {
+        let program = &self.definition.views;
+        let unloadable = program.catalog.exits.iter().filter_map(|exit| {
+            let (path, symbol) = exit.library.as_ref()?;
+            EntryPoint::load(exit, path, symbol).err().map(|error| error.to_string())
+        });
+        let all_files = || program.catalog.files.iter().map(|_| true).collect();
+        let wanted = Wanted {
+            usual: true,
+            named: &[],
+            is_supplement: false,
+            readable: all_files(),
+            searchable: all_files(),
+        };
+        let early = Plan::new(program, &wanted).map(|plan| plan.writes_before_rejects(program));
+        unloadable.chain(early.unwrap_or_default()).collect()
     }
 
     /// Like [`OutputFile::create`], but also refuses to replace any of the repository's own files.

@@ -11,6 +11,7 @@ use super::Repository;
 use super::progress::{PassProgress, ProgressFile, Running};
 use crate::error::Error;
 use crate::exit::crash;
+use crate::exit::crash::Crash;
 use crate::ids::{EntityId, ExitId, ViewId};
 use crate::parallel::lock;
 use crate::parallel::watch::{Beat, Doing, StepProgress, Watch};
@@ -56,9 +57,11 @@ impl Repository {
             // The observer stops when this sender is dropped, even by a panic.
             let (_running, ended) = mpsc::channel::<()>();
             scope.spawn(move || {
-                while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                    observe(&mut monitor);
-                }
+                crash::monitoring(|| {
+                    while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                        observe(&mut monitor);
+                    }
+                });
             });
             job()
         })
@@ -92,7 +95,7 @@ impl Monitor<'_> {
         });
     }
 
-    /// Why the job should not go on: it has been interrupted, an exit has crashed, or a worker has
+    /// Why the job should not go on: it has been interrupted, a thread has crashed, or a worker has
     /// stood still for `stall_seconds`. Call it each time, since that is how a stall is timed.
     pub fn trouble(&mut self) -> Option<Error> {
         if let Err(interruption) = self.repository.settings.check_interruption() {
@@ -109,9 +112,15 @@ impl Monitor<'_> {
             workers.filter(|(beat, _)| wanted(beat)).min_by_key(|(_, seen)| seen.since)
         };
         let failed = |beat, problem| Error::system(self.describe(beat), io::Error::other(problem));
-        if let Some(how) = crash::happened() {
-            let (beat, _) = stillest(|beat| beat.doing == Doing::Exit)?;
-            return Some(failed(beat, how));
+        match crash::happened() {
+            Some(Crash::InExit(how)) => {
+                return stillest(|beat| beat.doing == Doing::Exit)
+                    .map(|(beat, _)| failed(beat, how));
+            }
+            Some(Crash::Own(how)) => {
+                return Some(Error::system("the system has failed", io::Error::other(how)));
+            }
+            None => {}
         }
         let limit = self.repository.definition.stall_limit?;
         let (beat, seen) = stillest(|_| true)?;

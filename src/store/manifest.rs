@@ -102,7 +102,10 @@ pub struct OutputEntry {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LoadEntry {
+    /// The hash of the records, and that of the file as it came.
     pub hash: ContentHash,
+    #[serde(default)]
+    pub file_hash: Option<ContentHash>,
     pub date: Option<Date>,
 }
 

@@ -13,6 +13,7 @@ use crate::files::source::Source;
 use crate::files::source_reader::{Purpose, SourceReader};
 use crate::ids::ExitId;
 use crate::merge::{Partition, Tier};
+use crate::record::InputFile;
 use crate::record::{BlockPool, Checksum, ContentHash, Reader, each_block};
 use crate::view::{Dataset, Plan, Root};
 
@@ -155,11 +156,9 @@ fn open(
 ) -> Result<Source> {
     let intake = definition.intake(dataset);
     let description = describe(&intake.shape, intake.recfm);
-    let text = &text.or(&intake.pinned);
-    match intake.identify {
-        Some(_) => Source::open_for_exit(path, description, text),
-        None => Source::open_feed(path, description, text),
-    }
+    let source =
+        Source::of_feed(InputFile::open(path)?, path, description, &text.or(&intake.pinned));
+    if intake.identify.is_some() { Ok(source) } else { source.checked() }
 }
 
 fn only_path<'p>(file: &PlainFile, paths: Vec<&'p Path>) -> Result<Option<&'p Path>> {
@@ -187,7 +186,7 @@ fn check_searched(definition: &Definition, file: Dataset) -> Result<()> {
 }
 
 /// Reads a file that needs no intake. Its checksum is that of its records, whatever form they came in.
-pub fn checksum_of_feed(source: &mut Source, threads: usize) -> Result<Checksum> {
+fn checksum_of_feed(source: &mut Source, threads: usize) -> Result<Checksum> {
     let records = Reader::for_feed(Padded::new(source, false), None);
     let checksum = each_block(&records, threads, |_| Ok(())).map(|()| records.checksum());
     drop(records);

@@ -1,12 +1,15 @@
 //! One stream of records that an update reads.
 
 use super::intake::CheckedFile;
+use super::intake::Checks;
 use crate::error::Result;
 use crate::files::padded::Padded;
+use crate::files::source::Source;
 use crate::merge::Partition;
 use crate::record::{
     Checksum, Origin, Reader, Records, Rejection, Section, Spool, Supply, each_block,
 };
+use crate::record::{Scratch, Stamp};
 
 pub enum Input<'a> {
     /// A user's file, whose records go in as they are.
@@ -50,7 +53,23 @@ impl Account {
     }
 }
 
-impl Input<'_> {
+impl<'a> Input<'a> {
+    /// A user's file, which goes through `checks` if there are any.
+    pub fn of_file(
+        source: &'a mut Source,
+        checks: Option<Checks<'a>>,
+        stamp: Option<Stamp>,
+        scratch: &Scratch,
+    ) -> Self {
+        match checks {
+            Some(checks) => Self::Checked(Box::new(Reader::for_feed(
+                CheckedFile::new(source, checks, scratch),
+                stamp,
+            ))),
+            None => Self::Plain(Reader::for_feed(Padded::new(source, false), stamp)),
+        }
+    }
+
     /// The records that have not been read. A spooled input gives them all again.
     pub fn records(&self) -> Option<Box<dyn Records + '_>> {
         Some(match self {
@@ -104,7 +123,7 @@ impl Input<'_> {
             Self::Checked(reader) => Account {
                 file_checksum: reader.supply.checksum(),
                 rejects: reader.supply.rejects(),
-                notes: reader.supply.source.notes(),
+                notes: reader.supply.notes(),
                 ..Account::of(reader)
             },
             Self::Made(reader) => Account::of(reader),

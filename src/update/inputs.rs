@@ -7,12 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::deliver::deliver;
 use super::given::{GivenFile, GivenFiles, Hashes};
 use super::input::Input;
-use super::intake::{CheckedFile, Checks};
+use super::intake::Checks;
 use super::rejects::Rejects;
 use super::{FeedReport, Request};
 use crate::error::Result;
 use crate::exit::Pools;
-use crate::files::padded::Padded;
 use crate::merge::{self, Pass};
 use crate::record::{ContentHash, Reader, Spool};
 use crate::view::Dataset;
@@ -62,13 +61,11 @@ impl<'a> Inputs<'a> {
         for &mut GivenFile { dataset, ref mut source, identifies_roll } in &mut files.0 {
             let stamp = options.stamp(definition.entity_of(dataset))?;
             let is_text = source.is_text();
-            let input = if definition.intake(dataset).is_needed() {
-                let checks = Checks::new(definition, options, dataset, pools)?;
-                let file = CheckedFile::new(source, checks, &pass.scratch);
-                Input::Checked(Box::new(Reader::for_feed(file, stamp)))
-            } else {
-                Input::Plain(Reader::for_feed(Padded::new(source, false), stamp))
-            };
+            let checks = definition
+                .intake(dataset)
+                .is_needed()
+                .then(|| Checks::new(definition, options, dataset, pools));
+            let input = Input::of_file(source, checks.transpose()?, stamp, &pass.scratch);
             entries.push(Entry { dataset, input, identifies_roll, by_views: false, is_text });
         }
         Ok(Self { request, pass: pass.clone(), entries })

@@ -26,8 +26,10 @@ mod steps;
 mod totals;
 
 pub use entity::NewTiers;
-pub use given::{GivenFiles, Hashes, checksum_of_feed};
+pub use given::{GivenFiles, Hashes};
+pub use input::Input;
 pub use inputs::Received;
+pub use intake::{Checks, Controls};
 pub use pass::{Update, Updated};
 pub use report::{Counts, FeedReport, OutputReport, RejectsReport, Report, WorkerReport};
 pub use request::{Mode, PassOptions, Request};

@@ -3,8 +3,8 @@
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::{
-    DecimalMark, EntityKind, Floats, Format, LineEnd, MergeKind, OnInvalid, Recfm, SourceFormat,
-    Tables,
+    Controls, DecimalMark, EntityKind, Floats, Format, LineEnd, MergeKind, OnInvalid, Recfm,
+    SourceFormat, Tables,
 };
 
 /// An enum that a flag takes as one of a few words.
@@ -49,6 +49,16 @@ impl Choice for Recfm {
             ),
             (Self::Vbs, word("vbs", "The same, but a record may span blocks")),
             (Self::Text, word("text", "Each on a line")),
+        ]
+    }
+}
+
+impl Choice for Controls {
+    fn choices() -> Vec<(Self, PossibleValue)> {
+        vec![
+            (Self::Marked, word("marked", "Each is checked and left out if the file has its mark")),
+            (Self::Required, word("required", "The file must have both, as a feed must")),
+            (Self::None, word("none", "Every record is data")),
         ]
     }
 }

@@ -70,25 +70,25 @@ enum Departure {
     ExcludesItself,
 }
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Mainframe file")]
 pub struct FileFlags {
     /// 037, 1047, 500, 1140, 930 and others, perhaps with ",swaplfnl"; or ascii, windows-1252,
-    /// shift_jis, utf-8, perhaps with ",microfocus" to write minus as p-y
-    #[arg(long, value_name = "NAME", default_value = "037", value_parser = codepage)]
-    codepage: String,
+    /// shift_jis, utf-8, perhaps with ",microfocus" to write minus as p-y [default: 037]
+    #[arg(long, value_name = "NAME", value_parser = codepage)]
+    codepage: Option<String>,
     /// How records are told apart [default: f, or v with --length-word]
     #[arg(long, value_parser = choice::<Recfm>(), ignore_case = true)]
-    recfm: Option<Recfm>,
+    pub recfm: Option<Recfm>,
     /// The record length, if it is not the copybook's
     #[arg(long, value_name = "BYTES")]
     lrecl: Option<usize>,
     /// Pick the REDEFINES branch or 01 for a type of record; *:GROUP takes all other types
     #[arg(long, value_name = "FIELD=VALUE:GROUP")]
     when: Vec<String>,
-    /// How COMP-1 and COMP-2 are stored
-    #[arg(long, value_parser = choice::<Floats>(), default_value = "hex")]
-    floats: Floats,
+    /// How COMP-1 and COMP-2 are stored [default: hex]
+    #[arg(long, value_parser = choice::<Floats>())]
+    floats: Option<Floats>,
     /// How the length words depart from IBM's
     #[arg(long, value_name = "A,B", value_enum, value_delimiter = ',', group = "length")]
     length_word: Vec<Departure>,
@@ -105,7 +105,7 @@ pub struct FileFlags {
 
 // What is not data. `encode` takes these so that one set of flags serves both ways; what it writes
 // of a header or trailer comes from `_bytes`.
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Mainframe file")]
 pub struct SkipFlags {
     /// Pass over this many records at the start
@@ -143,12 +143,23 @@ impl FileFlags {
     pub fn format(&self, copybook: &Path, flags: &CopybookFlags, skip: &SkipFlags) -> FileFormat {
         let mut format = FileFormat::new(copybook);
         format.copybook_options = flags.options();
-        format.codepage = self.codepage.clone();
+        self.applied_to(format, skip)
+    }
+
+    /// Whether they say anything but how records are told apart.
+    pub fn say_more_than_recfm(&self, skip: &SkipFlags) -> bool {
+        *self != Self { recfm: self.recfm, ..Self::default() } || *skip != SkipFlags::default()
+    }
+
+    pub fn applied_to(&self, mut format: FileFormat, skip: &SkipFlags) -> FileFormat {
+        format.codepage = self.codepage.clone().unwrap_or(format.codepage);
         format.recfm =
             self.recfm.unwrap_or(if self.length_word.is_empty() { Recfm::F } else { Recfm::V });
-        format.lrecl = self.lrecl;
-        format.when = self.when.clone();
-        format.floats = self.floats;
+        format.lrecl = self.lrecl.or(format.lrecl);
+        if !self.when.is_empty() {
+            format.when = self.when.clone();
+        }
+        format.floats = self.floats.unwrap_or(format.floats);
         let departs = |departure| self.length_word.contains(&departure);
         format.length_word.little_endian = departs(Departure::LittleEndian);
         format.length_word.second_halfword = departs(Departure::SecondHalfword);

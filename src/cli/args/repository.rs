@@ -6,9 +6,11 @@ use clap::Args;
 
 use super::choices::choice;
 use super::file::{CopybookFlags, WriteFlags};
+use super::file::{FileFlags, SkipFlags};
 use super::open::{DecodeFlags, ReadFlags};
 use super::plain::OutputFlag;
 use super::values::{codepage, date, field_names, parameter};
+use crate::{Controls, Repository, Result};
 use crate::{Date, EntityKind, Format, NewEntity, Recfm, Tier};
 
 #[derive(Args)]
@@ -79,6 +81,8 @@ impl Init {
 }
 
 #[derive(Args)]
+#[command(mut_group("CopybookFlags", |group| group.requires("copybook")))]
+#[command(mut_arg("codepage", |flag| flag.help("The file's code page [default: the repository's]")))]
 pub struct Load {
     /// The entity's name in keyroll.toml
     pub entity: String,
@@ -87,14 +91,49 @@ pub struct Load {
     /// The empty tier to fill: history, annual, monthly or weekly
     #[arg(long)]
     pub tier: Tier,
-    /// The date that the file stands at, so that the first roll knows which tiers to move
+    /// The date that the file stands at, so that the first roll knows which tiers to move.
+    /// Records without an effective date get it
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub date: Option<Date>,
-    /// How the file's records are told apart; short ones are padded with spaces
-    #[arg(long, value_parser = choice::<Recfm>(), default_value = "f", ignore_case = true)]
-    pub recfm: Recfm,
+    /// Whether the file has the header and trailer of the entity's feed
+    #[arg(long, value_parser = choice::<Controls>(), default_value = "marked")]
+    controls: Controls,
+    /// Each record is followed by KEYROLL-FROM or KEYROLL-DELETED, as `export` writes a history
+    #[arg(long, conflicts_with = "copybook")]
+    as_stored: bool,
+    /// The file's copybook, if it is not the entity's; fields move by name
+    #[arg(long, value_name = "FILE")]
+    copybook: Option<PathBuf>,
     #[command(flatten)]
-    pub read: ReadFlags,
+    described: FileFlags,
+    #[command(flatten)]
+    skip: SkipFlags,
+    #[command(flatten)]
+    flags: CopybookFlags,
+    #[command(flatten)]
+    read: ReadFlags,
+}
+
+impl Load {
+    pub fn request(&self, repository: &Repository) -> Result<crate::Load> {
+        let mut load = crate::Load::new(&self.entity, &self.file, self.tier);
+        load.date = self.date;
+        load.controls = self.controls;
+        load.as_stored = self.as_stored;
+        load.recfm = self.described.recfm.unwrap_or(load.recfm);
+        load.encode = self.read.options();
+        if self.copybook.is_some() || self.described.say_more_than_recfm(&self.skip) {
+            let mut format = repository.file_format(&self.entity)?;
+            if let Some(copybook) = &self.copybook {
+                format.copybook.clone_from(copybook);
+                format.copybook_options = self.flags.options();
+                format.lrecl = None;
+                format.when.clear();
+            }
+            load.format = Some(self.described.applied_to(format, &self.skip));
+        }
+        Ok(load)
+    }
 }
 
 #[derive(Args)]

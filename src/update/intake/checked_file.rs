@@ -10,6 +10,7 @@ use super::control::{ControlCheck, End};
 use super::screening::{Findings, Screening};
 use super::unscreened::Unscreened;
 use crate::convert::encode::Tally;
+use crate::error::DataError;
 use crate::error::{Error, Result};
 use crate::exit::Action;
 use crate::files::source::Source;
@@ -109,6 +110,15 @@ impl<'a> CheckedFile<'a> {
         lock(&self.ledger).checksum
     }
 
+    pub fn notes(&self) -> Vec<String> {
+        let controls = &lock(&self.ledger).controls;
+        self.source
+            .notes()
+            .into_iter()
+            .chain(controls.iter().filter_map(|check| check.note(&self.source.name)))
+            .collect()
+    }
+
     pub fn rejects(&self) -> Vec<Rejection> {
         lock(&self.ledger).rejects.clone()
     }
@@ -131,11 +141,13 @@ impl<'a> CheckedFile<'a> {
     ) -> Result<()> {
         let mut data = 0..records.len();
         let starts_file = !data.is_empty() && records.get(0).position.index == 0;
-        if starts_file && screening.expects(End::Header) {
+        if starts_file && screening.is_control(End::Header, records.get(0)) {
             screening.take_control(End::Header, records.get(0))?;
             data.start += 1;
         }
-        let has_trailer = ends_file && !data.is_empty() && screening.expects(End::Trailer);
+        let has_trailer = ends_file
+            && !data.is_empty()
+            && screening.is_control(End::Trailer, records.get(data.end - 1));
         data.end -= usize::from(has_trailer);
         match self.checks.identify {
             Some(pool) => pool.with_instance(|instance| {
@@ -201,7 +213,9 @@ impl<'a> Supply for CheckedFile<'a> {
     fn expected_len(&self) -> Option<u64> {
         let file_len = self.source.file_len.filter(|_| !self.source.is_text)?;
         let records = match self.source.stride() {
-            Some(stride) => (file_len / stride).saturating_sub(self.controls().len() as u64),
+            Some(stride) => (file_len / stride).saturating_sub(
+                self.controls().iter().filter(|check| !check.is_optional).count() as u64,
+            ),
             // Short records may be more, and long ones fewer.
             None => 1 + file_len / (self.checks.intake.shape.len() + size_of::<u32>()) as u64,
         };
@@ -254,6 +268,9 @@ impl<'a> Supply for CheckedFile<'a> {
         }
         ledger.rejects.append(&mut rejects);
         if let Some(excess) = ledger.rejects.get(self.checks.intake.max_rejects as usize) {
+            if self.checks.load.is_some() {
+                return Err(DataError::from(excess.clone()).into());
+            }
             let dataset = self.checks.own().dataset;
             return Err(rejects::too_many(self.checks.definition, dataset, excess.clone()));
         } else if let Some(failure) = receipt.failure {
@@ -286,6 +303,9 @@ impl<'a> Supply for CheckedFile<'a> {
     fn finish(&self) -> Result<()> {
         self.source.finish()?;
         let controls = &lock(&self.ledger).controls;
-        controls.iter().try_for_each(|check| check.finish(&self.source.name, controls.len() as u64))
+        let found = controls.iter().filter(|check| check.is_found()).count() as u64;
+        let has_header = controls.iter().any(|check| check.end == End::Header && check.is_found());
+        let is_due = |check: &&ControlCheck| !check.is_optional || check.is_found() || has_header;
+        controls.iter().filter(is_due).try_for_each(|check| check.finish(&self.source.name, found))
     }
 }

@@ -2,12 +2,14 @@
 
 use jiff::civil::Date;
 
+use super::control::Controls;
 use super::control::{ControlCheck, End};
 use super::numbers::Numerics;
 use crate::codec::DigitScreen;
 use crate::definition::{Definition, Entity, Intake};
 use crate::error::Result;
 use crate::exit::{Action, Pool, Pools};
+use crate::ids::EntityId;
 use crate::merge::Inspector;
 use crate::record::{Origin, Stamp};
 use crate::update::PassOptions;
@@ -16,7 +18,10 @@ use crate::view::Dataset;
 pub struct Checks<'a> {
     pub definition: &'a Definition,
     pub intake: &'a Intake,
-    pub date: Date,
+    /// The date that the control records must have. A load may have none.
+    pub date: Option<Date>,
+    /// For a load, whether the file may lack its control records.
+    pub load: Option<Controls>,
     pub identify: Option<&'a Pool<'a>>,
     /// The file's own entity or plain file comes first, then those that its exit may name.
     pub(super) targets: Vec<Target<'a>>,
@@ -59,7 +64,34 @@ impl<'a> Checks<'a> {
             })
         };
         let targets = [dataset].into_iter().chain(others).map(target).collect::<Result<_>>()?;
-        Ok(Self { definition, intake, date: options.date, identify, targets })
+        Ok(Self { definition, intake, date: Some(options.date), load: None, identify, targets })
+    }
+
+    /// The checks of a master file for the entity `id`.
+    pub fn for_load(
+        definition: &'a Definition,
+        id: EntityId,
+        intake: &'a Intake,
+        date: Option<Date>,
+        controls: Controls,
+    ) -> Self {
+        let entity = &definition.entities[id];
+        let target = Target {
+            dataset: Dataset::Entity(id),
+            record_len: entity.shape.len(),
+            entity: Some(entity),
+            stamp: None,
+            key_screen: None,
+            numerics: Numerics::new(&intake.shape, &[]),
+        };
+        Self {
+            definition,
+            intake,
+            date,
+            load: Some(controls),
+            identify: None,
+            targets: vec![target],
+        }
     }
 
     #[inline]
@@ -71,8 +103,11 @@ impl<'a> Checks<'a> {
     pub(super) fn controls(&self) -> Vec<ControlCheck<'a>> {
         let Intake { shape, header, trailer, .. } = self.intake;
         let ends = [(End::Header, header), (End::Trailer, trailer)].into_iter();
-        ends.filter_map(|(end, control)| Some(ControlCheck::new(end, control.as_ref()?, shape)))
-            .collect()
+        let is_optional = self.load == Some(Controls::Marked);
+        ends.filter_map(|(end, control)| {
+            Some(ControlCheck::new(end, control.as_ref()?, shape, is_optional))
+        })
+        .collect()
     }
 
     /// Writes or removes the deletion mark, as the identify exit has asked.

@@ -8,6 +8,7 @@ use crate::codec::{DayNumber, Exact};
 use crate::copybook::Place;
 use crate::definition::{Control, Figure};
 use crate::error::{DataError, Hex, Result, counted, shortened};
+use crate::merge::Mark;
 use crate::view::Shape;
 
 /// Where a record is in its file.
@@ -41,10 +42,25 @@ impl End {
     }
 }
 
+/// Whether a file to load has the header and trailer that the entity's feed has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Controls {
+    /// It has each one whose `mark` is found. A header is then followed by its trailer.
+    #[default]
+    Marked,
+    /// It has them.
+    Required,
+    /// All its records are data.
+    None,
+}
+
 /// A header or a trailer, and what some records of the file say about it.
 pub struct ControlCheck<'a> {
     pub end: End,
     control: &'a Control,
+    /// The file has it only if its mark is found.
+    pub is_optional: bool,
     /// The shape of the data records.
     shape: &'a Shape,
     /// The control record itself, if it was among those records.
@@ -54,9 +70,29 @@ pub struct ControlCheck<'a> {
 }
 
 impl<'a> ControlCheck<'a> {
-    pub fn new(end: End, control: &'a Control, shape: &'a Shape) -> Self {
+    pub fn new(end: End, control: &'a Control, shape: &'a Shape, is_optional: bool) -> Self {
         let totals = control.figures.iter().map(|figure| Total::new(figure, shape)).collect();
-        Self { end, control, shape, found: None, totals }
+        Self { end, control, is_optional, shape, found: None, totals }
+    }
+
+    /// Whether `record`, which stands where the control record would, is to be taken for it.
+    pub fn claims(&self, record: &[u8]) -> bool {
+        let is_marked = |mark: &Mark| record.len() >= mark.bytes.end && mark.is_in(record);
+        !self.is_optional || self.control.mark.as_ref().is_some_and(is_marked)
+    }
+
+    pub fn is_found(&self) -> bool {
+        self.found.is_some()
+    }
+
+    /// What to tell the user about a control record that the file need not have.
+    pub fn note(&self, file: &str) -> Option<String> {
+        let name = self.end.name();
+        self.is_optional.then(|| match (&self.found, &self.control.mark) {
+(Some(_), _) => format!("{file}: its {name} was checked, and is not stored"),
+(None, Some(_)) => format!("{file} has no {name}"),
+(None, None) => format!("the feed's {name} has no `mark`, so {file} is taken to have none; if it has, pass --controls required"),
+})
     }
 
     /// Keeps the record that stands where the control record must, and checks its mark and date.
@@ -65,7 +101,8 @@ impl<'a> ControlCheck<'a> {
         position: Position,
         record: &[u8],
         file: &str,
-        date: Date,
+        date: Option<Date>,
+        job: &str,
     ) -> Result<()> {
         let Control { shape, mark, date: date_field, .. } = self.control;
         let name = self.end.name();
@@ -83,12 +120,12 @@ impl<'a> ControlCheck<'a> {
                 .help(help)
                 .into());
         }
-        if let Some(field) = date_field
+        if let Some((field, date)) = date_field.as_ref().zip(date)
             && let found = field.read(&record)
             && found != Some(DayNumber::from(date))
         {
             let problem = match found {
-                Some(found) => format!("the {name} is dated {found}, and the roll {date}"),
+                Some(found) => format!("the {name} is dated {found}, and the {job} {date}"),
                 None => format!("the {name} has no valid date as {}", field.format.pattern()),
             };
             return Err(error(problem, field.bytes.start)

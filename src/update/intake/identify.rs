@@ -27,7 +27,7 @@ impl Screening<'_, '_> {
 
     fn identify(&mut self, pool: &Pool, instance: &mut Instance, original: Original) -> Result<()> {
         let index = original.position.index;
-        let date = DayNumber::from(self.checks.date).0;
+        let date = self.checks.date.map_or(0, |date| DayNumber::from(date).0);
         let mut record = Vec::new();
         for repeat in 0.. {
             original.bytes.clone_into(&mut record);

@@ -50,8 +50,9 @@ impl<'s, 'a> Screening<'s, 'a> {
         self.findings.rejects.len() as u64 > self.checks.intake.max_rejects
     }
 
-    pub fn expects(&self, end: End) -> bool {
-        self.findings.controls.iter().any(|check| check.end == end)
+    /// Whether `record`, which stands at that end of the file, is its control record.
+    pub fn is_control(&self, end: End, record: Original) -> bool {
+        self.findings.controls.iter().any(|check| check.end == end && check.claims(record.bytes))
     }
 
     /// Takes the record that stands where the header or the trailer must.
@@ -59,7 +60,8 @@ impl<'s, 'a> Screening<'s, 'a> {
         let Findings { controls, gaps, passed, .. } = &mut self.findings;
         gaps.push(*passed);
         let check = controls.iter_mut().find(|check| check.end == end).expect("it is expected");
-        check.take(record.position, record.bytes, self.file, self.checks.date)
+        let job = if self.checks.load.is_some() { "load" } else { "roll" };
+        check.take(record.position, record.bytes, self.file, self.checks.date, job)
     }
 
     #[inline]
