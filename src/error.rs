@@ -64,6 +64,19 @@ impl Error {
         }
     }
 
+    /// Says that the error arose while a late feed had `date` rolled again.
+    pub(crate) fn in_replay_of(self, date: impl fmt::Display) -> Self {
+        match self {
+            Self::Data(error) => {
+                error.detail("replay", format!("of {date}; nothing is changed")).into()
+            }
+            Self::Refused { reason, way_out } => {
+                Self::Refused { reason: format!("{date} cannot be replayed: {reason}"), way_out }
+            }
+            other => other.within(&format!("in the replay of {date}")),
+        }
+    }
+
     /// An [`Error::System`], for a caller's own part of a job.
     pub fn system(action: impl Into<String>, cause: io::Error) -> Self {
         Self::System { action: action.into(), cause }
@@ -163,14 +176,14 @@ impl fmt::Display for DataError {
     }
 }
 
-/// The last line of an error, if it has help to give.
+/// The last lines of an error, if it has help to give.
 struct HelpLine<'a>(&'a Option<String>);
 
 impl fmt::Display for HelpLine<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            Some(help) => write!(f, "\n  help: {help}"),
-            None => Ok(()),
-        }
+        self.0
+            .iter()
+            .flat_map(|help| help.lines())
+            .try_for_each(|line| write!(f, "\n  help: {line}"))
     }
 }

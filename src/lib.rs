@@ -242,5 +242,7 @@ pub use repository::{
 pub use settings::Settings;
 pub use source::Diagnostics;
 pub use store::{Action as Operation, UndoneRoll};
-pub use update::{Controls, Counts, FeedReport, OutputReport, RejectsReport, Report, WorkerReport};
+pub use update::{
+    Controls, Counts, FeedReport, OutputReport, RejectsReport, Replay, Report, WorkerReport,
+};
 pub use view::{CarrierCounts, LookupCounts, ViewCounts};

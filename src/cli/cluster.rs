@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::args::{self, ReportFlags};
+use super::console::tell_warnings;
 use super::console::{Done, STANDARD, json, print, tell, tell_notes};
 use super::pass::{self, Supervised};
 use super::supervise::part_of_roll;
@@ -27,7 +28,8 @@ pub fn plan(folder: &Path, args: args::Plan, settings: Settings) -> Result<Done>
     let log = reporting.log.clone();
     part_of_roll(folder, settings, request.date, log.as_deref(), |repository| {
         let output = repository.create_output(&args.output, &pass::paths(&request.feeds))?;
-        let Planned { mut plan, notes, .. } = repository.plan(&request, args.shards.get())?;
+        let Planned { mut plan, notes, warnings, .. } =
+            repository.plan(&request, args.shards.get())?;
         plan.report = reporting.report.map(absolute).transpose()?;
         plan.log = reporting.log.map(absolute).transpose()?;
         output.finish_with(json(&plan))?;
@@ -38,6 +40,7 @@ pub fn plan(folder: &Path, args: args::Plan, settings: Settings) -> Result<Done>
             ),
             None => format!("Planned {} as {}.", plan.date, counted(plan.shards as u64, "shard")),
         });
+        tell_warnings(&warnings);
         Ok(tell_notes(&notes))
     })
 }

@@ -52,3 +52,7 @@ pub fn after_commit(failures: impl IntoIterator<Item = Option<Error>>) -> Done {
     }
     done
 }
+
+pub fn tell_warnings(warnings: &[String]) {
+    warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
+}

@@ -38,7 +38,7 @@ fn meaning(entity: &NewEntity) -> String {
     let kept = match entity.kind {
         EntityKind::Snapshot => "Every version of a key is kept.",
         EntityKind::Current => {
-            "Only a key's newest record is kept; --kind snapshot would keep its history."
+            "Only a key's newest record is kept; --effective would keep its history."
         }
         _ => return "  Every record is kept.\n".into(),
     };

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::args::{self, ReportFlags};
+use super::console::tell_warnings;
 use super::console::{Done, STANDARD, after_commit, is_closed_pipe, json, print, tell_notes};
 use super::report::{Pass, page, text};
 use super::supervise::Supervisor;
@@ -103,6 +104,8 @@ pub fn request(args: args::Roll) -> (Roll, ReportFlags) {
     roll.into = args.into;
     roll.dry_run = args.dry_run;
     roll.supplement = args.supplement;
+    roll.late = args.late;
+    roll.instead = args.instead;
     roll.again = args.again;
     roll.allow_deletes = args.allow_deletes;
     roll.feeds = args.pass.feeds;
@@ -124,15 +127,16 @@ pub fn roll(folder: &Path, args: args::Roll, settings: Settings) -> Result<Done>
     supervised.run((!request.dry_run).then_some(request.date), |repository, report_file| {
         let rolled = repository.roll(&request)?;
         if rolled.repeated {
-            tell_notes(&notes_on_repeat(&request, &rolled.report));
+            tell_notes(&notes_on_repeat(&request));
         }
         conclude(rolled, report_file)
     })
 }
 
 pub fn conclude(rolled: Rolled, report_file: ReportFile) -> Result<(Report, Done)> {
-    let Rolled { report, notes, aftermath, .. } = rolled;
+    let Rolled { report, notes, warnings, aftermath, .. } = rolled;
     tell_notes(&notes);
+    tell_warnings(&warnings);
     let failures = report_file.finish(&report, Pass::Roll);
     let done = match report.generation {
         Some(_) => after_commit(failures.into_iter().chain([aftermath])),
@@ -141,20 +145,16 @@ pub fn conclude(rolled: Rolled, report_file: ReportFile) -> Result<(Report, Done
     Ok((report, done))
 }
 
-fn notes_on_repeat(request: &Roll, report: &Report) -> Vec<String> {
+fn notes_on_repeat(request: &Roll) -> Vec<String> {
     let mut notes = vec![format!(
         "{} has been rolled with these feeds, so nothing was done; this is that roll's report",
         request.date
     )];
     notes.extend(
-        (request.supplement && !request.again)
+        ((request.supplement || request.late && !request.instead) && !request.again)
             .then(|| "to apply them once more, pass --again".to_owned()),
     );
-    let ran = |view: &&String| report.views.keys().any(|name| name.eq_ignore_ascii_case(view));
-    let idle = request.views.iter().filter(|view| !ran(view));
-    notes.extend(idle.map(|view| {
-        format!("that roll did not run `{view}`; `keyroll run --view {view} --out DIR` runs it now")
-    }));
+
     notes
 }
 

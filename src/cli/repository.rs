@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::console::tell_warnings;
 use super::console::{Done, after_commit, json, print, standard_output, tell, tell_notes};
 use super::files::tell_decoded;
 use super::supervise::watched;
@@ -22,7 +23,7 @@ pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Do
     let views = views.len();
     // A pass that cannot be planned is a mistake, whether or not its explanation is wanted.
     let explanation = repository.explain(&args.views)?;
-    repository.warnings().iter().for_each(|warning| tell(&format!("warning: {warning}")));
+    tell_warnings(&repository.warnings());
     let explained = if args.explain { explanation + "\n" } else { String::new() };
     let with_views = if views > 0 {
         format!(", with its {}", counted(views as u64, "view"))

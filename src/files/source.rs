@@ -25,15 +25,15 @@ impl Source {
     /// Opens a mainframe file. One that plainly has another framing is refused.
     pub fn open(path: &Path, description: Description) -> Result<Self> {
         let file = InputFile::open(path)?;
-        Self {
+        let mut source = Self {
             file,
             description,
             scope: Scope::File,
             text: None,
             optional: None,
             notes: Vec::new(),
-        }
-        .checked()
+        };
+        source.check().map(|()| source)
     }
 
     /// A file for a repository. It is CSV or JSON Lines if `text` or the ending of `path` says so.
@@ -56,7 +56,7 @@ impl Source {
     }
 
     /// Refuses a file that plainly has another framing.
-    pub fn checked(mut self) -> Result<Self> {
+    pub fn check(&mut self) -> Result<()> {
         let name = self.file.name();
         if !self.is_text()
             && let Some((problem, cause)) =
@@ -67,13 +67,19 @@ impl Source {
         if let Some(warning) = self.other_family() {
             self.notes.push(format!("{name}: {}", self.scope.advise(warning.into())));
         }
-        Ok(self)
+        Ok(())
     }
 
     /// A warning, if the file is plainly not in its code page's family.
     pub fn other_family(&self) -> Option<OtherFamily> {
         let codepage = &self.description.schema.dialect.codepage;
         diagnose::other_family(codepage, &self.file.sample().bytes).filter(|_| !self.is_text())
+    }
+
+    /// The flags that would have it read in the same way under any name.
+    pub fn flags(&self) -> Vec<String> {
+        let raw = encode::EncodeOptions { format: Some(Format::Raw), ..Default::default() };
+        self.text.as_ref().unwrap_or(&raw).flags()
     }
 
     /// Whether it is CSV or JSON Lines.

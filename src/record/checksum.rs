@@ -59,6 +59,11 @@ impl From<Checksum> for ContentHash {
 }
 
 impl ContentHash {
+    /// The number of bytes that were hashed.
+    pub fn bytes(&self) -> Option<u64> {
+        self.0.rsplit(':').next()?.parse().ok()
+    }
+
     pub fn is_of_nothing(&self) -> bool {
         *self == Checksum::default().into()
     }

@@ -190,8 +190,12 @@ impl InputFile {
     }
 
     /// A file of `len` bytes that keyroll has kept.
-    pub fn from_copy(name: String, mut rest: Box<dyn Read + Send>, len: u64) -> Result<Self> {
-        let sample = take_sample(&mut rest, Some(len)).map_err(|cause| failed(&name, cause))?;
+    pub fn from_copy(
+        name: String,
+        mut rest: Box<dyn Read + Send>,
+        len: Option<u64>,
+    ) -> Result<Self> {
+        let sample = take_sample(&mut rest, len).map_err(|cause| failed(&name, cause))?;
         Ok(Self {
             name,
             ended: sample.is_whole(),
@@ -209,8 +213,8 @@ impl InputFile {
         self.checksum.get_or_insert_default().clone()
     }
 
-    /// Reads the whole file for its checksum alone.
-    pub fn into_checksum(mut self) -> Result<Checksum> {
+    /// Reads all that is left, and returns the checksum of the whole file.
+    pub fn read_for_checksum(&mut self) -> Result<Checksum> {
         let checksum = self.keep_checksum();
         let mut buffer = vec![0; SAMPLE_BYTES as usize];
         while self.fill(&mut buffer)? > 0 {}

@@ -41,7 +41,9 @@ pub use descriptor::LengthWord;
 pub use frame::Framer;
 pub use framing::{Framing, LineEnd, Recfm};
 pub use gather::{Gather, Gathered, Receiver, StreamRecords};
-pub use input::{InputFile, RandomAccess, check_one_standard_input, is_standard_input};
+pub use input::{
+    InputFile, RandomAccess, ReadChecksum, check_one_standard_input, is_standard_input,
+};
 pub use origin::Origin;
 pub use output::{Output, ending};
 pub use reader::{Reader, Stamp};

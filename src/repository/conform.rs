@@ -10,6 +10,7 @@ use crate::copybook::{Class, Item};
 use crate::definition::{Definition, Entity, FILE_NAME};
 use crate::error::{Error, Hex, Result, counted};
 use crate::store::{Manifest, StoredDefinition, StoredEntity};
+use crate::view::Shape;
 
 /// `manifest` with exactly the definition's entities, as they are now defined.
 ///
@@ -38,6 +39,7 @@ pub fn conform(definition: &Definition, manifest: &Manifest) -> Result<Manifest>
                 confirmations: BTreeMap::new(),
                 loaded: BTreeMap::new(),
                 applied: BTreeMap::new(),
+                sources: BTreeMap::new(),
                 definition,
                 copybook,
             },
@@ -95,7 +97,7 @@ pub fn setting_differences(old: &StoredDefinition, new: &StoredDefinition) -> Ve
 /// An entity's definition in words. They are stored and compared, so they must stay the same from release to release.
 pub fn describe(entity: &Entity) -> StoredDefinition {
     let rules = &entity.rules;
-    let layout = &entity.shape.schema.layout;
+
     let at = |name: &str, bytes: &Range<usize>| format!("{name} at {}", bytes.start);
     StoredDefinition {
         kind: rules.kind,
@@ -113,11 +115,23 @@ pub fn describe(entity: &Entity) -> StoredDefinition {
         split_by: rules.split.as_ref().map(|field| at(&field.name, &field.bytes)),
         table: entity.table.clone(),
         layout: entity.shape.bare().schema.layout.listing().lines().map(String::from).collect(),
-        fields: layout
-            .stored()
-            .map(|(_, item)| describe_item(&entity.shape.schema, item))
-            .collect(),
+        fields: describe_fields(&entity.shape.schema),
     }
+}
+
+fn describe_fields(schema: &Schema) -> Vec<String> {
+    schema.layout.stored().map(|(_, item)| describe_item(schema, item)).collect()
+}
+
+/// A short text that differs if records of one shape would be misread as the other.
+pub fn fingerprint(shape: &Shape) -> String {
+    let words = format!(
+        "{} {} {}",
+        shape.codepage(),
+        shape.len(),
+        describe_fields(&shape.schema).join(";")
+    );
+    format!("{:016x}", crc_fast::crc64_nvme(words.to_uppercase().as_bytes()))
 }
 
 /// The item's class, with its picture where that says more than the class does.

@@ -118,8 +118,9 @@ impl Repository {
         let mut intake = self.definition.load_intake(entity, shape, description.framing.recfm)?;
         let pinned = &self.definition.intake(self.definition.fed(&entity.name)?).pinned;
         let file = InputFile::open(&request.file)?;
-        let source = Source::of_feed(file, &request.file, description, &request.encode.or(pinned))
-            .checked()?;
+        let mut source =
+            Source::of_feed(file, &request.file, description, &request.encode.or(pinned));
+        source.check()?;
         let Framing { skip_header, skip_trailer, .. } = source.description.framing;
         let has_controls = request.controls != Controls::None && !source.is_text();
         intake.header = intake.header.filter(|_| has_controls && skip_header == 0);

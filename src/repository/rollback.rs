@@ -70,15 +70,14 @@ impl Repository {
             return Err(Error::refused("there is no roll to undo", None));
         };
         let before = request.before.unwrap_or(last);
-        let (mut restored, undone) = self.restore_point(&current, before)?;
+        let undoing = self.undoing(&current, before)?;
+        let undone = undoing.undone();
+        let restored = undoing.restored;
         let in_use: HashSet<_> = current.files().collect();
         let verified = self.verify_files(&restored, |path| !in_use.contains(path))?;
         if let Some(damage) = verified.damage.into_iter().next() {
             return Err(damage);
         }
-        restored.restore_points = current.restore_points.clone();
-        restored.restore_points.retain(|&date, _| date < before);
-        restored.oldest = current.oldest;
         let generation = transaction.as_ref().map(|transaction| transaction.generation());
         let done = result(before, undone.clone(), &restored, generation);
         let Some(transaction) = transaction else { return Ok(done) };
@@ -86,18 +85,14 @@ impl Repository {
         Ok(RolledBack { aftermath, ..done })
     }
 
-    /// The generation before the first roll from `before` on, and all the rolls since.
-    fn restore_point(
-        &self,
-        current: &Manifest,
-        before: Date,
-    ) -> Result<(Manifest, Vec<UndoneRoll>)> {
+    /// What it takes to go back to before the first roll from `before` on.
+    pub(super) fn undoing(&self, current: &Manifest, before: Date) -> Result<Undoing> {
         let points = current.restore_points.range(before..);
         let mut manifests = points
             .map(|(_, &generation)| self.store.manifest(generation))
             .collect::<Result<Vec<_>>>()?;
         manifests.push(current.clone());
-        let restored = manifests.remove(0);
+        let mut restored = manifests.remove(0);
         let is_too_new = !restored.rolls.is_empty() && restored.date >= Some(before);
         if is_too_new || manifests.is_empty() {
             let reason = if is_too_new {
@@ -113,11 +108,27 @@ impl Repository {
             };
             return Err(Error::refused(reason, way_out));
         }
+        restored.restore_points = current.restore_points.clone();
+        restored.restore_points.retain(|&date, _| date < before);
+        restored.oldest = current.oldest;
+        Ok(Undoing { restored, dates: manifests })
+    }
+}
+
+pub(super) struct Undoing {
+    /// The state to go back to.
+    pub restored: Manifest,
+    /// The last generation of each date that is undone, oldest first.
+    pub dates: Vec<Manifest>,
+}
+
+impl Undoing {
+    pub fn undone(&self) -> Vec<UndoneRoll> {
         let undone =
-            manifests.into_iter().flat_map(|manifest| manifest.rolls).map(|roll| UndoneRoll {
-                arguments: roll.arguments,
-                outputs: roll.outputs.into_iter().map(|output| output.path).collect(),
+            self.dates.iter().flat_map(|manifest| &manifest.rolls).map(|roll| UndoneRoll {
+                arguments: roll.arguments.clone(),
+                outputs: roll.outputs.iter().map(|output| output.path.clone()).collect(),
             });
-        Ok((restored, undone.collect()))
+        undone.collect()
     }
 }

@@ -59,6 +59,10 @@ impl Repository {
             let Some(manifest) = all.note(self.store.manifest(generation))? else { continue };
             all.manifests += 1;
             if current.restorable().any(|kept| kept == generation) {
+                for copy in manifest.copies(current).filter(|copy| seen.insert(copy.staged.clone()))
+                {
+                    all.note(self.store.open_output(copy))?;
+                }
                 let more = self.verify_files(&manifest, |path| seen.insert(path.clone()))?;
                 all.partitions += more.partitions;
                 all.records += more.records;

@@ -17,6 +17,9 @@ struct Flags {
     into: Option<Tier>,
     sort_feeds: bool,
     supplement: bool,
+    /// The earlier date that the step's feeds are for.
+    late: Option<Date>,
+    instead: bool,
     again: bool,
     allow_deletes: bool,
     views: Vec<String>,
@@ -52,7 +55,9 @@ impl Step {
             )
         })?;
         let flags = flags(&folder.join(FLAGS))?;
-        let mut roll = Roll::new(date);
+        let mut roll = Roll::new(flags.late.unwrap_or(date));
+        roll.late = flags.late.is_some();
+        roll.instead = flags.instead;
         roll.into = flags.into;
         roll.sort_feeds = flags.sort_feeds;
         roll.supplement = flags.supplement;

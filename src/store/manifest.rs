@@ -8,6 +8,8 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+use super::entry::{Checksum, OutputEntry};
+use super::recipe::{FileEntry, Recipe};
 use crate::merge::{Kind, Tier};
 use crate::record::ContentHash;
 
@@ -26,6 +28,20 @@ pub struct Manifest {
     /// For each of the latest roll dates, the generation before its first roll.
     pub restore_points: BTreeMap<Date, u64>,
     pub entities: BTreeMap<String, StoredEntity>,
+    /// Present if this generation ends the replay that a late feed began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
+}
+
+/// What a replay changes in `out/` besides the outputs of its last date, and how it was asked for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Revision {
+    pub arguments: Vec<String>,
+    pub report: serde_json::Value,
+    /// The outputs of the earlier dates that were replayed.
+    pub outputs: Vec<OutputEntry>,
+    /// The paths of the outputs that no roll makes any more.
+    pub withdrawn: Vec<String>,
 }
 
 /// The command that made a generation.
@@ -88,16 +104,9 @@ pub struct RollEntry {
     pub again: bool,
     pub report: serde_json::Value,
     pub outputs: Vec<OutputEntry>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct OutputEntry {
-    /// The path at which the output is published.
-    pub path: String,
-    /// The path at which it waits until then.
-    pub staged: String,
-    pub bytes: u64,
-    pub checksum: Checksum,
+    /// Format 1 has none.
+    #[serde(default)]
+    pub recipe: Option<Recipe>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,10 +127,21 @@ pub struct StoredEntity {
     pub confirmations: BTreeMap<Tier, Vec<PartitionEntry>>,
     /// The files that `load` adopted.
     pub loaded: BTreeMap<Tier, LoadEntry>,
-    /// The latest event feeds, with the date on which each was applied.
+    /// The hashes of the latest event feeds, of their records and of their bytes, with the date on which each was applied.
     pub applied: BTreeMap<ContentHash, Date>,
+    /// The latest files from which views or exits made its events, by the hash of their bytes.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sources: BTreeMap<ContentHash, SourceEntry>,
     pub definition: StoredDefinition,
     pub copybook: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SourceEntry {
+    pub date: Date,
+    /// A fingerprint of the entity's layout at the time. A file that has given different events
+    /// on different dates has none, because reading it again proves nothing.
+    pub layout: Option<String>,
 }
 
 pub fn with_tiers(
@@ -200,34 +220,39 @@ pub struct PartitionEntry {
     pub seal: Checksum,
 }
 
-/// A checksum is stored in hex, because JSON readers round large numbers.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct Checksum(pub u64);
-
-impl From<Checksum> for String {
-    fn from(checksum: Checksum) -> Self {
-        format!("{:016x}", checksum.0)
-    }
-}
-
-impl TryFrom<String> for Checksum {
-    type Error = std::num::ParseIntError;
-
-    fn try_from(hex: String) -> Result<Self, Self::Error> {
-        u64::from_str_radix(&hex, 16).map(Self)
-    }
-}
-
 impl Manifest {
     /// The generations whose partitions are kept: itself, and its restore points.
     pub fn restorable(&self) -> impl Iterator<Item = u64> {
         self.restore_points.values().copied().chain([self.generation])
     }
 
-    /// The outputs of the last date's roll and supplements.
+    /// The outputs of the last date's roll and supplements, after those of a replay's other dates.
     pub fn outputs(&self) -> impl Iterator<Item = &OutputEntry> {
-        self.rolls.iter().flat_map(|roll| &roll.outputs)
+        let replayed = self.revision.iter().flat_map(|revision| &revision.outputs);
+        replayed.chain(self.rolls.iter().flat_map(|roll| &roll.outputs))
+    }
+
+    /// The outputs that its commit takes out of `out/`, if it is a rollback or ends a replay.
+    pub fn withdrawn(&self) -> Option<Vec<&String>> {
+        match (&self.action, &self.revision) {
+            (Action::Rollback { undone, .. }, _) => {
+                Some(undone.iter().flat_map(|roll| &roll.outputs).collect())
+            }
+            (_, revision) => revision.as_ref().map(|revision| revision.withdrawn.iter().collect()),
+        }
+    }
+
+    /// The files that its date's rolls read, if `current` can still undo that date.
+    pub fn replayable_files(&self, current: &Self) -> impl Iterator<Item = &FileEntry> {
+        let is_kept = self.date.is_some_and(|date| current.restore_points.contains_key(&date));
+        let recipes =
+            self.rolls.iter().filter_map(move |roll| roll.recipe.as_ref().filter(|_| is_kept));
+        recipes.flat_map(|recipe| &recipe.files)
+    }
+
+    /// The copies of those files.
+    pub fn copies(&self, current: &Self) -> impl Iterator<Item = &OutputEntry> {
+        self.replayable_files(current).filter_map(|file| file.copy.as_ref())
     }
 
     /// Every file of the store that the generation needs, or may need.

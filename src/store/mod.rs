@@ -6,6 +6,8 @@
 
 mod call_off;
 mod cleanup;
+mod copies;
+mod entry;
 mod filesystem;
 mod gate;
 mod manifest;
@@ -15,6 +17,7 @@ mod open_file;
 mod output_writer;
 mod outputs;
 mod plans;
+mod recipe;
 mod sealed;
 #[cfg(test)]
 pub mod simulated;
@@ -29,15 +32,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use entry::OutputEntry;
 pub use filesystem::{Disk, FileSystem};
 pub use manifest::{
-    Action, LoadEntry, Manifest, OutputEntry, PartitionEntry, RollEntry, StoredDefinition,
-    StoredEntity, UndoneRoll, with_tiers,
+    Action, LoadEntry, Manifest, PartitionEntry, Revision, RollEntry, SourceEntry,
+    StoredDefinition, StoredEntity, UndoneRoll, with_tiers,
 };
 pub use names::published;
 pub use new_files::NewFiles;
 pub use output_writer::OutputWriter;
 pub use plans::{is_plan_file, new_plan_id, plan_base};
+pub use recipe::{FileEntry, Recipe};
 pub use tier_writer::TierWriter;
 pub use transaction::Transaction;
 
@@ -166,7 +171,7 @@ impl Store {
     /// Every file that keyroll made for some generation, with that generation.
     fn listing(&self) -> Result<Vec<(String, u64)>> {
         let mut found = Vec::new();
-        for folder in [names::PARTITIONS, names::OUTPUTS, names::GENERATIONS] {
+        for folder in names::FOLDERS {
             let path = self.path(folder);
             let names = unless_missing(self.files.list(&path))
                 .or_cannot("list", &path)?

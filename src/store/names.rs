@@ -9,6 +9,9 @@ pub const DATA: &str = "data";
 pub const GENERATIONS: &str = "data/generations";
 pub const PARTITIONS: &str = "data/partitions";
 pub const OUTPUTS: &str = "data/outputs";
+pub const FEEDS: &str = "data/feeds";
+/// The folders whose files each belong to a generation.
+pub const FOLDERS: [&str; 4] = [PARTITIONS, OUTPUTS, FEEDS, GENERATIONS];
 pub const PLANS: &str = "data/plans";
 /// The name that a file has while it is copied into a folder of `out/`.
 pub const PARTIAL_OUTPUT: &str = ".keyroll-partial";
@@ -42,7 +45,19 @@ pub fn output(file: &str, generation: u64) -> String {
     format!("{OUTPUTS}/{name}.{generation:06}.{ending}")
 }
 
-/// The marker file that exists from before a rollback's commit until all that it undid is gone.
+/// The compressed copy of a roll's file number `number`, which was read for `name`.
+pub fn copy(name: &str, number: usize, generation: u64) -> String {
+    format!("{FEEDS}/{name}.{number}.{generation:06}.zst")
+}
+
+/// The marker file that says that the generations from this one on are a replay's, and count only
+/// once the pointer names the last of them.
+pub fn replay(generation: u64) -> String {
+    output("replay.uncommitted", generation)
+}
+
+/// The marker file that exists from before the commit of a rollback or a replay until all the
+/// outputs that it withdraws are gone.
 pub fn withdrawal(generation: u64) -> String {
     output("rollback.unfinished", generation)
 }
@@ -53,6 +68,9 @@ pub fn generation_of(path: &str) -> Option<u64> {
     let generation = parts.iter().rev().nth(1)?.parse().ok()?;
     let ours = match parts[..] {
         [.., digits, _] if path.starts_with(OUTPUTS) => digits == format!("{generation:06}"),
+        [name, number, _, _] if path.starts_with(FEEDS) => {
+            copy(name, number.parse().ok()?, generation) == path
+        }
         [entity, tier, ref label @ .., _, _] if label.len() <= 1 => {
             partition(entity, tier.parse().ok()?, &label.concat(), generation)
                 .iter()

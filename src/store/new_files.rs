@@ -14,7 +14,12 @@ pub struct NewFiles<'a> {
 }
 
 impl<'a> NewFiles<'a> {
-    fn place(&self, path: String) -> String {
+    /// A plan's files all lie in one folder, which is there already.
+    pub(super) fn make_folder(&self, name: &str) -> Result<()> {
+        if self.attempt.is_none() { self.store.create_folder(name) } else { Ok(()) }
+    }
+
+    pub(super) fn place(&self, path: String) -> String {
         let name = path.rsplit('/').next().unwrap_or_default();
         self.attempt.as_ref().map_or(path.clone(), |attempt| format!("{attempt}{name}"))
     }
@@ -32,9 +37,7 @@ impl<'a> NewFiles<'a> {
 
     /// A file that is published as `path` once the generation is committed.
     pub fn output(&self, path: String) -> Result<OutputWriter> {
-        if self.attempt.is_none() {
-            self.store.create_folder(names::OUTPUTS)?;
-        }
+        self.make_folder(names::OUTPUTS)?;
         let staged = names::output(path.rsplit('/').next().unwrap_or(&path), self.generation);
         OutputWriter::new(self.store, path, self.place(staged))
     }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::Store;
-use super::manifest::{self, OutputEntry};
+use super::entry::{self, OutputEntry};
 use super::open_file::OpenFile;
 use crate::error::Result;
 use crate::parallel::{InOrder, lock};
@@ -37,12 +37,7 @@ impl OutputWriter {
         let RunningChecksum { waiting, so_far } = &*lock(&checksum);
         assert_eq!(waiting.due(), writes, "every placed write has been completed");
         file.sync()?;
-        Ok(OutputEntry {
-            path,
-            staged,
-            bytes: so_far.len,
-            checksum: manifest::Checksum(so_far.crc),
-        })
+        Ok(OutputEntry { path, staged, bytes: so_far.len, checksum: entry::Checksum(so_far.crc) })
     }
 }
 

@@ -4,9 +4,9 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use super::manifest::OutputEntry;
+use super::entry::OutputEntry;
 use super::open_file::OpenFile;
-use super::{Action, Manifest, Store, names, unless_missing};
+use super::{Manifest, Store, names, unless_missing};
 use crate::error::{DataError, IoContext, Result};
 use crate::record::{Mapping, Sink};
 
@@ -20,7 +20,7 @@ impl Store {
         unless_missing(self.files.map(&staged)).or_cannot("read", &staged)
     }
 
-    /// Opens one of a plan's files, and checks it.
+    /// Opens one of a plan's files or a copy, and checks it.
     pub fn open_output(&self, entry: &OutputEntry) -> Result<Mapping> {
         let bytes = self.needed(&entry.staged, |path| self.files.map(path))?;
         if crc_fast::crc64_nvme(&bytes) == entry.checksum.0 {
@@ -47,22 +47,27 @@ impl Store {
         Ok(())
     }
 
-    /// Whether `manifest` is that of a rollback which has not finished.
+    /// Whether `manifest` is that of a rollback or a replay which has not finished.
     pub fn is_withdrawing(&self, manifest: &Manifest) -> Result<bool> {
         Ok(self.read_if_there(&names::withdrawal(manifest.generation))?.is_some())
     }
 
     /// Brings `out/` into line with `manifest`, as far as an earlier writer has not.
     pub(super) fn publish(&self, manifest: &Manifest) -> Result<()> {
-        if let Action::Rollback { undone, .. } = &manifest.action
+        if let Some(mut withdrawn) = manifest.withdrawn()
             && self.is_withdrawing(manifest)?
         {
-            undone.iter().rev().try_for_each(|roll| self.withdraw(&roll.outputs))?;
+            // A supplement's folder lies within its date's, and so must go first.
+            withdrawn.sort_by_key(|path| std::cmp::Reverse(folder_of(path)));
+            withdrawn
+                .chunk_by(|a, b| folder_of(a) == folder_of(b))
+                .try_for_each(|paths| self.withdraw(paths))?;
         }
-        for roll in manifest.rolls.iter().filter(|roll| !roll.outputs.is_empty()) {
-            let folder = folder_of(&roll.outputs[0].path);
+        let outputs: Vec<_> = manifest.outputs().collect();
+        for outputs in outputs.chunk_by(|a, b| folder_of(&a.path) == folder_of(&b.path)) {
+            let folder = folder_of(&outputs[0].path);
             let mut is_ready = false;
-            for entry in &roll.outputs {
+            for entry in outputs {
                 let Some(bytes) = self.unpublished(entry)? else { continue };
                 if !std::mem::replace(&mut is_ready, true) {
                     // The folder must be durable before the only copy of a file is in it.
@@ -88,7 +93,7 @@ impl Store {
     }
 
     /// Removes one roll's outputs, and their folder unless it holds anything else.
-    fn withdraw(&self, paths: &[String]) -> Result<()> {
+    fn withdraw(&self, paths: &[&String]) -> Result<()> {
         let Some(folder) = paths.first().map(|path| folder_of(path)) else { return Ok(()) };
         paths.iter().try_for_each(|path| self.remove(path))?;
         self.sync_if_there(folder)?;
@@ -107,7 +112,7 @@ impl Store {
     }
 
     /// What is in `out/` belongs to its users, who may have taken it away.
-    fn sync_if_there(&self, folder: &str) -> Result<()> {
+    pub(super) fn sync_if_there(&self, folder: &str) -> Result<()> {
         let path = self.path(folder);
         unless_missing(self.files.sync_folder(&path)).map(drop).or_cannot("sync", &path)
     }

@@ -6,6 +6,7 @@ use super::filesystem::Lock;
 use super::gate::Phase;
 use super::open_file::write_file;
 use super::{Action, Manifest, NewFiles, Store, names, plan_base, sealed};
+use super::{OutputEntry, Revision};
 use crate::error::{Error, IoContext, Result};
 use crate::parallel::lock;
 
@@ -15,6 +16,8 @@ pub struct Transaction<'a> {
     /// The generation that is current while the lock is held.
     pub base: Manifest,
     pub files: NewFiles<'a>,
+    /// The generations that a replay has made so far, which are committed with the last.
+    staged: Vec<Manifest>,
     committed: bool,
     _lock: Lock,
 }
@@ -34,7 +37,7 @@ impl Store {
         }
         self.remove_uncommitted(None)?;
         self.sync_folder("")?;
-        self.switch_to(&Manifest { time: self.files.now(), ..first })?;
+        self.switch_to(&[], &Manifest { time: self.files.now(), ..first })?;
         self.sync_folder(names::DATA).map(|()| true)
     }
 
@@ -52,7 +55,14 @@ impl Store {
         self.publish(&base)?;
         *lock(&self.gate.phase) = Phase::Writing(base.generation);
         let files = NewFiles { store: self, generation: base.generation + 1, attempt: None };
-        Ok(Transaction { store: self, base, files, committed: false, _lock: held })
+        Ok(Transaction {
+            store: self,
+            base,
+            files,
+            staged: Vec::new(),
+            committed: false,
+            _lock: held,
+        })
     }
 
     fn lock(&self) -> Result<Lock> {
@@ -79,14 +89,20 @@ impl Store {
     }
 
     /// Makes `manifest` and all it names durable, then points at it. The rename is the commit.
-    fn switch_to(&self, manifest: &Manifest) -> Result<()> {
+    fn switch_to(&self, staged: &[Manifest], manifest: &Manifest) -> Result<()> {
         let (text, checksum) = sealed::encode(manifest);
         let line = names::pointer(manifest.generation, checksum);
         write_file(self, names::NEXT_POINTER, &line)?;
         self.sync_folder(names::DATA)?;
         write_file(self, &names::manifest(manifest.generation), &text)?;
+        for earlier in staged {
+            write_file(self, &names::manifest(earlier.generation), &sealed::encode(earlier).0)?;
+        }
         self.sync_folder(names::PARTITIONS)?;
-        if let Action::Rollback { .. } = manifest.action {
+        if staged.iter().chain([manifest]).any(|own| own.copies(manifest).next().is_some()) {
+            self.sync_folder(names::FEEDS)?;
+        }
+        if manifest.withdrawn().is_some() {
             self.create_folder(names::OUTPUTS)?;
             self.sync_folder(names::DATA)?;
             write_file(self, &names::withdrawal(manifest.generation), "")?;
@@ -108,7 +124,7 @@ impl Store {
     fn finish(&self, current: &Manifest) -> Result<()> {
         self.remove_unkept(current)?;
         self.remove_plan_files(|id, _| plan_base(id) < Some(current.generation))?;
-        if let Action::Rollback { .. } = current.action {
+        if current.withdrawn().is_some() {
             self.remove(&names::withdrawal(current.generation))?;
             self.sync_folder(names::OUTPUTS)?;
         }
@@ -122,17 +138,52 @@ impl Transaction<'_> {
         self.files.generation
     }
 
-    /// Makes `next` the current generation, publishes its outputs, and removes what is no longer
-    /// kept. `Ok(Some(error))` means that the commit stands, but a later step failed.
-    pub fn commit(mut self, action: Action, next: Manifest) -> Result<Option<Error>> {
-        let next = Manifest {
+    /// Makes `next` a generation that counts only once a later one is committed. Returns it, for the
+    /// next to build on.
+    pub fn stage(&mut self, action: Action, next: Manifest) -> Result<Manifest> {
+        if self.staged.is_empty() {
+            self.store.create_folder(names::OUTPUTS)?;
+            self.store.sync_folder(names::DATA)?;
+            write_file(self.store, &names::replay(self.generation()), "")?;
+            self.store.sync_folder(names::OUTPUTS)?;
+        }
+        let next = self.numbered(action, next);
+        self.staged.push(next.clone());
+        self.files.generation += 1;
+        Ok(next)
+    }
+
+    fn numbered(&self, action: Action, next: Manifest) -> Manifest {
+        Manifest {
             generation: self.generation(),
             time: self.store.files.now(),
             action,
+            revision: None,
             ..next
-        };
+        }
+    }
+
+    /// Drops an output, so that it is not published.
+    pub fn withhold(&self, output: &OutputEntry) -> Result<()> {
+        self.store.remove(&output.staged)
+    }
+
+    /// Makes `next` the current generation, publishes its outputs, and removes what is no longer
+    /// kept. `Ok(Some(error))` means that the commit stands, but a later step failed.
+    pub fn commit(self, action: Action, next: Manifest) -> Result<Option<Error>> {
+        let next = self.numbered(action, next);
+        self.switch(next)
+    }
+
+    /// Commits all the staged generations at once, as [`commit`](Self::commit) does one.
+    pub fn commit_staged(mut self, revision: Revision) -> Result<Option<Error>> {
+        let last = self.staged.pop().expect("a replay has rolls");
+        self.switch(Manifest { revision: Some(revision), ..last })
+    }
+
+    fn switch(mut self, next: Manifest) -> Result<Option<Error>> {
         self.store.enter_commit()?;
-        self.store.switch_to(&next)?;
+        self.store.switch_to(&self.staged, &next)?;
         self.committed = true;
         let published =
             self.store.sync_folder(names::DATA).and_then(|()| self.store.publish(&next));

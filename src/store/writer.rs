@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::manifest::Checksum;
+use super::entry::Checksum;
 use super::open_file::OpenFile;
 use super::{PartitionEntry, Store};
 use crate::error::{Hex, Result};

@@ -1,7 +1,7 @@
 //! The users' files that an update reads: entities' feeds, and views' plain files.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::PassOptions;
 use crate::codec::Family;
@@ -23,34 +23,26 @@ const HASH_BYTES: usize = 256 << 10;
 /// The content hashes of each entity's or plain file's inputs, by its name.
 pub type Hashes = BTreeMap<String, Vec<ContentHash>>;
 
-pub struct GivenFile {
+/// A file that the request or the definition names.
+pub struct NamedFile {
     pub dataset: Dataset,
-    pub source: Source,
+    pub path: PathBuf,
+    /// How it is read, if it is CSV or JSON Lines.
+    pub text: encode::EncodeOptions,
+    /// The request names it.
+    pub is_given: bool,
     /// A roll is known by its files, except those that are only searched, at their usual paths. A
     /// rerun may find those changed.
     pub identifies_roll: bool,
 }
 
-/// The entities' feeds come first, in the order in which they were named.
-#[derive(Default)]
-pub struct GivenFiles(pub(super) Vec<GivenFile>);
-
-impl GivenFiles {
-    pub fn open(definition: &Definition, options: &PassOptions, plan: &Plan) -> Result<Self> {
+impl NamedFile {
+    /// The files of a pass. The entities' feeds come first, in the order in which they were named.
+    pub fn all(definition: &Definition, options: &PassOptions, plan: &Plan) -> Result<Vec<Self>> {
         let given = options.given(definition)?;
-        let mut files = Vec::new();
-        for &(dataset, path) in &given {
-            let Some(entity) = definition.entity_of(dataset) else { continue };
-            let mut source = open(definition, dataset, path, &options.text)?;
-            // A date that is about to be overwritten needs no column.
-            let stamped = entity.rules.effective.as_ref().filter(|_| entity.feed.stamped);
-            let layout = &source.description.schema.layout;
-            source.optional = stamped.and_then(|date| match definition.intake(dataset).mover {
-                Some(_) => layout.matching(&[&date.name]).pop(),
-                None => layout.item_at(&date.bytes),
-            });
-            files.push(GivenFile { dataset, source, identifies_roll: true });
-        }
+        let feeds = given.iter().filter(|(dataset, _)| matches!(dataset, Dataset::Entity(_)));
+        let mut files: Vec<_> =
+            feeds.map(|&(dataset, path)| Self::given(dataset, path, &options.text)).collect();
         for (id, file) in definition.files.iter_enumerated() {
             let dataset = Dataset::File(id);
             let paths = given.iter().filter(|(named, _)| *named == dataset).map(|(_, path)| *path);
@@ -60,19 +52,113 @@ impl GivenFiles {
                     check_searched(definition, dataset)?;
                 }
             } else if let Some(path) = path {
-                let source = open(definition, dataset, path, &options.text)?;
-                files.push(GivenFile { dataset, source, identifies_roll: true });
+                files.push(Self::given(dataset, path, &options.text));
             } else {
-                let path = file.path.as_deref().expect("the plan needs only what is there");
-                // The flags that describe CSV are for the files on the command line.
-                let mut source =
-                    open(definition, dataset, path, &encode::EncodeOptions::default())?;
-                source.file.rename(definition.shown_path(path));
-                let is_read = plan.steps.iter().any(|step| step.root == Root::Scan(dataset));
-                files.push(GivenFile { dataset, source, identifies_roll: is_read });
+                files.push(Self {
+                    dataset,
+                    path: file.path.clone().expect("the plan needs only what is there"),
+                    // The flags that describe CSV are for the files on the command line.
+                    text: encode::EncodeOptions::default(),
+                    is_given: false,
+                    identifies_roll: plan.steps.iter().any(|step| step.root == Root::Scan(dataset)),
+                });
             }
         }
-        Ok(Self(files))
+        Ok(files)
+    }
+
+    pub fn given(dataset: Dataset, path: &Path, text: &encode::EncodeOptions) -> Self {
+        Self {
+            dataset,
+            path: path.to_owned(),
+            text: text.clone(),
+            is_given: true,
+            identifies_roll: true,
+        }
+    }
+
+    pub fn open(&self, definition: &Definition) -> Result<InputFile> {
+        let mut file = InputFile::open(&self.path)?;
+        if !self.is_given {
+            file.rename(definition.shown_path(&self.path));
+        }
+        Ok(file)
+    }
+}
+
+pub struct GivenFile {
+    pub dataset: Dataset,
+    pub source: Source,
+    pub identifies_roll: bool,
+}
+
+impl GivenFile {
+    /// `file` has the contents of `named`.
+    pub fn new(definition: &Definition, named: &NamedFile, file: InputFile) -> Self {
+        let NamedFile { dataset, identifies_roll, .. } = *named;
+        let intake = definition.intake(dataset);
+        let description = describe(&intake.shape, intake.recfm);
+        let mut source =
+            Source::of_feed(file, &named.path, description, &named.text.or(&intake.pinned));
+        // A date that is about to be overwritten needs no column.
+        let stamped = definition.entity_of(dataset).filter(|entity| entity.feed.stamped);
+        let layout = &source.description.schema.layout;
+        source.optional = stamped.and_then(|entity| entity.rules.effective.as_ref()).and_then(
+            |date| match intake.mover {
+                Some(_) => layout.matching(&[&date.name]).pop(),
+                None => layout.item_at(&date.bytes),
+            },
+        );
+        Self { dataset, source, identifies_roll }
+    }
+
+    /// Refuses a file that plainly has another framing, unless an exit is to make sense of it.
+    fn check_framing(&mut self, definition: &Definition) -> Result<()> {
+        if definition.intake(self.dataset).identify.is_some() {
+            Ok(())
+        } else {
+            self.source.check()
+        }
+    }
+
+    /// Reads it for its hashes alone: that of its bytes, and that of its records if today's
+    /// definition can read them. No exit is called.
+    pub fn into_hashes(
+        mut self,
+        definition: &Definition,
+        threads: usize,
+    ) -> Result<(ContentHash, Result<ContentHash>)> {
+        let read = self.source.file.keep_checksum();
+        let records = self.check_framing(definition).and_then(|()| {
+            if definition.intake(self.dataset).is_needed() {
+                checksum_before_intake(&mut self.source)
+            } else {
+                checksum_of_feed(&mut self.source, threads)
+            }
+        });
+        let bytes = match records {
+            Ok(records) => read.or(records),
+            Err(error) => match self.source.file.read_for_checksum() {
+                Ok(bytes) => return Ok((bytes.into(), Err(error))),
+                Err(_) => return Err(error),
+            },
+        };
+        Ok((bytes.into(), records.map(Into::into)))
+    }
+}
+
+#[derive(Default)]
+pub struct GivenFiles(pub Vec<GivenFile>);
+
+impl GivenFiles {
+    pub fn open(definition: &Definition, options: &PassOptions, plan: &Plan) -> Result<Self> {
+        let open =
+            |named: &NamedFile| Ok(GivenFile::new(definition, named, named.open(definition)?));
+        NamedFile::all(definition, options, plan)?.iter().map(open).collect::<Result<_>>().map(Self)
+    }
+
+    pub(super) fn check_framing(&mut self, definition: &Definition) -> Result<()> {
+        self.0.iter_mut().try_for_each(|file| file.check_framing(definition))
     }
 
     /// The identify exits of the feeds.
@@ -129,36 +215,6 @@ impl GivenFiles {
     pub(super) fn explain(&self, error: Error) -> Error {
         self.0.iter().fold(error, |error, file| file.source.explain(error))
     }
-
-    /// Reads the files that a roll is known by, for their hashes alone. No exit is called.
-    pub fn into_hashes(self, definition: &Definition, threads: usize) -> Result<Hashes> {
-        let mut hashes = Hashes::new();
-        for GivenFile { dataset, mut source, .. } in
-            self.0.into_iter().filter(|file| file.identifies_roll)
-        {
-            let checksum = if definition.intake(dataset).is_needed() {
-                checksum_before_intake(&mut source)?
-            } else {
-                checksum_of_feed(&mut source, threads)?
-            };
-            let name = definition.views.catalog.name(dataset);
-            hashes.entry(name.to_owned()).or_default().push(checksum.into());
-        }
-        Ok(hashes)
-    }
-}
-
-fn open(
-    definition: &Definition,
-    dataset: Dataset,
-    path: &Path,
-    text: &encode::EncodeOptions,
-) -> Result<Source> {
-    let intake = definition.intake(dataset);
-    let description = describe(&intake.shape, intake.recfm);
-    let source =
-        Source::of_feed(InputFile::open(path)?, path, description, &text.or(&intake.pinned));
-    if intake.identify.is_some() { Ok(source) } else { source.checked() }
 }
 
 fn only_path<'p>(file: &PlainFile, paths: Vec<&'p Path>) -> Result<Option<&'p Path>> {

@@ -1,6 +1,7 @@
 //! All the inputs of an update, from their opening to their part of the report.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,7 @@ use super::{FeedReport, Request};
 use crate::error::Result;
 use crate::exit::Pools;
 use crate::merge::{self, Pass};
+use crate::record::ReadChecksum;
 use crate::record::{ContentHash, Reader, Spool};
 use crate::view::Dataset;
 
@@ -22,24 +24,36 @@ pub struct Received {
     pub hashes: Hashes,
     pub feeds: BTreeMap<String, Vec<FeedReport>>,
     pub files: BTreeMap<String, FeedReport>,
+    /// The hashes of each of the user's files, in the order in which they were opened.
+    pub given: Vec<FileHashes>,
+    /// The hash of what each source exit delivered.
+    pub delivered: Vec<ContentHash>,
+    /// The entities for which views or identify exits made records out of files.
+    pub made_for: BTreeSet<String>,
     pub notes: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FileHashes {
+    pub bytes: ContentHash,
+    /// The hash of the records that it gave the pass.
+    pub records: ContentHash,
 }
 
 /// An input, and what it is for.
 pub struct Entry<'a> {
     pub dataset: Dataset,
     pub input: Input<'a>,
-    identifies_roll: bool,
-    by_views: bool,
-    /// Its file is CSV or JSON Lines.
-    is_text: bool,
+    maker: Maker,
 }
 
-impl<'a> Entry<'a> {
-    /// An input that is no file of the user's.
-    fn new(dataset: Dataset, input: Input<'a>) -> Self {
-        Self { dataset, input, identifies_roll: false, by_views: false, is_text: false }
-    }
+/// Where an input comes from.
+enum Maker {
+    User { identifies_roll: bool, is_text: bool, bytes: ReadChecksum },
+    Views,
+    IdentifyExit,
+    SourceExit,
+    Plan,
 }
 
 pub struct Inputs<'a> {
@@ -60,30 +74,34 @@ impl<'a> Inputs<'a> {
         let mut entries = Vec::new();
         for &mut GivenFile { dataset, ref mut source, identifies_roll } in &mut files.0 {
             let stamp = options.stamp(definition.entity_of(dataset))?;
-            let is_text = source.is_text();
+            let maker = Maker::User {
+                identifies_roll,
+                is_text: source.is_text(),
+                bytes: source.file.keep_checksum(),
+            };
             let checks = definition
                 .intake(dataset)
                 .is_needed()
                 .then(|| Checks::new(definition, options, dataset, pools));
             let input = Input::of_file(source, checks.transpose()?, stamp, &pass.scratch);
-            entries.push(Entry { dataset, input, identifies_roll, by_views: false, is_text });
+            entries.push(Entry { dataset, input, maker });
         }
         Ok(Self { request, pass: pass.clone(), entries })
     }
 
     pub fn add(&mut self, dataset: Dataset, input: Input<'a>) {
-        self.entries.push(Entry::new(dataset, input));
+        self.entries.push(Entry { dataset, input, maker: Maker::Plan });
     }
 
-    fn made(&self, dataset: Dataset, spool: &Spool) -> Result<Entry<'a>> {
+    fn made(&self, dataset: Dataset, spool: &Spool, maker: Maker) -> Result<Entry<'a>> {
         let stamp = self.request.options.stamp(self.request.definition.entity_of(dataset))?;
         let input = Input::Made(Reader::for_feed(spool.whole(), stamp));
-        Ok(Entry::new(dataset, input))
+        Ok(Entry { dataset, input, maker })
     }
 
     /// Adds what views wrote to `entity`, as one more file of its feed.
     pub fn add_written(&mut self, entity: Dataset, spool: &Spool) -> Result<()> {
-        self.entries.push(Entry { by_views: true, ..self.made(entity, spool)? });
+        self.entries.push(self.made(entity, spool, Maker::Views)?);
         Ok(())
     }
 
@@ -109,7 +127,7 @@ impl<'a> Inputs<'a> {
                     // Checked files arrive in the order in which they were named, after all plain ones.
                     let is_checked = definition.intake(entity).is_needed();
                     let position = if is_checked { at + 1 } else { self.entries.len() };
-                    self.entries.insert(position, self.made(entity, &spool)?);
+                    self.entries.insert(position, self.made(entity, &spool, Maker::IdentifyExit)?);
                 }
             }
             at += 1;
@@ -118,7 +136,7 @@ impl<'a> Inputs<'a> {
             let pool = pools[exit].as_ref().expect("the exits that deliver are open");
             let spool =
                 deliver(pool, &definition.entities[entity], options.date, &self.pass.scratch)?;
-            self.entries.push(self.made(Dataset::Entity(entity), &spool)?);
+            self.entries.push(self.made(Dataset::Entity(entity), &spool, Maker::SourceExit)?);
         }
         Ok(with_rejects)
     }
@@ -180,7 +198,8 @@ impl<'a> Inputs<'a> {
     /// Whether `dataset` has inputs, and all of them are CSV or JSON Lines.
     pub fn are_text(&self, dataset: Dataset) -> bool {
         let mut own = self.entries.iter().filter(|entry| entry.dataset == dataset).peekable();
-        own.peek().is_some() && own.all(|entry| entry.is_text)
+        own.peek().is_some()
+            && own.all(|entry| matches!(entry.maker, Maker::User { is_text: true, .. }))
     }
 
     /// Takes every file through the rest of its intake, and returns their rejects or the first fault.
@@ -200,19 +219,35 @@ impl<'a> Inputs<'a> {
     /// Reads whatever no step has read, and says what the inputs were.
     pub fn received(&self) -> Result<Received> {
         let mut received = Received::default();
-        for &Entry { dataset, ref input, identifies_roll, by_views, .. } in &self.entries {
+        for &Entry { dataset, ref input, ref maker } in &self.entries {
             input.finish(self.threads())?;
             let account = input.account();
             let name = self.request.definition.views.catalog.name(dataset).to_owned();
-            if identifies_roll {
-                received.hashes.entry(name.clone()).or_default().push(account.file_checksum.into());
+            let records = ContentHash::from(account.checksum);
+            match maker {
+                Maker::User { identifies_roll, bytes, .. } => {
+                    if *identifies_roll {
+                        received
+                            .hashes
+                            .entry(name.clone())
+                            .or_default()
+                            .push(account.file_checksum.into());
+                    }
+                    let bytes = bytes.or(account.file_checksum).into();
+                    received.given.push(FileHashes { bytes, records: records.clone() });
+                }
+                Maker::SourceExit => received.delivered.push(records.clone()),
+                Maker::Views | Maker::IdentifyExit if account.records > 0 => {
+                    received.made_for.insert(name.clone());
+                }
+                _ => {}
             }
             let report = FeedReport {
                 file: account.name,
                 records: account.records + account.rejects.len() as u64,
-                hash: ContentHash::from(account.checksum).0,
+                hash: records.0,
                 sorted: self.is_sorted(dataset),
-                by_views,
+                by_views: matches!(maker, Maker::Views),
             };
             if matches!(dataset, Dataset::Entity(_)) {
                 received.feeds.entry(name).or_default().push(report);

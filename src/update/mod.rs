@@ -26,11 +26,11 @@ mod steps;
 mod totals;
 
 pub use entity::NewTiers;
-pub use given::{GivenFiles, Hashes};
+pub use given::{GivenFile, GivenFiles, Hashes, NamedFile};
 pub use input::Input;
 pub use inputs::Received;
 pub use intake::{Checks, Controls};
 pub use pass::{Update, Updated};
-pub use report::{Counts, FeedReport, OutputReport, RejectsReport, Report, WorkerReport};
+pub use report::{Counts, FeedReport, OutputReport, RejectsReport, Replay, Report, WorkerReport};
 pub use request::{Mode, PassOptions, Request};
 pub use shard::{Prepared, Worked};

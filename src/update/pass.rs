@@ -59,6 +59,7 @@ impl<'a> Update<'a> {
         work: impl FnOnce(Update) -> Result<T>,
     ) -> Result<T> {
         let Request { definition, options, plan, .. } = *request;
+        files.check_framing(definition)?;
         files.check_code_pages(definition, request.partitions)?;
         let watch = Watch::current().expect("a roll or a run is watched");
         let pass = watched_pass(request, &watch);
@@ -177,6 +178,7 @@ impl<'a> Update<'a> {
             rejects: outputs.add_rejects(request, &totals.rejects)?,
             exits: totals.exits,
             workers: totals.workers,
+            replay: None,
         };
         Ok(Updated { report, tiers, outputs, received })
     }

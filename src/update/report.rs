@@ -42,12 +42,29 @@ pub struct Report {
     pub exits: BTreeMap<String, u64>,
     /// How the work fell among the threads.
     pub workers: Vec<WorkerReport>,
+    /// What else was done, if this roll took a late feed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<Replay>,
+}
+
+/// What followed from a late feed.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Replay {
+    /// The reports of the other rolls that were done again, oldest first.
+    pub rolls: Vec<Report>,
+    /// The outputs that are new, or have other bytes than before. No other is published again.
+    pub changed: Vec<String>,
+    /// The outputs that no roll makes any more, and that were removed.
+    pub withdrawn: Vec<String>,
 }
 
 impl Report {
     /// Whether something needs a look although the work was done: rejects, or a disabled view.
     pub fn needs_look(&self) -> bool {
-        !self.rejects.is_empty() || self.views.values().any(|view| view.disabled.is_some())
+        !self.rejects.is_empty()
+            || self.views.values().any(|view| view.disabled.is_some())
+            || self.replay.iter().flat_map(|replay| &replay.rolls).any(Self::needs_look)
     }
 }
 

@@ -90,7 +90,7 @@ impl<'a> Request<'a> {
 
 impl PassOptions {
     /// The entity or file that each feed names, with its path.
-    pub(super) fn given(&self, definition: &Definition) -> Result<Vec<(Dataset, &Path)>> {
+    pub fn given(&self, definition: &Definition) -> Result<Vec<(Dataset, &Path)>> {
         check_one_standard_input(self.feeds.iter().map(|(_, path)| path))?;
         self.feeds.iter().map(|(name, path)| Ok((definition.fed(name)?, &**path))).collect()
     }

@@ -20,9 +20,15 @@ pub struct Roll {
     /// Print the report, and store nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Add late feeds to the last date rolled
+    /// Add feeds to the last date, as one more roll after those that it has had
     #[arg(long)]
     pub supplement: bool,
+    /// Add feeds to an earlier date as if they had come in time, and replay the later dates
+    #[arg(long, conflicts_with = "supplement")]
+    pub late: bool,
+    /// With --late, replace that date's feeds of the same names
+    #[arg(long)]
+    pub instead: bool,
     /// Apply an event feed although it has been applied before
     #[arg(long)]
     pub again: bool,
@@ -69,6 +75,7 @@ pub struct PassFlags {
 }
 
 #[derive(Args)]
+#[command(mut_arg("late", |flag| flag.hide(true)), mut_arg("instead", |flag| flag.hide(true)))]
 #[command(mut_arg("dry_run", |flag| flag.hide(true)), mut_arg("trace", |flag| flag.hide(true)))]
 pub struct Plan {
     #[command(flatten)]

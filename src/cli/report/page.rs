@@ -23,6 +23,9 @@ pub fn page(repository: &Repository, report: &Report, pass: Pass) -> String {
     let body = html! {
         @for warning in &warnings { p.warning { (warning) } }
         ul.quiet { @for line in parts::inputs(report, pass) { li { (line) } } }
+        @if report.replay.is_some() {
+            section { h2 { "Replay" } ul { @for line in parts::replay(report) { li { (line) } } } }
+        }
         @if !balance.is_empty() { section { h2 { "Balance" } (tables(&balance)) } }
         @if pass == Pass::Roll {
             section { h2 { "Tiers" } (tiers(&outline, report)) }

@@ -147,7 +147,34 @@ pub fn views(report: &Report) -> Vec<Table> {
     tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
 }
 
+/// What followed from a late feed.
+pub fn replay(report: &Report) -> Vec<String> {
+    let Some(replay) = &report.replay else { return Vec::new() };
+    let rolls = replay.rolls.iter().map(|later| {
+        let accepted = later.entities.values().map(Counts::accepted).sum();
+        let which = if later.supplement > 0 {
+            format!(", supplement {}", later.supplement)
+        } else {
+            String::new()
+        };
+        format!("Replayed {}{which}, which accepted {}.", later.date, counted(accepted, "record"))
+    });
+    let changed = replay.changed.iter().map(|path| format!("Changed: {}", path.escape_debug()));
+    let withdrawn =
+        replay.withdrawn.iter().map(|path| format!("Withdrawn: {}", path.escape_debug()));
+    let is_same = replay.changed.is_empty() && replay.withdrawn.is_empty();
+    rolls
+        .chain(changed)
+        .chain(withdrawn)
+        .chain(is_same.then(|| "No output has changed.".to_owned()))
+        .collect()
+}
+
 pub fn warnings(report: &Report) -> Vec<String> {
+    let later = report.replay.iter().flat_map(|replay| &replay.rolls);
+    let later = later.flat_map(|later| {
+        warnings(later).into_iter().map(|warning| format!("On {}: {warning}", later.date))
+    });
     let rejects = report.rejects.iter().map(|(name, rejects)| {
         let count = counted(rejects.records, "record");
         let [path, reasons] = [&rejects.path, &rejects.reasons].map(|path| path.escape_debug());
@@ -166,5 +193,5 @@ pub fn warnings(report: &Report) -> Vec<String> {
     let disabled = report.views.iter().filter_map(|(name, view)| {
         Some(format!("The view {name} did not finish: {}.", view.disabled.as_ref()?.escape_debug()))
     });
-    rejects.chain(suspended).chain(disabled).collect()
+    rejects.chain(suspended).chain(disabled).chain(later).collect()
 }

@@ -12,7 +12,8 @@ pub fn text(report: &Report, pass: Pass) -> String {
     let opening = [vec![parts::title(report, pass)], parts::inputs(report, pass)].concat();
     let mut paragraphs = vec![lines(opening)];
     paragraphs.extend(tables.iter().map(Table::to_string));
-    paragraphs.extend(Some(lines(parts::warnings(report))).filter(|text| !text.is_empty()));
+    let closing = [parts::replay(report), parts::warnings(report)].map(lines);
+    paragraphs.extend(closing.into_iter().filter(|text| !text.is_empty()));
     paragraphs.extend((pass == Pass::Roll).then(|| "The counts balance.\n".to_owned()));
     paragraphs.join("\n")
 }

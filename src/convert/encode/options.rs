@@ -2,6 +2,7 @@
 
 use crate::codec::DecimalMark;
 use crate::convert::{Delimiter, Encoding, Format};
+use std::path::Path;
 
 /// How CSV or JSON Lines is read, to make records of it. What is `None` is worked out from the
 /// file's ending and contents.
@@ -27,6 +28,58 @@ pub struct EncodeOptions {
 }
 
 impl EncodeOptions {
+    /// The flags of the command line that ask for these options.
+    pub(crate) fn flags(&self) -> Vec<String> {
+        let valued = [
+            (
+                "format",
+                self.format.map(|format| {
+                    if format == Format::Raw { "raw" } else { format.ending() }.to_owned()
+                }),
+            ),
+            (
+                "delimiter",
+                self.delimiter.map(|delimiter| match delimiter.byte() {
+                    b'\t' => "tab".to_owned(),
+                    byte => char::from(byte).to_string(),
+                }),
+            ),
+            ("decimal", self.decimal.map(|mark| format!("{mark:?}").to_lowercase())),
+            ("encoding", self.encoding.map(|encoding| encoding.inner().name().to_lowercase())),
+        ];
+        let switches = [
+            ("exact", self.exact),
+            ("allow-missing", self.allow_missing),
+            ("ignore-unknown", self.ignore_unknown),
+        ];
+        let valued =
+            valued.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
+        valued
+            .chain(
+                switches
+                    .into_iter()
+                    .filter(|(_, is_on)| *is_on)
+                    .map(|(flag, _)| format!("--{flag}")),
+            )
+            .collect()
+    }
+
+    /// The options that [`flags`](Self::flags) has described.
+    pub(crate) fn of_flags(flags: &[String]) -> Self {
+        let value = |name: &str| flags.iter().find_map(|flag| flag.strip_prefix(name));
+        Self {
+            format: value("--format=")
+                .map(|name| Format::of(Path::new(&format!("feed.{name}"))).unwrap_or(Format::Raw)),
+            delimiter: value("--delimiter=").and_then(|text| text.parse().ok()),
+            decimal: value("--decimal=").and_then(|text| text.parse().ok()),
+            encoding: value("--encoding=").and_then(|text| text.parse().ok()),
+            exact: value("--exact").is_some(),
+            allow_missing: value("--allow-missing").is_some(),
+            ignore_unknown: value("--ignore-unknown").is_some(),
+            is_feed: false,
+        }
+    }
+
     /// These options, with what they leave open about CSV taken from `pinned`.
     pub(crate) fn or(&self, pinned: &Self) -> Self {
         Self {

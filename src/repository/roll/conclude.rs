@@ -1,17 +1,19 @@
-//! Commits what a roll's update has made.
+//! Makes a generation of what a roll's update has made.
 
 use jiff::civil::Date;
 
-use super::{Roll, Rolled, repeat};
+use super::repeat::Asked;
+use super::{Roll, Rolled};
 use crate::error::Result;
 use crate::repository::Repository;
-use crate::store::{Action, Manifest, RollEntry, Transaction};
+use crate::store::{Action, Manifest, NewFiles, Recipe, RollEntry, Transaction};
 use crate::update::{Report, Updated};
 
 /// What the manifest records of how a roll was asked for.
 pub struct Command<'a> {
     pub roll: &'a Roll,
     pub arguments: Vec<String>,
+    pub recipe: Recipe,
     /// The plan that it was, if it was sharded.
     pub plan_id: Option<String>,
 }
@@ -20,12 +22,23 @@ impl Rolled {
     /// The result of a roll that had been done before.
     pub(in crate::repository) fn before(report: Report, transaction: Option<Transaction>) -> Self {
         let aftermath = transaction.and_then(Transaction::tidy);
-        Self { report, repeated: true, notes: Vec::new(), aftermath }
+        Self { repeated: true, aftermath, ..Self::new(report, Vec::new()) }
+    }
+
+    pub(super) fn new(report: Report, notes: Vec<String>) -> Self {
+        Self { report, repeated: false, notes, warnings: Vec::new(), aftermath: None }
+    }
+}
+
+impl Manifest {
+    /// How many rolls `date` has had.
+    pub(in crate::repository) fn rolls_of(&self, date: Date) -> usize {
+        if self.date == Some(date) { self.rolls.len() } else { 0 }
     }
 }
 
 impl Repository {
-    /// A dry run has no `transaction`.
+    /// Commits the roll, unless it turns out to be a repeat. A dry run has no `transaction`.
     pub(in crate::repository) fn conclude(
         &self,
         command: Command,
@@ -33,42 +46,65 @@ impl Repository {
         mut manifest: Manifest,
         transaction: Option<Transaction>,
     ) -> Result<Rolled> {
-        let Command { roll, arguments, plan_id } = command;
-        let Updated { report, tiers, outputs, received } = updated;
-        let report = Report { supplement: manifest.rolls.len(), ..report };
-        let notes = [&*received.notes, &outputs.notes].concat();
         // A feed may be a pipe, so what it holds is known only now.
-        if let Some(earlier) = repeat::find(roll, &received.hashes, &manifest)? {
+        let asked = Asked {
+            roll: command.roll,
+            hashes: &updated.received.hashes,
+            files: &command.recipe.files,
+        };
+        if let Some(earlier) = asked.find(&manifest)? {
             return Ok(Rolled::before(earlier, transaction));
         }
-        repeat::record_events(roll, &received, &mut manifest)?;
-        let Some(transaction) = transaction else {
-            return Ok(Rolled { report, repeated: false, notes, aftermath: None });
-        };
+        let rolled = self.record(
+            command,
+            updated,
+            &mut manifest,
+            transaction.as_ref().map(|transaction| &transaction.files),
+        )?;
+        let Some(transaction) = transaction else { return Ok(rolled) };
+        Ok(Rolled { aftermath: transaction.commit(Action::Roll, manifest)?, ..rolled })
+    }
+
+    /// Brings `manifest` up to date with the roll. A dry run has no `files`.
+    pub(super) fn record(
+        &self,
+        command: Command,
+        updated: Updated,
+        manifest: &mut Manifest,
+        files: Option<&NewFiles>,
+    ) -> Result<Rolled> {
+        let Command { roll, arguments, mut recipe, plan_id } = command;
+        let Updated { report, tiers, outputs, received } = updated;
+        let report = Report { supplement: manifest.rolls_of(roll.date), ..report };
+        let rolled = Rolled::new(report, [&*received.notes, &outputs.notes].concat());
+        self.record_events(roll, &recipe.files, &received, manifest)?;
+        let Some(files) = files else { return Ok(rolled) };
+        self.keep_copies(&mut recipe, manifest, files)?;
         for (name, new_tiers) in tiers {
             new_tiers.put_in(manifest.entities.get_mut(&name).expect("the manifest conforms"));
         }
-        self.advance(&mut manifest, roll.date);
+        self.advance(manifest, roll.date);
         manifest.rolls.push(RollEntry {
             arguments,
             plan: plan_id,
             feeds: received.hashes,
-            parameters: repeat::parameters(roll),
+            parameters: roll.parameters_by_name(),
             into: roll.into,
             again: roll.again,
-            report: serde_json::to_value(&report).expect("a report has only text keys"),
+            report: rolled.report.to_json(),
             outputs: outputs.finish()?,
+            recipe: Some(recipe),
         });
-        let aftermath = transaction.commit(Action::Roll, manifest)?;
-        Ok(Rolled { report, repeated: false, notes, aftermath })
+        Ok(rolled)
     }
 
     /// Moves the manifest on to `date`, keeping the way back from the latest dates.
     fn advance(&self, manifest: &mut Manifest, date: Date) {
-        manifest.date = Some(date);
-        if manifest.rolls.is_empty() {
+        if manifest.rolls_of(date) == 0 {
+            manifest.rolls.clear();
             manifest.restore_points.insert(date, manifest.generation);
         }
+        manifest.date = Some(date);
         while manifest.restore_points.len() > self.definition.keep {
             manifest.restore_points.pop_first();
         }

@@ -1,70 +1,77 @@
 //! `roll`: one update of every entity, committed as one generation.
 //!
-//! `repeat` decides whether the roll may run at all, or has been done already. `start` opens its
-//! inputs, and `conclude` commits what its update made. A sharded roll uses the same two.
+//! `dates` decides whether the roll may run at all, `repeat` whether it has been done already, and
+//! `applied` whether its events have. `start` opens its `files`, `update` makes the pass, and
+//! `conclude` commits the result. A sharded roll starts and concludes in the same way. For a late
+//! feed, `amend` changes the rolls that the store has had, and `replay` does them again.
 
+mod amend;
+mod applied;
 mod conclude;
+mod dates;
+mod files;
 pub(super) mod repeat;
+mod replay;
 mod request;
 mod start;
-
-use std::collections::BTreeMap;
+mod update;
 
 pub(super) use conclude::Command;
 pub use request::{Roll, Rolled};
-pub(super) use start::Start;
+pub(super) use start::{Start, Started};
+
+use std::collections::BTreeMap;
 
 use super::conform::conform;
 use super::{Partitions, Repository};
-use crate::error::Result;
-use crate::store::{Manifest, Transaction, published};
-use crate::update::{Mode, Request, Update};
+use crate::error::{Error, Result};
+use crate::store::{Manifest, Transaction};
 
 impl Repository {
     /// Merges the feeds into the store, moves the tiers that are due, and commits.
     pub fn roll(&self, roll: &Roll) -> Result<Rolled> {
         self.require_entities()?;
+        if roll.instead && !roll.late {
+            return Err(Error::refused(
+                "--instead replaces the feeds of a date that has been rolled",
+                "pass --late as well".to_owned(),
+            ));
+        } else if roll.late && roll.supplement {
+            return Err(Error::refused(
+                "--late and --supplement are two ways to add a feed",
+                "leave --supplement out".to_owned(),
+            ));
+        }
         let watch = self.settings.watch();
         let _attached = watch.attach(0);
-        if roll.dry_run {
+        if roll.dry_run && !roll.late {
             let (manifest, partitions) = self.read(|manifest| self.all_partitions(manifest))?;
             return self.roll_from(roll, manifest, partitions, None);
         }
         let transaction = self.store.begin()?;
         let manifest = conform(&self.definition, &transaction.base)?;
+        if roll.late && !manifest.rolls.is_empty() && manifest.date >= Some(roll.date) {
+            return self.roll_late(roll, transaction);
+        }
         let partitions = self.all_partitions(&manifest)?;
-        self.roll_from(roll, manifest, partitions, Some(transaction))
+        self.roll_from(roll, manifest, partitions, Some(transaction).filter(|_| !roll.dry_run))
     }
 
     fn roll_from(
         &self,
         roll: &Roll,
-        mut manifest: Manifest,
+        manifest: Manifest,
         partitions: BTreeMap<&str, Partitions>,
         transaction: Option<Transaction>,
     ) -> Result<Rolled> {
-        let (plan, files) = match self.start(roll, &mut manifest)? {
+        let warnings = self.check_gap(roll, &manifest)?;
+        let new_files = transaction.as_ref().map(|transaction| &transaction.files);
+        let started = match self.start(roll, &manifest, new_files)? {
             Start::Repeat(report) => return Ok(Rolled::before(*report, transaction)),
-            Start::New(plan, files) => (plan, files),
+            Start::New(started) => *started,
         };
-        let folder = published(roll.date, manifest.rolls.len());
-        let request = Request {
-            definition: &self.definition,
-            settings: &self.settings,
-            store: &self.store,
-            options: &roll.options(),
-            plan: &plan,
-            partitions: &partitions,
-            moves: self.moves(roll, &manifest),
-            mode: match &transaction {
-                Some(transaction) => Mode::Commit { files: &transaction.files, folder },
-                None => Mode::DryRun { folder },
-            },
-        };
-        let updated = Update::whole(&request, files)?;
-        // Clean-up cannot give back the space of a file that is still mapped.
-        drop(partitions);
-        let command = Command { roll, arguments: roll.arguments(), plan_id: None };
-        self.conclude(command, updated, manifest, transaction)
+        let (updated, recipe) = self.update(roll, started, &manifest, partitions, new_files)?;
+        let command = Command { roll, arguments: roll.arguments(), recipe, plan_id: None };
+        Ok(Rolled { warnings, ..self.conclude(command, updated, manifest, transaction)? })
     }
 }

@@ -1,133 +1,128 @@
-//! The rules that make a roll safe to run twice, and stop a feed from being applied twice.
-
-use std::collections::BTreeMap;
+//! The rules that make a roll safe to run twice: what counts as the same roll.
 
 use serde::Deserialize;
 
 use super::Roll;
 use crate::error::{DataError, Error, Result};
-use crate::record::ContentHash;
-use crate::store::{Manifest, RollEntry};
-use crate::update::{FeedReport, Hashes, Received, Report};
-
-/// How many of an entity's event feeds are remembered: more than five years of nights.
-const REMEMBERED_FEEDS: usize = 2000;
+use crate::store::{FileEntry, Manifest, RollEntry};
+use crate::update::{Hashes, Report};
 
 impl Report {
     /// The report that a manifest keeps of `roll`.
     pub(in crate::repository) fn stored(roll: &RollEntry) -> Result<Self> {
-        Self::deserialize(&roll.report)
+        Self::of_json(&roll.report)
+    }
+
+    pub(super) fn of_json(json: &serde_json::Value) -> Result<Self> {
+        Self::deserialize(json)
             .map_err(|error| DataError::damaged("the manifest's report", &error.to_string()).into())
     }
-}
 
-/// Whether the request's date has been rolled before. An earlier one is refused.
-pub fn check_date(request: &Roll, manifest: &Manifest) -> Result<bool> {
-    let date = request.date;
-    let rolled = !manifest.rolls.is_empty();
-    match manifest.date {
-        Some(last) if date < last && rolled => Err(Error::refused(
-            format!("{date} is before the last roll, of {last}"),
-            format!(
-                "add a late feed with --date {last} --supplement, or with the next date's roll"
-            ),
-        )),
-        Some(last) if date < last => Err(Error::refused(
-            format!("{date} is before {last}, the date of the loaded files"),
-            format!("roll with {last} or a later date"),
-        )),
-        Some(last) if date == last && rolled => Ok(true),
-        _ if request.supplement => Err(Error::refused(
-            format!("{date} has not been rolled, so there is nothing to supplement"),
-            "leave --supplement out".to_owned(),
-        )),
-        _ => Ok(false),
+    pub(super) fn to_json(&self) -> serde_json::Value {
+        serde_json::to_value(self).expect("a report has only text keys")
     }
 }
 
-pub fn parameters(request: &Roll) -> BTreeMap<String, String> {
-    request.parameters.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect()
+/// The value of each use of `flag` in the arguments of `roll`.
+pub fn values_of<'a>(roll: &'a RollEntry, flag: &'a str) -> impl Iterator<Item = &'a String> {
+    roll.arguments.windows(2).filter(move |pair| pair[0] == flag).map(|pair| &pair[1])
 }
 
-/// The report of this date's roll that the request repeats, if there is one.
-pub fn find(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Result<Option<Report>> {
-    let last = manifest.rolls.len().saturating_sub(1);
-    let same = |&(number, roll): &(usize, &RollEntry)| {
-        let could_repeat = match (request.supplement, request.again) {
-            (false, _) => true,
-            // The first roll's feeds, sent as a supplement, undo the supplements since.
-            (true, false) => number > 0 || number == last,
-            // This asks for one more application, so it repeats only such a request just before.
-            (true, true) => number > 0 && number == last && roll.again,
+fn has_run(roll: &RollEntry, view: &str) -> bool {
+    let ran = roll.report["views"].as_object();
+    ran.is_some_and(|ran| ran.keys().any(|name| name.eq_ignore_ascii_case(view)))
+}
+
+/// A request, with what its files have turned out to hold.
+pub struct Asked<'a> {
+    pub roll: &'a Roll,
+    pub hashes: &'a Hashes,
+    pub files: &'a [FileEntry],
+}
+
+impl Asked<'_> {
+    /// Feeds are the same if their records are, or if their bytes are and were read alike. Only the
+    /// second outlasts a change of a copybook.
+    fn has_feeds_of(&self, earlier: &RollEntry) -> bool {
+        fn identifying(files: &[FileEntry]) -> Vec<&FileEntry> {
+            let mut files: Vec<_> = files.iter().filter(|file| file.identifies_roll).collect();
+            files.sort_by_key(|file| &file.name);
+            files
+        }
+        let has_bytes = |then: &[FileEntry]| {
+            let [now, then] = [self.files, then].map(identifying);
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| now.is_same(then))
         };
-        could_repeat
-            && roll.feeds == *hashes
-            && roll.parameters == parameters(request)
-            && roll.into == request.into
-    };
-    let found = manifest.rolls.iter().enumerate().find(same);
-    found.map(|(_, roll)| Report::stored(roll)).transpose()
-}
+        earlier.feeds == *self.hashes
+            || earlier.recipe.as_ref().is_some_and(|recipe| has_bytes(&recipe.files))
+    }
 
-/// The refusal of a date that was rolled in another way.
-pub fn other_feeds(request: &Roll, hashes: &Hashes, manifest: &Manifest) -> Error {
-    let first = &manifest.rolls[0].feeds;
-    let names = hashes.keys().chain(first.keys().filter(|name| !hashes.contains_key(*name)));
-    let differing: Vec<_> =
-        names.filter(|name| hashes.get(*name) != first.get(*name)).map(String::as_str).collect();
-    let (how, way_out) =
-        if differing.is_empty() && manifest.rolls[0].parameters != parameters(request) {
+    /// The report of this date's roll that the request repeats, if there is one. A supplement that
+    /// repeats only some of its views is refused.
+    pub fn find(&self, manifest: &Manifest) -> Result<Option<Report>> {
+        let request = self.roll;
+        let last = manifest.rolls.len().saturating_sub(1);
+        let is_alike = |&(number, roll): &(usize, &RollEntry)| {
+            let could_repeat = match (request.supplement, request.again) {
+                (false, _) => manifest.date == Some(request.date),
+                // The first roll's feeds, sent as a supplement, undo the supplements since.
+                (true, false) => number > 0 || number == last,
+                // This asks for one more application, so it repeats only such a request just before.
+                (true, true) => number > 0 && number == last && roll.again,
+            };
+            could_repeat
+                && self.has_feeds_of(roll)
+                && roll.parameters == request.parameters_by_name()
+                && roll.into == request.into
+        };
+        let alike = || manifest.rolls.iter().enumerate().filter(is_alike).map(|(_, roll)| roll);
+        if let Some(roll) =
+            alike().find(|roll| request.views.iter().all(|view| has_run(roll, view)))
+        {
+            return Report::stored(roll).map(Some);
+        }
+        let mut named = alike().flat_map(|roll| values_of(roll, "--view"));
+        match named.find(|view| request.views.iter().any(|asked| asked.eq_ignore_ascii_case(view)))
+        {
+            Some(view) if request.supplement && !request.again => Err(Error::refused(
+                format!("`{view}` has already run for {} with these feeds", request.date),
+                format!("leave --view {view} out; to run it once more, pass --again"),
+            )),
+            _ => Ok(None),
+        }
+    }
+
+    /// The refusal of a date that was rolled in another way.
+    pub fn refusal(&self, manifest: &Manifest) -> Error {
+        let Self { roll: request, hashes, .. } = *self;
+        let first = &manifest.rolls[0];
+        let (how, way_out) = if !self.has_feeds_of(first) {
+            let names =
+                hashes.keys().chain(first.feeds.keys().filter(|name| !hashes.contains_key(*name)));
+            let differing: Vec<_> = names
+                .filter(|name| hashes.get(*name) != first.feeds.get(*name))
+                .map(String::as_str)
+                .collect();
             (
-                "other parameters".to_owned(),
-                "`keyroll run` makes outputs with these, and stores nothing",
+                format!("with other feeds ({})", differing.join(", ")),
+                "to add a late feed to this date, pass --supplement with that feed alone\nto replace a feed that was wrong, pass --late --instead".to_owned(),
             )
-        } else if differing.is_empty() {
+        } else if first.parameters != request.parameters_by_name() {
             (
-                "another --into".to_owned(),
-                "to move tiers now, pass --supplement and --into with no feeds",
+                "with other parameters".to_owned(),
+                "`keyroll run` makes outputs with these, and stores nothing".to_owned(),
+            )
+        } else if let Some(view) = request.views.iter().find(|view| !has_run(first, view)) {
+            (
+                format!("without `{view}`"),
+                format!("to run it for this date, pass --supplement --view {view} with no feeds"),
             )
         } else {
             (
-                format!("other feeds ({})", differing.join(", ")),
-                "to add a late feed to this date, pass --supplement with that feed alone",
+                "with another --into".to_owned(),
+                "to move tiers now, pass --supplement and --into with no feeds".to_owned(),
             )
         };
-    Error::refused(
-        format!("{} has already been rolled, with {how}", request.date),
-        way_out.to_owned(),
-    )
-}
-
-/// Remembers the event feeds, refusing one that was applied before: events have no key by which
-/// a second copy could be recognised later.
-pub fn record_events(request: &Roll, received: &Received, manifest: &mut Manifest) -> Result<()> {
-    for (name, files) in &received.feeds {
-        let stored = manifest.entities.get_mut(name).expect("the manifest conforms");
-        if stored.definition.kind.has_versions() {
-            continue;
-        }
-        for (at, FeedReport { file, hash, .. }) in files.iter().enumerate() {
-            let content = ContentHash(hash.clone());
-            if content.is_of_nothing() {
-                continue;
-            }
-            if let Some(date) = stored.applied.insert(content, request.date)
-                && !request.again
-            {
-                let how = match files[..at].iter().find(|earlier| earlier.hash == *hash) {
-                    Some(earlier) => format!("has the same records as {}", earlier.file),
-                    None => format!("was already applied on {date}"),
-                };
-                return Err(Error::refused(
-                    format!("the feed of `{name}`, {file}, {how}"),
-                    "if its events really happened twice, pass --again".to_owned(),
-                ));
-            }
-            if stored.applied.len() > REMEMBERED_FEEDS {
-                let oldest = stored.applied.values().min().copied();
-                stored.applied.retain(|_, date| Some(*date) != oldest || *date == request.date);
-            }
-        }
+        Error::refused(format!("{} has already been rolled, {how}", request.date), way_out)
     }
-    Ok(())
 }

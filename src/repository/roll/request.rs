@@ -1,5 +1,6 @@
 //! A request for a roll, and its result.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::civil::Date;
@@ -26,6 +27,10 @@ pub struct Roll {
     pub dry_run: bool,
     /// Add late feeds to a date that has been rolled.
     pub supplement: bool,
+    /// Add the feeds to `date` as if they had come in time, and roll every later date again.
+    pub late: bool,
+    /// With `late`, the feeds replace those of the same names that `date` has.
+    pub instead: bool,
     /// Apply an event feed although it has been applied before.
     pub again: bool,
     /// Let a full feed delete more keys than `max_deletes`.
@@ -51,6 +56,8 @@ impl Roll {
             sort_feeds: false,
             dry_run: false,
             supplement: false,
+            late: false,
+            instead: false,
             again: false,
             allow_deletes: false,
             views: Vec::new(),
@@ -82,6 +89,11 @@ impl Roll {
         }
     }
 
+    /// Its parameters, by their names in lower case.
+    pub(in crate::repository) fn parameters_by_name(&self) -> BTreeMap<String, String> {
+        self.parameters.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect()
+    }
+
     /// The arguments of a `roll` command that asks for the same.
     pub(in crate::repository) fn arguments(&self) -> Vec<String> {
         let feeds =
@@ -98,12 +110,18 @@ impl Roll {
         let switches = [
             ("--sort-feeds", self.sort_feeds),
             ("--supplement", self.supplement),
+            ("--late", self.late),
+            ("--instead", self.instead),
             ("--again", self.again),
             ("--allow-deletes", self.allow_deletes),
         ];
         let switches =
             switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned());
-        valued.flat_map(|(flag, value)| [flag.to_owned(), value]).chain(switches).collect()
+        valued
+            .flat_map(|(flag, value)| [flag.to_owned(), value])
+            .chain(self.encode.flags())
+            .chain(switches)
+            .collect()
     }
 }
 
@@ -117,6 +135,8 @@ pub struct Rolled {
     pub repeated: bool,
     /// What the user should know about how files were read and written.
     pub notes: Vec<String>,
+    /// What looks like a mistake in the request, although it was carried out.
+    pub warnings: Vec<String>,
     /// A failure after the commit.
     pub aftermath: Option<Error>,
 }

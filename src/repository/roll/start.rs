@@ -3,41 +3,94 @@
 use super::{Roll, repeat};
 use crate::definition::calendar::{Moves, check_year};
 use crate::error::Result;
-use crate::record::Scratch;
 use crate::repository::Repository;
-use crate::store::Manifest;
-use crate::update::{GivenFiles, Report};
+use crate::store::{FileEntry, Manifest, NewFiles, Recipe};
+use crate::update::{GivenFiles, Hashes, NamedFile, Report};
 use crate::view::Plan;
 
 pub enum Start {
     /// The roll has been done before, and this was its report.
     Repeat(Box<Report>),
-    New(Plan, GivenFiles),
+    New(Box<Started>),
+}
+
+/// A roll whose files are open.
+pub struct Started {
+    pub plan: Plan,
+    pub files: GivenFiles,
+    /// It lacks what only reading the files can tell.
+    pub recipe: Recipe,
 }
 
 impl Repository {
-    /// Plans the roll and opens its files. It leaves in `manifest` only the rolls of the same date.
+    /// Plans the roll and opens its files, unless it repeats one. `keeper` takes the copies of pipes.
     pub(in crate::repository) fn start(
         &self,
         roll: &Roll,
-        manifest: &mut Manifest,
+        manifest: &Manifest,
+        keeper: Option<&NewFiles>,
     ) -> Result<Start> {
         check_year(roll.date)?;
-        let is_rolled = repeat::check_date(roll, manifest)?;
+        if self.is_rolled(roll, manifest)? && !roll.supplement {
+            return Ok(Start::Repeat(self.rerun(roll, manifest)?.into()));
+        }
+        Ok(Start::New(self.open_roll(roll, &[], keeper)?.into()))
+    }
+
+    /// Opens the files of a roll. Those among `known` are read as they were before.
+    pub(super) fn open_roll(
+        &self,
+        roll: &Roll,
+        known: &[FileEntry],
+        keeper: Option<&NewFiles>,
+    ) -> Result<Started> {
         let options = roll.options();
         let plan = options.plan(&self.definition)?;
-        let files = GivenFiles::open(&self.definition, &options, &plan)?;
-        if !is_rolled {
-            files.check_required(&self.definition, &options, &plan)?;
-            manifest.rolls.clear();
-        } else if !roll.supplement {
-            let hashes =
-                files.into_hashes(&self.definition, self.pass(Scratch::system()).threads_for(0))?;
-            let earlier = repeat::find(roll, &hashes, manifest)?;
-            let report = earlier.ok_or_else(|| repeat::other_feeds(roll, &hashes, manifest))?;
-            return Ok(Start::Repeat(report.into()));
+        let mut known: Vec<_> = known.iter().collect();
+        let mut files = GivenFiles::default();
+        let mut recipe = Recipe {
+            views: roll.views.clone(),
+            sort_feeds: roll.sort_feeds,
+            allow_deletes: roll.allow_deletes,
+            ..Recipe::default()
+        };
+        for (number, named) in
+            NamedFile::all(&self.definition, &options, &plan)?.into_iter().enumerate()
+        {
+            let name = self.definition.views.catalog.name(named.dataset);
+            let (file, entry) = match known.iter().position(|entry| entry.name == name) {
+                Some(at) => self.open_known(named, known.remove(at))?,
+                None => self.open_new(&named, number, keeper.filter(|_| self.keeps_feeds()))?,
+            };
+            files.0.push(file);
+            recipe.files.push(entry);
         }
-        Ok(Start::New(plan, files))
+        if !roll.supplement {
+            files.check_required(&self.definition, &options, &plan)?;
+        }
+        Ok(Started { plan, files, recipe })
+    }
+
+    /// Returns the report of the roll that `roll` repeats, since its date has been rolled.
+    fn rerun(&self, roll: &Roll, manifest: &Manifest) -> Result<Report> {
+        let options = roll.options();
+        let named = NamedFile::all(&self.definition, &options, &options.plan(&self.definition)?)?;
+        let mut files = Vec::new();
+        let mut hashes = Hashes::new();
+        let mut unreadable = None;
+        for named in named.iter().filter(|named| named.identifies_roll) {
+            let (file, entry) = self.open_new(named, 0, None)?;
+            let (bytes, records) = file.into_hashes(&self.definition, self.threads())?;
+            // A file in the layout from before a migration is known by its bytes alone.
+            let records = records.unwrap_or_else(|error| {
+                unreadable.get_or_insert(error);
+                bytes.clone()
+            });
+            hashes.entry(entry.name.clone()).or_default().push(records);
+            files.push(FileEntry { hash: Some(bytes), ..entry });
+        }
+        let asked = repeat::Asked { roll, hashes: &hashes, files: &files };
+        asked.find(manifest)?.ok_or_else(|| unreadable.unwrap_or_else(|| asked.refusal(manifest)))
     }
 
     pub(in crate::repository) fn moves(&self, roll: &Roll, manifest: &Manifest) -> Moves {

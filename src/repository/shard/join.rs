@@ -3,7 +3,7 @@
 use super::ShardPlan;
 use super::resume::Resumed;
 use crate::error::{Error, Result};
-use crate::repository::roll::{Command, repeat};
+use crate::repository::roll::Command;
 use crate::repository::{Repository, Rolled};
 use crate::store::published;
 use crate::update::{Mode, Report, Request, Update, Worked};
@@ -21,12 +21,9 @@ impl Repository {
                 Some(transaction),
             ));
         }
-        let Resumed { prepared, mut manifest, roll, plan } =
-            self.resume(ticket, &transaction.base)?;
+        let Resumed { prepared, manifest, roll, plan } = self.resume(ticket, &transaction.base)?;
         let shards = self.worked(ticket, prepared.shards())?;
-        if !repeat::check_date(&roll, &manifest)? {
-            manifest.rolls.clear();
-        }
+
         let partitions = self.all_partitions(&manifest)?;
         let request = Request {
             definition: &self.definition,
@@ -38,13 +35,17 @@ impl Repository {
             moves: self.moves(&roll, &manifest),
             mode: Mode::Join {
                 files: &transaction.files,
-                folder: published(roll.date, manifest.rolls.len()),
+                folder: published(roll.date, manifest.rolls_of(roll.date)),
             },
         };
         let arguments = prepared.request.arguments.clone();
+        let mut recipe = prepared.request.recipe.clone();
+        for copy in recipe.files.iter_mut().filter_map(|file| file.copy.as_mut()) {
+            transaction.files.adopt_copy(copy)?;
+        }
         let updated = Update::join_shards(&request, prepared, shards)?;
         drop(partitions);
-        let command = Command { roll: &roll, arguments, plan_id: Some(ticket.id.clone()) };
+        let command = Command { roll: &roll, arguments, recipe, plan_id: Some(ticket.id.clone()) };
         self.conclude(command, updated, manifest, Some(transaction))
     }
 

@@ -33,7 +33,7 @@ impl Repository {
         if shards == 0 {
             return Err(Error::refused("a plan needs at least one shard", None));
         }
-        self.prepare(request, shards).map(|(plan, notes)| Planned { plan, notes })
+        self.prepare(request, shards)
     }
 
     /// Merges one shard, counted from 0. Any process that sees the repository may do so, and more

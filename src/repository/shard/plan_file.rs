@@ -39,6 +39,8 @@ pub struct Planned {
     pub plan: ShardPlan,
     /// What the user should know about how files were read.
     pub notes: Vec<String>,
+    /// What looks like a mistake in the request, although it was planned.
+    pub warnings: Vec<String>,
 }
 
 impl ShardPlan {

@@ -1,9 +1,11 @@
 //! `plan`: all that comes before a sharded roll's merge.
 
+use super::Planned;
 use super::ShardPlan;
 use super::resume::{PREPARATION, SavedRoll};
 use crate::error::{Error, IoContext, Result};
-use crate::repository::roll::{Start, repeat};
+use crate::repository::roll::Start;
+use crate::repository::roll::{Started, repeat::Asked};
 use crate::repository::{Repository, Roll};
 use crate::store::new_plan_id;
 use crate::update::{Mode, Request, Update};
@@ -12,13 +14,12 @@ use crate::view::{Plan, Root};
 const MAX_SHARDS: usize = 10_000;
 
 impl Repository {
-    /// Returns the ticket, and notes for the user.
-    pub(super) fn prepare(
-        &self,
-        request: &Roll,
-        shards: usize,
-    ) -> Result<(ShardPlan, Vec<String>)> {
+    pub(super) fn prepare(&self, request: &Roll, shards: usize) -> Result<Planned> {
         self.require_entities()?;
+        if request.late || request.instead {
+            let reason = "this roll cannot be sharded: a replay is several rolls, each of which needs the one before";
+            return Err(Error::refused(reason, "use --late with `keyroll roll`".to_owned()));
+        }
         let watch = self.settings.watch();
         let _attached = watch.attach(0);
         let (mut manifest, partitions) = self.read(|manifest| self.all_partitions(manifest))?;
@@ -32,14 +33,17 @@ impl Repository {
             report: None,
             log: None,
         };
-        let (plan, files) = match self.start(request, &mut manifest)? {
-            Start::Repeat(report) => {
-                return Ok((ShardPlan { repeats: Some(report.supplement), ..ticket }, Vec::new()));
-            }
-            Start::New(plan, files) => (plan, files),
-        };
-        self.check_shardable(request, &plan, shards)?;
+        let warnings = self.check_gap(request, &manifest)?;
         let attempt = self.store.attempt(&ticket.id, PREPARATION)?;
+        let Started { plan, files, recipe } =
+            match self.start(request, &manifest, Some(&attempt.files))? {
+                Start::Repeat(report) => {
+                    let plan = ShardPlan { repeats: Some(report.supplement), ..ticket };
+                    return Ok(Planned { plan, notes: Vec::new(), warnings });
+                }
+                Start::New(started) => *started,
+            };
+        self.check_shardable(request, &plan, shards)?;
         let update = Request {
             definition: &self.definition,
             settings: &self.settings,
@@ -50,14 +54,19 @@ impl Repository {
             moves: self.moves(request, &manifest),
             mode: Mode::Plan { files: &attempt.files },
         };
-        let prepared = Update::prepare_shards(&update, files, shards, SavedRoll::of(request))?;
-        ticket.repeats = repeat::find(request, &prepared.received.hashes, &manifest)?
-            .map(|report| report.supplement);
+        let mut prepared =
+            Update::prepare_shards(&update, files, shards, SavedRoll::of(request, recipe))?;
+        let recipe = &mut prepared.request.recipe;
+        self.note_hashes(recipe, &prepared.received)?;
+        let asked =
+            Asked { roll: request, hashes: &prepared.received.hashes, files: &recipe.files };
+        ticket.repeats = asked.find(&manifest)?.map(|report| report.supplement);
         if ticket.repeats.is_none() {
-            repeat::record_events(request, &prepared.received, &mut manifest)?;
+            self.record_events(request, &recipe.files, &prepared.received, &mut manifest)?;
+            self.keep_copies(recipe, &manifest, &attempt.files)?;
             attempt.finish(&prepared)?;
         }
-        Ok((ticket, prepared.received.notes))
+        Ok(Planned { plan: ticket, notes: prepared.received.notes, warnings })
     }
 
     fn check_shardable(&self, request: &Roll, plan: &Plan, shards: usize) -> Result<()> {

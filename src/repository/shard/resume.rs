@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::merge::Tier;
 use crate::repository::conform::conform;
 use crate::repository::{Repository, Roll};
+use crate::store::Recipe;
 use crate::store::{Manifest, plan_base};
 use crate::update::Prepared;
 use crate::view::Plan;
@@ -22,6 +23,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 #[derive(Serialize, Deserialize)]
 pub struct SavedRoll {
     pub arguments: Vec<String>,
+    pub recipe: Recipe,
     date: Date,
     fed: Vec<String>,
     into: Option<Tier>,
@@ -33,12 +35,13 @@ pub struct SavedRoll {
 }
 
 impl SavedRoll {
-    pub fn of(roll: &Roll) -> Self {
+    pub fn of(roll: &Roll, recipe: Recipe) -> Self {
         let Roll { date, feeds, into, supplement, again, allow_deletes, views, parameters, .. } =
             roll.clone();
         let fed = feeds.into_iter().map(|(name, _)| name).collect();
         Self {
             arguments: roll.arguments(),
+            recipe,
             date,
             fed,
             into,

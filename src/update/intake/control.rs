@@ -128,9 +128,13 @@ impl<'a> ControlCheck<'a> {
                 Some(found) => format!("the {name} is dated {found}, and the {job} {date}"),
                 None => format!("the {name} has no valid date as {}", field.format.pattern()),
             };
+            let earlier = found.filter(|found| *found < DayNumber::from(date) && job == "roll");
+            let help =
+                earlier.map(|day| format!("if the file is late, roll it with --date {day} --late"));
             return Err(error(problem, field.bytes.start)
                 .field(&field.name)
                 .detail("found", Hex(&record[field.bytes.clone()]))
+                .help(help)
                 .into());
         }
         self.found = Some((position, record));

@@ -1,0 +1,182 @@
+//! `roll --late`: goes back to before a date, and does its rolls and all later ones again. Each
+//! makes a generation, and they are committed together.
+
+use std::collections::BTreeMap;
+
+use super::amend::Redo;
+use super::files::ROLL_ANEW;
+use super::{Command, Roll, Rolled, dates};
+use crate::error::{Error, Result};
+use crate::repository::Repository;
+use crate::repository::conform::conform;
+use crate::repository::rollback::Undoing;
+use crate::store::{Action, FileEntry, Manifest, OutputEntry, Revision, Transaction};
+use crate::update::{Replay, Report};
+
+impl Repository {
+    pub(super) fn roll_late(&self, request: &Roll, mut transaction: Transaction) -> Result<Rolled> {
+        let other_way = dates::add_to_last(&transaction.base);
+        let undoing =
+            self.undoing(&transaction.base, request.date).map_err(|error| match error {
+                Error::Refused { reason, way_out } => {
+                    Error::refused(reason, format!("{}\n{other_way}", way_out.unwrap_or_default()))
+                }
+                other => other,
+            })?;
+        let restored = conform(&self.definition, &undoing.restored).map_err(|_| {
+            let reason = format!("the records were migrated after {} was due", request.date);
+            Error::refused(reason, format!("undo the dates with `keyroll rollback --before {}`, migrate, and roll them anew\nor {other_way}", request.date))
+        })?;
+        self.is_rolled(request, &restored)?;
+        let arguments = request.arguments();
+        let same_request =
+            transaction.base.revision.as_ref().filter(|revision| revision.arguments == arguments);
+        let Some(redos) = self.amended(request, &undoing, same_request.is_some(), &transaction)?
+        else {
+            let report = match same_request {
+                Some(revision) => Report::of_json(&revision.report)?,
+                None => Report::stored(&undoing.dates[0].rolls[0])?,
+            };
+            return Ok(Rolled::before(report, Some(transaction)));
+        };
+        for redo in &redos {
+            let uncopied = redo.recipe.files.iter().filter(|file| file.copy.is_none());
+            uncopied
+                .map(|file| self.place_of(file))
+                .try_for_each(|place| place.map(drop))
+                .map_err(|error| error.in_replay_of(redo.roll.date))?;
+        }
+
+        let mut manifest = transaction
+            .stage(Action::Rollback { before: request.date, undone: undoing.undone() }, restored)?;
+        let mut results = Vec::new();
+        let mut outputs = Vec::new();
+        for redo in &redos {
+            let date = redo.roll.date;
+            let result = self
+                .redo(redo, &mut manifest, &transaction)
+                .map_err(|error| self.changed_file(redo).unwrap_or(error));
+            results.push(result.map_err(|error| error.in_replay_of(date))?);
+            manifest = transaction.stage(Action::Roll, manifest)?;
+            outputs.extend(manifest.rolls.last().into_iter().flat_map(|roll| roll.outputs.clone()));
+        }
+
+        let mut rolled = results.remove(0);
+        let mut replay = compare_outputs(&undoing, &outputs, &transaction)?;
+        replay.rolls = results.into_iter().map(|later| later.report).collect();
+        if request.dry_run {
+            replay
+                .rolls
+                .iter_mut()
+                .chain([&mut rolled.report])
+                .for_each(|report| report.generation = None);
+        }
+        let withdrawn = replay.withdrawn.clone();
+        rolled.report.replay = Some(replay);
+        if !request.dry_run {
+            outputs.truncate(outputs.len() - manifest.outputs().count());
+            let revision =
+                Revision { arguments, report: rolled.report.to_json(), outputs, withdrawn };
+            rolled.aftermath = transaction.commit_staged(revision)?;
+        }
+        Ok(rolled)
+    }
+
+    /// All the rolls from the request's date on, as they are to be; or `None` if they are so already.
+    fn amended(
+        &self,
+        request: &Roll,
+        undoing: &Undoing,
+        is_rerun: bool,
+        transaction: &Transaction,
+    ) -> Result<Option<Vec<Redo>>> {
+        let mut redos = Vec::new();
+        for manifest in &undoing.dates {
+            let date = manifest.date.expect("it has been rolled");
+            for entry in &manifest.rolls {
+                redos.push(self.redo_of(date, entry)?);
+            }
+        }
+        let later = redos.split_off(redos.partition_point(|redo| redo.roll.date == request.date));
+        let late = self.late_files(request, &transaction.files)?;
+        // To run a command with --again a second time must not add its feeds a third time.
+        let request = Roll { again: request.again && !is_rerun, ..request.clone() };
+        if !self.amend(&mut redos, &request, late)? {
+            return Ok(None);
+        }
+        redos.extend(later);
+        for redo in &mut redos {
+            redo.roll.again |= request.again;
+            redo.recipe.allow_deletes |= request.allow_deletes;
+        }
+        Ok(Some(redos))
+    }
+
+    /// Does one roll on `manifest`, which it brings up to date.
+    fn redo(
+        &self,
+        redo: &Redo,
+        manifest: &mut Manifest,
+        transaction: &Transaction,
+    ) -> Result<Rolled> {
+        let roll = &redo.request(manifest.rolls_of(redo.roll.date) > 0);
+        let files = Some(&transaction.files);
+        let started = self.open_roll(roll, &redo.recipe.files, files)?;
+        let (updated, recipe) =
+            self.update(roll, started, manifest, self.all_partitions(manifest)?, files)?;
+        let hashes = &updated.received.hashes;
+        let is_as_before = |(name, before): &(&String, &Vec<_>)| {
+            hashes.get(*name).is_some_and(|now| now.starts_with(before))
+        };
+        if let Some((name, _)) = redo.expected.iter().find(|feed| !is_as_before(feed)) {
+            let reason = format!("the feed of `{name}` has other records than it had");
+            return Err(Error::refused(
+                reason,
+                format!("put its file back as it was, {ROLL_ANEW}"),
+            ));
+        } else if !recipe.delivered.starts_with(&redo.recipe.delivered) {
+            let reason = "a source exit delivers other records than it did";
+            return Err(Error::refused(
+                reason,
+                format!("have it deliver the same for each date, {ROLL_ANEW}"),
+            ));
+        }
+        let command = Command { roll, arguments: roll.arguments(), recipe, plan_id: None };
+        self.record(command, updated, manifest, files)
+    }
+
+    /// The refusal of a file that has changed, which is the likely cause of any error in its roll.
+    fn changed_file(&self, redo: &Redo) -> Option<Error> {
+        let has_changed = |file: &&FileEntry| {
+            let now = self.reopen(file).and_then(|mut opened| opened.read_for_checksum());
+            now.is_ok_and(|now| file.hash != Some(now.into()))
+        };
+        self.settings.check_interruption().ok()?;
+        let mut uncopied =
+            redo.recipe.files.iter().filter(|file| file.copy.is_none() && file.hash.is_some());
+        uncopied.find(has_changed).map(|file| self.changed(file))
+    }
+}
+
+/// Says how the replay's `outputs` differ from those before, and withholds those that do not: their
+/// users may have taken them away, and must not get them twice.
+fn compare_outputs(
+    undoing: &Undoing,
+    outputs: &[OutputEntry],
+    transaction: &Transaction,
+) -> Result<Replay> {
+    let before =
+        undoing.dates.iter().flat_map(|manifest| &manifest.rolls).flat_map(|roll| &roll.outputs);
+    let mut before: BTreeMap<_, _> =
+        before.map(|output| (&output.path, (output.bytes, output.checksum.0))).collect();
+    let mut replay = Replay::default();
+    for output in outputs {
+        if before.remove(&output.path) == Some((output.bytes, output.checksum.0)) {
+            transaction.withhold(output)?;
+        } else {
+            replay.changed.push(output.path.clone());
+        }
+    }
+    replay.withdrawn = before.into_keys().cloned().collect();
+    Ok(replay)
+}

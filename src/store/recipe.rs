@@ -1,0 +1,49 @@
+//! What a manifest keeps of how a roll was asked for, so that the roll can be done again.
+
+use serde::{Deserialize, Serialize};
+
+use super::entry::OutputEntry;
+use crate::record::ContentHash;
+
+/// With a roll's parameters, `into` and `again`, this is all that decided its result.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Recipe {
+    pub files: Vec<FileEntry>,
+    /// The views that were named.
+    pub views: Vec<String>,
+    pub sort_feeds: bool,
+    pub allow_deletes: bool,
+    /// The hash of what each source exit delivered.
+    pub delivered: Vec<ContentHash>,
+}
+
+/// One of the user's files that a roll read.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FileEntry {
+    /// Its entity or `[file]`.
+    pub name: String,
+    /// The file, as it was named.
+    pub shown: String,
+    /// It was named by `--feed`, and not by the definition.
+    pub is_given: bool,
+    /// False for a file that was only searched, at the path that the definition gives.
+    pub identifies_roll: bool,
+    /// Where it was: relative to the repository, if it lay inside. A pipe has no path.
+    pub path: Option<String>,
+    /// The hash of its bytes, once they have been read. No change of a copybook changes it.
+    pub hash: Option<ContentHash>,
+    /// The flags that say whether it is CSV or JSON Lines, and how that was read.
+    pub flags: Vec<String>,
+    /// A fingerprint of the layout of its records, unless it is CSV or JSON Lines.
+    pub layout: Option<String>,
+    /// Its compressed copy in the store.
+    pub copy: Option<OutputEntry>,
+}
+
+impl FileEntry {
+    /// Whether both have the same bytes, and were read in the same way for the same purpose.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.hash.is_some()
+            && (&self.name, &self.hash, &self.flags) == (&other.name, &other.hash, &other.flags)
+    }
+}
