@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Roll night after night with faults, reruns and rollbacks, and hold each night against a model."""
+"""Roll night after night with faults, reruns, late files and rollbacks, against a model."""
 
 import argparse
 import datetime
@@ -18,7 +18,7 @@ KEEP = 3
 KEYS = 300
 SOURCES = {
     "keyroll.toml": f"""
-        repository = {{ keep = {KEEP}, views = ["post.view"] }}
+        repository = {{ keep = {KEEP}, keep_feeds = true, views = ["post.view"] }}
         entity.posting = {{ copybook = "POSTING", kind = "event", key = ["K"] }}
         entity.balance = {{ copybook = "BALANCE", kind = "current", key = ["K"] }}
         [entity.account]
@@ -151,6 +151,22 @@ class Soak:
             self.events["rerun"] += 1
         return after
 
+    def late(self, recent: list[tuple[Night, Model]], before: Model) -> Model:
+        """Add postings to a recent night or replace its own, and work the later nights out anew."""
+        first = self.random.randrange(len(recent))
+        night, model = recent[first]
+        late = self.invent(night.date, {})
+        (self.folder / "p").write_bytes("".join(late.lines()).encode("cp037"))
+        flag = self.random.choice(["", "--instead"])
+        postings = late.postings if flag else night.postings + late.postings
+        night.postings = sorted(postings, key=lambda posting: posting[0])
+        for number in range(first, len(recent)):
+            recent[number] = (recent[number][0], model)
+            model = model.after(recent[number][0])
+        self.survive(f"roll --date {night.date} --late {flag} --feed posting=p", before, model)
+        self.events["late"] += 1
+        return model
+
     def check(self, model: Model) -> None:
         exports = model.exports()
         require(self.exports() == exports, "the exports")
@@ -164,7 +180,8 @@ class Soak:
         # A balance may lie in each of the four tiers.
         one_generation = sum(map(len, exports)) + 3 * len(exports[2])
         require(partitions <= (KEEP + 1) * one_generation, "the bytes on disk")
-        require(len(list(self.folder.glob("data/generations/*"))) < 10 * KEEP, "the manifests")
+        require(len(list(self.folder.glob("data/generations/*"))) < 15 * KEEP, "the manifests")
+        require(len(list(self.folder.glob("data/feeds/*"))) <= 5 * KEEP, "the kept feeds")
 
     def invent(self, date: datetime.date, firms: dict[int, str]) -> Night:
         firms = firms | {self.random.randrange(KEYS): self.random.choice("XYZ") for _ in range(6)}
@@ -180,6 +197,8 @@ class Soak:
             night = self.invent(date, model.firms)
             recent = [*recent[1 - KEEP :], (night, model)]
             model = self.roll(night, model)
+            if self.random.random() < 0.1:
+                model = self.late(recent, model)
             if self.random.random() < 0.04:
                 undone = recent[self.random.randrange(len(recent)) :]
                 self.survive(f"rollback --before {undone[0][0].date}", model, undone[0][1])

@@ -20,7 +20,8 @@ use crate::parallel::lock;
 use crate::settings::Settings;
 use crate::store::simulated::{Fault, Machine, Simulated, Spared, State};
 
-const DEFINITION: &str = "repository = { codepage = 'ascii', keep = 2, views = ['v'] }
+const DEFINITION: &str =
+    "repository = { codepage = 'ascii', keep = 2, keep_feeds = true, views = ['v'] }
 entity.e = { copybook = 'copybook', kind = 'event', key = ['K'] }";
 const FAULTS: [Fault; 4] = [
     Fault::Stop,
@@ -34,7 +35,7 @@ const LOSSES: [Spared; 4] = [Spared::Nothing, Spared::Entries, Spared::Some(1), 
 type Outcome = Result<Option<Error>>;
 type Command = fn(&World) -> Outcome;
 
-const STORY: [(&str, Command); 9] = [
+const STORY: [(&str, Command); 11] = [
     ("init", |world| world.old.init().map(|_| None)),
     ("load", |world| {
         let load = Load {
@@ -49,6 +50,18 @@ const STORY: [(&str, Command); 9] = [
     ("a supplement", |world| world.roll(date(2026, 1, 3), "f", true)),
     ("a plan's commit", |world| {
         world.old.commit(world.plan.borrow().as_ref().unwrap()).map(|rolled| rolled.aftermath)
+    }),
+    ("a late feed", |world| {
+        let roll = Roll {
+            late: true,
+            instead: true,
+            ..Roll::new(date(2026, 1, 3)).feed("e", world.file("i"))
+        };
+        world.old.roll(&roll).map(|rolled| rolled.aftermath)
+    }),
+    ("a replay of two dates", |world| {
+        let roll = Roll { late: true, ..Roll::new(date(2026, 1, 2)).feed("e", world.file("j")) };
+        world.old.roll(&roll).map(|rolled| rolled.aftermath)
     }),
     ("rollback", |world| {
         let request = Rollback { before: Some(date(2026, 1, 3)), dry_run: false };
@@ -85,7 +98,7 @@ impl World {
         fs::create_dir(folder.path().join("data")).unwrap();
         write("keyroll.toml", DEFINITION);
         write("v", "VIEW seen READS e FROM FEED ENDVIEW");
-        ["ac", "b", "d", "e", "f", "gh"].into_iter().for_each(|feed| write(feed, feed));
+        ["ac", "b", "d", "e", "f", "gh", "i", "j"].into_iter().for_each(|feed| write(feed, feed));
         let [old, new] = ["01 K PIC X.", "01 K PIC XX."].map(|copybook| {
             fs::write(folder.path().join("copybook"), copybook).unwrap();
             let settings = Settings { threads: 1, range_bytes: 64, ..Settings::default() };
@@ -290,9 +303,17 @@ fn every_fault_leaves_the_state_before_or_after_and_a_rerun_finishes() {
 
 #[test]
 fn that_test_fails_without_any_one_kind_of_sync() {
-    let files = [".dat", ".sum", ".json", ".next", ".cpy"];
-    let folders =
-        ["/data", "/partitions", "/generations", "/outputs", "/out", "/plans", "/2026-01-02"];
+    let files = [".dat", ".sum", ".json", ".next", ".cpy", ".zst"];
+    let folders = [
+        "/data",
+        "/partitions",
+        "/generations",
+        "/outputs",
+        "/out",
+        "/plans",
+        "/feeds",
+        "/2026-01-02",
+    ];
     for lost in files.into_iter().chain(folders) {
         assert!(tell_story(Some(lost), &[Fault::Stop], 1).is_err(), "{lost} need not be synced");
     }

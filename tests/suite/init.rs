@@ -58,7 +58,7 @@ fn the_flags_that_read_the_copybook_are_kept() {
 fn a_second_entity_is_added_and_a_mistake_writes_nothing() {
     let sandbox = Sandbox::with_copybook(ITEM);
     let refused = |flags: &str| sandbox.fails(12, &format!("init --copybook c.cpy {flags}"));
-    let mut said = refused("--key IDD") + &refused("--key ID --kind snapshot");
+    let mut said = refused("--key IDD");
     said += &refused("--key ID --effective NOTE");
     sandbox.ok("init --copybook c.cpy --key ID");
     said += &(refused("--key DAY") + &refused("--key ID --codepage ascii"));

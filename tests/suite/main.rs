@@ -1,5 +1,6 @@
 //! keyroll as its users meet it: the command, and the library against a plain model.
 
+mod arrival;
 mod bad_input;
 mod bytes;
 mod care;
@@ -12,15 +13,18 @@ mod examine;
 mod exits;
 mod feeds;
 mod framing;
+mod history;
 mod init;
 mod layers;
 mod ledger;
 mod library;
+mod load;
 mod lossless;
 mod manual;
 mod merge;
 mod model;
 mod page;
+mod rejects;
 mod release;
 mod reruns;
 mod rolls;

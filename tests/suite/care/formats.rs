@@ -32,11 +32,42 @@ fn a_store_of_format_1_opens_rolls_migrates_and_rolls_back() {
 }
 
 #[test]
+fn a_roll_of_format_1_is_replayed_from_its_arguments() {
+    let sandbox = Sandbox::with_fixture("store-1");
+    let late = "roll --date 2026-01-01 --late --feed posting=late";
+    let feed = sandbox.write("late", "3001").read("p2");
+    assert!(sandbox.write("p2", "2031").fails(12, late).contains("has other records than it had"));
+    sandbox.write("p2", feed).ok(late);
+    assert_eq!(sandbox.ok("export posting").text(), "10101020203030013040");
+    sandbox.ok("verify");
+}
+
+/// `fixtures/store-2` must never be written anew either. It has a replay, copies of its feeds,
+/// keyroll's own fields, and a confirmation.
+#[test]
+fn a_store_of_format_2_opens_replays_and_rolls_back() {
+    let sandbox = Sandbox::with_fixture("store-2");
+    let export = |what: &str| sandbox.ok(&format!("export {what}")).text().to_owned();
+    sandbox.ok("verify");
+    assert_eq!(export("account"), "1A20260302 1B20260304 2A20260302 2A20260304Y");
+    assert_eq!(export("posting"), "101010202030");
+    assert_eq!(export("rate"), "1A20260101");
+    let stale = sandbox.write("p", "2030").fails(12, "roll --date 2026-03-05 --feed posting=p");
+    assert!(stale.contains("already applied on 2026-03-04"));
+
+    sandbox.write("r", "1B20260105").ok("roll --date 2026-03-02 --late --feed rate=r");
+    assert_eq!(export("rate"), "1A202601011B202601051A20260109");
+    assert_eq!(export("account --as-of 2026-03-04"), "1B");
+    sandbox.ok("rollback --before 2026-03-03");
+    assert_eq!(export("posting"), "1010");
+}
+
+#[test]
 fn a_newer_format_is_refused_by_every_command() {
     let sandbox = Sandbox::with_fixture("store-1");
     let pointer = sandbox.text("data/CURRENT");
     let (path, _) = pointer.split_once(' ').unwrap();
-    let body = "  \"format\": 2\n}\n";
+    let body = "  \"format\": 3\n}\n";
     let checksum = crc_fast::crc64_nvme(body.as_bytes());
     sandbox.write(path, format!("{{\n  \"checksum\": \"{checksum:016x}\",\n{body}"));
     sandbox.write("data/CURRENT", format!("{path} {checksum:016x}\n"));
@@ -51,6 +82,6 @@ fn a_newer_format_is_refused_by_every_command() {
         "rollback",
         "migrate",
     ] {
-        assert!(sandbox.fails(12, line).contains("the store has format 2"), "{line}");
+        assert!(sandbox.fails(12, line).contains("the store has format 3"), "{line}");
     }
 }

@@ -2,8 +2,10 @@
 
 mod damage;
 mod formats;
+mod late;
 mod migrate;
 mod processes;
+mod repeats;
 mod rollback;
 mod scenarios;
 

@@ -2,6 +2,7 @@
 
 use super::{ROLL, THROUGH_X, compile, exported, with_c, with_exit};
 use crate::bytes::{ebcdic, from_ebcdic};
+use crate::bytes::{packed, zoned};
 use crate::sandbox::Sandbox;
 
 #[test]
@@ -96,4 +97,46 @@ fn inserts_by_exits_count_in_the_cycle_check() {
         message.contains("cycle") && message.contains("`v`") && message.contains("`w`"),
         "{message}"
     );
+}
+
+#[test]
+fn what_get_gives_is_a_copy_and_a_spoilt_number_is_the_exits_failure() {
+    let scribble = "const unsigned char *r; int32_t n; if (!c->get(c, \"posting\", 0, &r, &n)) memset((void *)r, 0, n)";
+    let sandbox = with_c(scribble, "reads = ['posting']");
+    sandbox.ok(ROLL);
+    assert_eq!(exported(&sandbox, "posting"), "001A010001B020002A030");
+    let message = with_c("c->record[6] = 0x70", "").fails(16, ROLL);
+    assert!(message.contains("the exit `x`") && message.contains("AMOUNT"), "{message}");
+}
+
+#[test]
+fn a_library_with_an_unresolved_symbol_is_refused_before_it_is_called() {
+    let sandbox = with_c("extern int unlinked(void); unlinked()", "");
+    assert!(sandbox.ok("check").stderr.contains("unlinked"));
+    assert!(sandbox.fails(12, ROLL).contains("unlinked"));
+}
+
+/// The program is compiled with the flags that the manual gives.
+#[test]
+#[ignore = "needs GnuCOBOL"]
+fn a_cobol_exit_in_ascii_needs_no_care_for_any_field() {
+    let manual =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/exits.md")).unwrap();
+    let command = manual.split('`').find(|code| code.starts_with("cobc ")).unwrap();
+    let table = "[exit.x]\nkind = 'write'\nlibrary = 'x.so'\nsymbol = 'ADD-FEE'\ncharset = 'ascii'";
+    let sandbox = with_exit(table, THROUGH_X);
+    let copybook = "01 POSTING.\n05 ACCOUNT-NO PIC 999.\n05 SMALL PIC S99 COMP.\n05 WORD PIC XX.\n05 OWED PIC S999.\n05 FEE PIC S999 COMP-3.\n";
+    let program = "IDENTIFICATION DIVISION.\nPROGRAM-ID. ADD-FEE.\nDATA DIVISION.\nLINKAGE SECTION.
+COPY KEYROLL.\nCOPY POSTING.\nPROCEDURE DIVISION USING KEYROLL-CALL.\nSET KEYROLL-THIS-ABI TO TRUE
+IF KEYROLL-CALLING\nSET ADDRESS OF POSTING TO KEYROLL-RECORD\nIF WORD = 'ab' MOVE 'OK' TO WORD END-IF
+ADD SMALL FEE TO OWED\nEND-IF\nMOVE 0 TO RETURN-CODE\nGOBACK.\n";
+    let in_columns =
+        |text: &str| text.lines().map(|line| format!("           {line}\n")).collect::<String>();
+    sandbox.write("POSTING.cpy", in_columns(copybook)).write("x.cob", in_columns(program));
+    compile(&sandbox, &format!("{command} -o x.so x.cob"));
+    let record = |word, owed| {
+        [ebcdic("001"), vec![0, 3], ebcdic(word), zoned(owed, 3, 0xD), packed(4, 2, 0xC)].concat()
+    };
+    sandbox.write("p", record("ab", -128)).ok(ROLL);
+    assert_eq!(sandbox.read("out/2026-03-02/v.dat"), record("OK", -121));
 }

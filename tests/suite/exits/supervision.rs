@@ -78,3 +78,39 @@ fn the_log_and_notify_hear_of_every_end() {
     let run = sandbox.edit("keyroll.toml", "'tee'", "'false'").run(ROLL).exits(4);
     assert!(run.stderr.contains("the `notify` command false failed"));
 }
+
+#[test]
+fn every_way_to_die_is_told_to_the_log_and_to_notify() {
+    let keyroll = "keyroll roll --date 2026-03-02 --feed posting=big --log log --threads 1";
+    let scripts = [
+        format!("ulimit -f 8; {keyroll}"),
+        format!("mkfifo silent; {keyroll} --feed account=silent & exec 3>silent; kill -HUP $!; wait $!"),
+        "keyroll plan --date 2026-03-02 --feed posting=big --log log --shards 1 -o plan; ulimit -f 8; keyroll work plan --shard 0".into(),
+    ];
+    for script in scripts {
+        let sandbox = with_exit("", "");
+        set(&sandbox, "notify = ['tee', 'told']");
+        let run = sandbox.write("big", ebcdic("001A010").repeat(10_000)).shell(&script).exits(16);
+        assert!(run.stderr.contains("error: "), "{}", run.stderr);
+        let told: Value = serde_json::from_str(&sandbox.text("told")).unwrap();
+        let end: Value = serde_json::from_str(sandbox.text("log").lines().last().unwrap()).unwrap();
+        assert!(
+            told["exit_code"] == 16 && end["event"] == "end" && end["exit_code"] == 16,
+            "{script}"
+        );
+        assert!(sandbox.files("data/partitions").is_empty(), "{script}");
+    }
+}
+
+#[test]
+fn a_page_that_cannot_be_read_ends_with_a_message() {
+    let sandbox = with_exit("", "");
+    sandbox.write("p", ebcdic("001A010").repeat(3_000_000)).ok(ROLL);
+    let cut_short =
+        "head -c 1 >/dev/null; for f in data/partitions/*.dat; do : > $f; done; cat >/dev/null";
+    let run = sandbox.shell(&format!(
+        "(keyroll --threads 1 export posting || echo $? > code) | {{ {cut_short}; }}"
+    ));
+    assert_eq!(sandbox.text("code"), "16\n");
+    assert!(run.stderr.starts_with("error: "), "{}", run.stderr);
+}

@@ -4,10 +4,13 @@ use keyroll::{Counts, Date, Tier};
 
 use super::world::{Entity, Kind, Row, World};
 
+#[derive(Clone)]
 pub struct Model<'a> {
     pub entity: &'a Entity,
     /// Oldest first.
     pub tiers: [Vec<Row>; 4],
+    /// The records with dates of their own that were dropped as unchanged.
+    confirmations: Vec<Row>,
 }
 
 /// The tier into which the calendar moves the younger ones.
@@ -25,7 +28,7 @@ pub fn due(world: &World, previous: Option<Date>, date: Date) -> Tier {
 
 impl<'a> Model<'a> {
     pub fn new(entity: &'a Entity) -> Self {
-        Self { entity, tiers: Default::default() }
+        Self { entity, tiers: Default::default(), confirmations: Vec::new() }
     }
 
     /// `rows`, given in order of arrival, sorted and without those that a later one replaces.
@@ -45,9 +48,13 @@ impl<'a> Model<'a> {
         rows
     }
 
+    /// Of equal versions in a row, only the first would have been stored had they come in order.
     pub fn as_of(&self, date: Date) -> Vec<Row> {
         let mut rows = self.export();
         rows.retain(|row| row.date <= date);
+        rows.dedup_by(|next, first| {
+            self.entity.own_dates && next.key == first.key && next.says_the_same(first)
+        });
         rows.chunk_by(|a, b| a.key == b.key)
             .filter_map(<[_]>::last)
             .filter(|row| !row.deleted)
@@ -62,8 +69,9 @@ impl<'a> Model<'a> {
         self.merged(by_then.cloned().collect()).pop()
     }
 
-    fn accept(&self, date: Date, feed: Vec<Row>, counts: &mut Counts) -> Vec<Row> {
-        let (entity, stored) = (self.entity, self.tiers.concat());
+    fn accept(&mut self, date: Date, feed: Vec<Row>, counts: &mut Counts) -> Vec<Row> {
+        let entity = self.entity;
+        let stored = self.tiers.concat();
         let passed = feed.len() as u64;
         counts.feed = passed + counts.rejected;
         let mut feed: Vec<_> = feed.into_iter().map(|row| entity.stamp(row, date)).collect();
@@ -72,12 +80,17 @@ impl<'a> Model<'a> {
         }
         let feed = self.merged(feed);
         counts.duplicates = passed - feed.len() as u64;
+        let is_fed = |row: &Row| feed.iter().any(|fed| entity.order(fed) == entity.order(row));
         let mut accepted = Vec::new();
-        for row in &feed {
-            let count = match self.in_force(&stored, &accepted, row, row.date) {
+        // A confirmation is weighed again like a fed record, since a late version may now lie before it.
+        for row in self.merged([self.confirmations.clone(), feed.clone()].concat()) {
+            self.confirmations.retain(|known| entity.order(known) != entity.order(&row));
+            let count = match self.in_force(&stored, &accepted, &row, row.date) {
                 _ if entity.kind == Kind::Event => &mut counts.new,
-                Some(old) if (old.deleted, old.payload) == (row.deleted, row.payload) => {
-                    counts.unchanged += 1;
+                Some(old) if old.says_the_same(&row) => {
+                    counts.unchanged += u64::from(is_fed(&row));
+                    self.confirmations
+                        .extend((entity.own_dates && old.date != row.date).then_some(row));
                     continue;
                 }
                 _ if row.deleted => &mut counts.deleted,
@@ -85,7 +98,8 @@ impl<'a> Model<'a> {
                 _ => &mut counts.new,
             };
             *count += 1;
-            accepted.push(row.clone());
+            counts.inserted += u64::from(!is_fed(&row));
+            accepted.push(row);
         }
         let deletes = entity.full && !counts.deletes_suspended;
         for row in stored.iter().filter(|row| deletes && feed.iter().all(|fed| fed.key != row.key))

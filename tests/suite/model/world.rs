@@ -121,10 +121,8 @@ impl Entity {
         let has_mark = kind != Kind::Event && random.u8(..4) > 0;
         let key: Vec<_> =
             common.iter().chain(&own).map(|&numeric| Field::new(numeric, random)).collect();
-        let mut delivery = Delivery::new(random);
-        // A group of nameless fields has nothing that could move by name.
-        delivery.has_own_layout &= !key.iter().any(|field| matches!(field, Field::Group));
-        Self {
+        let delivery = Delivery::new(random);
+        let mut entity = Self {
             name,
             kind,
             key,
@@ -134,7 +132,14 @@ impl Entity {
             full: has_mark && random.u8(..4) == 0,
             own_dates: kind == Kind::Snapshot && random.u8(..3) == 0,
             duplicates: random.choice(["error", "first", "last"]).unwrap(),
-        }
+        };
+        entity.delivery.has_own_layout &= entity.can_move();
+        entity
+    }
+
+    /// A group of nameless fields has nothing that could move by name.
+    pub fn can_move(&self) -> bool {
+        !self.key.iter().any(|field| matches!(field, Field::Group))
     }
 
     fn key_clauses(&self) -> String {
@@ -147,7 +152,7 @@ impl Entity {
         keys.collect()
     }
 
-    fn copybook(&self) -> String {
+    pub fn copybook(&self) -> String {
         let head = format!(
             "01 R. 05 DAY PIC 9(8). 05 MARK PIC X. 05 PAYLOAD PIC X. 05 NOISE PIC X. 05 PIC X({}).\n",
             self.filler_len
@@ -230,6 +235,10 @@ impl Entity {
 }
 
 impl Row {
+    pub fn says_the_same(&self, other: &Self) -> bool {
+        (self.deleted, self.payload) == (other.deleted, other.payload)
+    }
+
     pub fn with(mut self, date: Date, deleted: bool) -> Self {
         (self.date, self.deleted) = (date, deleted);
         self.bytes[DATE].copy_from_slice(&ebcdic(&date.to_string().replace('-', "")));
@@ -238,11 +247,15 @@ impl Row {
     }
 }
 
+/// How many dates can take a late feed.
+pub const KEEP: usize = 3;
+
 pub struct World {
     pub entities: Vec<Entity>,
     common_key: usize,
     pub manual: bool,
     pub sunday_first: bool,
+    keeps_feeds: bool,
 }
 
 impl World {
@@ -256,6 +269,7 @@ impl World {
             common_key: common.len(),
             manual: random.u8(..6) == 0,
             sunday_first: random.bool(),
+            keeps_feeds: random.bool(),
         }
     }
 
@@ -263,8 +277,8 @@ impl World {
         let calendar = if self.manual { "manual" } else { "auto" };
         let day = if self.sunday_first { "sunday" } else { "monday" };
         let mut text = format!(
-            "[repository]\ncommon_key = {}\ncalendar = '{calendar}'\nweek_starts = '{day}'\nkeep = 1\n",
-            self.common_key
+            "[repository]\ncommon_key = {}\ncalendar = '{calendar}'\nweek_starts = '{day}'\nkeep = {KEEP}\nkeep_feeds = {}\n",
+            self.common_key, self.keeps_feeds
         );
         for entity in &self.entities {
             sandbox.write(&format!("{}.cpy", entity.name), entity.copybook());

@@ -1,6 +1,7 @@
 //! Seeded pairs of layouts: a feed with its own copybook and a view's WRITE must move a record
 //! alike, or find the same fault in it.
 
+mod branches;
 mod layouts;
 
 use fastrand::Rng;
@@ -53,6 +54,7 @@ fn as_message(reject: &serde_json::Value) -> String {
     let reason = reject["reason"].as_str().unwrap().replace("`its feed`", "`in`");
     let reason = reason.replace("the entity `a`", "the output `v`");
     let reason = reason.replace("; found:", "\n  found:").replace("; expected:", "\n  expected:");
+    let reason = reason.replace("; note:", "\n  note:");
     format!("{}: {reason}\n  view: ", field.unwrap_or_default())
 }
 

@@ -1,0 +1,249 @@
+//! One seed's nights: rolls, supplements, reruns, late and replaced feeds, and migrations.
+
+use fastrand::Rng;
+use jiff::Span;
+use keyroll::{Counts, Date, Load, Migrate, Report, Roll, Tier};
+
+use super::delivery::Delivered;
+use super::plain::{self, Model};
+use super::world::{KEEP, Kind, Row, World, bytes_of};
+use super::{export, open, start};
+use crate::sandbox::Sandbox;
+use crate::shards::Twin;
+
+const FIRST_DAY: Date = Date::constant(2025, 11, 20);
+
+/// A roll, as the model needs it. A late feed changes the nights, and the model goes through them anew.
+struct Night {
+    date: Date,
+    into: Option<Tier>,
+    /// For each entity that has a feed: its good records, and the number of its bad ones.
+    feeds: Vec<Option<(Vec<Row>, u64)>>,
+}
+
+struct Story<'a> {
+    sandbox: Sandbox,
+    world: &'a World,
+    random: Rng,
+    /// The models and the date before the first night.
+    loaded: (Vec<Model<'a>>, Option<Date>),
+    models: Vec<Model<'a>>,
+    nights: Vec<Night>,
+    last_roll: Option<Roll>,
+    /// The seed and the step, for messages.
+    place: String,
+    files: usize,
+}
+
+impl Story<'_> {
+    fn load(&mut self) {
+        for model in &mut self.models {
+            for tier in Tier::ALL {
+                let rows = model.entity.old_file(FIRST_DAY, &mut self.random);
+                let mut load = Load::new(
+                    &model.entity.name,
+                    self.sandbox.write("old", bytes_of(&rows)).path("old"),
+                    tier,
+                );
+                load.date = Some(FIRST_DAY);
+                open(&self.sandbox, &mut self.random).load(&load).unwrap();
+                model.tiers[tier as usize] = rows;
+            }
+        }
+        self.loaded = (self.models.clone(), Some(FIRST_DAY));
+    }
+
+    /// Makes up a feed for the entity at `at`, and adds its file to `roll`.
+    fn feed(&mut self, at: usize, roll: &mut Roll) -> (Vec<Row>, Delivered) {
+        let entity = &self.world.entities[at];
+        let rows = entity.feed(roll.date, roll.sort_feeds, &mut self.random);
+        let file = entity.deliver(&rows, roll.date, &mut self.random);
+        self.files += 1;
+        let name = format!("feed-{}", self.files);
+        roll.feeds.push((entity.name.clone(), self.sandbox.write(&name, &file.bytes).path(&name)));
+        (rows, file)
+    }
+
+    /// Has the models go through the night at `at`, and returns their counts.
+    fn follow(&mut self, at: usize) -> Vec<Counts> {
+        let previous = self.nights[..at].last().map(|night| night.date).or(self.loaded.1);
+        let Night { date, into, feeds } = &self.nights[at];
+        let due = plain::due(self.world, previous, *date);
+        let roll = |(model, feed): (&mut Model, Option<(Vec<Row>, u64)>)| {
+            let (rows, rejected) = feed.unzip();
+            model.roll(*date, due, *into, rows, rejected.unwrap_or(0))
+        };
+        self.models.iter_mut().zip(feeds.clone()).map(roll).collect()
+    }
+
+    fn check_counts(&self, report: &Report, counts: Vec<Counts>) {
+        for (entity, counts) in self.world.entities.iter().zip(counts) {
+            assert_eq!(report.entities[&entity.name], counts, "{}, {}", self.place, entity.name);
+        }
+    }
+
+    fn check_store(&mut self, date: Date) {
+        let repository = open(&self.sandbox, &mut self.random);
+        for model in &self.models {
+            let name = &model.entity.name;
+            let place = format!("{}, {name}", self.place);
+            for tier in Tier::ALL {
+                assert!(
+                    export(&repository, name, Some(tier), None)
+                        == bytes_of(&model.tiers[tier as usize]),
+                    "{place}, {tier}"
+                );
+            }
+            assert!(export(&repository, name, None, None) == bytes_of(&model.export()), "{place}");
+            if model.entity.kind == Kind::Snapshot {
+                let day = date - Span::new().days(self.random.i64(0..20));
+                assert!(
+                    export(&repository, name, None, Some(day)) == bytes_of(&model.as_of(day)),
+                    "{place}, as of {day}"
+                );
+            }
+        }
+    }
+
+    fn submit(&mut self, roll: &Roll) -> Option<Report> {
+        let rolled = open(&self.sandbox, &mut self.random)
+            .roll(roll)
+            .unwrap_or_else(|error| panic!("{}: {error}", self.place));
+        (!rolled.repeated).then_some(rolled.report)
+    }
+
+    fn roll(&mut self, date: Date, twin: Option<&Twin>) {
+        let mut roll = Roll::new(date);
+        roll.supplement = self.nights.last().is_some_and(|night| night.date == date);
+        roll.again = roll.supplement;
+        roll.allow_deletes = true;
+        roll.into = self.random.choice(Tier::ALL).filter(|_| self.random.u8(..6) == 0);
+        roll.sort_feeds = self.random.u8(..4) == 0;
+        let feeds: Vec<_> = (0..self.models.len())
+            .map(|at| (self.random.u8(..5) > 0).then(|| self.feed(at, &mut roll)))
+            .collect();
+        let Some(report) = self.submit(&roll) else { return assert!(roll.supplement) };
+        twin.iter()
+            .for_each(|twin| twin.follow(&self.sandbox, &roll, &report, self.random.usize(..5)));
+        for (entity, feed) in self.world.entities.iter().zip(&feeds) {
+            let bad =
+                feed.as_ref().map(|(_, file)| (file.bad_numbers.clone(), file.bad_bytes.clone()));
+            assert!(
+                rejects(&self.sandbox, &report, &entity.name) == bad.unwrap_or_default(),
+                "{}",
+                self.place
+            );
+        }
+        let feeds = feeds
+            .into_iter()
+            .map(|feed| feed.map(|(rows, file)| (rows, file.bad_numbers.len() as u64)));
+        self.nights.push(Night { date, into: roll.into, feeds: feeds.collect() });
+        let counts = self.follow(self.nights.len() - 1);
+        self.check_counts(&report, counts);
+        self.last_roll = Some(roll);
+    }
+
+    /// The last roll does nothing when it is run again, even without `--again`.
+    fn rerun(&mut self) {
+        let Some(mut roll) = self.last_roll.clone() else { return };
+        roll.again = false;
+        assert!(self.submit(&roll).is_none(), "{}", self.place);
+    }
+
+    /// Adds a feed to one of the latest dates or to a day between them, or replaces one.
+    fn late(&mut self) {
+        let mut dates: Vec<_> = self.nights.iter().rev().map(|night| night.date).collect();
+        dates.dedup();
+        dates.truncate(KEEP);
+        let day_before = dates[0].yesterday().unwrap();
+        dates.extend(Some(day_before).filter(|day| dates.last() < Some(day)));
+        let mut roll = Roll::new(self.random.choice(dates).unwrap());
+        let first = self.nights.partition_point(|night| night.date < roll.date);
+        if self.nights[first].date != roll.date {
+            self.nights.insert(
+                first,
+                Night { date: roll.date, into: None, feeds: vec![None; self.models.len()] },
+            );
+        }
+        let at = self.random.usize(..self.models.len());
+        let entity = &self.world.entities[at];
+        roll.late = true;
+        roll.allow_deletes = true;
+        roll.instead =
+            entity.kind != Kind::Event && entity.duplicates == "error" || self.random.bool();
+        let (rows, file) = self.feed(at, &mut roll);
+        let Some(report) = self.submit(&roll) else {
+            return assert!(rows.is_empty(), "{}", self.place);
+        };
+        assert!(self.submit(&roll).is_none(), "{}", self.place);
+        for night in self.nights.iter_mut().filter(|night| roll.instead && night.date == roll.date)
+        {
+            night.feeds[at] = None;
+        }
+        let (all_rows, rejected) = self.nights[first].feeds[at].get_or_insert_default();
+        all_rows.extend(rows);
+        *rejected += file.bad_numbers.len() as u64;
+        self.models = self.loaded.0.clone();
+        let mut counts: Vec<_> = (0..self.nights.len()).map(|at| self.follow(at)).collect();
+        self.check_counts(&report, counts.swap_remove(first));
+        self.last_roll = None;
+    }
+
+    /// Migrates an entity to a longer record and back. In between, the last roll is still known.
+    fn migrate(&mut self) {
+        let Some(entity) = self.world.entities.iter().find(|entity| entity.can_move()) else {
+            return;
+        };
+        let mut request = Migrate::new();
+        request.allow_loss = true;
+        for added in ["05 ADDED PIC S9(5) COMP-3.", ""] {
+            self.sandbox.write(&format!("{}.cpy", entity.name), entity.copybook() + added);
+            open(&self.sandbox, &mut self.random).migrate(&request).unwrap();
+            if self.last_roll.as_ref().is_some_and(|roll| !roll.supplement) {
+                self.rerun();
+            }
+        }
+    }
+}
+
+/// The numbers and the bytes of an entity's rejects, from their files.
+fn rejects(sandbox: &Sandbox, report: &Report, entity: &str) -> (Vec<u64>, Vec<u8>) {
+    let Some(files) = report.rejects.get(entity) else { return Default::default() };
+    let number = |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["record"].as_u64();
+    (sandbox.text(&files.reasons).lines().filter_map(number).collect(), sandbox.read(&files.path))
+}
+
+pub fn tell(seed: u64) {
+    let mut random = Rng::with_seed(seed);
+    let (sandbox, world) = start(&mut random);
+    let models: Vec<_> = world.entities.iter().map(Model::new).collect();
+    let mut story = Story {
+        sandbox,
+        world: &world,
+        random,
+        loaded: (models.clone(), None),
+        models,
+        nights: Vec::new(),
+        last_roll: None,
+        place: String::new(),
+        files: 0,
+    };
+    if seed.is_multiple_of(2) {
+        story.load();
+    }
+    // A twin follows in shards, which take no late feeds.
+    let twin = seed.is_multiple_of(9).then(|| Twin::of(&story.sandbox));
+    let mut date = FIRST_DAY;
+    for step in 0..10 {
+        story.place = format!("seed {seed}, step {step}");
+        date += Span::new().days(story.random.choice([0, 1, 1, 1, 1, 2, 7, 30, 200]).unwrap());
+        story.roll(date, twin.as_ref());
+        match story.random.u8(..12) {
+            0 | 1 => story.rerun(),
+            2 | 3 if twin.is_none() => story.late(),
+            4 if twin.is_none() => story.migrate(),
+            _ => {}
+        }
+        story.check_store(date);
+    }
+}
