@@ -33,14 +33,16 @@ pub fn decode_text(bytes: &[u8]) -> String {
     let (encoding, mark_len) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     let body = &bytes[mark_len..];
     let text = encoding.decode_without_bom_handling_and_without_replacement(body);
-    text.unwrap_or_else(|| legacy_encoding(body).decode_without_bom_handling(body).0).into_owned()
+    text.unwrap_or_else(|| legacy_encoding(body, false).decode_without_bom_handling(body).0)
+        .into_owned()
 }
 
-/// The likeliest encoding of text that is not UTF-8.
-pub fn legacy_encoding(bytes: &[u8]) -> &'static Encoding {
+/// The likeliest encoding of text that is not UTF-8. If it `is_western`, Windows-1252 wins where a
+/// few letters leave a doubt.
+pub fn legacy_encoding(bytes: &[u8], is_western: bool) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, false);
-    detector.guess(None, Utf8Detection::Deny)
+    detector.guess(is_western.then_some(b"fr"), Utf8Detection::Deny)
 }
 
 /// Whether this is a Japanese character that takes two bytes, and two columns.

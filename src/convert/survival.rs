@@ -111,6 +111,23 @@ impl<'a> Survival<'a> {
         }
     }
 
+    /// The old bytes of a field that the record's own branch lacks, if it reads the same afterwards.
+    /// Such is a key that only the first of several 01s names.
+    fn shared_bytes(&self, cells: [Cell; 2], records: [&[u8]; 2]) -> Option<Range<usize>> {
+        let read = |side: usize| {
+            let schema = self.schemas[side];
+            let id = cells[side].item;
+            let item = &schema.layout[id];
+            let bytes = item.offset..item.offset + item.entry_len;
+            let is_plain = item.name.is_some()
+                && schema.layout.tables(id).is_empty()
+                && bytes.end <= records[side].len();
+            is_plain.then(|| schema.read_text(id, records[side], bytes.start).zip(Some(bytes)))?
+        };
+        let (was, bytes) = read(OLD)?;
+        (was == read(NEW)?.0).then_some(bytes)
+    }
+
     /// Names each field of `old` that holds something which `new` does not. The bytes of `new` in
     /// `changed` differ on purpose.
     pub fn compare(
@@ -128,7 +145,14 @@ impl<'a> Survival<'a> {
         kept.clear();
         kept.resize(old.len(), false);
         for &(cell, other) in &self.pairs {
-            let Some(source) = self.bytes(OLD, cell) else { continue };
+            let Some(source) = self.bytes(OLD, cell) else {
+                if let Some(source) =
+                    other.and_then(|other| self.shared_bytes([cell, other], [old, new]))
+                {
+                    kept[source].fill(true);
+                }
+                continue;
+            };
             let target = other.and_then(|other| self.bytes(NEW, other));
             let class = &from.layout[cell.item].class;
             let is_copy = |(other, target): (Cell, Range<usize>)| {

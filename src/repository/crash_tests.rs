@@ -20,8 +20,7 @@ use crate::parallel::lock;
 use crate::settings::Settings;
 use crate::store::simulated::{Fault, Machine, Simulated, Spared, State};
 
-const DEFINITION: &str =
-    "repository = { codepage = 'ascii', keep = 2, keep_feeds = true, views = ['v'] }
+const DEFINITION: &str = "repository = { codepage = 'ascii', keep = 2, views = ['v'] }
 entity.e = { copybook = 'copybook', kind = 'event', key = ['K'] }";
 const FAULTS: [Fault; 4] = [
     Fault::Stop,
@@ -35,7 +34,7 @@ const LOSSES: [Spared; 4] = [Spared::Nothing, Spared::Entries, Spared::Some(1), 
 type Outcome = Result<Option<Error>>;
 type Command = fn(&World) -> Outcome;
 
-const STORY: [(&str, Command); 11] = [
+const STORY: [(&str, Command); 9] = [
     ("init", |world| world.old.init().map(|_| None)),
     ("load", |world| {
         let load = Load {
@@ -51,24 +50,33 @@ const STORY: [(&str, Command); 11] = [
     ("a plan's commit", |world| {
         world.old.commit(world.plan.borrow().as_ref().unwrap()).map(|rolled| rolled.aftermath)
     }),
-    ("a late feed", |world| {
-        let roll = Roll {
-            late: true,
-            instead: true,
-            ..Roll::new(date(2026, 1, 3)).feed("e", world.file("i"))
-        };
-        world.old.roll(&roll).map(|rolled| rolled.aftermath)
-    }),
-    ("a replay of two dates", |world| {
-        let roll = Roll { late: true, ..Roll::new(date(2026, 1, 2)).feed("e", world.file("j")) };
-        world.old.roll(&roll).map(|rolled| rolled.aftermath)
-    }),
     ("rollback", |world| {
         let request = Rollback { before: Some(date(2026, 1, 3)), dry_run: false };
         world.old.rollback(&request).map(|undone| undone.aftermath)
     }),
     ("migrate", |world| world.new.migrate(&Migrate::default()).map(|migrated| migrated.aftermath)),
 ];
+
+const LATE_STORY: [(&str, Command); 5] = [
+    STORY[0],
+    ("a first roll", |world| world.roll(date(2026, 1, 2), "b", false)),
+    ("a plan's commit", STORY[6].1),
+    ("a late feed", |world| world.late(date(2026, 1, 2), "d", false)),
+    ("a replaced feed", |world| world.late(date(2026, 1, 3), "e", true)),
+];
+
+/// Commands that follow each other, and how thoroughly each is tried.
+#[derive(Clone, Copy)]
+struct Story {
+    commands: &'static [(&'static str, Command)],
+    keeps_feeds: bool,
+    /// The recovery is itself stopped after one stop in so many.
+    nested_stride: usize,
+}
+
+const USUAL: Story = Story { commands: &STORY, keeps_feeds: false, nested_stride: 1 };
+/// A replay makes hundreds of calls, so trying every pair of them would take too long.
+const LATE: Story = Story { commands: &LATE_STORY, keeps_feeds: true, nested_stride: 23 };
 
 /// One store, under its definition before the migration and after.
 struct World {
@@ -91,14 +99,16 @@ struct Sight {
 }
 
 impl World {
-    fn new() -> Self {
+    fn new(keeps_feeds: bool) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let disk = Simulated::default();
-        let write = |name, text| fs::write(folder.path().join(name), text).unwrap();
+        let write = |name, text: &str| fs::write(folder.path().join(name), text).unwrap();
         fs::create_dir(folder.path().join("data")).unwrap();
-        write("keyroll.toml", DEFINITION);
+        let definition =
+            DEFINITION.replace("keep = 2", &format!("keep = 2, keep_feeds = {keeps_feeds}"));
+        write("keyroll.toml", &definition);
         write("v", "VIEW seen READS e FROM FEED ENDVIEW");
-        ["ac", "b", "d", "e", "f", "gh", "i", "j"].into_iter().for_each(|feed| write(feed, feed));
+        ["ac", "b", "d", "e", "f", "gh"].into_iter().for_each(|feed| write(feed, feed));
         let [old, new] = ["01 K PIC X.", "01 K PIC XX."].map(|copybook| {
             fs::write(folder.path().join("copybook"), copybook).unwrap();
             let settings = Settings { threads: 1, range_bytes: 64, ..Settings::default() };
@@ -116,10 +126,16 @@ impl World {
         self.old.roll(&roll).map(|rolled| rolled.aftermath)
     }
 
+    fn late(&self, date: Date, feed: &str, instead: bool) -> Outcome {
+        let roll = Roll { late: true, instead, ..Roll::new(date).feed("e", self.file(feed)) };
+        self.old.roll(&roll).map(|rolled| rolled.aftermath)
+    }
+
     fn work(&self) -> Outcome {
         let _attached = self.old.settings.watch().attach(0);
-        let roll =
-            Roll { supplement: true, ..Roll::new(date(2026, 1, 3)).feed("e", self.file("gh")) };
+        let day = date(2026, 1, 3);
+        let supplement = self.old.store.current()?.date == Some(day);
+        let roll = Roll { supplement, ..Roll::new(day).feed("e", self.file("gh")) };
         let ticket = self.old.plan(&roll, 2)?.plan;
         (0..2).try_for_each(|shard| self.old.work(&ticket, shard).map(drop))?;
         self.plan.replace(Some(ticket));
@@ -181,6 +197,7 @@ struct Trial<'a> {
     /// The hash of each state that has been struck so many times over, and of each that a command left.
     seen: HashSet<(u64, Option<usize>)>,
     points: usize,
+    nested_stride: usize,
 }
 
 impl Trial<'_> {
@@ -235,7 +252,11 @@ impl Trial<'_> {
                         return Err(format!("the outcome is untrue: {outcome:?}"));
                     }
                     self.check_outcome(&outcome, &left)?;
-                    let depth = if fault == Fault::Stop { depth - 1 } else { 0 };
+                    let depth = if fault == Fault::Stop && call % self.nested_stride == 0 {
+                        depth - 1
+                    } else {
+                        0
+                    };
                     if depth == 0 && !self.seen.insert((hash(&left), None)) {
                         return Ok(());
                     }
@@ -263,14 +284,15 @@ fn hash(value: &impl Hash) -> u64 {
 
 /// Returns how many faults it struck.
 fn tell_story(
+    story: Story,
     lost_sync: Option<&'static str>,
     faults: &[Fault],
     depth: usize,
 ) -> Result<usize, String> {
-    let world = World::new();
+    let world = World::new(story.keeps_feeds);
     let mut state = State::new(world.folder.path());
     let mut points = 0;
-    for (name, command) in STORY {
+    for &(name, command) in story.commands {
         if name.contains("plan") {
             let (worked, with_shards, _) = world.run(World::work, &state, None);
             worked.unwrap();
@@ -285,8 +307,15 @@ fn tell_story(
         let after = world.look(&next)?;
         assert_ne!(before.generation, after.generation, "{name}");
         lock(&world.disk.0).lost_sync = lost_sync;
-        let mut trial =
-            Trial { world: &world, command, before, after, seen: HashSet::new(), points: 0 };
+        let mut trial = Trial {
+            world: &world,
+            command,
+            before,
+            after,
+            seen: HashSet::new(),
+            points: 0,
+            nested_stride: story.nested_stride,
+        };
         trial.strike(&state, faults, depth).map_err(|problem| format!("{name}: {problem}"))?;
         state = next;
         points += trial.points;
@@ -296,32 +325,39 @@ fn tell_story(
 
 #[test]
 fn every_fault_leaves_the_state_before_or_after_and_a_rerun_finishes() {
-    let points = tell_story(None, &FAULTS, 2).unwrap_or_else(|problem| panic!("{problem}"));
+    let points = tell_story(USUAL, None, &FAULTS, 2).unwrap_or_else(|problem| panic!("{problem}"));
     println!("{points} fault points");
     assert!(points > 1000, "the commands hardly used the seam");
 }
 
 #[test]
+fn a_replay_is_committed_whole_or_not_at_all_and_kept_feeds_are_synced() {
+    let points = tell_story(LATE, None, &FAULTS, 2).unwrap_or_else(|problem| panic!("{problem}"));
+    assert!(points > 1000, "the commands hardly used the seam");
+    for lost in [".zst", "/feeds"] {
+        assert!(
+            tell_story(LATE, Some(lost), &[Fault::Stop], 1).is_err(),
+            "{lost} need not be synced"
+        );
+    }
+}
+
+#[test]
 fn that_test_fails_without_any_one_kind_of_sync() {
-    let files = [".dat", ".sum", ".json", ".next", ".cpy", ".zst"];
-    let folders = [
-        "/data",
-        "/partitions",
-        "/generations",
-        "/outputs",
-        "/out",
-        "/plans",
-        "/feeds",
-        "/2026-01-02",
-    ];
+    let files = [".dat", ".sum", ".json", ".next", ".cpy"];
+    let folders =
+        ["/data", "/partitions", "/generations", "/outputs", "/out", "/plans", "/2026-01-02"];
     for lost in files.into_iter().chain(folders) {
-        assert!(tell_story(Some(lost), &[Fault::Stop], 1).is_err(), "{lost} need not be synced");
+        assert!(
+            tell_story(USUAL, Some(lost), &[Fault::Stop], 1).is_err(),
+            "{lost} need not be synced"
+        );
     }
 }
 
 #[test]
 fn a_move_that_cannot_fit_is_refused_before_it_starts() {
-    let world = World::new();
+    let world = World::new(false);
     let start = State::new(world.folder.path());
     STORY[..3].iter().fold(start, |state, (_, command)| world.run(*command, &state, None).1);
     lock(&world.disk.0).free_bytes = Some(2);

@@ -26,11 +26,13 @@ impl NewFiles<'_> {
         self.make_folder(names::FEEDS)?;
         let mut writer = OutputWriter::new(self.store, path.clone(), self.place(path))?;
         let checksum = file.keep_checksum();
+        let frame_bytes =
+            file.len().map_or(FRAME_BYTES, |len| (len as usize).clamp(1, FRAME_BYTES));
         ordered::run(
             threads,
             |plain: &mut Vec<u8>| {
                 self.store.check_interruption()?;
-                plain.resize(FRAME_BYTES, 0);
+                plain.resize(frame_bytes, 0);
                 let len = file.fill(plain)?;
                 plain.truncate(len);
                 Ok(len > 0)

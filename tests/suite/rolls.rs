@@ -77,7 +77,7 @@ fn the_report_is_text_and_json() {
     );
     ledger.write("b", balances(&[(1, 0, "D"), (2, 5, "A")]));
     let run = ledger.ok(&format!(
-        "roll --date 2025-11-21 {ALL_FEEDS} --into history --sort-feeds --report r.json"
+        "roll --date 2025-11-21 {ALL_FEEDS} --into history --sort-feeds --again --report r.json"
     ));
     let json = ledger.text("r.json");
     let (timeless, _) = json.split_once("\"workers\"").unwrap();
@@ -102,7 +102,7 @@ fn a_tier_that_receives_nothing_keeps_its_file() {
 fn a_dry_run_reports_the_same_counts_and_changes_no_file() {
     let ledger = loaded();
     let (roll, before) =
-        (format!("roll --date 2026-01-02 {ALL_FEEDS} --report -"), ledger.files("."));
+        (format!("roll --date 2026-01-02 {ALL_FEEDS} --again --report -"), ledger.files("."));
     let dry = ledger.ok(&format!("{roll} --dry-run")).json();
     assert_eq!(ledger.files("."), before);
     assert!(dry["generation"].is_null());

@@ -43,7 +43,11 @@ impl<'a> Encoder<'a> {
     ) -> Result<Self> {
         let name = file.name().to_owned();
         let schema = &description.schema;
-        let mut text = TextInput::open(file, options.encoding.map(Encoding::inner))?;
+        let mut text = TextInput::open(
+            file,
+            options.encoding.map(Encoding::inner),
+            &description.schema.dialect.codepage,
+        )?;
         let looks_like_json = text.start().trim_start().starts_with(['{', '[']);
         let mut notes = Vec::new();
         let likely_format = if looks_like_json { Format::Jsonl } else { Format::Csv };

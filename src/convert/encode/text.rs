@@ -5,6 +5,7 @@ use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use super::boundary::{BYTE_ORDER_MARK, first_rows_len, whole_rows_len};
 use super::chunk::{Chunk, count_lines, invalid_text, invalid_utf8};
 use super::divider::Divider;
+use crate::codec::CodePage;
 use crate::error::{DataError, Error, Result};
 use crate::record::InputFile;
 use crate::source::legacy_encoding;
@@ -29,6 +30,8 @@ enum Decoding {
 pub struct TextInput<'a> {
     file: &'a mut InputFile,
     decoding: Decoding,
+    /// The records' code page is a Western one, so the text is expected to be.
+    is_western: bool,
     /// The text that has been read. Where it came from a UTF-8 file, it is unchecked.
     buffer: Vec<u8>,
     /// The length of the part of `buffer` that has been handed out.
@@ -43,7 +46,11 @@ pub struct TextInput<'a> {
 }
 
 impl<'a> TextInput<'a> {
-    pub fn open(file: &'a mut InputFile, encoding: Option<&'static Encoding>) -> Result<Self> {
+    pub fn open(
+        file: &'a mut InputFile,
+        encoding: Option<&'static Encoding>,
+        codepage: &CodePage,
+    ) -> Result<Self> {
         let start = &file.sample().bytes;
         let unmarked = match start[..] {
             [1..=255, 0, 1..=255, 0, ..] => Some(UTF_16LE),
@@ -62,6 +69,7 @@ impl<'a> TextInput<'a> {
         let mut input = Self {
             file,
             decoding,
+            is_western: (0..=u8::MAX).any(|byte| codepage.character(byte) == Some('è')),
             buffer: Vec::new(),
             taken_len: 0,
             rows_len: 0,
@@ -219,7 +227,7 @@ impl<'a> TextInput<'a> {
         if matches!(self.decoding, Decoding::Undecided)
             && Encoding::ascii_valid_up_to(&self.buffer[start..]) < len
         {
-            self.decoding = guess_decoding(&self.buffer[start..], self.ended);
+            self.decoding = guess_decoding(&self.buffer[start..], self.ended, self.is_western);
         }
         let Decoding::Other { decoder, .. } = &mut self.decoding else { return Ok(()) };
         let raw = self.buffer.split_off(start);
@@ -240,9 +248,9 @@ impl<'a> TextInput<'a> {
 }
 
 /// Decides the encoding from `raw`, the first block of the file that is not all ASCII.
-fn guess_decoding(raw: &[u8], is_last: bool) -> Decoding {
+fn guess_decoding(raw: &[u8], is_last: bool, is_western: bool) -> Decoding {
     let is_invalid = str::from_utf8(raw).is_err_and(|error| error.error_len().is_some() || is_last);
-    let legacy = legacy_encoding(raw);
+    let legacy = legacy_encoding(raw, is_western);
     // Some valid UTF-8 among the rest makes it a mixture, which no encoding reads rightly.
     let is_mixed =
         legacy.is_single_byte() && raw.utf8_chunks().any(|chunk| !chunk.valid().is_ascii());

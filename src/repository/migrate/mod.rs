@@ -11,6 +11,7 @@ use super::Repository;
 use super::conform::{conform, describe, differences};
 use crate::definition::Entity;
 use crate::error::{Error, Result, counted};
+use crate::merge::CONFIRMATIONS_LABEL;
 use crate::merge::{Input, Kind, Lane, Rules, Tier};
 use crate::record::Scratch;
 use crate::store::with_tiers;
@@ -157,7 +158,20 @@ impl Repository {
             rules.split = None;
         }
         rules.kind = Kind::Event;
-        let partitions = self.store.open_partitions(entries.iter().copied(), &rules)?;
+        // Without their label, confirmations are merged like any other records.
+        let plain = |&(tier, entry): &(Tier, &PartitionEntry)| {
+            (
+                tier,
+                PartitionEntry {
+                    split: entry.split.replace(CONFIRMATIONS_LABEL, ""),
+                    ..entry.clone()
+                },
+            )
+        };
+        let entries: Vec<_> = entries.iter().map(plain).collect();
+        let partitions = self
+            .store
+            .open_partitions(entries.iter().map(|(tier, entry)| (*tier, entry)), &rules)?;
         let inputs =
             partitions.iter().map(|(tier, partition)| Input::Carried(*tier, partition)).collect();
         let write =

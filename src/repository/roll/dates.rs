@@ -69,6 +69,6 @@ impl Repository {
 pub fn add_to_last(manifest: &Manifest) -> String {
     let last = manifest.date.expect("a date has been rolled");
     format!(
-        "add the feed with --date {last} --supplement; if it is a snapshot, that puts its older values back"
+        "add a feed of events with --date {last} --supplement; any other feed would put its older values back"
     )
 }

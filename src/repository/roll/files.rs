@@ -110,9 +110,9 @@ impl Repository {
                 ),
             ));
         };
-        let path = self.folder().join(path);
-        if !path.is_file() {
-            let reason = format!("the file of `{}` is no longer at {}", known.name, path.display());
+        let place = self.folder().join(path);
+        if !place.is_file() {
+            let reason = format!("the file of `{}` is no longer at {path}", known.name);
             return Err(Error::refused(
                 reason,
                 format!(
@@ -120,17 +120,13 @@ impl Repository {
                 ),
             ));
         }
-        Ok(path)
+        Ok(place)
     }
 
     /// The refusal of a file that no longer holds what a roll read in it.
     pub(super) fn changed(&self, known: &FileEntry) -> Error {
-        let path = self.folder().join(known.path.as_deref().unwrap_or(&known.shown));
-        let reason = format!(
-            "the file of `{}`, {}, has changed since it was read",
-            known.name,
-            path.display()
-        );
+        let path = known.path.as_deref().unwrap_or(&known.shown);
+        let reason = format!("the file of `{}`, {path}, has changed since it was read", known.name);
         Error::refused(reason, format!("put it back as it was, {ROLL_ANEW}"))
     }
 

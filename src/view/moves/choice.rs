@@ -5,6 +5,7 @@ use super::step::{Choice, Pick};
 use crate::convert::{BranchRule, FieldTest};
 use crate::copybook::ItemId;
 use crate::view::binding::Binding;
+use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -34,6 +35,36 @@ impl<'a> Choices<'a> {
             .rev()
             .filter_map(|&branch| Some(Pick { choice: self.choice_among(side, branch)?, branch }));
         picks.collect()
+    }
+
+    /// The sets of picks with any of which a record has `item`, whose own are `picks`.
+    ///
+    /// Several 01s often name their first fields, such as the key, in only one of them. Each 01 that
+    /// has only FILLER up to there has those fields too.
+    pub fn with_sharers(&self, side: Side, item: ItemId, picks: Vec<Pick>) -> Vec<Vec<Pick>> {
+        let layout = if side == Side::Source { self.from } else { self.to }.layout();
+        let Some((own, inner)) =
+            picks.split_first().filter(|(own, _)| layout[own.branch].is_record())
+        else {
+            return vec![picks];
+        };
+        let end = layout[item].offset + layout[item].len();
+        let has_it = |record: &ItemId| {
+            let mut named = layout.stored().filter(|(_, field)| {
+                field.name.is_some() && field.children.is_empty() && field.offset < end
+            });
+            *record == own.branch
+                || !named.any(|(id, _)| layout.lineage(id).any(|above| above == *record))
+        };
+        let records: BTreeSet<_> =
+            self.all[own.choice].rules.iter().map(|rule| rule.branch).collect();
+        let sharers: Vec<_> = records.iter().copied().filter(has_it).collect();
+        if sharers.len() == records.len() && records.iter().any(|record| *record != own.branch) {
+            return vec![inner.to_vec()];
+        }
+        let others = sharers.into_iter().filter(|record| *record != own.branch);
+        let others = others.map(|branch| [&[Pick { branch, ..*own }], inner].concat());
+        others.chain([picks.clone()]).collect()
     }
 
     fn choice_among(&mut self, side: Side, branch: ItemId) -> Option<usize> {

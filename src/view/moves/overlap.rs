@@ -32,7 +32,14 @@ pub fn arrange(
     let steps = |moves: Vec<BranchMove>| {
         let may_clash = may_clash(&moves, layout);
         let is_unconditional = moves.iter().all(|each| each.needs.is_empty());
-        if is_unconditional && (!may_clash || copy_in_step(&moves)) {
+        // Only branched moves can tell a number that is invalid from one of another type of record.
+        let may_be_no_number = |each: &BranchMove| {
+            each.planned.is_doubtful && matches!(each.planned.kind, MoveKind::Number { .. })
+        };
+        if is_unconditional
+            && !moves.iter().any(may_be_no_number)
+            && (!may_clash || copy_in_step(&moves))
+        {
             return moves.into_iter().map(|each| Step::Move(each.planned)).collect();
         }
         let source = Arc::clone(&from.shape);

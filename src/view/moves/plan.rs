@@ -195,7 +195,7 @@ impl Planner<'_> {
         let mut planned = self.locate(first, branches[0], false)?;
         planned.from = Field { len, ..planned.from.as_bytes() };
         planned.to = Field { len, ..planned.to.as_bytes() };
-        self.add(planned, source, around(to, branches[0]));
+        self.add(planned, source, branches[0], around(to, branches[0]));
         let offset = to.layout()[branches[0]].offset;
         self.filled.push(offset..offset + len);
         Ok(())
@@ -215,20 +215,23 @@ impl Planner<'_> {
         }
         let mut planned = self.locate(source.item, target, true)?;
         planned.kind = kind_of_move(&planned.from, &planned.to)?;
-        self.add(planned, source, branches_around(to.layout(), target));
+        self.add(planned, source, target, branches_around(to.layout(), target));
         self.filled.push(item.offset..item.offset + item.len());
         Ok(())
     }
 
-    fn add(&mut self, mut planned: Move, source: Source, branches: Vec<ItemId>) {
+    fn add(&mut self, mut planned: Move, source: Source, target: ItemId, branches: Vec<ItemId>) {
         let target_picks = self.choices.picks(Side::Target, &branches);
         planned.is_doubtful = source.picks.len().max(target_picks.len()) < source.branches.len();
-        self.moves.push(BranchMove {
-            planned,
-            needs: [source.picks, target_picks].concat(),
-            branches,
-            is_always_there: source.branches.is_empty(),
-        });
+        let target_ways = self.choices.with_sharers(Side::Target, target, target_picks);
+        for source_picks in self.choices.with_sharers(Side::Source, source.item, source.picks) {
+            self.moves.extend(target_ways.iter().map(|target_picks| BranchMove {
+                planned: planned.clone(),
+                needs: [&*source_picks, target_picks].concat(),
+                branches: branches.clone(),
+                is_always_there: source.branches.is_empty(),
+            }));
+        }
     }
 
     /// The move of an item's bytes. With `by_entry`, an item that is a table moves entry by entry.

@@ -146,7 +146,7 @@ fn a_file_that_cannot_be_had_changes_nothing_and_the_advice_works() {
 
     roll(&sandbox, 7, "", &[]);
     said += &(sandbox.fails(12, late) + &sandbox.fails(12, &late.replace(" --late", "")));
-    said += &sandbox.edit("c.cpy", "99.", "99. 05 MORE PIC X.").ok("migrate").stderr;
+    sandbox.edit("c.cpy", "99.", "99. 05 MORE PIC X.").ok("migrate");
     said += &sandbox.fails(12, "roll --date 2026-03-07 --late --feed posting=late");
     said += &sandbox.fails(12, "plan --date 2026-03-07 --late --shards 2 -o plan");
     assert_snapshot!(said + &sandbox.fails(12, "roll --date 2026-03-07 --instead"));

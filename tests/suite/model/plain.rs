@@ -80,12 +80,33 @@ impl<'a> Model<'a> {
         }
         let feed = self.merged(feed);
         counts.duplicates = passed - feed.len() as u64;
-        let is_fed = |row: &Row| feed.iter().any(|fed| entity.order(fed) == entity.order(row));
         let mut accepted = Vec::new();
-        // A confirmation is weighed again like a fed record, since a late version may now lie before it.
-        for row in self.merged([self.confirmations.clone(), feed.clone()].concat()) {
-            self.confirmations.retain(|known| entity.order(known) != entity.order(&row));
-            let count = match self.in_force(&stored, &accepted, &row, row.date) {
+        self.weigh(&feed, &mut accepted, counts);
+        let deletes = entity.full && !counts.deletes_suspended;
+        for row in stored.iter().filter(|row| deletes && feed.iter().all(|fed| fed.key != row.key))
+        {
+            if let Some(last) =
+                self.in_force(&stored, &accepted, row, date).filter(|last| !last.deleted)
+            {
+                counts.implied_deletes += 1;
+                let dated = if entity.kind == Kind::Snapshot { date } else { last.date };
+                self.confirmations.retain(|known| known.key != row.key || known.date != dated);
+                accepted.push(last.with(dated, true));
+            }
+        }
+        self.weigh(&[], &mut accepted, counts);
+        accepted
+    }
+
+    /// Accepts the records of `feed` that change something. Each confirmation is weighed again with
+    /// them, since a late version may now lie before it.
+    fn weigh(&mut self, feed: &[Row], accepted: &mut Vec<Row>, counts: &mut Counts) {
+        let entity = self.entity;
+        let stored = self.tiers.concat();
+        let is_fed = |row: &Row| feed.iter().any(|fed| entity.order(fed) == entity.order(row));
+        let confirmations = std::mem::take(&mut self.confirmations);
+        for row in self.merged([&confirmations, feed].concat()) {
+            let count = match self.in_force(&stored, accepted, &row, row.date) {
                 _ if entity.kind == Kind::Event => &mut counts.new,
                 Some(old) if old.says_the_same(&row) => {
                     counts.unchanged += u64::from(is_fed(&row));
@@ -101,18 +122,6 @@ impl<'a> Model<'a> {
             counts.inserted += u64::from(!is_fed(&row));
             accepted.push(row);
         }
-        let deletes = entity.full && !counts.deletes_suspended;
-        for row in stored.iter().filter(|row| deletes && feed.iter().all(|fed| fed.key != row.key))
-        {
-            if let Some(last) =
-                self.in_force(&stored, &accepted, row, date).filter(|last| !last.deleted)
-            {
-                counts.implied_deletes += 1;
-                let dated = if entity.kind == Kind::Snapshot { date } else { last.date };
-                accepted.push(last.with(dated, true));
-            }
-        }
-        accepted
     }
 
     pub fn roll(

@@ -161,7 +161,7 @@ fn check(seed: u64) -> [usize; 2] {
     );
     sandbox
         .write("keyroll.toml", views)
-        .write("v", "VIEW v READS in RECORD a FROM INPUT ENDVIEW")
+        .write("v", "VIEW v READS in RECORD a FROM INPUT WRITE(SOURCE=DATA, DEST=DEFAULT) ENDVIEW")
         .ok("run --out o");
     assert_eq!(count_right(&sandbox.read("o/v.dat")), RECORDS, "{case}");
 
