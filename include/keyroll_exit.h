@@ -42,7 +42,8 @@ struct keyroll_call {
     const char *parameter; /* UTF-8, with a NUL after it */
 
     /* The current key's buffers. An entity's name ends with a NUL or a space. `get` counts from 0,
-     * and gives 0, or 4 past the last record; the record lasts until the next of these calls.
+     * and gives 0, or 4 past the last record; the record is a copy, and lasts until the next
+     * of these calls.
      * After a 16 the roll fails, whatever the exit answers. */
     int32_t (*get)(keyroll_call *call, const char *entity, int32_t index,
                    const unsigned char **record, int32_t *record_len);

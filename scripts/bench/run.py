@@ -15,6 +15,7 @@ import checking
 import converting
 import feeding
 import locking
+import replaying
 import rolling
 import shapes
 import viewing
@@ -28,6 +29,7 @@ PARTS = {
     "full-feed": feeding.full_feed,
     "checked-feed": checking.checked_feed,
     "locks": locking.locks,
+    "replay": replaying.replay,
     "exit": feeding.write_exit,
     "convert": converting.convert,
     "views": viewing.views,

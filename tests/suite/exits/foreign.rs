@@ -28,7 +28,7 @@ fn the_cobol_example_keeps_its_state_and_inserts() {
     let table =
         "[exit.x]\nkind = 'write'\nlibrary = 'fee.so'\nsymbol = 'FEE'\nentities = ['posting']\n";
     let sandbox = with_exit(&format!("{table}threads = 'many'"), THROUGH_X);
-    compile(&sandbox, "cobc -m -o fee.so fee.cob");
+    compile(&sandbox, "cobc -m -std=ibm -o fee.so fee.cob");
     assert!(sandbox.fails(12, ROLL).contains("not thread-safe"));
     sandbox.edit("keyroll.toml", "'many'", "'one'").ok(ROLL);
     assert_eq!(exported(&sandbox, "posting"), "001A010001B020001F005002A030");
