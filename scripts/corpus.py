@@ -265,7 +265,9 @@ def main() -> None:
     folder, keyroll = options.folder.resolve(), options.keyroll
     checked = {*check_carddemo(keyroll, folder / "carddemo")}
     checked |= {*check_cobrix(keyroll, folder / "cobrix")}
-    unchecked = {*folder.rglob("*.dat"), *folder.glob("carddemo/ascii/*")} - checked
+    samples = {*folder.glob("carddemo/**/*.dat"), *folder.glob("cobrix/**/*.dat")}
+    samples -= {*folder.glob("carddemo/cycle/**/*.dat")}
+    unchecked = {*samples, *folder.glob("carddemo/ascii/*")} - checked
     require(not unchecked, f"no case covers {sorted(map(str, unchecked))}")
     check_roll(keyroll, folder / "carddemo")
     check_posting(keyroll, folder / "carddemo")

@@ -6,6 +6,7 @@ use super::placement::Placement;
 use super::row::Row;
 use super::schema::{Cell, Schema};
 use crate::codec::Value;
+use crate::copybook::ItemId;
 
 /// The differences that do not count. Unused entries of a DEPENDING ON table never do.
 #[derive(Debug, Clone, Copy, Default)]
@@ -39,6 +40,12 @@ impl Schema {
         };
         let spare = self.layout.spare_bytes(a.len());
         self.cells.iter().all(is_same) && (tolerance.filler || a[spare.clone()] == b[spare])
+    }
+
+    /// Whether `record` has `item`, which it lacks if a rule picks another branch for it.
+    pub fn has_item(&self, record: &[u8], item: ItemId) -> bool {
+        let mut placement = Placement::default();
+        Row::new(self, record, &mut placement).placement.offset(self.facts[item].slot).is_some()
     }
 
     /// The bytes that no named field has, if they are the same in every record.

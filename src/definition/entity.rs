@@ -13,6 +13,7 @@ use super::fields::Fields;
 use super::likeness::ByFields;
 use super::syntax::{Contents, EntityTable, Stamp, Text};
 use crate::codec::{CodePage, DateField, Decimal};
+use crate::copybook::Place;
 use crate::copybook::Sources;
 use crate::merge::{Duplicates, Form, Key, KeyField, Kind, Mark, Rules};
 use crate::source::Span;
@@ -117,6 +118,7 @@ pub struct Draft<'a> {
     effective: Option<DateField>,
     history: HistoryFields,
     ignored: Vec<Range<usize>>,
+    ignored_in_branches: Vec<Place>,
     ignores_filler: bool,
     deleted: Option<Mark>,
     split: Option<KeyField>,
@@ -149,7 +151,13 @@ impl<'a> Draft<'a> {
         let is_filler = |name: &&Text| name.get_ref().eq_ignore_ascii_case("FILLER");
         let (filler, named): (Vec<_>, Vec<_>) = table.ignore.iter().partition(is_filler);
         let ignores_filler = !filler.is_empty();
-        let mut ignored: Vec<_> = named.into_iter().flat_map(|name| fields.ignored(name)).collect();
+        let layout = &shape.schema.layout;
+        let is_picked = |place: &Place| {
+            !table.when.is_empty() && layout.lineage(place.item).any(|id| layout.is_branch(id))
+        };
+        let (ignored_in_branches, always): (_, Vec<_>) =
+            named.into_iter().flat_map(|name| fields.ignored(name)).partition(is_picked);
+        let mut ignored: Vec<_> = always.into_iter().map(|place| place.bytes).collect();
         if ignores_filler {
             ignored.extend(shape.schema.filler_bytes(shape.len()).unwrap_or_default());
         }
@@ -174,6 +182,7 @@ impl<'a> Draft<'a> {
             effective,
             history,
             ignored,
+            ignored_in_branches,
             ignores_filler,
             deleted,
             split,
@@ -194,7 +203,11 @@ impl<'a> Draft<'a> {
         rules.ignore(
             self.ignored.into_iter().chain(self.effective.iter().map(|date| date.bytes.clone())),
         );
-        rules.likeness = Some(Arc::new(ByFields::new(&self.shape, self.ignores_filler)));
+        rules.likeness = Some(Arc::new(ByFields::new(
+            &self.shape,
+            self.ignores_filler,
+            self.ignored_in_branches,
+        )));
         rules.is_dated_by_feed = self.effective.is_some() && !self.feed.stamped;
         rules.effective = self.effective;
         rules.deleted = self.deleted;

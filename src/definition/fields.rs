@@ -119,10 +119,10 @@ impl<'a> Fields<'a> {
         Some(field)
     }
 
-    pub fn ignored(&mut self, name: &Text) -> Vec<Range<usize>> {
+    pub fn ignored(&mut self, name: &Text) -> Vec<Place> {
         let places = self.found(name, self.layout.find_all(name.get_ref())).unwrap_or_default();
         self.taken.extend(places.iter().map(|place| (place.bytes.clone(), "an ignored field")));
-        places.into_iter().map(|place| place.bytes).collect()
+        places
     }
 
     pub fn mark(&mut self, table: &MarkTable) -> Option<Mark> {

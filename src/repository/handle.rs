@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::conform::conform;
+use crate::copybook::{Class, Item};
 use crate::definition::{self, Definition, Entity, OutputOptions};
 use crate::error::{Error, IoContext, Result};
 use crate::exit::EntryPoint;
@@ -110,7 +111,7 @@ impl Repository {
     }
 
     /// What is not wrong with the definition, but may spoil a roll here: an exit's library that
-    /// does not load, and an output that may keep a record which is rejected afterwards.
+    /// does not load, a number that it may misread, and an output that may keep a record which is rejected afterwards.
     /// It loads the libraries.
     pub fn warnings(&self) -> Vec<String> {
         let program = &self.definition.views;
@@ -127,7 +128,29 @@ impl Repository {
             searchable: all_files(),
         };
         let early = Plan::new(program, &wanted).map(|plan| plan.writes_before_rejects(program));
-        unloadable.chain(early.unwrap_or_default()).collect()
+        unloadable.chain(self.foreign_numbers()).chain(early.unwrap_or_default()).collect()
+    }
+
+    /// A warning for each field that GnuCOBOL stores in another way, if an exit works in ASCII.
+    fn foreign_numbers(&self) -> Vec<String> {
+        let exits = &self.definition.views.catalog.exits;
+        let Some(exit) = exits.iter().find(|exit| exit.is_ascii) else { return Vec::new() };
+        let of_entity = |entity: &Entity| {
+            let layout = &entity.shape.schema.layout;
+            let foreign = layout.stored().filter(|&(id, item)| {
+                item.class == Class::Float || item.children.is_empty() && layout.is_native(id)
+            });
+            let warning = |(_, item): (_, &Item)| {
+                format!(
+                    "{} of `{}` is COMP-1, COMP-2 or COMP-5, which the exit `{}` gets as IBM stores it and not as GnuCOBOL does",
+                    item.label(),
+                    entity.name,
+                    exit.name
+                )
+            };
+            foreign.map(warning).collect::<Vec<_>>()
+        };
+        self.definition.entities.iter().flat_map(of_entity).collect()
     }
 
     /// Like [`OutputFile::create`], but also refuses to replace any of the repository's own files.

@@ -11,7 +11,7 @@ use crate::record::{Checksum, ContentHash, InputFile, Sink};
 /// Each thread compresses so much at a time, as one zstd frame.
 const FRAME_BYTES: usize = 1 << 20;
 /// A quick level, since the copy is made while the night waits.
-const LEVEL: i32 = -1;
+const LEVEL: i32 = -5;
 
 impl NewFiles<'_> {
     /// Copies a roll's file number `number`. Returns the copy, and the hash of the file's bytes.

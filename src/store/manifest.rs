@@ -37,6 +37,8 @@ pub struct Manifest {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Revision {
     pub arguments: Vec<String>,
+    /// The late files, without their copies.
+    pub files: Vec<FileEntry>,
     pub report: serde_json::Value,
     /// The outputs of the earlier dates that were replayed.
     pub outputs: Vec<OutputEntry>,

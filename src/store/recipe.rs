@@ -41,6 +41,22 @@ pub struct FileEntry {
 }
 
 impl FileEntry {
+    /// Whether reading `other` in its place would change nothing.
+    pub fn is_read_like(&self, other: &Self) -> bool {
+        self.is_same(other) && self.layout == other.layout
+    }
+
+    /// Takes the place of `same`, unless it has a copy. The result is true if that is a new one.
+    pub fn follow(&mut self, same: &Self) -> bool {
+        let has_moved = self.copy.is_none() && (self.path.is_none() || self.path != same.path);
+        if has_moved {
+            self.shown.clone_from(&same.shown);
+            self.path.clone_from(&same.path);
+            self.copy.clone_from(&same.copy);
+        }
+        has_moved
+    }
+
     /// Whether both have the same bytes, and were read in the same way for the same purpose.
     pub fn is_same(&self, other: &Self) -> bool {
         self.hash.is_some()

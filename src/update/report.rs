@@ -53,6 +53,8 @@ pub struct Report {
 pub struct Replay {
     /// The reports of the other rolls that were done again, oldest first.
     pub rolls: Vec<Report>,
+    /// The files that `--instead` has replaced, as they were named.
+    pub replaced: Vec<String>,
     /// The outputs that are new, or have other bytes than before. No other is published again.
     pub changed: Vec<String>,
     /// The outputs that no roll makes any more, and that were removed.

@@ -127,3 +127,13 @@ fn events_with_one_key_go_by_the_value_that_they_are_split_by() {
         .fails(12, "roll --date 2026-03-16 --feed a=f.csv");
     assert!(refusal.contains("more than 100 values"));
 }
+
+#[test]
+fn a_field_is_ignored_only_in_the_records_that_have_its_branch() {
+    let copybook =
+        "01 A. 05 K PIC 9. 05 T PIC X. 05 P. 10 NOTE PIC XX. 05 Q REDEFINES P. 10 OWED PIC 99.";
+    let sandbox =
+        entity(copybook, "kind = 'current'\nignore = ['NOTE']\nwhen = ['T=P:P', 'T=Q:Q']");
+    let feeds = [(2, "1Pab2Q12"), (3, "1Pcd2Q12"), (4, "1Pcd2Q13")];
+    assert_eq!(feeds.map(|(day, feed)| changes(&sandbox, day, "f", feed)), [0, 0, 1]);
+}

@@ -163,7 +163,9 @@ pub fn replay(report: &Report) -> Vec<String> {
     let withdrawn =
         replay.withdrawn.iter().map(|path| format!("Withdrawn: {}", path.escape_debug()));
     let is_same = replay.changed.is_empty() && replay.withdrawn.is_empty();
-    rolls
+    let replaced = replay.replaced.iter().map(|file| format!("Replaced: {}", file.escape_debug()));
+    replaced
+        .chain(rolls)
         .chain(changed)
         .chain(withdrawn)
         .chain(is_same.then(|| "No output has changed.".to_owned()))

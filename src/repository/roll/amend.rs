@@ -7,6 +7,7 @@ use jiff::civil::Date;
 
 use super::Roll;
 use super::repeat::values_of;
+use crate::convert::encode::EncodeOptions;
 use crate::error::{Error, Result};
 use crate::repository::Repository;
 use crate::store::{FileEntry, NewFiles, Recipe, RollEntry};
@@ -30,6 +31,13 @@ impl Redo {
     /// Its whole request.
     pub fn request(&self, is_supplement: bool) -> Roll {
         let Recipe { files, views, sort_feeds, allow_deletes, .. } = self.recipe.clone();
+        // The flags of a command line hold for all its files, and each file's ending tells its format.
+        let flags = files
+            .iter()
+            .find(|file| file.is_given && file.layout.is_none())
+            .map(|file| &*file.flags);
+        let encode =
+            EncodeOptions { format: None, ..EncodeOptions::of_flags(flags.unwrap_or_default()) };
         let feeds = files
             .into_iter()
             .filter(|file| file.is_given)
@@ -37,6 +45,7 @@ impl Redo {
             .collect();
         Roll {
             feeds,
+            encode,
             views,
             sort_feeds,
             allow_deletes,
@@ -160,13 +169,20 @@ impl Repository {
         Ok(is_new_date || has_other_files || has_other_options)
     }
 
-    /// Adds to the date's first roll each file that the date lacks. A roll reads only one file of
-    /// each `[file]`, so a second is a supplement.
+    /// Adds to the date's first roll each file that the date lacks, and notes where the others now
+    /// are. A roll reads only one file of each `[file]`, so a second is a supplement.
     fn add(&self, rolls: &mut Vec<Redo>, mut late: Vec<FileEntry>, again: bool) -> Result<bool> {
+        let mut has_moved = false;
         late.retain(|file| {
-            again || !rolls.iter().flat_map(|redo| &redo.recipe.files).any(|own| own.is_same(file))
+            let known = rolls.iter_mut().flat_map(|redo| &mut redo.recipe.files);
+            let mut is_new = true;
+            for own in known.filter(|own| !again && own.is_same(file)) {
+                has_moved |= own.follow(file);
+                is_new = false;
+            }
+            is_new
         });
-        let is_changed = !late.is_empty();
+        let is_changed = has_moved || !late.is_empty();
         let mut supplement = Redo {
             roll: Roll { into: None, ..rolls[0].roll.clone() },
             ..Redo::new(rolls[0].roll.date)
@@ -199,16 +215,19 @@ fn replace(rolls: &mut Vec<Redo>, late: &[FileEntry]) -> bool {
         let new: Vec<_> = late.iter().filter(|file| file.name == name).cloned().collect();
         let old: Vec<_> = rolls.iter().flat_map(|redo| redo.files_of(name)).collect();
         // The same file in a new place counts as a change, so that later replays find it there.
-        let is_alike = |old: &FileEntry, new: &FileEntry| {
-            old.is_same(new) && (old.copy.is_some() || old.path.is_some() && old.path == new.path)
-        };
-        // Each of the date's rolls may have searched the same file.
+        let is_alike =
+            |old: &FileEntry, new: &FileEntry| old.is_read_like(new) && !old.clone().follow(new);
+        let in_one_roll =
+            rolls.iter().filter(|redo| redo.files_of(name).next().is_some()).count() == 1;
         let is_same = match &new[..] {
+            // Each of the date's rolls may have searched the same file.
             [only] if old.iter().all(|old| !old.identifies_roll) => {
                 !old.is_empty() && old.iter().all(|old| is_alike(old, only))
             }
             _ => {
-                old.len() == new.len() && old.iter().zip(&new).all(|(old, new)| is_alike(old, new))
+                in_one_roll
+                    && old.len() == new.len()
+                    && old.iter().zip(&new).all(|(old, new)| is_alike(old, new))
             }
         };
         is_changed |= !is_same;

@@ -105,9 +105,7 @@ impl Repository {
             );
             return Err(Error::refused(
                 reason,
-                format!(
-                    "first give it to that date again with --late --instead, {ROLL_ANEW}\n{keep}"
-                ),
+                format!("first give it to that date again with --late, {ROLL_ANEW}\n{keep}"),
             ));
         };
         let place = self.folder().join(path);
@@ -116,7 +114,7 @@ impl Repository {
             return Err(Error::refused(
                 reason,
                 format!(
-                    "put it back, or give that date its new path with --late --instead, {ROLL_ANEW}\n{keep}"
+                    "put it back, or first give it to that date with --late and its new path, {ROLL_ANEW}\n{keep}"
                 ),
             ));
         }

@@ -33,6 +33,13 @@ fn has_run(roll: &RollEntry, view: &str) -> bool {
     ran.is_some_and(|ran| ran.keys().any(|name| name.eq_ignore_ascii_case(view)))
 }
 
+pub fn has_run_already(view: &str, request: &Roll) -> Error {
+    Error::refused(
+        format!("`{view}` has already run for {}", request.date),
+        format!("leave --view {view} out; to run it once more, pass --again"),
+    )
+}
+
 /// A request, with what its files have turned out to hold.
 pub struct Asked<'a> {
     pub roll: &'a Roll,
@@ -84,10 +91,9 @@ impl Asked<'_> {
         let mut named = alike().flat_map(|roll| values_of(roll, "--view"));
         match named.find(|view| request.views.iter().any(|asked| asked.eq_ignore_ascii_case(view)))
         {
-            Some(view) if request.supplement && !request.again => Err(Error::refused(
-                format!("`{view}` has already run for {} with these feeds", request.date),
-                format!("leave --view {view} out; to run it once more, pass --again"),
-            )),
+            Some(view) if request.supplement && !request.again => {
+                Err(has_run_already(view, request))
+            }
             _ => Ok(None),
         }
     }

@@ -15,6 +15,15 @@ use crate::update::{Replay, Report};
 
 impl Repository {
     pub(super) fn roll_late(&self, request: &Roll, mut transaction: Transaction) -> Result<Rolled> {
+        let arguments = request.arguments();
+        let late = self.late_files(request, &transaction.files)?;
+        if let Some(revision) = &transaction.base.revision
+            && revision.arguments == arguments
+            && revision.files.iter().zip(&late).all(|(then, now)| then.is_read_like(now))
+        {
+            return Ok(Rolled::before(Report::of_json(&revision.report)?, Some(transaction)));
+        }
+        let files = late.iter().map(|file| FileEntry { copy: None, ..file.clone() }).collect();
         let other_way = dates::add_to_last(&transaction.base);
         let undoing =
             self.undoing(&transaction.base, request.date).map_err(|error| match error {
@@ -28,18 +37,14 @@ impl Repository {
             Error::refused(reason, format!("undo the dates with `keyroll rollback --before {}`, migrate, and roll them anew\nor {other_way}", request.date))
         })?;
         self.is_rolled(request, &restored)?;
-        let arguments = request.arguments();
-        let same_request =
-            transaction.base.revision.as_ref().filter(|revision| revision.arguments == arguments);
-        let Some(redos) = self.amended(request, &undoing, same_request.is_some(), &transaction)?
-        else {
-            let report = match same_request {
-                Some(revision) => Report::of_json(&revision.report)?,
-                None => Report::stored(&undoing.dates[0].rolls[0])?,
-            };
-            return Ok(Rolled::before(report, Some(transaction)));
+        let Some(redos) = self.amended(request, &undoing, late)? else {
+            return Ok(Rolled::before(
+                Report::stored(&undoing.dates[0].rolls[0])?,
+                Some(transaction),
+            ));
         };
-        for redo in &redos {
+        // The latest date's file is named first, since the earlier dates cannot be mended without it.
+        for redo in redos.iter().rev() {
             let uncopied = redo.recipe.files.iter().filter(|file| file.copy.is_none());
             uncopied
                 .map(|file| self.place_of(file))
@@ -63,6 +68,7 @@ impl Repository {
 
         let mut rolled = results.remove(0);
         let mut replay = compare_outputs(&undoing, &outputs, &transaction)?;
+        replay.replaced = replaced_files(&undoing, &redos);
         replay.rolls = results.into_iter().map(|later| later.report).collect();
         if request.dry_run {
             replay
@@ -76,7 +82,7 @@ impl Repository {
         if !request.dry_run {
             outputs.truncate(outputs.len() - manifest.outputs().count());
             let revision =
-                Revision { arguments, report: rolled.report.to_json(), outputs, withdrawn };
+                Revision { arguments, files, report: rolled.report.to_json(), outputs, withdrawn };
             rolled.aftermath = transaction.commit_staged(revision)?;
         }
         Ok(rolled)
@@ -87,8 +93,7 @@ impl Repository {
         &self,
         request: &Roll,
         undoing: &Undoing,
-        is_rerun: bool,
-        transaction: &Transaction,
+        late: Vec<FileEntry>,
     ) -> Result<Option<Vec<Redo>>> {
         let mut redos = Vec::new();
         for manifest in &undoing.dates {
@@ -98,10 +103,7 @@ impl Repository {
             }
         }
         let later = redos.split_off(redos.partition_point(|redo| redo.roll.date == request.date));
-        let late = self.late_files(request, &transaction.files)?;
-        // To run a command with --again a second time must not add its feeds a third time.
-        let request = Roll { again: request.again && !is_rerun, ..request.clone() };
-        if !self.amend(&mut redos, &request, late)? {
+        if !self.amend(&mut redos, request, late)? {
             return Ok(None);
         }
         redos.extend(later);
@@ -156,6 +158,23 @@ impl Repository {
             redo.recipe.files.iter().filter(|file| file.copy.is_none() && file.hash.is_some());
         uncopied.find(has_changed).map(|file| self.changed(file))
     }
+}
+
+/// The files that the undone rolls read, and that no roll reads any more.
+fn replaced_files(undoing: &Undoing, redos: &[Redo]) -> Vec<String> {
+    let recipes = undoing
+        .dates
+        .iter()
+        .flat_map(|manifest| &manifest.rolls)
+        .filter_map(|roll| roll.recipe.as_ref());
+    let is_read = |old: &FileEntry| {
+        redos.iter().flat_map(|redo| &redo.recipe.files).any(|file| file.is_same(old))
+    };
+    recipes
+        .flat_map(|recipe| &recipe.files)
+        .filter(|old| !is_read(old))
+        .map(|old| old.shown.clone())
+        .collect()
 }
 
 /// Says how the replay's `outputs` differ from those before, and withholds those that do not: their

@@ -34,7 +34,34 @@ impl Repository {
         if self.is_rolled(roll, manifest)? && !roll.supplement {
             return Ok(Start::Repeat(self.rerun(roll, manifest)?.into()));
         }
+        self.check_posted_once(roll, manifest)?;
         Ok(Start::New(self.open_roll(roll, &[], keeper)?.into()))
+    }
+
+    /// Refuses a supplement of no feeds that names a view which writes to the store, if a roll with
+    /// feeds has named it for this date already.
+    fn check_posted_once(&self, roll: &Roll, manifest: &Manifest) -> Result<()> {
+        if !roll.supplement || roll.again || !roll.feeds.is_empty() {
+            return Ok(());
+        }
+        let program = &self.definition.views;
+        let posting = program
+            .views
+            .iter()
+            .filter(|view| view.uses.writes.iter().any(|&to| program.catalog.is_stored(to)));
+        let earlier = manifest.rolls.iter().filter(|earlier| {
+            repeat::values_of(earlier, "--feed").next().is_some()
+                && earlier.parameters == roll.parameters_by_name()
+        });
+        let named: Vec<_> =
+            earlier.flat_map(|earlier| repeat::values_of(earlier, "--view")).collect();
+        for view in posting {
+            let is_it = |name: &String| name.eq_ignore_ascii_case(&view.name);
+            if roll.views.iter().any(is_it) && named.iter().copied().any(is_it) {
+                return Err(repeat::has_run_already(&view.name, roll));
+            }
+        }
+        Ok(())
     }
 
     /// Opens the files of a roll. Those among `known` are read as they were before.

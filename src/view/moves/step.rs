@@ -8,6 +8,7 @@ use crate::view::field::{Bounded, Field};
 use crate::view::shape::Shape;
 
 #[derive(Debug, Clone)]
+#[expect(clippy::large_enum_variant, reason = "most steps are moves, and are read for each record")]
 pub enum Step {
     Move(Move),
     Branched(Arc<Branched>),

@@ -104,6 +104,7 @@ fn instead_replaces_all_of_a_dates_feeds_and_withdraws_what_they_alone_made() {
     roll(&sandbox, 6, "", &["A02"]);
     let report = roll(&sandbox, 5, "--late --instead --report -", &["A01B07"]).exits(0).json();
     assert_eq!(state(&sandbox), state(&in_time(&[(5, &["A01B07"]), (6, &["A02"])])));
+    assert_eq!(report["replay"]["replaced"], serde_json::json!(["A01Bxx", "C01"]));
     let withdrawn = report["replay"]["withdrawn"].to_string();
     assert!(
         withdrawn.contains("posting.rejects.dat") && withdrawn.contains("supplement-1/seen.dat")
@@ -128,7 +129,7 @@ fn a_file_that_cannot_be_had_changes_nothing_and_the_advice_works() {
     sandbox.pipe("roll --date 2026-03-06 --feed posting=-", b"A04").exits(0);
     let late = "roll --date 2026-03-04 --late --feed posting=late";
     let mut said = sandbox.write("late", "B01").fails(12, late);
-    roll(&sandbox, 6, "--late --instead", &["A04"]);
+    roll(&sandbox, 6, "--late", &["A04"]);
     for (file, contents) in [("A02", "A03"), ("A02", "A0"), ("rates", "A01")] {
         let own = sandbox.read(file);
         said += &sandbox.write(file, contents).fails(12, late);
@@ -140,7 +141,7 @@ fn a_file_that_cannot_be_had_changes_nothing_and_the_advice_works() {
     sandbox.edit("keyroll.toml", "feed.codepage = 'latin1', ", "");
     std::fs::rename(sandbox.path("A02"), sandbox.path("moved")).unwrap();
     said += &sandbox.fails(12, late);
-    sandbox.ok("roll --date 2026-03-05 --late --instead --feed posting=moved");
+    sandbox.ok("roll --date 2026-03-05 --late --feed posting=moved");
     sandbox.ok(late);
     assert_eq!(sandbox.ok("export balance").text(), "A07B01");
 
@@ -199,4 +200,48 @@ fn late_events_that_a_later_date_has_taken_are_not_posted_twice_unasked() {
         sandbox.ok(&format!("{late} --again"));
         assert_eq!(sandbox.ok("export balance").text(), "A05");
     }
+}
+
+#[test]
+fn a_moved_file_keeps_its_place_among_the_dates_others() {
+    let sandbox = in_time(&[(5, &["A01"])]);
+    roll(&sandbox, 5, "--supplement", &["A02"]);
+    let before = state(&sandbox);
+    std::fs::rename(sandbox.path("A02"), sandbox.path("moved")).unwrap();
+    sandbox.ok("roll --date 2026-03-05 --late --feed posting=moved");
+    assert_eq!(state(&sandbox), before);
+    roll(&sandbox, 5, "--late --instead", &["A01", "A02"]);
+    assert_eq!(state(&sandbox), state(&in_time(&[(5, &["A01", "A02"])])));
+}
+
+#[test]
+fn instead_reads_the_same_file_anew_once_its_copybook_is_corrected() {
+    let sandbox = ledger("");
+    sandbox.write("f.cpy", "01 R. 05 K PIC X. 05 N PIC 9V9.").edit(
+        "keyroll.toml",
+        "feed.max",
+        "feed.copybook = 'f.cpy', feed.max",
+    );
+    roll(&sandbox, 5, "", &["A30"]);
+    assert_eq!(sandbox.ok("export balance").text(), "A03");
+    roll(sandbox.edit("f.cpy", "9V9", "99"), 5, "--late --instead", &["A30"]);
+    assert_eq!(sandbox.ok("export balance").text(), "A30");
+}
+
+#[test]
+fn a_late_roll_is_safe_to_repeat_although_its_date_is_then_no_longer_kept() {
+    let sandbox = in_time(&[(2, &[]), (4, &[]), (5, &[]), (6, &[])]);
+    roll(&sandbox, 3, "--late", &["A01"]);
+    assert!(roll(&sandbox, 3, "--late", &["A01"]).stderr.contains("nothing was done"));
+}
+
+#[test]
+fn a_rollback_prints_the_flags_of_a_late_csv_feed() {
+    let sandbox = in_time(&[(5, &["A01"])]);
+    sandbox
+        .write("p.csv", "K,N,NOTE\nB,2,x\n")
+        .ok("roll --date 2026-03-05 --late --feed posting=p.csv --ignore-unknown");
+    let undone = sandbox.ok("rollback");
+    sandbox.shell(undone.text().lines().last().unwrap()).exits(0);
+    assert_eq!(sandbox.ok("export balance").text(), "A01B02");
 }

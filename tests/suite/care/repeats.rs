@@ -68,6 +68,12 @@ fn a_view_that_is_asked_for_runs_once_and_is_never_skipped() {
     assert!(advice.contains("leave --view fee out"), "{advice}");
     sandbox.ok(&format!("{date} --supplement --view tax"));
     assert_eq!(sandbox.ok("export e").text(), "A1A2A3");
+
+    sandbox.ok("roll --date 2026-04-30 --feed a=a --view fee");
+    let once_more = "roll --date 2026-04-30 --supplement --view fee";
+    assert!(sandbox.fails(12, once_more).contains("pass --again"));
+    sandbox.ok(&format!("{once_more} --again"));
+    assert_eq!(sandbox.ok("export e").text(), "A1A2A3A1A1");
 }
 
 #[test]

@@ -140,3 +140,14 @@ ADD SMALL FEE TO OWED\nEND-IF\nMOVE 0 TO RETURN-CODE\nGOBACK.\n";
     sandbox.write("p", record("ab", -128)).ok(ROLL);
     assert_eq!(sandbox.read("out/2026-03-02/v.dat"), record("OK", -121));
 }
+
+#[test]
+fn check_warns_of_numbers_that_gnucobol_stores_in_another_way() {
+    let sandbox = with_c("", "charset = 'ascii'");
+    assert_eq!(sandbox.ok("check").stderr, "");
+    sandbox.write(
+        "POSTING.cpy",
+        sandbox.text("POSTING.cpy") + "           05  TALLY PIC S9(4) COMP-5.\n",
+    );
+    assert!(sandbox.ok("check").stderr.contains("TALLY of `posting` is COMP-1, COMP-2 or COMP-5"));
+}
