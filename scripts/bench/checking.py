@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import dataclass
 
-from harness import GENERATE, HERE, KEYROLL, RECORD_BYTES, Bench
+from harness import GENERATE, HERE, KEYROLL, LOADER, RECORD_BYTES, Bench
 from rolling import HEAP_LIMIT_MB, Roll
 
 RECORDS = 5_000_000
@@ -72,7 +72,7 @@ def set_up(bench: Bench, feed: Feed, records: int, views: str = "") -> Roll:
     definition = 'repository.views = ["all.view"]' + ENTITY if views else ENTITY
     (bench.folder / name / "loaded/keyroll.toml").write_text(definition + feed.settings)
     (bench.folder / name / "loaded/all.view").write_text(views)
-    keyroll = f"{KEYROLL} -C {name}/loaded"
+    keyroll = f"{LOADER} -C {name}/loaded"
     bench.shell(f"{keyroll} init")
     if feed.history:
         bench.shell(f"{keyroll} load transaction t/{feed.history} --tier history")

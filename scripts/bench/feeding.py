@@ -4,7 +4,7 @@ import json
 import mmap
 import shlex
 
-from harness import COPYBOOK, GENERATE, KEYROLL, PROJECT, RECORD_BYTES, Bench, require
+from harness import COPYBOOK, GENERATE, KEYROLL, LOADER, PROJECT, RECORD_BYTES, Bench, require
 from rolling import DEFINITION, account_roll
 
 KEYS = 5_000_000
@@ -36,8 +36,8 @@ def full_feed(bench: Bench) -> None:
         for offset in changes:
             feed[offset] = "Z".encode("cp037")[0]
     (bench.folder / "f/loaded/keyroll.toml").write_text(DEFINITION + FULL)
-    bench.shell(f"{KEYROLL} -C f/loaded init")
-    bench.shell(f"{KEYROLL} -C f/loaded load account f/history.dat --tier history")
+    bench.shell(f"{LOADER} -C f/loaded init")
+    bench.shell(f"{LOADER} -C f/loaded load account f/history.dat --tier history")
     roll = account_roll(bench, "f", {"changed": len(changes), "implied_deletes": 0})
     written = f"head -c {len(changes) * RECORD_BYTES} f/feed.dat > out && sync out"
     commands = {
@@ -57,7 +57,8 @@ def write_exit(bench: Bench) -> None:
         (bench.folder / "x" / name).write_text(text)
     include, keyroll = shlex.quote(str(PROJECT / "include")), f"{KEYROLL} -C x --threads 1"
     bench.shell(f"cc -O2 -shared -fPIC -I {include} -o x/through.so x/through.c")
-    bench.shell(f"{keyroll} init && {keyroll} load transaction x/transaction.dat --tier history")
+    bench.shell(f"{LOADER} -C x init")
+    bench.shell(f"{LOADER} -C x load transaction x/transaction.dat --tier history")
     run = f"{keyroll} run --out out --view"
     calls = json.loads(bench.shell(f"{run} with --view without --report -"))["exits"]["through"]
     require(bench.digest("out/with.dat") == bench.digest("out/without.dat"), "the exit's records")

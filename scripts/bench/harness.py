@@ -18,6 +18,9 @@ HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parent.parent
 KEYROLL = '"$KEYROLL"'
 """Commands name the binary by a shell variable, so that each can also run with another."""
+LOADER = '"$LOADER"'
+"""The binary that makes repositories. In a comparison it is the other one, which may be too old to
+read this one's format."""
 GENERATE = '"$GENERATE"'
 COPYBOOK = shlex.quote(str(HERE / "ACCOUNT.cpy"))
 RECORD_BYTES = 200
@@ -39,7 +42,9 @@ class Bench:
 
     @property
     def environment(self) -> dict[str, str]:
-        return os.environ | {"KEYROLL": str(self.keyroll), "GENERATE": str(self.generator)}
+        loader = self.against or self.keyroll
+        binaries = {"KEYROLL": self.keyroll, "LOADER": loader, "GENERATE": self.generator}
+        return os.environ | {name: str(path) for name, path in binaries.items()}
 
     def shell(self, command: str) -> str:
         done = subprocess.run(
@@ -59,8 +64,9 @@ class Bench:
     def time(self, commands: dict[str, str], prepare: str) -> dict[str, Time]:
         """Median seconds for each command. One that does not run keyroll is a rival.
 
-        They take turns, so that noise falls on all alike. Each timed run follows an untimed one
-        of the same command, so that none pays for the memory that another left cold.
+        They take turns, forwards and then backwards, so that noise falls on all alike. Each timed
+        run follows an untimed one of the same command, so that none pays for the memory that
+        another left cold.
         """
         other = f"KEYROLL={shlex.quote(str(self.against))}; "
         rounds: dict[str, list[Time]] = {}
@@ -70,11 +76,12 @@ class Bench:
             if KEYROLL in command and self.against:
                 rounds[other + command] = []
         words = ["hyperfine", "--warmup=1", "--runs=1", "--export-json=times.json"]
-        for _ in range(self.rounds):
-            self.shell(shlex.join([*words, "--prepare", prepare, *rounds]) + " 2>&1")
+        for turn in range(self.rounds):
+            order = list(reversed(rounds) if turn % 2 else rounds)
+            self.shell(shlex.join([*words, "--prepare", prepare, *order]) + " 2>&1")
             runs = json.loads((self.folder / "times.json").read_text())["results"]
-            for times, run in zip(rounds.values(), runs, strict=True):
-                times.append(Time(run["median"], run["user"] + run["system"]))
+            for command, run in zip(order, runs, strict=True):
+                rounds[command].append(Time(run["median"], run["user"] + run["system"]))
         seconds = {command: median(times) for command, times in rounds.items()}
         for name, command in commands.items():
             if command in seconds:

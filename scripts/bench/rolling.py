@@ -4,7 +4,7 @@ import json
 import shlex
 from dataclasses import dataclass
 
-from harness import COPYBOOK, HERE, KEYROLL, RECORD_BYTES, Bench, require
+from harness import COPYBOOK, HERE, KEYROLL, LOADER, RECORD_BYTES, Bench, require
 from results import SKIPPED
 
 TIERS = ["history", "annual", "monthly", "weekly"]
@@ -111,7 +111,7 @@ def load(bench: Bench, name: str, date: str, settings: str = "") -> None:
     """Make a repository in NAME/loaded from the tiers in NAME."""
     bench.shell(f"mkdir {name}/loaded && cp {COPYBOOK} {name}/loaded")
     (bench.folder / name / "loaded" / "keyroll.toml").write_text(DEFINITION + settings)
-    keyroll = f"{KEYROLL} -C {name}/loaded"
+    keyroll = f"{LOADER} -C {name}/loaded"
     bench.shell(f"{keyroll} init")
     for tier in TIERS:
         bench.shell(f"{keyroll} load account {name}/{tier}.dat --tier {tier} --date {date}")

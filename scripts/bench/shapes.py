@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harness import GENERATE, KEYROLL, Bench
+from harness import GENERATE, KEYROLL, LOADER, Bench
 from rolling import HEAP_LIMIT_MB, fresh_copy
 
 BYTES = 500_000_000
@@ -44,9 +44,9 @@ def measure(bench: Bench, shape: Shape) -> None:
     (folder / "R.cpy").write_text(f"01 R. {fields} 05 PIC X({shape.record_len - key_len}).")
     table = f'{{ copybook = "R.cpy", kind = "event", key = {key} }}'
     (folder / "keyroll.toml").write_text("".join(f"entity.{name} = {table}\n" for name in names))
-    bench.shell(f"{KEYROLL} -C s/loaded init")
+    bench.shell(f"{LOADER} -C s/loaded init")
     for name in names:
-        bench.shell(f"{KEYROLL} -C s/loaded load {name} s/history.dat --tier history")
+        bench.shell(f"{LOADER} -C s/loaded load {name} s/history.dat --tier history")
     feeds = " ".join(f"--feed {name}=s/feed.dat" for name in names)
     roll = f"{KEYROLL} -C s/rolled roll --date 2026-01-02 --into history {feeds} > /dev/null"
     heap = bench.peak_heap_mb(roll, prepare=f"rm s/history.dat && {fresh_copy('s')}")

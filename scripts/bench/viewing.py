@@ -5,7 +5,7 @@ import json
 import shlex
 from decimal import Decimal
 
-from harness import GENERATE, HERE, KEYROLL, PROJECT, Bench, require
+from harness import GENERATE, HERE, KEYROLL, LOADER, PROJECT, Bench, require
 
 POLICIES = 1_000_000
 """They have two million versions, and ten million transactions."""
@@ -84,9 +84,9 @@ def views(bench: Bench) -> None:
     (bench.folder / "v/keyroll.toml").write_text(DEFINITION + outputs)
     texts = (VIEW.format(name=n, more=more) for n, more in zip(names, MORE_COLUMNS, strict=True))
     (bench.folder / "v/premiums.view").write_text("".join(texts))
-    bench.shell(f"{keyroll} init")
+    bench.shell(f"{LOADER} -C v init")
     for entity in ["policy", "transaction"]:
-        bench.shell(f"{keyroll} load {entity} v/{entity}.dat --tier history")
+        bench.shell(f"{LOADER} -C v load {entity} v/{entity}.dat --tier history")
     bench.shell(f"cobc -x -O2 -free -o premiums {shlex.quote(str(HERE / 'premiums.cob'))}")
     assigned = "DD_POLICY=v/policy.dat DD_TXN=v/transaction.dat DD_STATE=v/state.dat"
     commands = {
