@@ -245,4 +245,4 @@ pub use store::{Action as Operation, UndoneRoll};
 pub use update::{
     Controls, Counts, FeedReport, OutputReport, RejectsReport, Replay, Report, WorkerReport,
 };
-pub use view::{CarrierCounts, LookupCounts, ViewCounts};
+pub use view::{CarrierCounts, Compilation, LookupCounts, ViewCounts};

@@ -12,6 +12,7 @@ use crate::exit::crash;
 use crate::merge::{Pass, Progress};
 use crate::parallel::watch::Watch;
 use crate::record::Scratch;
+use crate::view::Compilation;
 
 /// A pass never has more workers.
 const MAX_WATCHED: usize = 256;
@@ -28,6 +29,8 @@ pub struct Settings {
     pub range_bytes: usize,
     /// The memory for sorting one feed, past which it spills to disk. The default is 256 MiB.
     pub sort_memory_bytes: usize,
+    /// When views are compiled to machine code.
+    pub compilation: Compilation,
     /// Called during a pass, with the bytes done and the bytes in all if that is known.
     pub progress: Option<Arc<Progress>>,
     /// The Rust exits that `keyroll.toml` may name.
@@ -100,6 +103,7 @@ impl Default for Settings {
             threads: std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
             range_bytes: 512 << 10,
             sort_memory_bytes: 256 << 20,
+            compilation: Compilation::default(),
             progress: None,
             exits: Exits::default(),
             interrupted: Arc::default(),
@@ -114,6 +118,7 @@ impl fmt::Debug for Settings {
             .field("threads", &self.threads)
             .field("range_bytes", &self.range_bytes)
             .field("sort_memory_bytes", &self.sort_memory_bytes)
+            .field("compilation", &self.compilation)
             .finish_non_exhaustive()
     }
 }

@@ -51,7 +51,7 @@ def full_feed(bench: Bench) -> None:
 
 def write_exit(bench: Bench) -> None:
     bench.shell(f"mkdir x && cp {shlex.quote(str(PROJECT / 'copybooks'))}/* x")
-    bench.shell(f"{GENERATE} insurance x {int(1_000_000 * bench.scale)}")
+    bench.shell(f"{GENERATE} insurance x {int(1_000_000 * bench.scale)} 19")
     texts = {"keyroll.toml": EXIT_DEFINITION, "x.view": EXIT_VIEWS, "through.c": PASS_THROUGH}
     for name, text in texts.items():
         (bench.folder / "x" / name).write_text(text)

@@ -3,7 +3,7 @@
 import math
 import operator
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 MOST_LOST = 1.03
 """How much longer than the binary of `--against` a part may take."""
@@ -15,21 +15,22 @@ class Time:
 
     wall: float
     processor: float
+    user: float
 
     def __sub__(self, other: "Time") -> "Time":
-        return Time(self.wall - other.wall, self.processor - other.processor)
+        return Time(*map(operator.sub, astuple(self), astuple(other)))
 
     def __mul__(self, factor: float) -> "Time":
-        return Time(self.wall * factor, self.processor * factor)
+        return Time(*(seconds * factor for seconds in astuple(self)))
 
     def __truediv__(self, other: "Time") -> "Time":
-        return Time(divide(self.wall, other.wall), divide(self.processor, other.processor))
+        return Time(*map(divide, astuple(self), astuple(other)))
 
     def cells(self) -> str:
         return f"{self.wall:.3f} | {self.processor:.3f}"
 
 
-SKIPPED = Time(math.nan, math.nan)
+SKIPPED = Time(math.nan, math.nan, math.nan)
 """The time of a rival that was left out. A row that is computed from it is not published."""
 
 
@@ -38,13 +39,12 @@ def divide(dividend: float, divisor: float) -> float:
 
 
 def median(times: list[Time]) -> Time:
-    wall = statistics.median(time.wall for time in times)
-    return Time(wall, statistics.median(time.processor for time in times))
+    return Time(*map(statistics.median, zip(*map(astuple, times), strict=True)))
 
 
 def geometric_mean(times: list[Time]) -> Time:
-    product = Time(math.prod(t.wall for t in times), math.prod(t.processor for t in times))
-    return Time(product.wall ** (1 / len(times)), product.processor ** (1 / len(times)))
+    measures = zip(*map(astuple, times), strict=True)
+    return Time(*(math.prod(ratios) ** (1 / len(times)) for ratios in measures))
 
 
 @dataclass

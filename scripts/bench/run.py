@@ -15,6 +15,7 @@ import checking
 import converting
 import feeding
 import locking
+import nightly
 import replaying
 import rolling
 import shapes
@@ -32,6 +33,7 @@ PARTS = {
     "replay": replaying.replay,
     "exit": feeding.write_exit,
     "convert": converting.convert,
+    "nights": nightly.nights,
     "views": viewing.views,
     "allocation": viewing.allocation,
 }

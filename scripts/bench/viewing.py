@@ -79,7 +79,7 @@ def cobol_totals(printed: bytes) -> Totals:
 def views(bench: Bench) -> None:
     names, keyroll = [f"v{number}" for number in range(len(MORE_COLUMNS))], f"{KEYROLL} -C v"
     bench.shell(f"mkdir v && cp {shlex.quote(str(PROJECT / 'copybooks'))}/* v")
-    bench.shell(f"{GENERATE} insurance v {int(POLICIES * bench.scale)}")
+    bench.shell(f"{GENERATE} insurance v {int(POLICIES * bench.scale)} 19")
     outputs = "".join(f'output.{name}.format = "csv"\n' for name in names)
     (bench.folder / "v/keyroll.toml").write_text(DEFINITION + outputs)
     texts = (VIEW.format(name=n, more=more) for n, more in zip(names, MORE_COLUMNS, strict=True))

@@ -11,7 +11,7 @@ use super::supervise::without_panic;
 use super::{care, cluster, examine, files, init, layout, manual, pass, repository};
 use crate::catch_system_failures;
 use crate::exit::Exits;
-use crate::{Error, Result, Settings};
+use crate::{Compilation, Error, Result, Settings};
 
 /// Runs the `keyroll` command with this process's arguments, and with `exits` at hand. A `main`
 /// that calls this is keyroll with your Rust exits built in.
@@ -39,10 +39,23 @@ pub fn main(exits: Exits) -> ExitCode {
     code.into()
 }
 
+fn compilation() -> Result<Compilation> {
+    match &*std::env::var_os("KEYROLL_JIT").unwrap_or_default().to_string_lossy() {
+        "" => Ok(Compilation::WhenWorthwhile),
+        "always" => Ok(Compilation::Always),
+        "never" => Ok(Compilation::Never),
+        other => Err(Error::Refused {
+            reason: format!("KEYROLL_JIT is {other:?}"),
+            way_out: Some("set it to `always` or `never`, or unset it".into()),
+        }),
+    }
+}
+
 fn run(cli: Cli, exits: Exits) -> Result<Done> {
     let bar = Bar::new();
     let mut settings = Settings::default();
     settings.exits = exits;
+    settings.compilation = compilation()?;
     bar.attach(&mut settings);
     settings.threads = cli.threads.map_or(settings.threads, usize::from);
     let folder = &cli.directory;

@@ -9,7 +9,7 @@ pub use ethnum::I256 as Wide;
 use super::{Decimal, Short};
 
 const MAX_DIGITS: usize = 76;
-const QUOTIENT_SCALE: i32 = 20;
+pub const QUOTIENT_SCALE: i32 = 20;
 
 static POWERS: LazyLock<[Wide; MAX_DIGITS + 1]> =
     LazyLock::new(|| std::array::from_fn(|power| Wide::new(10).pow(power as u32)));

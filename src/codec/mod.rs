@@ -25,6 +25,8 @@ pub use date::{DateField, DateFormat, DayNumber};
 pub use decimal::{Decimal, SPELLING_BYTES};
 pub use digit_screen::DigitScreen;
 pub use digits::load as load_word;
+#[cfg(feature = "jit")]
+pub use exact::QUOTIENT_SCALE;
 pub use exact::{Exact, Rounding, Wide};
 pub use field::{Dialect, Floats, Value};
 pub use notation::{DecimalMark, Notation};

@@ -35,7 +35,7 @@ impl Digits {
 
     /// The digit in a byte that also carries the sign, and whether that is minus.
     #[inline(always)]
-    fn read_overpunch(self, byte: u8) -> Option<(u8, bool)> {
+    pub fn read_overpunch(self, byte: u8) -> Option<(u8, bool)> {
         match (self, byte) {
             (Self::Ebcdic, _) => {
                 Some((byte & 0x0F, is_minus(byte >> 4)?)).filter(|(digit, _)| *digit <= 9)
@@ -50,7 +50,7 @@ impl Digits {
     }
 
     #[inline]
-    fn overpunch(self, digit: u8, negative: bool) -> u8 {
+    pub fn overpunch(self, digit: u8, negative: bool) -> u8 {
         match (self, negative) {
             (Self::Ebcdic, false) => 0xC0 | digit,
             (Self::Ebcdic, true) => 0xD0 | digit,

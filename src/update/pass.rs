@@ -69,6 +69,7 @@ impl<'a> Update<'a> {
             date: options.date,
             parameters: &options.parameters,
             trace: is_traced.then(|| Trace::new(&definition.views, &options.trace)).transpose()?,
+            compilation: request.settings.compilation,
             scratch: pass.scratch.clone(),
             summary_bytes: definition.max_summary_bytes / pass.threads_for(0).max(1),
             lookup_bytes: definition.max_lookup_bytes,

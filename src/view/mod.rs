@@ -14,6 +14,7 @@ mod binding;
 mod buffers;
 mod catalog;
 mod check;
+mod compilation;
 mod crossing;
 mod fault;
 mod field;
@@ -31,6 +32,7 @@ mod syntax;
 
 pub use catalog::{Catalog, Dataset, Destination, EntityFacts, FileFacts, Keying, check_name};
 pub use check::compile;
+pub use compilation::Compilation;
 pub use mover::Mover;
 pub use plan::{Demand, Plan, Root, Step, Wanted};
 pub use program::Program;

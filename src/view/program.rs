@@ -20,7 +20,7 @@ use super::syntax::{Operator, Order, Pattern, Role};
 use crate::codec::{DateFormat, Exact};
 use crate::ids::{EntityId, ExitId, ViewId};
 
-use crate::merge::Tiers;
+use crate::merge::{Key, Tiers};
 use crate::source::Span;
 
 #[derive(Debug, Default)]
@@ -342,6 +342,25 @@ pub enum Test {
     Any(Vec<Test>),
 }
 
+#[cfg(feature = "jit")]
+impl Statement {
+    /// Visits each statement of `block`, and those inside it.
+    pub fn each<'a>(block: &'a [Self], visit: &mut impl FnMut(&'a Self)) {
+        for statement in block {
+            visit(statement);
+            match &statement.action {
+                Action::If(branches) => {
+                    branches.iter().for_each(|branch| Self::each(&branch.body, visit))
+                }
+                Action::Block(body) | Action::ForEach(_, body) | Action::Entries { body, .. } => {
+                    Self::each(body, visit)
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
 impl Action {
     pub fn set_text(to: Field, text: Text) -> Self {
         match text {
@@ -364,6 +383,11 @@ impl From<Count> for Number {
 impl Number {
     pub fn whole(value: usize) -> Self {
         Self::Constant(Exact::new(value as i128, 0))
+    }
+
+    #[cfg(feature = "jit")]
+    pub fn whole_constant(&self) -> Option<i128> {
+        if let Self::Constant(constant) = self { constant.units_at(0) } else { None }
     }
 }
 
@@ -395,6 +419,16 @@ impl Program {
 
     pub fn channels(&self) -> usize {
         self.catalog.datasets().count()
+    }
+
+    /// The key in which `search` probes for its own.
+    #[inline]
+    pub(super) fn searched_key(&self, search: &Search) -> &Key {
+        match search.within {
+            Within::Buffer(entity) => &self.catalog.entities[entity].rules.key,
+            Within::Index(index) => &self.indexes[index].keying.key,
+            Within::Token(_) | Within::Exit => unreachable!("it has no key to probe for"),
+        }
     }
 
     pub(super) fn prior_slot(&self, dataset: Dataset) -> usize {

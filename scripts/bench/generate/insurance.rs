@@ -1,4 +1,4 @@
-//! Policies, about ten transactions for each, and states, in the layouts of `copybooks/`.
+//! Policies, their transactions, and states, in the layouts of `copybooks/`.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -24,7 +24,7 @@ fn dates(random: &mut Rng, count: usize) -> Vec<u64> {
     dates
 }
 
-pub fn write(folder: &str, policies: u64) -> io::Result<()> {
+pub fn write(folder: &str, policies: u64, most_transactions: usize) -> io::Result<()> {
     let create = |name: &str| File::create(Path::new(folder).join(name)).map(BufWriter::new);
     let mut files = [create("state.dat")?, create("policy.dat")?, create("transaction.dat")?];
     let [states, versions, transactions] = &mut files;
@@ -35,7 +35,7 @@ pub fn write(folder: &str, policies: u64) -> io::Result<()> {
         states.write_all(&std::mem::take(&mut record.0))?;
     }
     for number in (0..policies).map(|policy| format!("P{policy:07}")) {
-        let (changes, count) = (random.usize(..=2), random.usize(1..=19));
+        let (changes, count) = (random.usize(..=2), random.usize(1..=most_transactions));
         let mut effective = dates(&mut random, changes);
         effective.dedup();
         for date in std::iter::once(20_240_101).chain(effective) {

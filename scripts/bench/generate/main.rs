@@ -12,7 +12,7 @@ use std::error::Error;
 use feeds::{write_fixed, write_variable};
 
 const USAGE: &str = "usage: generate accounts FOLDER KEYS FEED_RECORDS HISTORY_FACTOR
-       generate insurance FOLDER POLICIES
+       generate insurance FOLDER POLICIES MOST_TRANSACTIONS
        generate shape FOLDER KEY RECORD_BYTES BYTES
        generate transactions FORM RECORDS > FILE
 FORM is plain.dat, outdated.dat, sent.dat, sent.v, sent.csv, rejects.dat or rejects.v";
@@ -23,7 +23,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         ["accounts", folder, keys, feed_records, factor] => {
             accounts::write(folder, keys.parse()?, feed_records.parse()?, factor.parse()?)?;
         }
-        ["insurance", folder, policies] => insurance::write(folder, policies.parse()?)?,
+        ["insurance", folder, policies, most] => {
+            insurance::write(folder, policies.parse()?, most.parse()?)?
+        }
         ["shape", folder, key, len, bytes] => {
             shapes::write(folder, key, len.parse()?, bytes.parse()?)?
         }

@@ -130,7 +130,7 @@ impl Stage<'_> {
         ViewRejection { reason, view }: &ViewRejection,
         origin: RecordOrigin,
         record: &[u8],
-        outside: &mut impl Outside<'b>,
+        outside: &mut dyn Outside<'b>,
     ) -> Result<()> {
         let program = self.run.program;
         let codepage = &self.run.program.catalog.codepage;
@@ -169,7 +169,7 @@ impl Stage<'_> {
         &self,
         fault: Fault,
         origin: RecordOrigin,
-        outside: &mut impl Outside<'b>,
+        outside: &mut dyn Outside<'b>,
     ) -> Error {
         if self.run.options.trace.is_some() {
             let _ = outside.flush();

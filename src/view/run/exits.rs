@@ -16,8 +16,8 @@ use crate::view::Catalog;
 use crate::view::fault::FaultResult;
 use crate::view::program::{ExitCall, Lookup, Route};
 
-struct ExitBuffers<'l, 'a, O> {
-    outside: &'l mut O,
+struct ExitBuffers<'l, 'a> {
+    outside: &'l mut dyn Outside<'a>,
     catalog: &'l Catalog,
     declaration: &'l Declaration,
     list: &'l mut List<'a>,
@@ -28,7 +28,7 @@ struct ExitBuffers<'l, 'a, O> {
     has_inserted: bool,
 }
 
-impl<O> ExitBuffers<'_, '_, O> {
+impl ExitBuffers<'_, '_> {
     fn entity(&self, name: &str, declared: &[&[EntityId]], setting: &str) -> Result<EntityId> {
         let is_match =
             |&entity: &EntityId| self.catalog.entities[entity].name.eq_ignore_ascii_case(name);
@@ -40,7 +40,7 @@ impl<O> ExitBuffers<'_, '_, O> {
     }
 }
 
-impl<'a, O: Outside<'a>> Buffers for ExitBuffers<'_, 'a, O> {
+impl Buffers for ExitBuffers<'_, '_> {
     fn get(&mut self, name: &str, index: usize) -> Result<Option<&mut [u8]>> {
         let entity =
             self.entity(name, &[&self.declaration.reads, &self.declaration.entities], "reads")?;
@@ -86,7 +86,7 @@ impl<'a> Machine<'a> {
         parameter: &str,
         date: DayNumber,
         repeat: u32,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<Code> {
         let run = self.stage.run;
         if !self.postings.held.is_empty() {
@@ -169,7 +169,7 @@ impl<'a> Machine<'a> {
         slot: usize,
         to: Route,
         counter: usize,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<Flow> {
         for repeat in 0.. {
             self.copy_for_exit(call.exit, slot)?;
@@ -201,7 +201,7 @@ impl<'a> Machine<'a> {
         &mut self,
         call: &'a ExitCall,
         lookup: &Lookup,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<Flow> {
         let search = &lookup.search;
         let date = self.as_of(&lookup.search)?.unwrap_or(self.stage.today);
@@ -244,7 +244,7 @@ impl<'a> Machine<'a> {
     pub fn call_source_exit(
         &mut self,
         exit: ExitId,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<()> {
         let parameter = &self.stage.run.pool(exit).declaration.parameter;
         for repeat in 0.. {

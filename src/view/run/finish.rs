@@ -64,7 +64,7 @@ impl Stage<'_> {
         &'b self,
         summary: &'b Summary,
         machine: &mut Machine<'b>,
-        outside: &mut impl Outside<'b>,
+        outside: &mut dyn Outside<'b>,
     ) -> Result<()> {
         let origin = |machine: &Machine| {
             let groups: Vec<_> = summary

@@ -13,11 +13,27 @@ use crate::view::buffers::{BorrowedBuffer, BufferPool};
 pub struct Slot<'a> {
     lent: Option<&'a [u8]>,
     own: Vec<u8>,
+    /// The length of the slot's shape. Compiled code relies on no record being shorter.
+    least_len: usize,
+    /// Where the record is, and whether that is in `own`, in a form that compiled code can read.
+    address: usize,
+    is_own: bool,
     /// Whether it holds a record. A miss reads as spaces and zeros.
     pub found: bool,
 }
 
 impl<'a> Slot<'a> {
+    #[cfg(feature = "jit")]
+    pub const ADDRESS_OFFSET: usize = std::mem::offset_of!(Self, address);
+    #[cfg(feature = "jit")]
+    pub const IS_OWN_OFFSET: usize = std::mem::offset_of!(Self, is_own);
+
+    fn missed(blank: &'a [u8]) -> Self {
+        let address = blank.as_ptr().expose_provenance();
+        let least_len = blank.len();
+        Self { lent: Some(blank), own: Vec::new(), least_len, address, is_own: false, found: false }
+    }
+
     #[inline(always)]
     pub fn bytes(&self) -> &[u8] {
         self.lent.unwrap_or(&self.own)
@@ -33,7 +49,10 @@ impl<'a> Slot<'a> {
 
     #[inline(always)]
     pub fn lend(&mut self, record: &'a [u8]) {
+        assert!(record.len() >= self.least_len);
         self.lent = Some(record);
+        self.address = record.as_ptr().expose_provenance();
+        self.is_own = false;
         self.found = true;
     }
 
@@ -41,15 +60,22 @@ impl<'a> Slot<'a> {
     pub fn copy(&mut self, record: &[u8]) {
         self.own.clear();
         self.own.extend_from_slice(record);
-        self.lent = None;
-        self.found = true;
+        self.use_own();
     }
 
     /// Takes `record`, and leaves a buffer in its place.
     #[inline]
     pub fn exchange(&mut self, record: &mut Vec<u8>) {
         std::mem::swap(&mut self.own, record);
+        self.use_own();
+    }
+
+    #[inline(always)]
+    fn use_own(&mut self) {
+        assert!(self.own.len() >= self.least_len);
         self.lent = None;
+        self.address = self.own.as_mut_ptr().expose_provenance();
+        self.is_own = true;
         self.found = true;
     }
 
@@ -76,12 +102,8 @@ pub struct Frame<'a> {
 impl<'a> Frame<'a> {
     pub fn new(run: &'a Run<'a>) -> Self {
         let program = run.program;
-        let empty = |shape: &'a Arc<Shape>| Slot {
-            lent: Some(&shape.initial),
-            own: Vec::new(),
-            found: false,
-        };
-        let spare = Slot { lent: None, own: Vec::new(), found: false };
+        let empty = |shape: &'a Arc<Shape>| Slot::missed(&shape.initial);
+        let spare = Slot::missed(&[]);
         Self {
             run,
             slots: program.slots.iter().map(empty).chain([spare]).collect(),

@@ -97,6 +97,8 @@ pub struct Machine<'a> {
     pub exit_list: List<'a>,
     pub lists: Vec<List<'a>>,
     pub words: Vec<u64>,
+    #[cfg(feature = "jit")]
+    pub scratch: Vec<u8>,
 }
 
 impl<'a> Machine<'a> {
@@ -126,6 +128,8 @@ impl<'a> Machine<'a> {
             exit_list: List::default(),
             lists: Vec::new(),
             words: Vec::new(),
+            #[cfg(feature = "jit")]
+            scratch: Vec::new(),
         }
     }
 
@@ -148,7 +152,7 @@ impl<'a> Machine<'a> {
     pub fn run_group(
         &mut self,
         group: &ViewGroup,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<()> {
         let Stage { run, tokens, .. } = self.stage;
         for &token in group.views.iter().flat_map(|&view| &tokens[view]) {
@@ -169,7 +173,7 @@ impl<'a> Machine<'a> {
             if self.traces_record {
                 self.trace_view(id, outside)?;
             }
-            if self.block(&view.body, outside)? == Flow::Stop {
+            if self.run_body(view.counters.start, &view.body, outside)? == Flow::Stop {
                 self.counters[view.counters.start + 1] += 1;
                 if let Some(rejection) = &mut self.rejection {
                     rejection.view = id;
@@ -181,10 +185,20 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
+    #[cfg(not(feature = "jit"))]
+    pub fn run_body(
+        &mut self,
+        _counter: usize,
+        block: &'a [Statement],
+        outside: &mut dyn Outside<'a>,
+    ) -> FaultResult<Flow> {
+        self.block(block, outside)
+    }
+
     pub fn block(
         &mut self,
         block: &'a [Statement],
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<Flow> {
         for statement in block {
             let flow = if self.traces_view && statement.is_traced {
@@ -203,7 +217,7 @@ impl<'a> Machine<'a> {
     pub fn execute(
         &mut self,
         action: &'a Action,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<Flow> {
         let frame = &mut self.frame;
         match action {
@@ -284,7 +298,7 @@ impl<'a> Machine<'a> {
     fn branch(
         &mut self,
         branches: &'a [Branch],
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<Flow> {
         for Branch { site, is_traced, test, body } in branches {
             if self.traces_view && *is_traced {
@@ -307,7 +321,7 @@ impl<'a> Machine<'a> {
         slot: usize,
         to: Route,
         counter: usize,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<()> {
         let guard = self.stage.guards[counter];
         let must_hold = guard != Guard::None && self.postings.must_hold(guard);
@@ -323,7 +337,7 @@ impl<'a> Machine<'a> {
 
     /// Hands over the record in `slot`, for good.
     #[inline(always)]
-    fn send(&mut self, slot: usize, to: Route, outside: &mut impl Outside<'a>) -> FaultResult<()> {
+    fn send(&mut self, slot: usize, to: Route, outside: &mut dyn Outside<'a>) -> FaultResult<()> {
         let record = self.frame.slots[slot].bytes();
         match to {
             Route::Buffer(entity) => outside.insert(entity, record)?,
@@ -349,7 +363,7 @@ impl<'a> Machine<'a> {
     pub fn release(
         &mut self,
         entity: Option<EntityId>,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<()> {
         let program = self.stage.run.program;
         let spare = self.frame.spare_slot();
@@ -367,14 +381,14 @@ impl<'a> Machine<'a> {
     pub fn release_for(
         &mut self,
         entity: EntityId,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<()> {
         if self.postings.held.is_empty() { Ok(()) } else { self.release(Some(entity), outside) }
     }
 
     /// Ends the work on a record that was not rejected, and says whether it was posted.
     #[inline(always)]
-    pub fn accept_record(&mut self, outside: &mut impl Outside<'a>) -> FaultResult<bool> {
+    pub fn accept_record(&mut self, outside: &mut dyn Outside<'a>) -> FaultResult<bool> {
         if self.postings.is_untouched() {
             return Ok(false);
         }
@@ -403,7 +417,7 @@ impl<'a> Machine<'a> {
         pipe: Dataset,
         slot: usize,
         held_as: Option<usize>,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<()> {
         let number = self.stage.run.program.catalog.number(pipe);
         let PipeReaders { groups, is_kept } = &self.stage.pipes[number];

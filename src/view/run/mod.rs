@@ -2,7 +2,8 @@
 //!
 //! A [`Run`] lasts for the whole job, and a [`Stage`] for one step. Each range or batch of a step
 //! gets a `machine` of its own, which carries out statements on a `frame` of records and variables;
-//! `drive` brings it the records. Simple reports run in `bulk` instead.
+//! `drive` brings it the records. `native` compiles what runs often, and simple reports run in
+//! `bulk` instead.
 //! Nothing is allocated or looked up by name for a record. What outlives a range is its counts,
 //! and the `summary` rows that it added to.
 
@@ -17,6 +18,8 @@ mod field;
 mod finish;
 mod frame;
 mod machine;
+#[cfg(feature = "jit")]
+mod native;
 mod origin;
 mod outside;
 mod pattern;

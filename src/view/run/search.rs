@@ -20,12 +20,7 @@ impl<'a> Machine<'a> {
         if search.key.is_empty() {
             return Ok(true);
         }
-        let program = self.stage.run.program;
-        let key = match search.within {
-            Within::Buffer(entity) => &program.catalog.entities[entity].rules.key,
-            Within::Index(index) => &program.indexes[index].keying.key,
-            Within::Token(_) | Within::Exit => unreachable!("it has no key to probe for"),
-        };
+        let key = self.stage.run.program.searched_key(search);
         let mut is_possible = true;
         for probe in &search.key {
             is_possible &= self.frame.push_probe(probe, key, &mut self.words)?;
@@ -45,26 +40,38 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(never)]
-    pub fn lookup(&mut self, lookup: &Lookup, outside: &mut impl Outside<'a>) -> FaultResult<()> {
+    pub fn lookup(&mut self, lookup: &Lookup, outside: &mut dyn Outside<'a>) -> FaultResult<()> {
         let search = &lookup.search;
         let is_possible = self.probe(search)?;
         let date = self.as_of(search)?.unwrap_or(self.stage.today);
-        let found = match search.within {
-            Within::Exit => unreachable!("an exit is asked"),
-            _ if !is_possible => None,
-            Within::Buffer(entity) => {
+        self.find(lookup, is_possible.then_some(date), outside)
+    }
+
+    /// Looks up the key in `words` as of `date`. There is no date for a key that no record could have.
+    #[inline(always)]
+    pub fn find(
+        &mut self,
+        lookup: &Lookup,
+        date: Option<DayNumber>,
+        outside: &mut dyn Outside<'a>,
+    ) -> FaultResult<()> {
+        let search = &lookup.search;
+        let found = match (search.within, date) {
+            (Within::Exit, _) => unreachable!("an exit is asked"),
+            (_, None) => None,
+            (Within::Buffer(entity), Some(date)) => {
                 self.release_for(entity, outside)?;
                 let buffer = outside.buffer(entity)?;
                 let found = buffer.latest(&self.words, date);
                 found.map(|held| self.frame.slots[search.slot].hold(held, || buffer.record(held)))
             }
-            Within::Index(index) => self
+            (Within::Index(index), Some(date)) => self
                 .stage
                 .run
                 .loaded_index(index)
                 .in_force(&self.words, date)
                 .map(|row| self.frame.slots[search.slot].lend(row)),
-            Within::Token(token) => {
+            (Within::Token(token), _) => {
                 self.frame.slots[token].found.then(|| self.frame.copy_slot(search.slot, token))
             }
         };
@@ -94,15 +101,15 @@ impl<'a> Machine<'a> {
         &mut self,
         search: &Search,
         body: &'a [Statement],
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<Flow> {
         let is_possible = self.probe(search)?;
         let date = self.as_of(search)?;
         let mut flow = Flow::Continue;
         let before = self.counters[search.counter];
-        let mut run = |machine: &mut Self, outside: &mut _| {
+        let mut run = |machine: &mut Self, outside: &mut dyn Outside<'a>| {
             machine.counters[search.counter] += 1;
-            flow = machine.block(body, outside)?;
+            flow = machine.run_body(search.counter, body, outside)?;
             FaultResult::Ok(flow)
         };
         match search.within {

@@ -15,12 +15,14 @@ use crate::parallel::lock;
 use crate::record::{Records, Scratch};
 use crate::source::suggest;
 use crate::view::program::View;
-use crate::view::{Dataset, Plan, Program};
+use crate::view::{Compilation, Dataset, Plan, Program};
 
 pub struct RunOptions<'a> {
     pub date: Date,
     pub parameters: &'a [(String, String)],
     pub trace: Option<Trace>,
+    #[cfg_attr(not(feature = "jit"), expect(dead_code))]
+    pub compilation: Compilation,
     pub scratch: Scratch,
     /// The memory for all summaries of one thread. Past it, they spill to disk.
     pub summary_bytes: usize,

@@ -41,6 +41,8 @@ pub struct Stage<'a> {
     /// The guard of each WRITE, by its counter.
     pub(super) guards: Vec<Guard>,
     pub(super) spills: Vec<Mutex<Spill>>,
+    #[cfg(feature = "jit")]
+    pub(super) bodies: super::native::Bodies,
 }
 
 pub struct PipeReaders<'a> {
@@ -87,6 +89,8 @@ impl<'a> Stage<'a> {
             accumulators: Mutex::default(),
             accumulator_bytes: 0,
             guards: run.plan.guards(program, step),
+            #[cfg(feature = "jit")]
+            bodies: super::native::Bodies::new(program.counters),
             spills: program.summaries.iter().map(|_| Mutex::default()).collect(),
         };
         stage.accumulator_bytes = run.options.summary_bytes / stage.summaries().count().max(1);

@@ -27,7 +27,7 @@ pub struct Accumulator {
 }
 
 #[inline(always)]
-fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
+pub fn words(bytes: &[u8]) -> impl Iterator<Item = u64> + Clone {
     bytes.as_chunks().0.iter().map(|word| u64::from_be_bytes(*word))
 }
 

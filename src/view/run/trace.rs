@@ -30,12 +30,12 @@ impl Frame<'_> {
 }
 
 impl<'a> Machine<'a> {
-    pub fn trace_line(&self, line: &str, outside: &mut impl Outside<'a>) -> FaultResult<()> {
+    pub fn trace_line(&self, line: &str, outside: &mut dyn Outside<'a>) -> FaultResult<()> {
         Ok(outside.trace(line)?)
     }
 
     #[cold]
-    pub fn trace_view(&mut self, id: ViewId, outside: &mut impl Outside<'a>) -> FaultResult<()> {
+    pub fn trace_view(&mut self, id: ViewId, outside: &mut dyn Outside<'a>) -> FaultResult<()> {
         let run = self.stage.run;
         let view = &self.stage.run.program.views[id];
         self.traces_view = run.options.trace.as_ref().is_some_and(|trace| trace.shows_view(id));
@@ -82,7 +82,7 @@ impl<'a> Machine<'a> {
     }
 
     #[cold]
-    pub fn trace_site(&self, site: usize, outside: &mut impl Outside<'a>) -> FaultResult<()> {
+    pub fn trace_site(&self, site: usize, outside: &mut dyn Outside<'a>) -> FaultResult<()> {
         let site = &self.stage.run.program.sites[site];
         self.trace_line(&(self.opening(site) + &self.outcome(site)), outside)
     }
@@ -91,7 +91,7 @@ impl<'a> Machine<'a> {
     pub fn execute_traced(
         &mut self,
         statement: &'a Statement,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> FaultResult<Flow> {
         let site = &self.stage.run.program.sites[statement.site];
         // A statement that has others in it, or sets them off, is shown before them.

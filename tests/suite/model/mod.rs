@@ -9,7 +9,7 @@ mod story;
 mod world;
 
 use fastrand::Rng;
-use keyroll::{Date, Export, Repository, Roll, Settings, Tier};
+use keyroll::{Compilation, Date, Export, Repository, Roll, Settings, Tier};
 
 use crate::sandbox::Sandbox;
 use world::{Row, World};
@@ -24,6 +24,7 @@ pub fn open(sandbox: &Sandbox, random: &mut Rng) -> Repository {
     settings.threads = random.choice([1, 2, 5]).unwrap();
     settings.range_bytes = random.choice([1, 300, 20_000, 1 << 20]).unwrap();
     settings.sort_memory_bytes = random.choice([1, 8000, 1 << 20]).unwrap();
+    settings.compilation = random.choice([Compilation::Always, Compilation::Never]).unwrap();
     Repository::open(sandbox.path(""), settings).unwrap_or_else(|error| panic!("{error}"))
 }
 

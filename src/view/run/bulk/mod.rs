@@ -32,7 +32,7 @@ impl<'a> Machine<'a> {
         &mut self,
         bulk_plan: &'a BulkPlan,
         columns: &mut ColumnBatch<'a>,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> Result<(), (usize, Box<Fault>)> {
         columns.work_out(bulk_plan, self.stage);
         let mut rows = std::mem::take(&mut columns.rows);
@@ -98,7 +98,7 @@ impl<'a> Machine<'a> {
         columns: &ColumnBatch<'a>,
         row: usize,
         statement: usize,
-        outside: &mut impl Outside<'a>,
+        outside: &mut dyn Outside<'a>,
     ) -> Result<(), Box<Fault>> {
         let program = self.stage.run.program;
         let view = &program.views[bulk_view.view];

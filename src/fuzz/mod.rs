@@ -1,6 +1,10 @@
 //! The fuzz targets, for `scripts/fuzz`. No input may make them panic. The tests run them on
 //! every input in `fixtures/fuzz`.
 
+mod views;
+
+pub use views::views;
+
 use std::path::Path;
 
 use crate::codec::{CodePage, Dialect};
@@ -75,7 +79,12 @@ pub fn framing(input: &[u8]) {
 
 #[test]
 fn the_inputs_that_the_fuzzer_starts_from_or_has_found_pass() {
-    for (name, target) in [("copybook", copybook as fn(&[u8])), ("framing", framing)] {
+    let targets = [
+        ("copybook", copybook as fn(&[u8])),
+        ("framing", framing),
+        ("views", |input| _ = views(input)),
+    ];
+    for (name, target) in targets {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/fuzz").join(name);
         let inputs = std::fs::read_dir(folder)
             .unwrap()
