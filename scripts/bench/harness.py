@@ -81,7 +81,9 @@ class Bench:
             self.shell(shlex.join([*words, "--prepare", prepare, *order]) + " 2>&1")
             runs = json.loads((self.folder / "times.json").read_text())["results"]
             for command, run in zip(order, runs, strict=True):
-                rounds[command].append(Time(run["median"], run["user"] + run["system"], run["user"]))
+                rounds[command].append(
+                    Time(run["median"], run["user"] + run["system"], run["user"])
+                )
         seconds = {command: median(times) for command, times in rounds.items()}
         for name, command in commands.items():
             if command in seconds:

@@ -44,10 +44,10 @@ fn compilation() -> Result<Compilation> {
         "" => Ok(Compilation::WhenWorthwhile),
         "always" => Ok(Compilation::Always),
         "never" => Ok(Compilation::Never),
-        other => Err(Error::Refused {
-            reason: format!("KEYROLL_JIT is {other:?}"),
-            way_out: Some("set it to `always` or `never`, or unset it".into()),
-        }),
+        other => Err(Error::refused(
+            format!("KEYROLL_JIT is {other:?}"),
+            "set it to `always` or `never`, or unset it".to_owned(),
+        )),
     }
 }
 

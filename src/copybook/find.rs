@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::layout::{Item, ItemId, Layout};
+use super::layout::{ItemId, Layout};
 use crate::error::Error;
 use crate::source::suggest;
 
@@ -190,17 +190,26 @@ impl Layout {
         moving.map(|(table, _)| table).find(|&table| related(table) && is_followed(table))
     }
 
+    /// The DEPENDING ON tables whose size changes where later items are.
+    pub fn moving_tables(&self) -> Vec<ItemId> {
+        let tables =
+            self.stored().filter(|(_, item)| item.is_variable_table() && !self.fixed_tables);
+        tables.map(|(table, _)| table).collect()
+    }
+
     /// The DEPENDING ON tables that change where the item is.
     pub fn moved_by(&self, id: ItemId) -> Vec<ItemId> {
+        self.moving_tables().into_iter().filter(|&table| self.moves(table, id)).collect()
+    }
+
+    /// Whether one of the [moving tables](Self::moving_tables) changes where the item is.
+    pub fn moves(&self, table: ItemId, id: ItemId) -> bool {
         let record = |id| self.lineage(id).last().filter(|&top| self[top].is_record());
-        let moves = |&(table, item): &(ItemId, &Item)| {
-            let before = item.offset + item.len() <= self[id].offset;
-            let in_same_entry = self
-                .tables(id)
-                .iter()
-                .any(|&outer| outer != table && self.lineage(table).any(|group| group == outer));
-            item.is_variable_table() && record(table) == record(id) && (before || in_same_entry)
-        };
-        self.stored().filter(|_| !self.fixed_tables).filter(moves).map(|(table, _)| table).collect()
+        let before = self[table].offset + self[table].len() <= self[id].offset;
+        let in_same_entry = self
+            .tables(id)
+            .iter()
+            .any(|&outer| outer != table && self.lineage(table).any(|group| group == outer));
+        record(table) == record(id) && (before || in_same_entry)
     }
 }

@@ -221,7 +221,8 @@ impl<'a> Merge<'a> {
     }
 
     /// Adds a record to the filled buffer of `stop`. An error does not say where it came from.
-    pub fn insert(&mut self, record: &[u8], stop: &[u64]) -> Result<()> {
+    /// Says whether the buffer has grown.
+    pub fn insert(&mut self, record: &[u8], stop: &[u64]) -> Result<bool> {
         let (feed, _) = self.feed.expect("a lane that takes inserts has a feed's rules");
         Ok(self.buffer.insert(record, stop, feed).map_err(|conflict| self.explain(conflict))?)
     }
@@ -240,6 +241,7 @@ impl<'a> Merge<'a> {
 
     /// Writes the buffer out, and empties it.
     pub fn flush(&mut self, out: &mut Gather) -> Result<()> {
+        self.buffer.rejoin();
         if self.only_consults {
             self.buffer.clear();
             return Ok(());

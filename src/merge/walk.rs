@@ -114,14 +114,15 @@ impl<'a, 'g> Walk<'a, 'g> {
         if !self.filled[lane] {
             self.fill(lane)?;
         }
-        Ok(&mut self.merges[lane].buffer)
+        let buffer = &mut self.merges[lane].buffer;
+        buffer.close_gap();
+        Ok(buffer)
     }
 
     /// Adds a record to a lane's buffer. An error in the record itself names no file.
     pub fn insert(&mut self, lane: usize, record: &[u8]) -> Result<()> {
-        let before = self.buffer(lane)?.entries.len();
-        self.merges[lane].insert(record, &self.stop)?;
-        let added = self.merges[lane].buffer.entries.len() - before;
+        self.buffer(lane)?;
+        let added = usize::from(self.merges[lane].insert(record, &self.stop)?);
         self.room = self.room.checked_sub(added).ok_or_else(|| self.overflow())?;
         Ok(())
     }

@@ -29,7 +29,7 @@ impl Shape {
         });
         let initial = vec![schema.dialect.codepage.space(); record_len];
         let mut shape = Self { schema, initial, bare, transcoder: OnceLock::new() };
-        shape.initialise(&shape.schema.layout.top.clone(), 0);
+        shape.initialise(&shape.schema.layout.top.clone(), 0, &shape.schema.layout.moving_tables());
         Arc::new(shape)
     }
 
@@ -94,18 +94,18 @@ impl Shape {
     /// Sets `items` to spaces and zeros. Like COBOL's INITIALIZE, it passes over FILLER and over
     /// items that redefine others. It also leaves spaces where the size of a table decides what
     /// lies there.
-    fn initialise(&mut self, items: &[ItemId], shift: usize) {
+    fn initialise(&mut self, items: &[ItemId], shift: usize, moving_tables: &[ItemId]) {
         for &id in items {
             let Schema { layout, dialect, .. } = &self.schema;
             let item = &layout[id];
-            let is_moving = item.is_variable_table() && !layout.fixed_tables;
-            if item.redefines.is_some() || is_moving || !layout.moved_by(id).is_empty() {
+            let moves_it = |&table: &ItemId| table == id || layout.moves(table, id);
+            if item.redefines.is_some() || moving_tables.iter().any(moves_it) {
                 continue;
             }
             let first = item.offset + shift..item.offset + shift + item.entry_len;
             let all = item.len();
             if !item.children.is_empty() {
-                self.initialise(&item.children.clone(), shift);
+                self.initialise(&item.children.clone(), shift, moving_tables);
             } else if item.name.is_some() {
                 let out = &mut self.initial[first.clone()];
                 let zero = (!item.class.is_text()).then(|| {

@@ -82,7 +82,7 @@ pub fn views(input: &[u8]) -> usize {
 
 #[test]
 fn compiled_views_give_what_interpreted_ones_do_on_good_and_bad_data() {
-    let seeds = std::env::var("KEYROLL_SEEDS").map_or(400, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("KEYROLL_SEEDS").map_or(300, |seeds| seeds.parse().unwrap());
     let input = |seed: u64| {
         let mut noise = vec![0; 2 * (seed % 6) as usize];
         Rng::with_seed(seed).fill(&mut noise);

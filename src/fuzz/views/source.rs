@@ -21,7 +21,8 @@ struct Writer<'r> {
 pub fn view(random: &mut Rng) -> String {
     let is_summary = random.u8(..4) == 0;
     let mut writer = Writer { random, records: vec![String::new()], entries: Vec::new(), names: 0 };
-    let mut view = "VIEW v READS facts\nLET n = {C}\nLET x = 1\nLET y = {N0}\nLET t = {T0}\n".to_owned();
+    let mut view =
+        "VIEW v READS facts\nLET n = {C}\nLET x = 1\nLET y = {N0}\nLET t = {T0}\n".to_owned();
     view += &writer.block(2);
     let columns = writer.random.usize(1..5);
     view.extend((0..columns).map(|at| writer.column(at, is_summary)));
@@ -96,7 +97,7 @@ impl Writer<'_> {
             11 => format!("LEFT({a}, {len})"),
             12 => format!("RIGHT({a}, {len})"),
             13 => format!("REPEAT({a}, 2)"),
-            _ => format!("TEXT({}, {len})", self.number(1)),
+            _ => format!("TEXT({}, {len})", self.number(first % 2)),
         }
     }
 

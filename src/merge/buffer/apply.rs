@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Standing;
+use super::crowd::MANY_ENTRIES;
 use super::{Buffer, Entry, Held, Outcome};
 use crate::codec::DayNumber;
 use crate::merge::coverage::Coverage;
@@ -172,57 +173,74 @@ impl<'a> Buffer<'a> {
         offset
     }
 
-    /// Adds `record` as if the feed had brought it last. `common` is the buffer's key.
+    /// Adds `record` as if the feed had brought it last. `common` is the buffer's key. Says whether
+    /// the buffer has grown, which it has not if the record replaced an earlier arrival.
     pub(in crate::merge) fn insert(
         &mut self,
         record: &[u8],
         common: &[u64],
         feed: &Feed,
-    ) -> Result<(), Conflict<'a>> {
+    ) -> Result<bool, Conflict<'a>> {
         let offset = self.keep(record, feed.stamped.then_some(feed));
         let key = &self.rules.key;
         let held = Held::Own(offset);
         let [words, other] = &mut self.words;
         if !key.extract(&self.own[offset..], words) {
             return Err(Conflict::InvalidKey(held));
-        } else if !words.starts_with(common) {
+        } else if !common.iter().eq(&words[..common.len()]) {
             return Err(Conflict::OtherKey(held));
         }
         self.tally.inserted += 1;
-        let date = key.date_of(words);
-        let mut entry = Entry::new(held, date, Outcome::New, true);
-        let mut compare = |entry: &Entry<'a>, len: usize| {
-            key.extract(entry.held.within(&self.own, record.len()), other);
-            other[..len].cmp(&words[..len])
-        };
-        if !self.rules.kind.has_versions() {
-            self.unordered |=
-                self.entries.last().is_some_and(|last| compare(last, key.field_words).is_gt());
-            self.has_mixed_values = self.rules.split.is_some();
-            self.entries.push(entry);
-            return Ok(());
+        self.timelines.clear();
+        let entry = Entry::new(held, key.date_of(words), Outcome::New, true);
+        if self.rules.kind.has_versions() {
+            return self.insert_version(entry, feed);
         }
-        let at = self.entries.partition_point(|entry| compare(entry, words.len()).is_le());
-        let mut neighbour = |at: usize| {
-            self.entries.get(at).copied().filter(|entry| compare(entry, key.field_words).is_eq())
-        };
-        let before = neighbour(at.wrapping_sub(1));
-        let after = neighbour(at);
-        let at = match before {
-            Some(before) if before.is_fed() && before.date == date => {
-                self.overwrite(at - 1, entry);
-                at - 1
-            }
-            _ => {
-                entry.starts_key = before.is_none();
-                self.entries.insert(at, entry);
-                if after.is_some() {
-                    self.entries[at + 1].starts_key = false;
-                }
-                at
-            }
-        };
-        self.judge(self.key_around(at), feed)
+        self.unordered |= self.entries.last().is_some_and(|last| {
+            key.extract(last.held.within(&self.own, record.len()), other);
+            other[..key.field_words] > words[..key.field_words]
+        });
+        self.has_mixed_values = self.rules.split.is_some();
+        self.entries.push(entry);
+        Ok(true)
+    }
+
+    /// The entries of the key that is in `words`, or the place for them.
+    #[inline]
+    fn entries_of_inserted_key(&mut self) -> Range<usize> {
+        let key = &self.rules.key;
+        if key.common_words == key.field_words {
+            return 0..self.entries.len();
+        }
+        let words = std::mem::take(&mut self.words[1]);
+        let words = std::mem::replace(&mut self.words[0], words);
+        let own_words = &words[key.common_words..key.field_words];
+        let mut entries = self.starting_with(own_words);
+        if self.aside.is_empty() && self.entries.len() - entries.end > MANY_ENTRIES {
+            self.aside = std::mem::take(&mut self.entries);
+            entries = self.starting_with(own_words);
+        }
+        self.words[1] = words;
+        entries
+    }
+
+    #[inline]
+    fn insert_version(&mut self, mut entry: Entry<'a>, feed: &Feed) -> Result<bool, Conflict<'a>> {
+        let mut key = self.entries_of_inserted_key();
+        let by_then =
+            self.entries[key.clone()].partition_point(|version| version.date <= entry.date);
+        let at = key.start + by_then;
+        let replaces = |before: &Entry| before.is_fed() && before.date == entry.date;
+        let grows = !self.entries[key.start..at].last().is_some_and(replaces);
+        if grows {
+            entry.starts_key = by_then == 0;
+            self.entries[at..key.end].iter_mut().take(1).for_each(|after| after.starts_key = false);
+            self.entries.insert(at, entry);
+            key.end += 1;
+        } else {
+            self.overwrite(at - 1, entry);
+        }
+        self.judge(key, feed).map(|()| grows)
     }
 
     fn key_around(&self, at: usize) -> Range<usize> {
@@ -241,19 +259,28 @@ impl<'a> Buffer<'a> {
             entry.is_fed()
                 && entry.held.lent().zip(held.lent()).is_some_and(|(a, b)| std::ptr::eq(a, b))
         };
-        let Some(at) = self.entries.iter().position(is_it) else { return Ok(Vec::new()) };
+        self.timelines.clear();
+        let after_gap = self.entries[self.gap.end..].iter().position(is_it);
+        let found = after_gap.filter(|_| self.aside.is_empty()).map(|at| self.gap.end + at);
+        let Some(at) = found.or_else(|| {
+            self.rejoin();
+            self.entries.iter().position(is_it)
+        }) else {
+            return Ok(Vec::new());
+        };
         let key = if self.rules.kind.has_versions() { self.key_around(at) } else { at..at + 1 };
         let is_copy = |entry: &&Entry| {
             entry.is_recalled()
                 || entry.outcome == Outcome::Unchanged && entry.held.lent().is_some()
         };
         let copies = self.entries[at + 1..key.end].iter().take_while(is_copy).count();
-        let dropped = self.entries.extract_if(at..=at + copies, |entry| !entry.is_recalled());
+        let dropped = self.entries[at..=at + copies].iter().filter(|entry| !entry.is_recalled());
         let dropped: Vec<_> = dropped.map(|entry| entry.held).collect();
+        self.drop_into_gap(key.start, at..at + copies + 1);
         self.tally.rejected += dropped.len() as u64;
         if key.len() > dropped.len() {
-            self.entries[key.start].starts_key = true;
-            self.judge(key.start..key.end - dropped.len(), feed)?;
+            self.entries[self.gap.end].starts_key = true;
+            self.judge(self.gap.end..key.end, feed)?;
         }
         Ok(dropped)
     }

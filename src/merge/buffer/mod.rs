@@ -2,15 +2,21 @@
 //!
 //! Each [`Entry`] refers to a record and has an [`Outcome`]. `apply` gives the feed's and the inserted
 //! records theirs, and `read` answers what a view may see. `confirm` makes the order in which
-//! dated records arrive irrelevant.
+//! dated records arrive irrelevant. `crowd` and `timeline` keep a key with very many records cheap.
 
 mod apply;
 mod confirm;
+mod crowd;
 mod read;
+mod timeline;
 
 pub use super::outcome::{Outcome, Standing};
 pub use apply::Conflict;
 pub use read::{List, Selection};
+
+use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::{Rules, Tally};
 use crate::codec::DayNumber;
@@ -54,10 +60,34 @@ impl<'a> Entry<'a> {
     }
 }
 
+/// From each date on, the position of the entry that a lookup finds.
+type Timeline = Vec<(DayNumber, Option<usize>)>;
+
+/// What lookups among many keys have worked out, since the buffer last changed.
+#[derive(Default)]
+struct Timelines {
+    scans: usize,
+    by_entries: HashMap<Range<usize>, Timeline>,
+}
+
+impl Timelines {
+    #[inline]
+    fn clear(&mut self) {
+        if self.scans > 0 {
+            *self = Self::default();
+        }
+    }
+}
+
 pub struct Buffer<'a> {
     rules: &'a Rules,
     /// The records, in key order. Those of one key go by date, then oldest input first.
     pub(super) entries: Vec<Entry<'a>>,
+    /// The entries that are set aside. A key in `entries` takes the place of the same key here.
+    aside: Vec<Entry<'a>>,
+    /// The positions in `entries` that rejects have emptied.
+    gap: Range<usize>,
+    timelines: Timelines,
     own: Vec<u8>,
     /// Inserted events wait at the end, out of order, until something reads them.
     unordered: bool,
@@ -73,6 +103,9 @@ impl<'a> Buffer<'a> {
         Self {
             rules,
             entries: Vec::new(),
+            aside: Vec::new(),
+            gap: 0..0,
+            timelines: Timelines::default(),
             own: Vec::new(),
             unordered: false,
             has_mixed_values: false,
@@ -100,6 +133,7 @@ impl<'a> Buffer<'a> {
     pub(super) fn clear(&mut self) {
         self.entries.clear();
         self.own.clear();
+        self.timelines.clear();
     }
 }
 

@@ -1,5 +1,7 @@
 //! What a reader sees of a buffer: no unchanged record, and no version that a later one replaced.
 
+use std::ops::Range;
+
 use super::{Buffer, Entry, Held, Outcome, keys};
 use crate::codec::DayNumber;
 use crate::merge::{Kind, Tiers};
@@ -49,16 +51,30 @@ impl<'a> List<'a> {
 impl<'a> Buffer<'a> {
     /// The entries whose key goes on with `prefix` after the common key.
     #[inline]
-    fn matching(&mut self, prefix: &[u64]) -> std::ops::Range<usize> {
+    fn matching(&mut self, prefix: &[u64]) -> Range<usize> {
         self.unordered |= std::mem::take(&mut self.has_mixed_values);
         self.order();
         if prefix.is_empty() {
+            self.rejoin();
             return 0..self.entries.len();
+        }
+        self.starting_with(prefix)
+    }
+
+    /// The same, for entries that are in order.
+    pub(super) fn starting_with(&mut self, prefix: &[u64]) -> Range<usize> {
+        let key = &self.rules.key;
+        if key.common_words + prefix.len() < key.field_words {
+            self.rejoin();
+        } else if let Some(any) = self.aside.first() {
+            let mut words = key.blank_words();
+            key.extract_fields(self.record(any.held), &mut words);
+            self.take_up(&[&words[..key.common_words], prefix].concat());
         }
         let Self { rules, entries, own, words: [words, _], .. } = self;
         let mut compare = |entry: &Entry<'a>| {
-            rules.key.extract(entry.held.within(own, rules.record_len), words);
-            words[rules.key.common_words..][..prefix.len()].cmp(prefix)
+            key.extract_fields(entry.held.within(own, rules.record_len), words);
+            words[key.common_words..][..prefix.len()].cmp(prefix)
         };
         let start = entries.partition_point(|entry| compare(entry).is_lt());
         start..start + entries[start..].partition_point(|entry| compare(entry).is_eq())
@@ -123,15 +139,14 @@ impl<'a> Buffer<'a> {
     #[inline]
     pub fn latest(&mut self, prefix: &[u64], date: DayNumber) -> Option<Held<'a>> {
         let matching = self.matching(prefix);
-        let entries = &self.entries[matching];
+        let entries = &self.entries[matching.clone()];
         let key = &self.rules.key;
         let found = if !self.rules.kind.has_versions() {
             entries.last()
         } else if key.common_words + prefix.len() == key.field_words {
             self.in_force(entries, date)
         } else {
-            let in_force = keys(entries).filter_map(|versions| self.in_force(versions, date));
-            in_force.max_by_key(|entry| entry.date)
+            return self.latest_of_keys(matching, date);
         };
         found.map(|entry| entry.held)
     }

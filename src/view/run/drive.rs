@@ -18,6 +18,8 @@ use crate::view::fault::{Fault, bad_data};
 /// The most records of one key that run in bulk, where each takes memory in every column.
 const MAX_KEY_RECORDS: usize = 16 * BATCH_RECORDS;
 
+const USUAL_KEY_RECORDS: usize = 64;
+
 /// Records of a file, a pipe or an output.
 pub struct Batch<'a> {
     /// The number of batches before it.
@@ -79,7 +81,7 @@ impl Stage<'_> {
             machine.subject = ExitSubject::Record(index);
             for reader in &self.readers {
                 machine
-                    .run_group(reader.group, &mut out)
+                    .run_group(&reader.team, &mut out)
                     .map_err(|fault| self.failed(*fault, origin(index), &mut out))?;
                 if let Some(rejection) = machine.rejection.take() {
                     if machine.withdraw_record()
@@ -180,7 +182,7 @@ impl Stage<'_> {
     /// Runs one group on `list`, its records of the current key.
     fn read_key<'b>(
         &'b self,
-        reader: &GroupReader,
+        reader: &GroupReader<'b>,
         list: &List<'b>,
         machine: &mut Machine<'b>,
         walk: &mut Walk<'b, '_>,
@@ -206,14 +208,12 @@ impl Stage<'_> {
                     TracedInput { input: group.input, name: origin(walk).to_string() };
             }
             machine
-                .run_group(group, walk)
+                .run_group(&reader.team, walk)
                 .map_err(|fault| self.failed(*fault, origin(walk), walk))?;
             if let Some(rejection) = machine.rejection.take() {
                 let dropped = walk.reject(slot, held)?;
                 let was_posted = |own: &Held| {
-                    own.lent().is_some_and(|own| {
-                        machine.posted.iter().any(|posted| std::ptr::eq(*posted, own))
-                    })
+                    own.lent().is_some_and(|own| machine.posted.contains(&own.as_ptr().addr()))
                 };
                 if dropped.iter().any(was_posted) | machine.withdraw_record() {
                     return Err(self.failed(*self.posted_already(&rejection), origin(walk), walk));
@@ -235,7 +235,7 @@ impl Stage<'_> {
                 .accept_record(walk)
                 .map_err(|fault| self.failed(*fault, origin(walk), walk))?
             {
-                machine.posted.extend(held.lent());
+                machine.posted.extend(held.lent().map(|own| own.as_ptr().addr()));
             }
             if let Some(prior) = prior_slot {
                 machine.frame.copy_slot(prior, slot);
@@ -307,7 +307,11 @@ impl Visitor for Stage<'_> {
         let mut batches: Vec<_> = self.bulk_plans.iter().map(|_| ColumnBatch::default()).collect();
         let sources: Vec<_> = self.run.program.catalog.buffer_sources().collect();
         while walk.next_key()? {
-            machine.posted.clear();
+            if !machine.posted.is_empty() {
+                // Clearing takes as long as the set is large, so a crowded key must not leave it so.
+                machine.posted.clear();
+                machine.posted.shrink_to(USUAL_KEY_RECORDS);
+            }
             if !sources.is_empty() {
                 self.call_source_exits(&sources, &mut machine, walk)?;
             }

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
 use typed_index_collections::TiVec;
 
 use super::frame::Frame;
 use super::outside::Outside;
 use super::postings::{HeldWrite, Postings};
-use super::stage::{PipeReaders, Stage};
+use super::stage::{Member, PipeReaders, Stage, Team};
 use super::summary::Accumulator;
 use crate::codec::Exact;
 use crate::exit::Instance;
@@ -18,7 +19,7 @@ use crate::view::Dataset;
 use crate::view::access::Slots;
 use crate::view::fault::FaultResult;
 use crate::view::plan::Guard;
-use crate::view::plan::ViewGroup;
+
 use crate::view::program::{Action, Branch, Route, Statement, Text};
 use crate::view::summary_cell::PLACE_BYTES;
 
@@ -90,8 +91,8 @@ pub struct Machine<'a> {
     pub subject: ExitSubject,
     pub rejection: Option<ViewRejection>,
     pub postings: Postings,
-    /// The current key's records that have been posted, in a merge with REJECTs.
-    pub posted: Vec<&'a [u8]>,
+    /// The addresses of the current key's records that have been posted, in a merge with REJECTs.
+    pub posted: HashSet<usize>,
     /// Buffers that are kept to be used again.
     pub exit_record: Vec<u8>,
     pub exit_list: List<'a>,
@@ -123,7 +124,7 @@ impl<'a> Machine<'a> {
             subject: ExitSubject::None,
             rejection: None,
             postings: Postings::default(),
-            posted: Vec::new(),
+            posted: HashSet::default(),
             exit_record: Vec::new(),
             exit_list: List::default(),
             lists: Vec::new(),
@@ -147,34 +148,27 @@ impl<'a> Machine<'a> {
         lock(&self.stage.accumulators).push(std::mem::take(&mut self.accumulators));
     }
 
-    /// Runs each view of `group` on the record in its input's slot.
-    #[inline]
-    pub fn run_group(
-        &mut self,
-        group: &ViewGroup,
-        outside: &mut dyn Outside<'a>,
-    ) -> FaultResult<()> {
-        let Stage { run, tokens, .. } = self.stage;
-        for &token in group.views.iter().flat_map(|&view| &tokens[view]) {
+    /// Runs each view of `team` on the record in its input's slot.
+    #[inline(always)]
+    pub fn run_group(&mut self, team: &Team<'a>, outside: &mut dyn Outside<'a>) -> FaultResult<()> {
+        let run = self.stage.run;
+        for &token in &team.tokens {
             self.frame.slots[token].found = false;
         }
         let traced_outer_view = self.traces_view;
-        for &id in &group.views {
-            let view = &run.program.views[id];
-            if view.uses.reads != group.input
-                && !self.frame.slots[run.program.catalog.number(view.uses.reads)].found
-            {
+        for &Member { id, token, counter, body } in &team.members {
+            if token.is_some_and(|token| !self.frame.slots[token].found) {
                 continue;
             }
             if run.is_disabled(id) {
                 continue;
             }
-            self.counters[view.counters.start] += 1;
+            self.counters[counter] += 1;
             if self.traces_record {
                 self.trace_view(id, outside)?;
             }
-            if self.run_body(view.counters.start, &view.body, outside)? == Flow::Stop {
-                self.counters[view.counters.start + 1] += 1;
+            if self.run_body(counter, body, outside)? == Flow::Stop {
+                self.counters[counter + 1] += 1;
                 if let Some(rejection) = &mut self.rejection {
                     rejection.view = id;
                     break;
@@ -337,7 +331,12 @@ impl<'a> Machine<'a> {
 
     /// Hands over the record in `slot`, for good.
     #[inline(always)]
-    fn send(&mut self, slot: usize, to: Route, outside: &mut dyn Outside<'a>) -> FaultResult<()> {
+    pub fn send(
+        &mut self,
+        slot: usize,
+        to: Route,
+        outside: &mut dyn Outside<'a>,
+    ) -> FaultResult<()> {
         let record = self.frame.slots[slot].bytes();
         match to {
             Route::Buffer(entity) => outside.insert(entity, record)?,
@@ -420,7 +419,7 @@ impl<'a> Machine<'a> {
         outside: &mut dyn Outside<'a>,
     ) -> FaultResult<()> {
         let number = self.stage.run.program.catalog.number(pipe);
-        let PipeReaders { groups, is_kept } = &self.stage.pipes[number];
+        let PipeReaders { teams, is_kept } = &self.stage.pipes[number];
         if *is_kept {
             let channel = self.stage.run.program.channel(pipe);
             let record = self.frame.slots[slot].bytes();
@@ -430,7 +429,7 @@ impl<'a> Machine<'a> {
             }
         }
         self.frame.copy_slot(number, slot);
-        groups.iter().try_for_each(|group| self.run_group(group, outside))
+        teams.iter().try_for_each(|team| self.run_group(team, outside))
     }
 
     fn summarise(&mut self, number: usize, slot: usize) -> FaultResult<()> {

@@ -2,8 +2,6 @@
 
 use std::sync::Mutex;
 
-use typed_index_collections::TiVec;
-
 use super::bulk::BulkPlan;
 use super::frame::Frame;
 use crate::view::plan::Guard;
@@ -19,7 +17,7 @@ use crate::ids::ViewId;
 use crate::merge::Selection;
 
 use crate::view::plan::ViewGroup;
-use crate::view::program::{Scope, Summary};
+use crate::view::program::{Program, Scope, Statement, Summary};
 use crate::view::{Dataset, Medium, Root, Step};
 
 pub struct Stage<'a> {
@@ -33,8 +31,7 @@ pub struct Stage<'a> {
     pub(super) bulk_plans: Vec<(BulkPlan, Vec<GroupReader<'a>>)>,
     /// The readers of each pipe, by dataset number.
     pub(super) pipes: Vec<PipeReaders<'a>>,
-    /// The slots of the tokens that each view writes.
-    pub(super) tokens: TiVec<ViewId, Vec<usize>>,
+
     /// The accumulators that no machine is using, in sets of one for each summary.
     pub(super) accumulators: Mutex<Vec<Vec<Accumulator>>>,
     pub(super) accumulator_bytes: usize,
@@ -47,18 +44,54 @@ pub struct Stage<'a> {
 
 pub struct PipeReaders<'a> {
     /// The pipe's readers in this step.
-    pub groups: Vec<&'a ViewGroup>,
+    pub teams: Vec<Team<'a>>,
     /// Whether a later step reads the pipe too, so that its records must be kept.
     pub is_kept: bool,
 }
 
 /// A group of views that reads the step's own input.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct GroupReader<'a> {
     pub group: &'a ViewGroup,
+    pub team: Team<'a>,
     pub selection: Selection,
     pub slot: usize,
     pub prior_slot: Option<usize>,
+}
+
+/// What running a group's views on one record takes.
+#[derive(Clone)]
+pub struct Team<'a> {
+    /// The slots of the tokens that they write.
+    pub tokens: Vec<usize>,
+    pub members: Vec<Member<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    pub id: ViewId,
+    /// The slot of the token that the view reads, if it does not read the group's input.
+    pub token: Option<usize>,
+    /// The first of its counters.
+    pub counter: usize,
+    pub body: &'a [Statement],
+}
+
+impl<'a> Team<'a> {
+    fn new(program: &'a Program, group: &ViewGroup) -> Self {
+        let catalog = &program.catalog;
+        let written = group.views.iter().flat_map(|&id| &program.views[id].uses.writes);
+        let tokens = written.filter(|&&to| catalog.medium(to) == Some(Medium::Token));
+        let member = |&id: &ViewId| {
+            let view = &program.views[id];
+            let token = (view.uses.reads != group.input).then(|| catalog.number(view.uses.reads));
+            Member { id, token, counter: view.counters.start, body: &view.body }
+        };
+        Self {
+            tokens: tokens.map(|&token| catalog.number(token)).collect(),
+            members: group.views.iter().map(member).collect(),
+        }
+    }
 }
 
 impl<'a> Stage<'a> {
@@ -69,15 +102,11 @@ impl<'a> Stage<'a> {
         let pipe = |dataset: Dataset| {
             let readers = step.groups.iter().filter(|group| group.input == dataset);
             PipeReaders {
-                groups: readers.collect(),
+                teams: readers.map(|group| Team::new(program, group)).collect(),
                 is_kept: run.plan.readings(program, dataset) > 0,
             }
         };
-        let tokens = program.views.iter().map(|view| {
-            let tokens =
-                view.uses.writes.iter().filter(|&&to| catalog.medium(to) == Some(Medium::Token));
-            tokens.map(|&token| catalog.number(token)).collect()
-        });
+
         let mut stage = Self {
             run,
             step,
@@ -85,7 +114,7 @@ impl<'a> Stage<'a> {
             readers: Vec::new(),
             bulk_plans: Vec::new(),
             pipes: catalog.datasets().map(pipe).collect(),
-            tokens: tokens.collect(),
+
             accumulators: Mutex::default(),
             accumulator_bytes: 0,
             guards: run.plan.guards(program, step),
@@ -99,7 +128,7 @@ impl<'a> Stage<'a> {
         };
         for group in step.groups.iter().filter(reads_root) {
             let reader = stage.reader(group)?;
-            if !stage.add_to_bulk(reader) {
+            if !stage.add_to_bulk(&reader) {
                 stage.readers.push(reader);
             }
         }
@@ -120,12 +149,12 @@ impl<'a> Stage<'a> {
         let uses_prior = group.views.iter().any(|&view| program.views[view].uses_prior);
         let slot = program.catalog.number(group.input);
         let prior_slot = uses_prior.then(|| program.prior_slot(group.input));
-        Ok(GroupReader { group, selection, slot, prior_slot })
+        Ok(GroupReader { group, team: Team::new(program, group), selection, slot, prior_slot })
     }
 
     /// Has a view run in bulk, if it can. Such a view writes nothing until the step ends, so it may
     /// run after all the others.
-    fn add_to_bulk(&mut self, reader: GroupReader<'a>) -> bool {
+    fn add_to_bulk(&mut self, reader: &GroupReader<'a>) -> bool {
         let [view] = reader.group.views[..] else { return false };
         if self.run.options.trace.is_some() {
             return false;
@@ -146,7 +175,7 @@ impl<'a> Stage<'a> {
         let (bulk_plan, readers) = &mut self.bulk_plans[at];
         let added = bulk_plan.add(self.run.program, view);
         if added {
-            readers.push(reader);
+            readers.push(reader.clone());
         }
         self.bulk_plans.retain(|(_, readers)| !readers.is_empty());
         added

@@ -1,5 +1,6 @@
 //! Views, through the command; and in `model`, against a plain evaluator.
 
+mod crowded;
 mod examples;
 mod expressions;
 mod faults;

@@ -67,12 +67,16 @@ impl<'a> Caller<'_, 'a> {
         statement: &Statement,
         work: impl FnOnce(&mut Machine<'a>, &mut dyn Outside<'a>) -> FaultResult<Flow>,
     ) -> i64 {
-        let failure = match catch_unwind(AssertUnwindSafe(|| work(self.machine, self.outside))) {
-            Ok(Ok(Flow::Continue)) => return CONTINUED,
-            Ok(Ok(Flow::Stop)) => return STOPPED,
-            Ok(Err(fault)) => Failure::Fault(fault.at(statement.site)),
-            Err(panic) => Failure::Panic(panic),
-        };
+        let status = catch_unwind(AssertUnwindSafe(|| match work(self.machine, self.outside) {
+            Ok(Flow::Continue) => CONTINUED,
+            Ok(Flow::Stop) => STOPPED,
+            Err(fault) => self.fail(Failure::Fault(fault.at(statement.site))),
+        }));
+        status.unwrap_or_else(|panic| self.fail(Failure::Panic(panic)))
+    }
+
+    #[cold]
+    fn fail(&mut self, failure: Failure) -> i64 {
         self.failure = Some(failure);
         FAILED
     }
@@ -82,7 +86,7 @@ impl<'a> Caller<'_, 'a> {
 /// wrong again when the interpreter carries out the statement, and is reported then.
 #[inline(always)]
 fn or_unusual(evaluate: impl FnOnce() -> Option<i64>) -> i64 {
-    catch_unwind(AssertUnwindSafe(evaluate)).ok().flatten().unwrap_or(UNUSUAL)
+    catch_unwind(AssertUnwindSafe(|| evaluate().unwrap_or(UNUSUAL))).unwrap_or(UNUSUAL)
 }
 
 pub extern "C" fn interpret(caller: &mut Caller, statement: i64, _: i64, _: i64) -> i64 {
@@ -104,6 +108,14 @@ pub extern "C" fn look_up(caller: &mut Caller, lookup: i64, len: i64, date: i64)
             None => machine.lookup(lookup, outside)?,
         }
         Ok(Flow::Continue)
+    })
+}
+
+/// Carries out a WRITE that need not wait, and has been counted.
+pub extern "C" fn send(caller: &mut Caller, write: i64, slot: i64, _: i64) -> i64 {
+    let (statement, to) = caller.references.writes[write as usize];
+    caller.carry_out(statement, |machine, outside| {
+        machine.send(slot as usize, to, outside).map(|()| Flow::Continue)
     })
 }
 

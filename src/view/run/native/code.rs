@@ -13,7 +13,7 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
 use super::scales::Scales;
-use crate::view::program::{Lookup, Number, Statement, Test, Text};
+use crate::view::program::{Lookup, Number, Route, Statement, Test, Text};
 
 /// The room in which compiled code builds texts and keys. Nothing in it outlives a statement.
 pub const SCRATCH_BYTES: usize = 4096;
@@ -34,6 +34,7 @@ pub type Entry =
 pub struct References<'a> {
     pub statements: Vec<&'a Statement>,
     pub lookups: Vec<(&'a Statement, &'a Lookup)>,
+    pub writes: Vec<(&'a Statement, Route)>,
     pub numbers: Vec<&'a Number>,
     pub texts: Vec<&'a Text>,
     pub tests: Vec<&'a Test>,

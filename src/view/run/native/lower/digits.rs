@@ -232,7 +232,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn write_zoned(&mut self, magnitude: Value, digits: Digits, place: Place, count: usize) {
+    pub fn write_zoned(&mut self, magnitude: Value, digits: Digits, place: Place, count: usize) {
         let mut end = count;
         for part in self.eights(magnitude, count) {
             let len = end.min(8);

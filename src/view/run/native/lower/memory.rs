@@ -13,7 +13,7 @@ use crate::view::run::native::callbacks;
 use crate::view::run::native::code::SCRATCH_BYTES;
 
 /// Longer runs of bytes are copied and filled by the C library.
-const MAX_INLINE_BYTES: usize = 128;
+pub const MAX_INLINE_BYTES: usize = 128;
 
 /// For records, the scratch room, numbers and counters, which may have any alignment.
 pub fn data() -> MemFlags {
@@ -72,17 +72,22 @@ impl Lowering<'_, '_> {
 
     /// The place of `field` in its slot's own copy of the record.
     pub fn place_to_change(&mut self, field: &Field) -> Option<Place> {
-        if self.owned_slot != Some(field.slot) {
+        self.own(field.slot);
+        self.place(field)
+    }
+
+    /// Gives `slot` its own copy of its record.
+    pub fn own(&mut self, slot: usize) {
+        if self.owned_slot != Some(slot) {
             let [lent, owned] = [(); 2].map(|()| self.builder.create_block());
             self.builder.set_cold_block(lent);
-            let is_own = self.slot_member(field.slot, Slot::IS_OWN_OFFSET, I8);
+            let is_own = self.slot_member(slot, Slot::IS_OWN_OFFSET, I8);
             self.ins().brif(is_own, owned, &[], lent, &[]);
             self.builder.switch_to_block(lent);
-            self.call(callbacks::own_slot, field.slot, &[]);
+            self.call(callbacks::own_slot, slot, &[]);
             self.ins().jump(owned, &[]);
             self.builder.switch_to_block(owned);
         }
-        self.place(field)
     }
 
     /// A subscript, or the size of a table.

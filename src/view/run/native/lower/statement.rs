@@ -4,17 +4,18 @@ use std::ops::Range;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I64, I128};
-use cranelift_codegen::ir::{Block, Function, InstBuilder, UserFuncName, Value as Word};
+use cranelift_codegen::ir::{Function, InstBuilder, UserFuncName, Value as Word};
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
 use super::builder::{Arguments, Lowering, Place, refer_to, signature};
 use super::digits::bounds;
+use super::memory::MAX_INLINE_BYTES;
 use crate::merge::Key;
 use crate::view::field::{Bounded, Coding};
 use crate::view::plan::Guard;
 use crate::view::program::{Action, Branch, Lookup, Probe, Route, Statement, Value};
-use crate::view::run::native::callbacks;
+use crate::view::run::native::callbacks::{self, Callback};
 use crate::view::run::native::code::{CONTINUED, References, STOPPED};
 use crate::view::run::native::scales::Scales;
 use crate::view::run::stage::Stage;
@@ -68,10 +69,12 @@ impl<'a> Lowering<'_, 'a> {
         self.ins().jump(exit, &[status.into()]);
     }
 
-    /// Goes on to `next` if a callback's status says to continue, and else leaves with it.
-    fn follow(&mut self, status: Word, next: Block) {
-        let exit = self.exit;
+    /// Calls back, and leaves with the status unless that says to continue.
+    fn carry_out(&mut self, callback: Callback, reference: usize, more: &[Word]) {
+        let status = self.call(callback, reference, more);
+        let (next, exit) = (self.builder.create_block(), self.exit);
         self.ins().brif(status, exit, &[status.into()], next, &[]);
+        self.builder.switch_to_block(next);
     }
 
     fn block(&mut self, block: &'a [Statement]) {
@@ -84,7 +87,8 @@ impl<'a> Lowering<'_, 'a> {
         let [unusual, next] = [(); 2].map(|()| self.builder.create_block());
         let outer = std::mem::replace(&mut self.unusual, unusual);
         self.scratch_used = 0;
-        if self.usual_case(statement).is_some() {
+        let is_lowered = self.usual_case(statement).is_some();
+        if is_lowered {
             self.ins().jump(next, &[]);
             self.builder.set_cold_block(unusual);
         } else {
@@ -92,14 +96,16 @@ impl<'a> Lowering<'_, 'a> {
         }
         self.builder.switch_to_block(unusual);
         let reference = refer_to(&mut self.references.statements, statement);
-        let status = self.call(callbacks::interpret, reference, &[]);
-        self.follow(status, next);
+        self.carry_out(callbacks::interpret, reference, &[]);
+        self.ins().jump(next, &[]);
         self.builder.switch_to_block(next);
         self.unusual = outer;
         self.owned_slot = match &statement.action {
             Action::SetNumber(to, _) | Action::SetText(to, _) | Action::Copy { to, .. } => {
                 Some(to.slot)
             }
+            // Its code has no checks, so the interpreter never lends the record instead.
+            Action::Start { slot, .. } if is_lowered => Some(*slot),
             Action::LetNumber(..) | Action::LetText(..) => self.owned_slot,
             _ => None,
         };
@@ -126,12 +132,41 @@ impl<'a> Lowering<'_, 'a> {
             }
             Action::LetNumber(variable, number) => self.let_number(*variable, number)?,
             Action::LetText(variable, text) => self.let_text(*variable, text)?,
+            Action::Start { slot, from } => self.start(*slot, *from)?,
             Action::Lookup(lookup) => self.lookup(statement, lookup)?,
             Action::Write { slot, to: Route::Summary(summary), counter, exit: None } => {
                 self.add_to_summary(*slot, *summary, *counter)?;
             }
+            Action::Write {
+                slot,
+                to: to @ (Route::Channel(_) | Route::Buffer(_)),
+                counter,
+                exit: None,
+            } if self.stage.guards[*counter] == Guard::None => {
+                self.count_one(*counter);
+                let reference = refer_to(&mut self.references.writes, (statement, *to));
+                let slot = self.count(*slot);
+                self.carry_out(callbacks::send, reference, &[slot]);
+            }
             _ => return None,
         }
+        Some(())
+    }
+
+    /// Copies a short record at once, since it is about to be changed. A long one is only lent.
+    fn start(&mut self, slot: usize, from: Option<usize>) -> Option<()> {
+        let shapes = &self.stage.run.program.slots;
+        let len = shapes[slot].len();
+        if len > MAX_INLINE_BYTES || from.is_some_and(|from| shapes[from].len() != len) {
+            return None;
+        }
+        self.own(slot);
+        let source = match from {
+            Some(from) => self.record(from, len),
+            None => Place::at(self.address_of(shapes[slot].initial.as_ptr())),
+        };
+        let target = self.record(slot, len);
+        self.copy(target, source, len);
         Some(())
     }
 
@@ -190,10 +225,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         let reference = refer_to(&mut self.references.lookups, (statement, lookup));
         let len = self.count(WORD_BYTES * words.len());
-        let status = self.call(callbacks::look_up, reference, &[len, date]);
-        let next = self.builder.create_block();
-        self.follow(status, next);
-        self.builder.switch_to_block(next);
+        self.carry_out(callbacks::look_up, reference, &[len, date]);
         Some(())
     }
 
@@ -234,11 +266,16 @@ impl<'a> Lowering<'_, 'a> {
                 _ => unreachable!("a summary with FIRST or LAST has places"),
             }
         }
+        self.count_one(counter);
+        Some(())
+    }
+
+    fn count_one(&mut self, counter: usize) {
+        assert!(counter < self.stage.run.program.counters);
         let place = Place::at(self.arguments.counters).plus(counter * size_of::<u64>());
         let written = self.load(I64, place);
         let written = self.ins().iadd_imm(written, 1);
         self.store(written, place);
-        Some(())
     }
 
     fn add_total(&mut self, total: Place, addend: Place) {

@@ -4,11 +4,12 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, Value};
 
-use super::builder::{Lowering, Place, refer_to};
+use super::builder::{Lowering, Place, power_of_ten, refer_to};
 use crate::codec::load_word;
 use crate::view::field::{Coding, Field};
 use crate::view::program::{Number, Text};
 use crate::view::run::native::callbacks;
+use crate::view::run::native::scales::MAX_SCALE;
 
 /// The room for a text whose length only the interpreter knows.
 const ASKED_BYTES: usize = 256;
@@ -84,8 +85,23 @@ impl<'a> Lowering<'_, 'a> {
                 let whole = self.text(whole)?;
                 Some(self.trimmed(whole))
             }
-            Text::Field(_) | Text::Variable(_) | Text::Repeat(..) | Text::Spelled(_) => None,
+            Text::Spelled(operands) => self.spelled(&operands[0], constant_len(&operands[1])?),
+            Text::Field(_) | Text::Variable(_) | Text::Repeat(..) => None,
         }
+    }
+
+    /// A whole field without a sign, in at least as many digits as its picture has.
+    fn spelled(&mut self, number: &Number, len: usize) -> Option<Span<'a>> {
+        let Number::Field(field) = number else { return None };
+        let Coding::Number(kind, _) = field.coding else { return None };
+        if kind.signed || !(kind.digits.into()..=MAX_SCALE as usize).contains(&len) {
+            return None;
+        }
+        let value = self.field_number(field)?.whole()?;
+        self.require_within(value, 0, power_of_ten(len as i32) - 1);
+        let start = self.take_scratch(len)?;
+        self.write_zoned(value, self.stage.run.program.catalog.codepage.digits(), start, len);
+        Some(Span::fixed(start, len))
     }
 
     fn constant_text(&mut self, bytes: &'a [u8]) -> Span<'a> {
