@@ -8,7 +8,8 @@ pub enum Compilation {
     /// Once a view has run often enough to repay it, unless it cannot be compiled.
     #[default]
     WhenWorthwhile,
-    /// Before a view's first record. It is an error if the view cannot be compiled.
+    /// Before a view's first record. It is an error if the machine cannot run compiled code. A very
+    /// long view is still interpreted.
     Always,
     /// Views are interpreted.
     Never,

@@ -179,3 +179,18 @@ fn having_guards_a_calculation_and_fillers_separate_columns() {
         assert_eq!(sandbox.read("o/v.dat"), ebcdic(row));
     }
 }
+
+#[test]
+fn keyroll_jit_changes_no_result_and_a_very_long_view_is_interpreted() {
+    let terms = vec!["{A}"; 8000].join(" + ");
+    let view = format!("VIEW v READS in COLUMN N PIC 9(9) = {terms} ENDVIEW");
+    for view in [&*view, "VIEW v READS in COLUMN N PIC 9(9) = {A} * 8000 ENDVIEW"] {
+        let sandbox = on_file("01 A PIC 99.", ebcdic("12"), view);
+        for way in ["always", "never"] {
+            sandbox.shell(&format!("KEYROLL_JIT={way} keyroll run --out {way}")).exits(0);
+            assert_eq!(sandbox.text(&format!("{way}/v.csv")).lines().last(), Some("96000"));
+        }
+        let refused = sandbox.shell("KEYROLL_JIT=yes keyroll run --out o").exits(12);
+        assert!(refused.transcript().contains("set it to `always` or `never`"));
+    }
+}

@@ -10,7 +10,7 @@ use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Module, default_libcall_names};
+use cranelift_module::{Module, ModuleError, default_libcall_names};
 
 use super::scales::Scales;
 use crate::view::program::{Lookup, Number, Route, Statement, Test, Text};
@@ -98,7 +98,7 @@ impl Code {
 }
 
 fn define(module: &mut JITModule, function: Function) -> Result<*const u8, String> {
-    let describe = |error| format!("{error:?}");
+    let describe = |error: ModuleError| error.to_string();
     let id = module.declare_anonymous_function(&function.signature).map_err(describe)?;
     let mut context = cranelift_codegen::Context::for_function(function);
     module.define_function(id, &mut context).map_err(describe)?;
@@ -110,7 +110,13 @@ fn define(module: &mut JITModule, function: Function) -> Result<*const u8, Strin
 pub struct Body {
     pub interpreted_runs: AtomicU32,
     /// The code, or the reason why there is none, once compiling has been tried.
-    pub code: OnceLock<Result<Box<Code>, String>>,
+    pub code: OnceLock<Result<Box<Code>, Obstacle>>,
+}
+
+pub enum Obstacle {
+    TooLong,
+    /// The machine cannot run compiled code, for this reason.
+    Host(String),
 }
 
 /// The bodies of one step. Each is known by the counter that counts its runs.

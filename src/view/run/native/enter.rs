@@ -1,9 +1,8 @@
 //! Decides whether a body is interpreted or compiled.
 
-use std::io;
 use std::sync::atomic::Ordering;
 
-use super::code::{Body, Code, host};
+use super::code::{Body, Code, Obstacle, host};
 use super::lower::lower;
 use super::scales::Scales;
 use crate::error::Error;
@@ -16,7 +15,7 @@ use crate::view::run::outside::Outside;
 /// Compiling a statement costs about as much as interpreting it this many times.
 const RUNS_BEFORE_COMPILING: u32 = 5000;
 /// The time to compile a body grows faster than its length, so a longer one is interpreted.
-const MAX_STATEMENTS: usize = 2000;
+const MAX_INSTRUCTIONS: usize = 100_000;
 
 impl<'a> Machine<'a> {
     /// Runs the body of a view or a loop, whose runs are counted by `counter`.
@@ -57,24 +56,26 @@ impl<'a> Machine<'a> {
         }
         match body.code.get_or_init(|| self.compile(block)) {
             Ok(code) => self.call_compiled(code, outside),
-            Err(why) if options.compilation == Compilation::Always => {
-                let cause = io::Error::other(why.clone());
-                Err(Error::system("cannot compile a view to machine code", cause).into())
+            Err(Obstacle::Host(why)) if options.compilation == Compilation::Always => {
+                let reason = format!("views cannot be compiled to machine code here: {why}");
+                Err(Error::refused(
+                    reason,
+                    "unset KEYROLL_JIT, and they are interpreted".to_owned(),
+                )
+                .into())
             }
             Err(_) => self.block(block, outside),
         }
     }
 
-    fn compile(&self, block: &'a [Statement]) -> Result<Box<Code>, String> {
-        let mut statements = 0;
-        Statement::each(block, &mut |_| statements += 1);
-        if statements > MAX_STATEMENTS {
-            return Err(format!("it has more than {MAX_STATEMENTS} statements"));
-        }
+    fn compile(&self, block: &'a [Statement]) -> Result<Box<Code>, Obstacle> {
         let stage = self.stage;
         let scales = stage.bodies.scales.get_or_init(|| Scales::of(stage.run.program));
-        let host = host()?;
+        let host = host().map_err(Obstacle::Host)?;
         let (function, references) = lower(block, stage, scales, host.default_call_conv());
-        Code::new(host, function, references).map(Box::new)
+        if function.dfg.num_insts() > MAX_INSTRUCTIONS {
+            return Err(Obstacle::TooLong);
+        }
+        Code::new(host, function, references).map(Box::new).map_err(Obstacle::Host)
     }
 }
