@@ -69,10 +69,7 @@ int main(void) {
         read_versions(&policies, key, &versions);
         for (int day = 0; feed.next < feed.end && !memcmp(feed.next, key, 8); feed.next += TXN_LEN) {
             const byte *txn = feed.next;
-            int before = day;
-            day = date(txn + TXN_DATE);
-            require(before <= day, "order");
-            memcpy(next_record(&stored, TXN_LEN), txn, TXN_LEN);
+            day = store_transaction(&stored, txn, day);
             int64_t amount = packed(txn + AMOUNT, 6);
             if (memcmp(txn + TXN_TYPE, CLAIM, 3) && amount <= 250000) continue;
             byte letter[LETTER_LEN];

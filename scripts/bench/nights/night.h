@@ -114,6 +114,14 @@ static inline int date(const byte *field) {
     return value;
 }
 
+/* Checks that a transaction is not dated before `earlier_day`, stores it, and returns its date. */
+static inline int store_transaction(Output *stored, const byte *txn, int earlier_day) {
+    int day = date(txn + TXN_DATE);
+    require(earlier_day <= day, "order");
+    memcpy(next_record(stored, TXN_LEN), txn, TXN_LEN);
+    return day;
+}
+
 /* The states by their two-byte codes. */
 static const byte *states[1 << 16];
 

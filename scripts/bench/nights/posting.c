@@ -32,10 +32,7 @@ int main(void) {
         int day = 0;
         for (; feed.next < feed.end && !memcmp(feed.next, key, 8); feed.next += TXN_LEN) {
             const byte *txn = feed.next;
-            int before = day;
-            day = date(txn + TXN_DATE);
-            require(before <= day, "order");
-            memcpy(next_record(&stored, TXN_LEN), txn, TXN_LEN);
+            day = store_transaction(&stored, txn, day);
             int64_t amount = packed(txn + AMOUNT, 6);
             int version = version_as_of(&versions, day);
             const byte *policy = versions.first + version * POLICY_LEN;
