@@ -38,7 +38,7 @@ def convert(bench: Bench) -> None:
     seconds = bench.time(commands, prepare="rm -f out")
 
     iconv = seconds.pop("iconv")
-    bench.results.at_least("`decode` to CSV ÷ iconv, in rate", iconv / seconds["decode to CSV"], 4)
+    bench.results.at_least("`decode` to CSV ÷ iconv, in rate", iconv / seconds["decode to CSV"], 6)
     alone = seconds.pop("decode to CSV on one thread") / seconds["decode to CSV"]
     bench.results.at_least("`decode` to CSV, one thread ÷ two", alone, 1.7)
     rival_seconds = seconds.pop("copybook-cli", SKIPPED) * RIVAL_SHARE

@@ -1,4 +1,4 @@
-      *> Premiums by region, with each policy as it stood on the transaction's date. It is tuned for
+      *> Commission by region, with each policy as it stood on the transaction's date. It is tuned for
       *> GnuCOBOL: it reads blocks of records, compares keys and dates as
       *> bytes, finds a state's region by direct index, and keeps binary totals. For each region it
       *> prints the name in EBCDIC, the sum in cents and the count.
@@ -45,6 +45,7 @@
        01 IN-FORCE-NO PIC X(8) VALUE LOW-VALUES.
        01 STATE-TABLE.
           05 REGION-OF BINARY-LONG OCCURS 65536.
+       01 COMMISSION-CENTS BINARY-DOUBLE.
        01 REGION-COUNT USAGE INDEX.
        01 REGION-TABLE.
           05 REGION OCCURS 100 INDEXED BY R.
@@ -83,7 +84,12 @@
                END-IF
            END-PERFORM
            IF IN-FORCE-NO = TXN-NO (T)
-               ADD TXN-AMOUNT (T) TO REGION-CENTS (R)
+               IF TXN-AMOUNT (T) > 250000
+                   COMPUTE COMMISSION-CENTS ROUNDED = TXN-AMOUNT (T) * 0.075
+               ELSE
+                   COMPUTE COMMISSION-CENTS ROUNDED = TXN-AMOUNT (T) * 0.125
+               END-IF
+               ADD COMMISSION-CENTS TO REGION-CENTS (R)
                ADD 1 TO REGION-ITEMS (R)
            END-IF.
 

@@ -24,8 +24,13 @@ VIEW {name} READS transaction FROM ALL
   LOOKUP st IN state KEY({{pol.STATE}})
   COLUMN REGION PIC X(8) GROUP = {{st.REGION}}
   {more}
-  COLUMN PREMIUM PIC S9(13)V99 COMP-3 SUM = {{AMOUNT}}
+  COLUMN COMMISSION PIC S9(13)V99 COMP-3 SUM
   COLUMN ITEMS PIC 9(9) COMP SUM = 1
+  IF {{AMOUNT}} > 2500 THEN
+    SET COMMISSION = ROUNDED({{AMOUNT}} * 0.075)
+  ELSE
+    SET COMMISSION = ROUNDED({{AMOUNT}} * 0.125)
+  ENDIF
 ENDVIEW
 """
 MORE_COLUMNS = [
@@ -42,7 +47,8 @@ MORE_COLUMNS = [
 ]
 """What sets each of the ten views apart. The first is the one that is timed alone."""
 QUERY = """
-SELECT s.REGION, sum(t.AMOUNT), count(*)
+SELECT s.REGION,
+  sum(round(t.AMOUNT * CASE WHEN t.AMOUNT > 2500 THEN 0.075 ELSE 0.125 END, 2)), count(*)
 FROM (FROM 'v/transaction.parquet' WHERE "TXN-TYPE" = 'PRM') t
 ASOF JOIN 'v/policy.parquet' p
   ON t."POLICY-NO" = p."POLICY-NO" AND t."TXN-DATE" >= p."EFFECTIVE-DATE"
@@ -108,11 +114,11 @@ def views(bench: Bench) -> None:
 
     seconds = bench.time(commands, prepare="rm -rf out")
     one = seconds["one view"]
-    bench.results.at_least("hand-written COBOL ÷ one view", seconds["COBOL"] / one, 4)
+    bench.results.at_least("hand-written COBOL ÷ one view", seconds["COBOL"] / one, 3)
     bench.results.at_least("one view, one thread ÷ two", seconds["one view, one thread"] / one, 1.7)
     if "DuckDB" in seconds:
-        bench.results.at_least("DuckDB on Parquet ÷ one view", seconds["DuckDB"] / one, 2)
-    bench.results.at_most("ten views ÷ one", seconds["ten views"] / one, 4)
+        bench.results.at_least("DuckDB on Parquet ÷ one view", seconds["DuckDB"] / one, 4)
+    bench.results.at_most("ten views ÷ one", seconds["ten views"] / one, 2.3)
     bench.shell("rm -rf v out")
 
 

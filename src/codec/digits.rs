@@ -58,11 +58,18 @@ pub fn from_nibbles(nibbles: u64) -> Option<u64> {
         .then(|| from_pairs((nibbles >> 4 & LOW_NIBBLES) * 10 + (nibbles & LOW_NIBBLES)))
 }
 
+/// Whether each of a word's bytes is `zero` plus a digit.
+#[inline(always)]
+pub fn is_zoned(word: u64, zero: u8) -> bool {
+    let digits = word ^ (EACH_BYTE * u64::from(zero));
+    (digits | digits.wrapping_add(6 * EACH_BYTE)) & !LOW_NIBBLES == 0
+}
+
 /// The value of one to eight digits, each of which is `zero` plus its value.
 #[inline(always)]
 pub fn from_zoned(bytes: &[u8], zero: u8) -> Option<u64> {
     let digits = load(bytes) ^ (EACH_BYTE * u64::from(zero)) >> (64 - 8 * bytes.len());
-    if (digits | digits.wrapping_add(6 * EACH_BYTE)) & !LOW_NIBBLES != 0 {
+    if !is_zoned(digits, 0) {
         return None;
     }
     let pairs = (digits >> 8 & LOW_BYTES) * 10 + (digits & LOW_BYTES);

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 pub use ethnum::I256 as Wide;
 
-use super::{Decimal, Short};
+use super::Decimal;
 
 const MAX_DIGITS: usize = 76;
 pub const QUOTIENT_SCALE: i32 = 20;
@@ -15,8 +15,8 @@ static POWERS: LazyLock<[Wide; MAX_DIGITS + 1]> =
     LazyLock::new(|| std::array::from_fn(|power| Wide::new(10).pow(power as u32)));
 
 /// A number: `units` times ten to the power of minus `scale`. An operation gives `None` when
-/// its result would have too many digits.
-#[derive(Debug, Clone, Copy, Default)]
+/// its result would have too many digits. `==` tells 1.0 from 1.00, and [`compare`](Self::compare) does not.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Exact {
     pub units: Wide,
     pub scale: i32,
@@ -82,9 +82,10 @@ impl Exact {
         Self { units: Wide::new(units), scale }
     }
 
+    #[cfg(any(feature = "jit", test))]
     #[inline(always)]
-    pub fn short(&self) -> Option<Short> {
-        Some(Short { units: short(self.units)?, scale: self.scale })
+    pub fn short(&self) -> Option<super::Short> {
+        Some(super::Short { units: short(self.units)?, scale: self.scale })
     }
 
     pub fn is_zero(self) -> bool {
@@ -190,13 +191,6 @@ impl Exact {
             None if self.scale < other.scale => self.units.cmp(&Wide::ZERO),
             None => Wide::ZERO.cmp(&other.units),
         }
-    }
-}
-
-impl From<Short> for Exact {
-    #[inline(always)]
-    fn from(short: Short) -> Self {
-        Self::new(short.units.into(), short.scale)
     }
 }
 

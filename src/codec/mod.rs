@@ -24,6 +24,7 @@ pub use codepage::{CodePage, Family, encode_open, is_plain, likely_pages};
 pub use date::{DateField, DateFormat, DayNumber};
 pub use decimal::{Decimal, SPELLING_BYTES};
 pub use digit_screen::DigitScreen;
+pub use digits::is_zoned;
 pub use digits::load as load_word;
 #[cfg(feature = "jit")]
 pub use exact::QUOTIENT_SCALE;

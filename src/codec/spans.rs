@@ -1,5 +1,5 @@
 //! Translates and classifies text 32 bytes at a time, and spells digits 16 at a time: with AVX2
-//! where the processor has it, and else byte by byte.
+//! and AVX-512 where the processor has them, and else byte by byte.
 
 #![allow(unsafe_code)]
 
@@ -65,9 +65,12 @@ pub trait Task {
 #[inline]
 pub fn run<T: Task>(task: T) -> T::Output {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") {
-        // SAFETY: the processor has both features.
-        return unsafe { avx2::run(task) };
+    if x86::has_avx512() {
+        // SAFETY: the processor has the features.
+        return unsafe { x86::run_avx512(task) };
+    } else if x86::has_avx2() {
+        // SAFETY: the processor has the features.
+        return unsafe { x86::run_avx2(task) };
     }
     task.run(Scalar)
 }
@@ -96,41 +99,53 @@ impl Kernel for Scalar {
 }
 
 #[cfg(target_arch = "x86_64")]
-mod avx2 {
+mod x86 {
     use std::arch::x86_64::*;
     use std::mem::transmute;
 
     use super::{AsciiTable, Kernel, Masks, NIBBLES, SPAN, Task};
 
-    /// Only [`run`] makes one, so having one shows that the processor has AVX2.
+    /// Only the functions below make one, so having one shows that the processor has its features.
     #[derive(Clone, Copy)]
-    struct Avx2;
+    struct Vectors<const AVX512: bool>;
 
-    #[target_feature(enable = "avx2,bmi2")]
-    pub fn run<T: Task>(task: T) -> T::Output {
-        task.run(Avx2)
+    #[inline]
+    pub fn has_avx2() -> bool {
+        is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("lzcnt")
     }
 
-    impl Kernel for Avx2 {
-        #[inline(always)]
-        fn spell(self, nibbles: u64) -> [u8; 16] {
-            // SAFETY: the processor has AVX2, and any bytes make a vector of their size.
-            unsafe {
-                let pairs = _mm_cvtsi64_si128(nibbles.swap_bytes() as i64);
-                let apart = _mm_unpacklo_epi8(_mm_srli_epi16(pairs, 4), pairs);
-                let table = transmute::<[u8; 16], __m128i>(NIBBLES);
-                transmute(_mm_shuffle_epi8(table, _mm_and_si128(apart, _mm_set1_epi8(0x0F))))
-            }
-        }
+    #[inline]
+    pub fn has_avx512() -> bool {
+        has_avx2() && is_x86_feature_detected!("avx512vbmi")
+    }
 
+    #[target_feature(enable = "avx2,bmi2,lzcnt")]
+    pub fn run_avx2<T: Task>(task: T) -> T::Output {
+        task.run(Vectors::<false>)
+    }
+
+    #[target_feature(enable = "avx2,bmi2,lzcnt,avx512vbmi")]
+    pub fn run_avx512<T: Task>(task: T) -> T::Output {
+        task.run(Vectors::<true>)
+    }
+
+    impl<const AVX512: bool> Vectors<AVX512> {
+        /// The table's entry for each of `bytes`.
         #[inline(always)]
-        fn translate(self, table: &AsciiTable, bytes: &[u8; SPAN], out: &mut [u8; SPAN]) -> Masks {
-            // SAFETY: the processor has AVX2, and any bytes make a vector of their size.
+        fn look_up(self, table: &[u8; 256], bytes: __m256i) -> __m256i {
+            // SAFETY: the processor has the features, and any bytes make a vector of their size.
             unsafe {
-                let all = |byte: u8| _mm256_set1_epi8(byte as i8);
-                let bytes = transmute::<[u8; SPAN], __m256i>(*bytes);
-                let low = _mm256_and_si256(bytes, all(0x0F));
-                let rows = table.ascii.as_chunks::<16>().0;
+                if AVX512 {
+                    let [a, b, c, d] = transmute::<[u8; 256], [__m512i; 4]>(*table);
+                    let wide = _mm512_zextsi256_si512(bytes);
+                    let low = _mm512_castsi512_si256(_mm512_permutex2var_epi8(a, wide, b));
+                    let high = _mm512_castsi512_si256(_mm512_permutex2var_epi8(c, wide, d));
+                    return _mm256_blendv_epi8(low, high, bytes);
+                }
+                let low = _mm256_and_si256(bytes, _mm256_set1_epi8(0x0F));
+                let rows = table.as_chunks::<16>().0;
                 // The low nibble picks from each row of the table, and each higher bit halves the rows.
                 let mut found = [low; 16];
                 for (found, &row) in found.iter_mut().zip(rows) {
@@ -150,7 +165,30 @@ mod avx2 {
                         found[at] = _mm256_blendv_epi8(found[2 * at], found[2 * at + 1], bit);
                     }
                 }
-                let ascii = found[0];
+                found[0]
+            }
+        }
+    }
+
+    impl<const AVX512: bool> Kernel for Vectors<AVX512> {
+        #[inline(always)]
+        fn spell(self, nibbles: u64) -> [u8; 16] {
+            // SAFETY: the processor has AVX2, and any bytes make a vector of their size.
+            unsafe {
+                let pairs = _mm_cvtsi64_si128(nibbles.swap_bytes() as i64);
+                let apart = _mm_unpacklo_epi8(_mm_srli_epi16(pairs, 4), pairs);
+                let table = transmute::<[u8; 16], __m128i>(NIBBLES);
+                transmute(_mm_shuffle_epi8(table, _mm_and_si128(apart, _mm_set1_epi8(0x0F))))
+            }
+        }
+
+        #[inline(always)]
+        fn translate(self, table: &AsciiTable, bytes: &[u8; SPAN], out: &mut [u8; SPAN]) -> Masks {
+            // SAFETY: the processor has AVX2, and any bytes make a vector of their size.
+            unsafe {
+                let all = |byte: u8| _mm256_set1_epi8(byte as i8);
+                let bytes = transmute::<[u8; SPAN], __m256i>(*bytes);
+                let ascii = self.look_up(&table.ascii, bytes);
                 *out = transmute::<__m256i, [u8; SPAN]>(ascii);
                 Masks {
                     content: !_mm256_movemask_epi8(_mm256_cmpeq_epi8(
@@ -188,11 +226,17 @@ mod tests {
             let table = AsciiTable::new(&page.parse().unwrap(), b"\"", b',');
             for first in 0..256 {
                 let bytes = std::array::from_fn(|at| (first + 37 * at) as u8);
-                assert_eq!(
-                    run(Translate(&table, bytes)),
-                    Translate(&table, bytes).run(Scalar),
-                    "{page}"
-                );
+                let expected = Translate(&table, bytes).run(Scalar);
+                assert_eq!(run(Translate(&table, bytes)), expected, "{page}");
+                #[cfg(target_arch = "x86_64")]
+                if x86::has_avx2() {
+                    // SAFETY: the processor has the features.
+                    assert_eq!(
+                        unsafe { x86::run_avx2(Translate(&table, bytes)) },
+                        expected,
+                        "{page}"
+                    );
+                }
             }
         }
     }

@@ -30,6 +30,12 @@ pub struct Cursors<'a> {
     taken_key: Vec<u64>,
 }
 
+/// Whether `key` begins with words that are lower than those of `bound`.
+#[inline(always)]
+pub fn is_below(key: &[u64], bound: &[u64]) -> bool {
+    key.iter().zip(bound).find(|(own, other)| own != other).is_some_and(|(own, other)| own < other)
+}
+
 impl<'a> Cursors<'a> {
     pub fn new(rules: &'a Rules, inputs: usize) -> Self {
         let cursors =
@@ -123,9 +129,9 @@ impl<'a> Cursors<'a> {
         run
     }
 
-    /// Takes all records of the next one's common key, if no other input has any.
-    #[inline]
-    pub fn take_common_key(&mut self, input: usize) -> Option<&'a [u8]> {
+    /// Takes and counts all records of the next one's common key, if no other input has any.
+    #[inline(always)]
+    pub fn take_common_key(&mut self, input: usize) -> Option<(&'a [u8], usize)> {
         let Rules { key, record_len, .. } = self.rules;
         let Cursor { rest, key: first } = &self.cursors[input];
         let is_same =
@@ -139,10 +145,10 @@ impl<'a> Cursors<'a> {
         {
             return None;
         }
-        let len = key.run_len(rest, *record_len, first, &mut self.taken_key);
-        let (run, rest) = rest.split_at(len);
+        let count = key.run_len(rest, *record_len, first, &mut self.taken_key);
+        let (run, rest) = rest.split_at(count * record_len);
         self.resume(input, rest);
-        Some(run)
+        Some((run, count))
     }
 
     /// Points `input`, the last in the queue, at `rest`, and moves it to its place.

@@ -34,6 +34,8 @@ mod tier;
 mod unchanged;
 mod walk;
 
+#[cfg(feature = "jit")]
+pub use buffer::Live;
 pub use buffer::{Buffer, Held, List, Selection};
 pub use coverage::{Coverage, CoveredValues};
 pub use find::records_of;

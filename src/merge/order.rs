@@ -23,6 +23,34 @@ impl Inspector<'_> {
 
     /// Checks `records`, which `first` others precede. True if two of them have one key.
     pub fn check(&self, records: &[u8], first: u64) -> Result<bool> {
+        self.plain_ties(records).map_or_else(|| self.examine(records, first), Ok)
+    }
+
+    /// The same, if there is plainly nothing wrong.
+    fn plain_ties(&self, records: &[u8]) -> Option<bool> {
+        let key = self.rules.key.spelled();
+        let mut words = &mut self.rules.key.blank_words()[..];
+        let mut previous = &mut self.rules.key.blank_words()[..];
+        let mut ties = false;
+        for (at, record) in records.chunks_exact(self.rules.record_len).enumerate() {
+            let is_valid = key.extract(record, words);
+            // Which word decides cannot be predicted, so they are all compared.
+            let (mut is_higher, mut is_equal) = (at == 0, at > 0);
+            for (word, earlier) in words.iter().zip(&*previous) {
+                is_higher |= is_equal & (word > earlier);
+                is_equal &= word == earlier;
+            }
+            if !(is_valid & (is_higher | is_equal)) {
+                return None;
+            }
+            ties |= is_equal;
+            std::mem::swap(&mut words, &mut previous);
+        }
+        (!(ties && self.unique)).then_some(ties)
+    }
+
+    #[inline(never)]
+    fn examine(&self, records: &[u8], first: u64) -> Result<bool> {
         let Rules { key, record_len, .. } = self.rules;
         let mut words = key.blank_words();
         let mut previous = key.blank_words();

@@ -2,13 +2,13 @@
 //! flushes it.
 
 use super::buffer::Standing;
-use super::buffer::{Buffer, Conflict, Entry, Held, Outcome};
-use super::cursors::Cursors;
+use super::buffer::{Buffer, Conflict, Entry, Held, Outcome, Selection};
+use super::cursors::{Cursors, is_below};
 use super::order::Inspector;
 use super::part::Part;
 use super::unchanged::Skipper;
 use super::{Feed, Keep, Kind, Rules, Slot, Tally};
-use crate::codec::DayNumber;
+
 use crate::error::{DataError, Result};
 use crate::record::{Gather, Origin};
 
@@ -33,6 +33,15 @@ pub struct Merge<'a> {
     /// Whether other lanes' stops may need its records.
     pub looked_into: bool,
     pub buffer: Buffer<'a>,
+    /// The current key's events, while they lie together in one input and the buffer is not needed.
+    run: Option<Run<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    records: &'a [u8],
+    count: usize,
+    outcome: Outcome,
 }
 
 impl<'a> Merge<'a> {
@@ -56,7 +65,7 @@ impl<'a> Merge<'a> {
             kind => kind == Kind::Current,
         };
         // A lookup needs all records of a common key, or none, to have been skipped.
-        let may_skip = !looked_into || rules.key.common_words == rules.key.field_words;
+        let may_skip = !looked_into || rules.key.is_all_common();
         let skips = may_skip
             && feed.is_some_and(|(feed, _)| feed.skips_unchanged && compares(feed))
             && parts.iter().all(|part| part.searched.is_none())
@@ -74,6 +83,7 @@ impl<'a> Merge<'a> {
             stream,
             cursors,
             buffer: Buffer::new(rules),
+            run: None,
         }
     }
 
@@ -115,6 +125,12 @@ impl<'a> Merge<'a> {
         self.keep == Keep::Live && self.rules.kind == Kind::Current && self.rules.deleted.is_some()
     }
 
+    /// Whether the next record has a common key below `bound`.
+    #[inline(always)]
+    pub fn is_behind(&self, bound: &[u64]) -> bool {
+        self.cursors.peek().is_some_and(|(_, key)| is_below(key, bound))
+    }
+
     /// Moves the records whose common keys are below `bound` to the output, without the buffer.
     pub fn carry(&mut self, bound: Option<&[u64]>, out: &mut Gather) -> Result<()> {
         let supersedes = self.rules.kind.has_versions();
@@ -122,7 +138,7 @@ impl<'a> Merge<'a> {
         let mut streak = 0;
         let mut last_input = usize::MAX;
         while let Some((input, key)) = self.cursors.peek() {
-            if bound.is_some_and(|bound| &key[..bound.len()] >= bound) {
+            if bound.is_some_and(|bound| !is_below(key, bound)) {
                 break;
             }
             let Part { outcome, ties, confirms, .. } = self.parts[input];
@@ -184,25 +200,17 @@ impl<'a> Merge<'a> {
         self.buffer.has_mixed_values = !has_versions && self.rules.split.is_some();
         let mut start = 0;
         while let Some(input) = self.cursors.next_within(stop) {
-            // Events of one input need no comparing, with each other or with the feed.
-            if let Some(run) =
-                (!has_versions).then(|| self.cursors.take_common_key(input)).flatten()
+            let Part { outcome, confirms, .. } = self.parts[input];
+            // The events of one input need no comparing, and nor do the versions of one key.
+            if (!has_versions || key.is_all_common() && !confirms)
+                && let Some((records, count)) = self.cursors.take_common_key(input)
             {
-                let records = run.chunks_exact(self.rules.record_len);
-                let outcome = self.parts[input].outcome;
-                let entry =
-                    |record| Entry::new(Held::Lent(record), DayNumber::default(), outcome, false);
-                let left = room.checked_sub(records.len());
-                self.buffer.entries.extend(records.take(*room).map(entry));
-                let Some(left) = left else { return Ok(false) };
-                *room = left;
-                break;
+                return self.fill_from(Run { records, count, outcome }, room);
             }
             let held = Held::Lent(self.cursors.take(input));
             let Some(left) = room.checked_sub(1) else { return Ok(false) };
             *room = left;
             let date = key.date_of(self.cursors.taken_key());
-            let Part { outcome, confirms, .. } = self.parts[input];
             let mut entry = Entry::new(held, date, outcome, self.buffer.entries.len() == start);
             if confirms {
                 entry.standing =
@@ -211,13 +219,78 @@ impl<'a> Merge<'a> {
             }
             self.buffer.entries.push(entry);
             if has_versions && !self.cursors.next_matches(key.field_words) {
-                if let Some((feed, _)) = self.feed {
-                    self.buffer.settle(start, feed).map_err(|conflict| self.explain(conflict))?;
-                }
+                self.settle(start)?;
                 start = self.buffer.entries.len();
             }
         }
         Ok(true)
+    }
+
+    /// Ends the filling with the last records of the common key.
+    #[inline(always)]
+    fn fill_from(&mut self, run: Run<'a>, room: &mut usize) -> Result<bool> {
+        let Some(left) = room.checked_sub(run.count) else {
+            self.run = Some(run);
+            return Ok(false);
+        };
+        *room = left;
+        let Rules { kind, split, .. } = self.rules;
+        if *kind == Kind::Event && split.is_none() && self.buffer.entries.is_empty() {
+            self.run = Some(run);
+            return Ok(true);
+        }
+        self.enter(run);
+        if kind.has_versions() {
+            self.settle(0)?;
+        }
+        Ok(true)
+    }
+
+    /// Gives each record of `run` an entry in the buffer.
+    #[inline(always)]
+    fn enter(&mut self, Run { mut records, outcome, .. }: Run<'a>) {
+        let Rules { key, record_len, .. } = self.rules;
+        let entries = &mut self.buffer.entries;
+        while let Some((record, rest)) = records.split_at_checked(*record_len) {
+            let date = key.date.as_ref().and_then(|date| date.read(record)).unwrap_or_default();
+            entries.push(Entry::new(Held::Lent(record), date, outcome, entries.is_empty()));
+            records = rest;
+        }
+    }
+
+    /// Applies the feed to the key whose entries begin at `start`.
+    #[inline(always)]
+    fn settle(&mut self, start: usize) -> Result<()> {
+        let Some((feed, _)) = self.feed else { return Ok(()) };
+        Ok(self.buffer.settle(start, feed).map_err(|conflict| self.explain(conflict))?)
+    }
+
+    /// The buffer, with all the records of the current key.
+    #[inline]
+    pub fn whole_buffer(&mut self) -> &mut Buffer<'a> {
+        if let Some(run) = self.run.take() {
+            self.enter(run);
+        }
+        &mut self.buffer
+    }
+
+    /// The selected records of the current key, if they are known to lie together.
+    #[inline]
+    pub fn together(&self, selection: Selection) -> Option<&'a [u8]> {
+        self.run.map(|run| if selection.takes(run.outcome) { run.records } else { &[] })
+    }
+
+    /// The record that a view has last inserted, if further inserts may be copied over it.
+    #[cfg(feature = "jit")]
+    #[inline]
+    pub fn live(&mut self) -> Option<super::Live<'_>> {
+        self.buffer.live(self.feed?.0)
+    }
+
+    /// Any record of the current key.
+    pub fn first_record(&self) -> Option<&[u8]> {
+        let buffered = self.buffer.entries.first().map(|entry| self.buffer.record(entry.held));
+        buffered.or(self.run.map(|run| &run.records[..self.rules.record_len]))
     }
 
     /// Adds a record to the filled buffer of `stop`. An error does not say where it came from.
@@ -230,22 +303,46 @@ impl<'a> Merge<'a> {
     /// Takes a record of the feed out of the buffer again, and returns all that went with it.
     pub fn reject(&mut self, held: Held<'a>) -> Result<Vec<Held<'a>>> {
         let Some((feed, _)) = self.feed else { return Ok(Vec::new()) };
+        self.whole_buffer();
         Ok(self.buffer.reject(held, feed).map_err(|conflict| self.explain(conflict))?)
     }
 
     /// A record that the feed has in the buffer.
     pub fn fed(&self) -> Option<Held<'a>> {
+        if let Some(Run { records, outcome: Outcome::New, .. }) = self.run {
+            return Some(Held::Lent(&records[..self.rules.record_len]));
+        }
         let is_fed = |entry: &&Entry| entry.is_fed() && entry.outcome != Outcome::Implied;
         self.buffer.entries.iter().find(is_fed).map(|entry| entry.held)
     }
 
     /// Writes the buffer out, and empties it.
+    #[inline(always)]
     pub fn flush(&mut self, out: &mut Gather) -> Result<()> {
-        self.buffer.rejoin();
-        if self.only_consults {
-            self.buffer.clear();
-            return Ok(());
+        if let Some(Run { records, count, outcome }) = self.run.take() {
+            self.buffer.tally.new += if outcome == Outcome::New { count as u64 } else { 0 };
+            let Some(slot) = self.slot_of(outcome) else { return Ok(()) };
+            return out.write(self.stream + slot as usize, records, self.rules.record_len);
         }
+        self.buffer.rejoin();
+        if !self.only_consults {
+            self.write_entries(out)?;
+        }
+        self.buffer.clear();
+        Ok(())
+    }
+
+    /// Where a record with this outcome is written.
+    #[inline(always)]
+    fn slot_of(&self, outcome: Outcome) -> Option<Slot> {
+        match outcome {
+            Outcome::Consulted(_) | Outcome::Unchanged => None,
+            Outcome::Carried(_) => Some(Slot::Merged),
+            _ => self.feed.map(|(_, slot)| slot),
+        }
+    }
+
+    fn write_entries(&mut self, out: &mut Gather) -> Result<()> {
         self.buffer.order();
         let rules = self.rules;
         let purges = self.purges();
@@ -257,14 +354,9 @@ impl<'a> Merge<'a> {
             for version in buffer.keys().filter_map(|versions| buffer.in_force(versions, date)) {
                 write(Slot::Merged, version)?;
             }
-            self.buffer.clear();
             return Ok(());
         }
-        let slot_of = |entry: &Entry| match entry.outcome {
-            Outcome::Consulted(_) | Outcome::Unchanged => None,
-            Outcome::Carried(_) => Some(Slot::Merged),
-            _ => self.feed.map(|(_, slot)| slot),
-        };
+        let slot_of = |entry: &Entry| self.slot_of(entry.outcome);
         let mut tally = Tally::default();
         for (at, entry) in buffer.entries.iter().enumerate() {
             tally.count(entry.outcome, entry.standing);
@@ -286,7 +378,6 @@ impl<'a> Merge<'a> {
         if self.has_confirmations {
             self.flush_confirmations(out)?;
         }
-        self.buffer.clear();
         Ok(())
     }
 
@@ -295,11 +386,7 @@ impl<'a> Merge<'a> {
     fn flush_confirmations(&self, out: &mut Gather) -> Result<()> {
         let fed_slot = self.feed.map(|(_, slot)| slot);
         let is_purged = |entry: &Entry<'a>| {
-            let is_merged = match entry.outcome {
-                Outcome::Consulted(_) | Outcome::Unchanged => false,
-                Outcome::Carried(_) => true,
-                _ => fed_slot == Some(Slot::Merged),
-            };
+            let is_merged = self.slot_of(entry.outcome) == Some(Slot::Merged);
             is_merged && self.purges() && self.rules.is_deletion(self.buffer.record(entry.held))
         };
         let with_slot = |&entry: &Entry<'a>| match (entry.standing, entry.outcome) {

@@ -137,6 +137,12 @@ impl Rules {
         }
     }
 
+    /// The bytes in which a difference is a change.
+    #[cfg(feature = "jit")]
+    pub fn compared(&self) -> &[Range<usize>] {
+        &self.compared
+    }
+
     /// Whether two records of one key have the same bytes, but for the ignored ones.
     #[inline]
     pub(super) fn equal(&self, a: &[u8], b: &[u8]) -> bool {

@@ -1,7 +1,8 @@
 //! The walk through one range: from stop to stop, with every lane's buffer at hand.
 
 use super::Tally;
-use super::buffer::{Buffer, Held};
+use super::buffer::{Buffer, Held, Selection};
+use super::cursors::is_below;
 use super::range::Merge;
 use crate::error::{Error, Result, grouped};
 use crate::record::{Gather, Origin, Rejection};
@@ -33,6 +34,8 @@ pub struct Walk<'a, 'g> {
     merges: Vec<Merge<'a>>,
     out: Gather<'g>,
     stop: Vec<u64>,
+    /// The lanes that the pass has stopped for.
+    stopped: Vec<usize>,
     /// Whether each lane's buffer holds the current key. The others are filled when they are asked for.
     filled: Vec<bool>,
     max_records: usize,
@@ -48,7 +51,16 @@ impl<'a, 'g> Walk<'a, 'g> {
         max_records: usize,
     ) -> Self {
         let filled = vec![false; merges.len()];
-        Self { number, merges, out, stop: Vec::new(), filled, max_records, room: 0 }
+        Self {
+            number,
+            merges,
+            out,
+            stop: Vec::new(),
+            stopped: Vec::new(),
+            filled,
+            max_records,
+            room: 0,
+        }
     }
 
     /// Writes the buffers out, and moves to the next common key at which some lane stops.
@@ -63,16 +75,24 @@ impl<'a, 'g> Walk<'a, 'g> {
                 self.skip_unchanged(lane);
             }
         }
-        let Some(next) = self.merges.iter().filter_map(Merge::next_stop).min() else {
-            return Ok(false);
-        };
-        self.stop.clear();
-        self.stop.extend(next.iter().copied());
-        self.room = self.max_records;
-        for lane in 0..self.merges.len() {
-            if self.merges[lane].next_stop().is_some_and(|next| next.iter().eq(&self.stop)) {
-                self.fill(lane)?;
+        let mut lowest: Option<&[u64]> = None;
+        self.stopped.clear();
+        for (lane, merge) in self.merges.iter().enumerate() {
+            let Some(next) = merge.next_stop() else { continue };
+            match lowest {
+                Some(lowest) if is_below(lowest, next) => continue,
+                Some(lowest) if is_below(next, lowest) => self.stopped.clear(),
+                _ => {}
             }
+            lowest = Some(next);
+            self.stopped.push(lane);
+        }
+        let Some(lowest) = lowest else { return Ok(false) };
+        self.stop.clear();
+        lowest.iter().for_each(|&word| self.stop.push(word));
+        self.room = self.max_records;
+        for at in 0..self.stopped.len() {
+            self.fill(self.stopped[at])?;
         }
         Ok(true)
     }
@@ -88,7 +108,9 @@ impl<'a, 'g> Walk<'a, 'g> {
     fn fill(&mut self, lane: usize) -> Result<()> {
         self.filled[lane] = true;
         let merge = &mut self.merges[lane];
-        merge.carry(Some(&self.stop), &mut self.out)?;
+        if merge.is_behind(&self.stop) {
+            merge.carry(Some(&self.stop), &mut self.out)?;
+        }
         if merge.fill(&self.stop, &mut self.room)? { Ok(()) } else { Err(self.overflow()) }
     }
 
@@ -114,9 +136,30 @@ impl<'a, 'g> Walk<'a, 'g> {
         if !self.filled[lane] {
             self.fill(lane)?;
         }
-        let buffer = &mut self.merges[lane].buffer;
+        let buffer = self.merges[lane].whole_buffer();
         buffer.close_gap();
         Ok(buffer)
+    }
+
+    /// The selected records of a filled lane, if they lie together and so need no buffer.
+    #[inline]
+    pub fn together(&self, lane: usize, selection: Selection) -> Option<&'a [u8]> {
+        self.merges[lane].together(selection)
+    }
+
+    /// The record last inserted into a lane, if further inserts may be copied over it.
+    #[cfg(feature = "jit")]
+    #[inline]
+    pub fn live(&mut self, lane: usize) -> Option<super::Live<'_>> {
+        self.merges[lane].live()
+    }
+
+    /// Counts the inserts that were copied over a lane's live records.
+    #[cfg(feature = "jit")]
+    pub fn count_overwrites(&mut self, lane: usize, count: u64) {
+        let tally = &mut self.merges[lane].buffer.tally;
+        tally.inserted += count;
+        tally.duplicates += count;
     }
 
     /// Adds a record to a lane's buffer. An error in the record itself names no file.
@@ -163,10 +206,7 @@ impl<'a, 'g> Walk<'a, 'g> {
 
     #[cold]
     fn overflow(&self) -> Error {
-        let shown = |merge: &Merge| {
-            let record = merge.buffer.record(merge.buffer.entries.first()?.held);
-            Some(merge.rules.key.show_common(record))
-        };
+        let shown = |merge: &Merge| Some(merge.rules.key.show_common(merge.first_record()?));
         let key = self.merges.iter().find_map(shown).unwrap_or_default();
         let limit = grouped(self.max_records as u64);
         let way_out = "check that the common key is right, or raise `max_buffer_records` under [repository] in keyroll.toml";

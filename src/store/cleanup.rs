@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::{Manifest, Store, names, unless_missing};
+use super::open_file::write_file;
+use super::{Manifest, Store, names, sealed, unless_missing};
 use crate::error::{IoContext, Result};
 
 impl Store {
@@ -52,6 +53,24 @@ impl Store {
             .iter()
             .filter(|(path, _)| !needed.contains(path))
             .try_for_each(|(path, _)| self.remove(path))
+    }
+
+    /// Abridges the manifest that a supplement has outdated. Each lists all the rolls of its date, so
+    /// together they would grow with the square of their number.
+    pub(super) fn abridge_outdated(&self, current: &Manifest) -> Result<()> {
+        let is_only_for_log = |generation| {
+            generation >= current.oldest && current.restorable().all(|own| own != generation)
+        };
+        if !current.is_later_supplement() || !is_only_for_log(current.generation - 1) {
+            return Ok(());
+        }
+        let mut outdated = self.manifest(current.generation - 1)?;
+        outdated.abridge();
+        let draft = names::abridgement(current.generation);
+
+        write_file(self, &draft, &sealed::encode(&outdated).0)?;
+        let path = self.path(&names::manifest(outdated.generation));
+        self.files.rename(&self.path(&draft), &path).or_cannot("replace", &path)
     }
 
     pub(super) fn remove(&self, name: &str) -> Result<()> {

@@ -13,6 +13,9 @@ use super::recipe::{FileEntry, Recipe};
 use crate::merge::{Kind, Tier};
 use crate::record::ContentHash;
 
+/// The manifests of a date are all kept whole while it has no more rolls than this.
+const WHOLE_ROLLS: usize = 2;
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {
     pub generation: u64,
@@ -31,6 +34,9 @@ pub struct Manifest {
     /// Present if this generation ends the replay that a late feed began.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<Revision>,
+    /// Whether it is good only for the log.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_abridged: bool,
 }
 
 /// What a replay changes in `out/` besides the outputs of its last date, and how it was asked for.
@@ -226,6 +232,23 @@ impl Manifest {
     /// The generations whose partitions are kept: itself, and its restore points.
     pub fn restorable(&self) -> impl Iterator<Item = u64> {
         self.restore_points.values().copied().chain([self.generation])
+    }
+
+    /// Whether it follows so many rolls of its date that the generation before it is to be abridged.
+    pub fn is_later_supplement(&self) -> bool {
+        matches!(self.action, Action::Roll) && self.rolls.len() > WHOLE_ROLLS
+    }
+
+    /// Leaves out what it says of its date's earlier rolls, and of the feeds that were applied. That
+    /// is for a generation that a supplement has followed: nothing returns to it, and the later
+    /// manifest has it all.
+    pub fn abridge(&mut self) {
+        self.rolls.drain(..self.rolls.len().saturating_sub(1));
+        for entity in self.entities.values_mut() {
+            entity.applied.clear();
+            entity.sources.clear();
+        }
+        self.is_abridged = true;
     }
 
     /// The outputs of the last date's roll and supplements, after those of a replay's other dates.

@@ -142,8 +142,10 @@ impl Store {
     fn bad_pointer(&self, how: &str) -> Error {
         let generations =
             self.listing().unwrap_or_default().into_iter().map(|(_, generation)| generation);
-        let intact =
-            |generation| Some(names::pointer(generation, self.sealed_manifest(generation).ok()?.1));
+        let intact = |generation| {
+            let (manifest, checksum) = self.sealed_manifest(generation).ok()?;
+            (!manifest.is_abridged).then(|| names::pointer(generation, checksum))
+        };
         let newest = generations.collect::<BTreeSet<_>>().into_iter().rev().find_map(intact);
         let repair = newest.map(|line| format!(", or go on from the newest intact generation by making this the file's one line: {}", line.trim_end()));
         let help = format!("restore all of data/ from one backup{}", repair.unwrap_or_default());

@@ -24,6 +24,11 @@ pub fn manifest(generation: u64) -> String {
     format!("{GENERATIONS}/{generation:06}.json")
 }
 
+/// Where the writer of `generation` puts the abridged manifest of the one before, to rename it.
+pub fn abridgement(generation: u64) -> String {
+    format!("{GENERATIONS}/{generation:06}.draft")
+}
+
 /// The partition and its checksum file.
 pub fn partition(entity: &str, tier: Tier, label: &str, generation: u64) -> [String; 2] {
     let dot = if label.is_empty() { "" } else { "." };
@@ -76,7 +81,7 @@ pub fn generation_of(path: &str) -> Option<u64> {
                 .iter()
                 .any(|name| name == path)
         }
-        _ => manifest(generation) == path,
+        _ => manifest(generation) == path || abridgement(generation) == path,
     };
     ours.then_some(generation)
 }

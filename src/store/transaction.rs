@@ -123,6 +123,7 @@ impl Store {
     /// All that follows the commit of `current`. It may be done any number of times.
     fn finish(&self, current: &Manifest) -> Result<()> {
         self.remove_unkept(current)?;
+        self.abridge_outdated(current)?;
         self.remove_plan_files(|id, _| plan_base(id) < Some(current.generation))?;
         if current.withdrawn().is_some() {
             self.remove(&names::withdrawal(current.generation))?;
@@ -148,6 +149,9 @@ impl Transaction<'_> {
             self.store.sync_folder(names::OUTPUTS)?;
         }
         let next = self.numbered(action, next);
+        if let Some(outdated) = self.staged.last_mut().filter(|_| next.is_later_supplement()) {
+            outdated.abridge();
+        }
         self.staged.push(next.clone());
         self.files.generation += 1;
         Ok(next)

@@ -88,3 +88,12 @@ impl Field {
         self.len == from.len && self.coding == from.coding && self.coding != Coding::Rare
     }
 }
+
+/// Two fields are equal if they surely have one value. That is not known where a subscript varies.
+impl PartialEq for Field {
+    fn eq(&self, other: &Self) -> bool {
+        let place = |own: &Self| (own.slot, own.offset, own.len, own.coding);
+        let is_plain = |own: &Self| own.shifts.is_empty() && own.coding != Coding::Rare;
+        place(self) == place(other) && is_plain(self) && is_plain(other)
+    }
+}

@@ -211,7 +211,7 @@ pub struct Search {
     pub counter: usize,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Within {
     /// The buffer of this entity.
     Buffer(EntityId),
@@ -273,7 +273,7 @@ pub struct Summary {
     pub finish: Vec<Statement>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 #[repr(u8)]
 pub enum Value {
     Number(Number),
@@ -281,7 +281,7 @@ pub enum Value {
     Test(Test),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 #[repr(u8)]
 pub enum Number {
     Constant(Exact),
@@ -308,7 +308,7 @@ pub enum Period {
     Year,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 #[repr(u8)]
 pub enum Text {
     Constant(Vec<u8>),
@@ -325,7 +325,7 @@ pub enum Text {
     Spelled(Box<[Number; 2]>),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 #[repr(u8)]
 pub enum Test {
     /// A comparison, which holds if it does for any value on the right.
@@ -342,7 +342,6 @@ pub enum Test {
     Any(Vec<Test>),
 }
 
-#[cfg(feature = "jit")]
 impl Statement {
     /// Visits each statement of `block`, and those inside it.
     pub fn each<'a>(block: &'a [Self], visit: &mut impl FnMut(&'a Self)) {

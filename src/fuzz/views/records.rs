@@ -9,8 +9,12 @@ use crate::view::Shape;
 /// The fields are N0, N1 and so on, and T0, T1 and so on.
 pub const NUMBERS: usize = 5;
 pub const TEXTS: usize = 3;
+/// The place of D0.
+pub const DATE_BYTES: std::ops::Range<usize> = 11..19;
 pub const WORDS: [&str; 8] = ["", "A", "a", " B", "AB 1", "12", "ABCDEFGH", "ABCDEFGHi j"];
-const DATES: [&str; 6] = ["20240229", "20251231", "20260101", "20260331", "00010101", "99991231"];
+const DATES: [&str; 8] = [
+    "20240229", "20000229", "19000301", "20251231", "20260101", "20260331", "00010101", "99991231",
+];
 
 /// The clauses of a numeric field with at least `whole` digits before its point.
 pub fn number_clauses(random: &mut Rng, whole: usize, is_signed: bool) -> String {

@@ -44,7 +44,7 @@ impl<'a> Buffer<'a> {
         self.judge(start..self.entries.len(), feed)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_deletion(&self, entry: Entry<'a>) -> bool {
         self.rules.deleted.is_some() && self.rules.is_deletion(self.record(entry.held))
     }
@@ -195,6 +195,10 @@ impl<'a> Buffer<'a> {
         let entry = Entry::new(held, key.date_of(words), Outcome::New, true);
         if self.rules.kind.has_versions() {
             return self.insert_version(entry, feed);
+        } else if self.is_searched && self.rules.split.is_none() {
+            let place = self.entries_of_inserted_key().end;
+            self.entries.insert(place, entry);
+            return Ok(true);
         }
         self.unordered |= self.entries.last().is_some_and(|last| {
             key.extract(last.held.within(&self.own, record.len()), other);
@@ -209,7 +213,7 @@ impl<'a> Buffer<'a> {
     #[inline]
     fn entries_of_inserted_key(&mut self) -> Range<usize> {
         let key = &self.rules.key;
-        if key.common_words == key.field_words {
+        if key.is_all_common() {
             return 0..self.entries.len();
         }
         let words = std::mem::take(&mut self.words[1]);

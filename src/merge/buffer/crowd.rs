@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use super::{Buffer, Entry, keys};
+use super::{Buffer, Entry};
 
 /// An insert that would move more entries than this has them set aside.
 pub const MANY_ENTRIES: usize = 1024;
@@ -60,9 +60,13 @@ impl<'a> Buffer<'a> {
         let mut merged = Vec::with_capacity(self.aside.len() + self.entries.len());
         let mut rest = &self.aside[..];
         let mut words = self.rules.key.blank_words();
-        for versions in keys(&self.entries) {
-            self.rules.key.extract_fields(self.record(versions[0].held), &mut words);
-            let outdated = self.find_key(rest, &words[..self.rules.key.field_words]);
+        let mut taken_up = &self.entries[..];
+        while let Some(first) = taken_up.first() {
+            self.rules.key.extract_fields(self.record(first.held), &mut words);
+            let fields = &words[..self.rules.key.field_words];
+            let versions;
+            (versions, taken_up) = taken_up.split_at(self.find_key(taken_up, fields).end);
+            let outdated = self.find_key(rest, fields);
             merged.extend_from_slice(&rest[..outdated.start]);
             merged.extend_from_slice(versions);
             rest = &rest[outdated.end..];

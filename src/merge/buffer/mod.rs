@@ -7,11 +7,15 @@
 mod apply;
 mod confirm;
 mod crowd;
+#[cfg(feature = "jit")]
+mod live;
 mod read;
 mod timeline;
 
 pub use super::outcome::{Outcome, Standing};
 pub use apply::Conflict;
+#[cfg(feature = "jit")]
+pub use live::Live;
 pub use read::{List, Selection};
 
 use std::ops::Range;
@@ -91,6 +95,8 @@ pub struct Buffer<'a> {
     own: Vec<u8>,
     /// Inserted events wait at the end, out of order, until something reads them.
     unordered: bool,
+    /// Whether some of its keys have been searched for. Inserted events then go to their places at once.
+    is_searched: bool,
     /// Events with one key may not yet be in the order of their `split_by` values.
     pub(super) has_mixed_values: bool,
     /// Room for two keys.
@@ -108,6 +114,7 @@ impl<'a> Buffer<'a> {
             timelines: Timelines::default(),
             own: Vec::new(),
             unordered: false,
+            is_searched: false,
             has_mixed_values: false,
             words: [rules.key.blank_words(), rules.key.blank_words()],
             tally: Tally::default(),
@@ -119,20 +126,16 @@ impl<'a> Buffer<'a> {
         held.within(&self.own, self.rules.record_len)
     }
 
-    /// Whether all its records lie in the inputs, so that none was made during the pass.
-    #[inline]
-    pub fn is_lent(&self) -> bool {
-        self.own.is_empty()
-    }
-
     /// The entries of each key in turn.
     pub(super) fn keys(&self) -> impl Iterator<Item = &[Entry<'a>]> {
         keys(&self.entries)
     }
 
+    #[inline]
     pub(super) fn clear(&mut self) {
         self.entries.clear();
         self.own.clear();
+        self.is_searched = false;
         self.timelines.clear();
     }
 }

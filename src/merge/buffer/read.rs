@@ -17,6 +17,19 @@ pub enum Selection {
     AsOf(DayNumber),
 }
 
+impl Selection {
+    /// Whether a record with this outcome comes into question.
+    #[inline(always)]
+    pub(in crate::merge) fn takes(self, outcome: Outcome) -> bool {
+        match (self, outcome.tier()) {
+            _ if outcome == Outcome::Unchanged => false,
+            (Self::From { tiers, .. }, Some(tier)) => tiers.contains(tier),
+            (Self::From { feed, .. }, None) => feed,
+            _ => true,
+        }
+    }
+}
+
 /// Records taken from a buffer, which later inserts leave as they are.
 #[derive(Default)]
 pub struct List<'a> {
@@ -29,11 +42,6 @@ impl<'a> List<'a> {
     #[inline]
     pub fn record(&self, held: Held<'a>) -> &[u8] {
         held.within(&self.own, self.record_len)
-    }
-
-    #[inline]
-    pub fn is_lent(&self) -> bool {
-        self.own.is_empty()
     }
 
     #[inline]
@@ -58,6 +66,7 @@ impl<'a> Buffer<'a> {
             self.rejoin();
             return 0..self.entries.len();
         }
+        self.is_searched = true;
         self.starting_with(prefix)
     }
 
@@ -87,23 +96,12 @@ impl<'a> Buffer<'a> {
         list.record_len = self.rules.record_len;
         let matching = self.matching(prefix);
         let entries = &self.entries[matching];
-        let (tiers, feed) = match selection {
-            Selection::AsOf(date) => {
-                let in_force = keys(entries).filter_map(|versions| self.in_force(versions, date));
-                in_force.for_each(|entry| list.push(self, entry));
-                return;
-            }
-            Selection::All => (Tiers::ALL, true),
-            Selection::From { tiers, feed } => (tiers, feed),
-        };
-        let is_selected = |entry: &&Entry| match entry.outcome.tier() {
-            Some(tier) => tiers.contains(tier),
-            None => feed && entry.outcome != Outcome::Unchanged,
-        };
-        if !self.rules.kind.has_versions() && selection == Selection::All && self.is_lent() {
-            list.items.extend(entries.iter().map(|entry| entry.held));
+        if let Selection::AsOf(date) = selection {
+            let in_force = keys(entries).filter_map(|versions| self.in_force(versions, date));
+            in_force.for_each(|entry| list.push(self, entry));
             return;
         }
+        let is_selected = |entry: &&Entry| selection.takes(entry.outcome);
         if !self.rules.kind.has_versions() {
             entries.iter().filter(is_selected).for_each(|entry| list.push(self, entry));
             return;
@@ -118,20 +116,6 @@ impl<'a> Buffer<'a> {
                 }
             }
         }
-    }
-
-    /// The versions, by date, of an entity whose whole key is the common key. A deletion has no record.
-    /// The last on or before a date is what [`latest`](Self::latest) finds.
-    #[inline]
-    pub fn versions(&self) -> impl Iterator<Item = (DayNumber, Option<Held<'a>>)> {
-        let versions = self
-            .entries
-            .iter()
-            .enumerate()
-            .filter(|(_, entry)| entry.outcome != Outcome::Unchanged);
-        versions.map(|(at, entry)| {
-            (entry.date, self.last_live(&self.entries[..=at]).map(|live| live.held))
-        })
     }
 
     /// Of the live records whose key goes on with `prefix`, the one that took effect last, by
@@ -161,8 +145,8 @@ impl<'a> Buffer<'a> {
     }
 
     /// The version that is in force after all of `versions`, unless it is a deletion.
-    #[inline]
-    fn last_live<'e>(&self, versions: &'e [Entry<'a>]) -> Option<&'e Entry<'a>> {
+    #[inline(always)]
+    pub(super) fn last_live<'e>(&self, versions: &'e [Entry<'a>]) -> Option<&'e Entry<'a>> {
         let latest = if self.rules.is_dated_by_feed {
             self.first_of_equals(versions)
         } else {

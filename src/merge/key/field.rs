@@ -134,7 +134,7 @@ impl Form {
 }
 
 /// Writes a number as words that compare as it does. Flipping the sign bit puts negatives first.
-#[inline]
+#[inline(always)]
 pub(super) fn number_words(units: i128, words: &mut [u64]) {
     const SIGN_BIT: u64 = 1 << 63;
     match words {

@@ -12,8 +12,8 @@ use field::number_words;
 pub use field::{Form, KeyField};
 
 use crate::codec::number::{self, Digits};
-use crate::codec::{CodePage, DateField, DayNumber, load_word};
-use crate::copybook::Number;
+use crate::codec::{CodePage, DateField, DayNumber, is_zoned, load_word};
+use crate::copybook::{Number, Storage};
 
 /// Makes one word from up to eight bytes of text.
 #[derive(Debug, Clone)]
@@ -33,11 +33,25 @@ struct NumberStep {
     number: Number,
     /// The factor that brings the number to the scale that all entities share.
     factor: i128,
+    /// Whether it takes one word, and needs no factor.
+    is_plain: bool,
 }
 
 impl NumberStep {
-    #[inline]
+    #[inline(always)]
     fn extract(&self, record: &[u8], digits: Digits, words: &mut [u64]) -> bool {
+        if self.is_plain
+            && let Some(units) =
+                number::read_short(&self.number, &record[self.bytes.clone()], digits)
+        {
+            number_words(units.into(), std::slice::from_mut(&mut words[self.words.start]));
+            return true;
+        }
+        self.extract_any(record, digits, words)
+    }
+
+    #[inline(never)]
+    fn extract_any(&self, record: &[u8], digits: Digits, words: &mut [u64]) -> bool {
         let units = number::read_any(&self.number, &record[self.bytes.clone()], digits);
         number_words(units.unwrap_or(0) * self.factor, &mut words[self.words.clone()]);
         units.is_some()
@@ -81,7 +95,14 @@ impl Key {
             field_words = words.end;
             if let (Some(number), Form::Number { scale, .. }) = (field.number, form) {
                 let factor = 10_i128.pow(scale.abs_diff(number.scale.into()));
-                numbers.push(NumberStep { words, bytes: field.bytes.clone(), number, factor });
+                let is_plain = factor == 1 && words.len() == 1;
+                numbers.push(NumberStep {
+                    words,
+                    bytes: field.bytes.clone(),
+                    number,
+                    factor,
+                    is_plain,
+                });
             } else {
                 texts.extend(text_steps(field.bytes.clone(), words, codepage.space()));
             }
@@ -151,6 +172,12 @@ impl Key {
         DayNumber(words.get(self.field_words).map_or(0, |&day| day as u32))
     }
 
+    /// Whether the common key is all of it.
+    #[inline]
+    pub fn is_all_common(&self) -> bool {
+        self.common_words == self.field_words
+    }
+
     /// How many words the first `fields` fields take.
     pub fn words_of(&self, fields: usize) -> usize {
         self.forms[..fields].iter().map(|form| form.words()).sum()
@@ -191,7 +218,7 @@ impl Key {
         &words[..self.common_words]
     }
 
-    /// How many bytes at the start of `records` have the common key of `first`, which is the
+    /// How many of the first `records` have the common key of `first`, which is the
     /// first one's key.
     #[inline(always)]
     pub(super) fn run_len(
@@ -201,25 +228,17 @@ impl Key {
         first: &[u64],
         words: &mut [u64],
     ) -> usize {
-        let mut len = record_len;
+        let later = records[record_len..].chunks(record_len);
         if self.common_words == 1
             && let Some(step @ TextStep { word: 0, .. }) = self.texts.first()
         {
-            while records
-                .get(len..len + record_len)
-                .is_some_and(|next| load(next, &step.bytes) & step.keep | step.padding == first[0])
-            {
-                len += record_len;
-            }
-            return len;
+            let is_same =
+                |next: &&[u8]| load(next, &step.bytes) & step.keep | step.padding == first[0];
+            return 1 + later.take_while(is_same).count();
         }
-        while records
-            .get(len..len + record_len)
-            .is_some_and(|next| self.common_of(next, words).iter().zip(first).all(|(a, b)| a == b))
-        {
-            len += record_len;
-        }
-        len
+        let is_same =
+            |next: &&[u8]| self.common_of(next, words).iter().zip(first).all(|(a, b)| a == b);
+        1 + later.take_while(is_same).count()
     }
 
     /// The order of two records whose keys are valid.
@@ -268,6 +287,23 @@ impl Key {
         self.fields.iter().map(|field| field.bytes.len()).sum()
     }
 
+    /// A key with the same order that is quicker to extract.
+    pub(super) fn spelled(&self) -> Spelled {
+        let mut key = self.clone();
+        let mut digit_steps = Vec::new();
+        let is_spelled = |step: &mut NumberStep| {
+            matches!(step.number.storage, Storage::Zoned(_))
+                && !step.number.signed
+                && step.bytes.len() <= 8 * step.words.len()
+        };
+        for NumberStep { bytes, words, .. } in key.numbers.extract_if(.., is_spelled) {
+            digit_steps.extend(text_steps(bytes, words, self.digits.zero()));
+        }
+        let digit_words = digit_steps.iter().map(|step| step.word).collect();
+        key.texts.extend(digit_steps);
+        Spelled { key, digit_words }
+    }
+
     /// The same key, read from a label instead of a record.
     pub(super) fn over_labels(&self) -> Self {
         let mut fields = self.fields.clone();
@@ -297,6 +333,22 @@ impl Key {
             .iter()
             .map(|field| format!("{} {}", field.name, field.show(record, &self.codepage)))
             .collect()
+    }
+}
+
+/// A key that takes unsigned zoned numbers as text. Its words compare only with its own.
+pub(super) struct Spelled {
+    key: Key,
+    digit_words: Vec<usize>,
+}
+
+impl Spelled {
+    /// As [`Key::extract`], but also false for a number that is valid without being plain digits.
+    #[inline(always)]
+    pub fn extract(&self, record: &[u8], words: &mut [u64]) -> bool {
+        let zero = self.key.digits.zero();
+        self.key.extract(record, words)
+            && self.digit_words.iter().all(|&at| is_zoned(words[at], zero))
     }
 }
 

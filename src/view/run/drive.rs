@@ -1,12 +1,11 @@
 //! Gives a stage's views their records: key by key in the merge, batch by batch in a scan.
 
-use super::bulk::{BATCH_RECORDS, BulkPlan, ColumnBatch};
 use crate::error::DataError;
 
 use super::machine::{ExitSubject, Machine, TracedInput, ViewRejection};
 use super::origin::{Position, RecordOrigin};
 use super::outside::Outside;
-use super::stage::{GroupReader, Stage};
+use super::stage::{Reader, Stage};
 use crate::error::{Error, Hex, Result};
 use crate::ids::{EntityId, ExitId};
 use crate::merge::{Held, List, Visitor, Walk};
@@ -14,9 +13,6 @@ use crate::record::{Gather, Origin, Rejection};
 use crate::view::Root;
 use crate::view::access::trim_end;
 use crate::view::fault::{Fault, bad_data};
-
-/// The most records of one key that run in bulk, where each takes memory in every column.
-const MAX_KEY_RECORDS: usize = 16 * BATCH_RECORDS;
 
 const USUAL_KEY_RECORDS: usize = 64;
 
@@ -31,22 +27,6 @@ pub struct Batch<'a> {
     pub records: &'a [u8],
     /// The indexes of the input's records that earlier steps have rejected, in rising order.
     pub rejected: &'a [u64],
-}
-
-impl<'a> Batch<'a> {
-    /// Its stretches of at most `most` records that are not rejected, each with its first index.
-    fn stretches(&self, record_len: usize, most: usize) -> impl Iterator<Item = (u64, &'a [u8])> {
-        let end = self.first + (self.records.len() / record_len) as u64;
-        let before = |index| self.rejected.partition_point(|&rejected| rejected < index);
-        let gaps = &self.rejected[before(self.first)..before(end)];
-        let starts = std::iter::once(self.first).chain(gaps.iter().map(|gap| gap + 1));
-        let offset = move |index: u64| (index - self.first) as usize * record_len;
-        starts.zip(gaps.iter().copied().chain([end])).flat_map(move |(start, end)| {
-            (start..)
-                .step_by(most)
-                .zip(self.records[offset(start)..offset(end)].chunks(most * record_len))
-        })
-    }
 }
 
 impl Stage<'_> {
@@ -81,7 +61,7 @@ impl Stage<'_> {
             machine.subject = ExitSubject::Record(index);
             for reader in &self.readers {
                 machine
-                    .run_group(&reader.team, &mut out)
+                    .run_team(&reader.team, &mut out)
                     .map_err(|fault| self.failed(*fault, origin(index), &mut out))?;
                 if let Some(rejection) = machine.rejection.take() {
                     if machine.withdraw_record()
@@ -100,17 +80,6 @@ impl Stage<'_> {
             machine
                 .accept_record(&mut out)
                 .map_err(|fault| self.failed(*fault, origin(index), &mut out))?;
-        }
-        for (bulk_plan, _) in &self.bulk_plans {
-            let mut columns = ColumnBatch::default();
-            for (first, records) in batch.stretches(record_len, BATCH_RECORDS) {
-                columns.add_records(records.chunks_exact(record_len));
-                let ran = machine.run_bulk(bulk_plan, &mut columns, &mut out);
-                ran.map_err(|(row, fault)| {
-                    self.failed(*fault, origin(first + row as u64), &mut out)
-                })?;
-                columns.clear();
-            }
         }
         machine.finish();
         Ok(())
@@ -179,58 +148,35 @@ impl Stage<'_> {
         fault.explain(self.run.program, origin)
     }
 
-    /// Runs one group on `list`, its records of the current key.
-    fn read_key<'b>(
+    /// Runs one team on its `records` of the current key.
+    #[inline(always)]
+    fn read_key<'b: 'r, 'r>(
         &'b self,
-        reader: &GroupReader<'b>,
-        list: &List<'b>,
+        reader: &'b Reader<'b>,
+        records: impl Iterator<Item = (Held<'b>, &'r [u8])>,
         machine: &mut Machine<'b>,
         walk: &mut Walk<'b, '_>,
     ) -> Result<()> {
-        let GroupReader { group, slot, prior_slot, .. } = *reader;
+        let Reader { input, ref team, slot, prior_slot, .. } = *reader;
         let entity = EntityId::from(slot);
-        machine.is_replay = group.is_replay;
+        machine.is_replay = team.is_replay;
         machine.subject = ExitSubject::Key(entity);
-        machine.traces_record = self
-            .run
-            .options
-            .trace
-            .as_ref()
-            .is_some_and(|trace| !group.is_replay && trace.shows(Some(walk.key())));
+        let trace = self.run.options.trace.as_ref().filter(|_| !team.is_replay);
+        machine.traces_record = trace.is_some_and(|trace| trace.shows(Some(walk.key())));
         if let Some(prior) = prior_slot {
             machine.frame.set_missed(prior);
         }
-        for &held in &list.items {
-            machine.frame.slots[slot].hold(held, || list.record(held));
-            let origin = |walk: &Walk<'b, '_>| self.origin(entity, held, list.record(held), walk);
+        for (held, record) in records {
+            machine.frame.slots[slot].hold(held, || record);
+            let origin = |walk: &Walk<'b, '_>| self.origin(entity, held, record, walk);
             if machine.traces_record {
-                machine.reading =
-                    TracedInput { input: group.input, name: origin(walk).to_string() };
+                machine.reading = TracedInput { input, name: origin(walk).to_string() };
             }
             machine
-                .run_group(&reader.team, walk)
+                .run_team(team, walk)
                 .map_err(|fault| self.failed(*fault, origin(walk), walk))?;
-            if let Some(rejection) = machine.rejection.take() {
-                let dropped = walk.reject(slot, held)?;
-                let was_posted = |own: &Held| {
-                    own.lent().is_some_and(|own| machine.posted.contains(&own.as_ptr().addr()))
-                };
-                if dropped.iter().any(was_posted) | machine.withdraw_record() {
-                    return Err(self.failed(*self.posted_already(&rejection), origin(walk), walk));
-                }
-                if dropped.is_empty() {
-                    let fault = bad_data(format!(
-                        "`{}` can reject only a record that its feed brought: no implied deletion, and none that an insert has replaced",
-                        self.run.program.views[rejection.view].name
-                    ));
-                    return Err(self.failed(*fault, origin(walk), walk));
-                }
-                for record in
-                    dropped.into_iter().filter_map(Held::lent).filter(|_| !group.is_replay)
-                {
-                    let origin = self.origin(entity, Held::Lent(record), record, walk);
-                    self.emit_rejection(&rejection, origin, record, walk)?;
-                }
+            if machine.rejection.is_some() {
+                self.reject(entity, held, record, machine, walk)?;
             } else if machine
                 .accept_record(walk)
                 .map_err(|fault| self.failed(*fault, origin(walk), walk))?
@@ -241,36 +187,40 @@ impl Stage<'_> {
                 machine.frame.copy_slot(prior, slot);
             }
         }
-        if !machine.deferred.is_empty() {
-            machine.deferred.sort_by_key(|write| write.view);
-            for write in machine.deferred.drain(..) {
-                walk.emit(write.channel, &machine.deferred_bytes[write.bytes])?;
-            }
-            machine.deferred_bytes.clear();
-        }
-        Ok(())
+        if machine.deferred.is_empty() { Ok(()) } else { machine.write_deferred(walk) }
     }
 
-    /// Runs a bulk plan on the keys that it has gathered.
-    fn read_keys<'b>(
+    /// Takes the record that a view has just rejected out of its buffer.
+    #[inline(never)]
+    fn reject<'b>(
         &'b self,
-        bulk_plan: &'b BulkPlan,
-        columns: &mut ColumnBatch<'b>,
+        entity: EntityId,
+        held: Held<'b>,
+        record: &[u8],
         machine: &mut Machine<'b>,
         walk: &mut Walk<'b, '_>,
     ) -> Result<()> {
-        machine.is_replay = false;
-        if columns.len() > 0
-            && let Err((row, fault)) = machine.run_bulk(bulk_plan, columns, walk)
-        {
-            let record = columns.input(row);
-            return Err(self.failed(
-                *fault,
-                self.origin(EntityId::from(bulk_plan.slot), Held::Lent(record), record, walk),
-                walk,
-            ));
+        let rejection = machine.rejection.take().expect("the record is rejected");
+        let origin = |walk: &Walk<'b, '_>| self.origin(entity, held, record, walk);
+        let dropped = walk.reject(entity.into(), held)?;
+        machine.note_change(entity);
+        let was_posted = |own: &Held| {
+            own.lent().is_some_and(|own| machine.posted.contains(&own.as_ptr().addr()))
+        };
+        if dropped.iter().any(was_posted) | machine.withdraw_record() {
+            return Err(self.failed(*self.posted_already(&rejection), origin(walk), walk));
         }
-        columns.clear();
+        if dropped.is_empty() {
+            let fault = bad_data(format!(
+                "`{}` can reject only a record that its feed brought: no implied deletion, and none that an insert has replaced",
+                self.run.program.views[rejection.view].name
+            ));
+            return Err(self.failed(*fault, origin(walk), walk));
+        }
+        for record in dropped.into_iter().filter_map(Held::lent).filter(|_| !machine.is_replay) {
+            let origin = self.origin(entity, Held::Lent(record), record, walk);
+            self.emit_rejection(&rejection, origin, record, walk)?;
+        }
         Ok(())
     }
 
@@ -304,9 +254,9 @@ impl Visitor for Stage<'_> {
     fn visit<'b>(&'b self, walk: &mut Walk<'b, '_>) -> Result<()> {
         let mut machine = Machine::new(self, walk.number);
         let mut list = List::default();
-        let mut batches: Vec<_> = self.bulk_plans.iter().map(|_| ColumnBatch::default()).collect();
         let sources: Vec<_> = self.run.program.catalog.buffer_sources().collect();
         while walk.next_key()? {
+            machine.note_next_key();
             if !machine.posted.is_empty() {
                 // Clearing takes as long as the set is large, so a crowded key must not leave it so.
                 machine.posted.clear();
@@ -315,31 +265,19 @@ impl Visitor for Stage<'_> {
             if !sources.is_empty() {
                 self.call_source_exits(&sources, &mut machine, walk)?;
             }
-            for reader in &self.readers {
-                if walk.is_filled(reader.slot) {
-                    walk.buffer(reader.slot)?.list(reader.selection, &[], &mut list);
-                    self.read_key(reader, &list, &mut machine, walk)?;
-                }
-            }
-            for ((bulk_plan, readers), columns) in self.bulk_plans.iter().zip(&mut batches) {
-                if !walk.is_filled(bulk_plan.slot) {
-                    continue;
-                }
-                walk.buffer(bulk_plan.slot)?.list(bulk_plan.selection, &[], &mut list);
-                if list.items.len() > MAX_KEY_RECORDS
-                    || !list.items.is_empty() && !columns.add_key(bulk_plan, &list, walk)?
-                {
-                    readers
-                        .iter()
-                        .try_for_each(|reader| self.read_key(reader, &list, &mut machine, walk))?;
-                } else if columns.len() >= BATCH_RECORDS {
-                    self.read_keys(bulk_plan, columns, &mut machine, walk)?;
+            for reader @ &Reader { slot, selection, .. } in &self.readers {
+                if let Some(records) = walk.together(slot, selection) {
+                    let records = records.chunks(self.run.program.slots[slot].len());
+                    let lent = records.map(|record| (Held::Lent(record), record));
+                    self.read_key(reader, lent, &mut machine, walk)?;
+                } else if walk.is_filled(slot) {
+                    walk.buffer(slot)?.list(selection, &[], &mut list);
+                    let listed = list.items.iter().map(|&held| (held, list.record(held)));
+                    self.read_key(reader, listed, &mut machine, walk)?;
                 }
             }
         }
-        for ((bulk_plan, _), columns) in self.bulk_plans.iter().zip(&mut batches) {
-            self.read_keys(bulk_plan, columns, &mut machine, walk)?;
-        }
+        machine.count_overwrites(walk);
         machine.finish();
         Ok(())
     }

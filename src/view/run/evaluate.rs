@@ -223,12 +223,6 @@ impl Frame<'_> {
     pub fn test(&self, test: &Test) -> FaultResult<bool> {
         Ok(match test {
             Test::Numbers(left, order, right) => {
-                if let [right] = &right[..]
-                    && let Some((left, right)) =
-                        self.short(left).and_then(|left| left.aligned(self.short(right)?))
-                {
-                    return Ok(order.holds(left.cmp(&right)));
-                }
                 let left = self.number(left)?;
                 any(right, |right| Ok(order.holds(left.compare(self.number(right)?))))?
             }

@@ -137,7 +137,10 @@ impl<'a> Machine<'a> {
             );
             run.is_any_disabled.store(true, Relaxed);
         }
-        postings.has_posted |= buffers.has_inserted;
+        if buffers.has_inserted {
+            postings.has_posted = true;
+            pool.declaration.entities.iter().for_each(|&entity| self.note_change(entity));
+        }
         Ok(code)
     }
 

@@ -1,10 +1,10 @@
 //! Ends a step: its summaries' rows are written, or handed from a shard to the process that ends it.
 
+use super::keyed_rows::KeyedRows;
 use super::machine::Machine;
 use super::origin::RecordOrigin;
 use super::outside::Outside;
 use super::stage::Stage;
-use super::summary::Accumulator;
 use crate::error::Result;
 use crate::parallel::lock;
 use crate::record::Gather;
@@ -15,7 +15,7 @@ impl Stage<'_> {
     /// Hands `visit` the rows of summary number `number` so far, in group order.
     fn drain(
         &self,
-        pooled: &mut [Vec<Accumulator>],
+        pooled: &mut [Vec<KeyedRows>],
         number: usize,
         visit: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {

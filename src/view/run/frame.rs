@@ -4,90 +4,10 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::shared::Run;
+use super::slot::Slot;
 use crate::codec::Exact;
-use crate::merge::Held;
 use crate::view::Shape;
 use crate::view::buffers::{BorrowedBuffer, BufferPool};
-
-/// A record. It is only borrowed until something changes it.
-pub struct Slot<'a> {
-    lent: Option<&'a [u8]>,
-    own: Vec<u8>,
-    /// The length of the slot's shape. Compiled code relies on no record being shorter.
-    least_len: usize,
-    /// Where the record is, and whether that is in `own`, in a form that compiled code can read.
-    address: usize,
-    is_own: bool,
-    /// Whether it holds a record. A miss reads as spaces and zeros.
-    pub found: bool,
-}
-
-impl<'a> Slot<'a> {
-    #[cfg(feature = "jit")]
-    pub const ADDRESS_OFFSET: usize = std::mem::offset_of!(Self, address);
-    #[cfg(feature = "jit")]
-    pub const IS_OWN_OFFSET: usize = std::mem::offset_of!(Self, is_own);
-
-    fn missed(blank: &'a [u8]) -> Self {
-        let address = blank.as_ptr().expose_provenance();
-        let least_len = blank.len();
-        Self { lent: Some(blank), own: Vec::new(), least_len, address, is_own: false, found: false }
-    }
-
-    #[inline(always)]
-    pub fn bytes(&self) -> &[u8] {
-        self.lent.unwrap_or(&self.own)
-    }
-
-    #[inline(always)]
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        if let Some(record) = self.lent {
-            self.copy(record);
-        }
-        &mut self.own
-    }
-
-    #[inline(always)]
-    pub fn lend(&mut self, record: &'a [u8]) {
-        assert!(record.len() >= self.least_len);
-        self.lent = Some(record);
-        self.address = record.as_ptr().expose_provenance();
-        self.is_own = false;
-        self.found = true;
-    }
-
-    #[inline]
-    pub fn copy(&mut self, record: &[u8]) {
-        self.own.clear();
-        self.own.extend_from_slice(record);
-        self.use_own();
-    }
-
-    /// Takes `record`, and leaves a buffer in its place.
-    #[inline]
-    pub fn exchange(&mut self, record: &mut Vec<u8>) {
-        std::mem::swap(&mut self.own, record);
-        self.use_own();
-    }
-
-    #[inline(always)]
-    fn use_own(&mut self) {
-        assert!(self.own.len() >= self.least_len);
-        self.lent = None;
-        self.address = self.own.as_mut_ptr().expose_provenance();
-        self.is_own = true;
-        self.found = true;
-    }
-
-    /// Takes a record of a buffer, whose bytes `resolve` finds if they cannot be borrowed.
-    #[inline(always)]
-    pub fn hold<'h>(&mut self, held: Held<'a>, resolve: impl FnOnce() -> &'h [u8]) {
-        match held {
-            Held::Lent(record) => self.lend(record),
-            Held::Own(_) => self.copy(resolve()),
-        }
-    }
-}
 
 pub struct Frame<'a> {
     pub run: &'a Run<'a>,
@@ -135,16 +55,16 @@ impl<'a> Frame<'a> {
     pub fn copy_slot(&mut self, to: usize, from: usize) {
         let [to, from] =
             self.slots.get_disjoint_mut([to, from]).expect("no slot is copied to itself");
-        match from.lent {
+        match from.lent() {
             Some(record) => to.lend(record),
-            None => to.copy(&from.own),
+            None => to.copy(from.bytes()),
         }
     }
 
     /// The record in `slot`, if it outlives any change to the frame.
     #[inline(always)]
     pub fn lent(&self, slot: usize) -> Option<&'a [u8]> {
-        self.slots[slot].lent
+        self.slots[slot].lent()
     }
 }
 

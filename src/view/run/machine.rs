@@ -6,11 +6,13 @@ use foldhash::HashSet;
 use typed_index_collections::TiVec;
 
 use super::frame::Frame;
+use super::keyed_rows::KeyedRows;
 use super::outside::Outside;
 use super::postings::{HeldWrite, Postings};
-use super::stage::{Member, PipeReaders, Stage, Team};
-use super::summary::Accumulator;
+use super::stage::{PipeReaders, Stage};
+use super::team::{Member, Team};
 use crate::codec::Exact;
+use crate::error::Result;
 use crate::exit::Instance;
 use crate::ids::{EntityId, ExitId, ViewId};
 use crate::merge::List;
@@ -20,7 +22,7 @@ use crate::view::access::Slots;
 use crate::view::fault::FaultResult;
 use crate::view::plan::Guard;
 
-use crate::view::program::{Action, Branch, Route, Statement, Text};
+use crate::view::program::{Action, Branch, Route, Statement, Summary, Text};
 use crate::view::summary_cell::PLACE_BYTES;
 
 /// Whether a view goes on with its record after a statement.
@@ -74,7 +76,7 @@ pub struct Machine<'a> {
     pub frame: Frame<'a>,
     pub counters: Vec<u64>,
     /// The rows that this machine has added up, by summary.
-    pub accumulators: Vec<Accumulator>,
+    pub accumulators: Vec<KeyedRows>,
     /// The position of the last record added to a summary, for FIRST and LAST. It rises through all
     /// ranges of the step.
     place: u128,
@@ -99,15 +101,16 @@ pub struct Machine<'a> {
     pub lists: Vec<List<'a>>,
     pub words: Vec<u64>,
     #[cfg(feature = "jit")]
-    pub scratch: Vec<u8>,
+    pub native: super::native::State,
 }
 
 impl<'a> Machine<'a> {
     /// A machine for the range or batch that `number` others precede.
     pub fn new(stage: &'a Stage<'a>, number: u64) -> Self {
         let program = stage.run.program;
-        let mut accumulators = lock(&stage.accumulators).pop().unwrap_or_default();
-        accumulators.resize_with(program.summaries.len(), Accumulator::default);
+        let accumulators = lock(&stage.accumulators).pop();
+        let accumulators = accumulators
+            .unwrap_or_else(|| program.summaries.iter().map(Summary::no_rows).collect());
         Self {
             stage,
             frame: Frame::new(stage.run),
@@ -130,7 +133,7 @@ impl<'a> Machine<'a> {
             lists: Vec::new(),
             words: Vec::new(),
             #[cfg(feature = "jit")]
-            scratch: Vec::new(),
+            native: super::native::State::new(program),
         }
     }
 
@@ -149,8 +152,11 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs each view of `team` on the record in its input's slot.
-    #[inline(always)]
-    pub fn run_group(&mut self, team: &Team<'a>, outside: &mut dyn Outside<'a>) -> FaultResult<()> {
+    pub fn interpret_team(
+        &mut self,
+        team: &Team<'a>,
+        outside: &mut dyn Outside<'a>,
+    ) -> FaultResult<()> {
         let run = self.stage.run;
         for &token in &team.tokens {
             self.frame.slots[token].found = false;
@@ -167,7 +173,7 @@ impl<'a> Machine<'a> {
             if self.traces_record {
                 self.trace_view(id, outside)?;
             }
-            if self.run_body(counter, body, outside)? == Flow::Stop {
+            if self.block(body, outside)? == Flow::Stop {
                 self.counters[counter + 1] += 1;
                 if let Some(rejection) = &mut self.rejection {
                     rejection.view = id;
@@ -177,16 +183,6 @@ impl<'a> Machine<'a> {
         }
         self.traces_view = traced_outer_view;
         Ok(())
-    }
-
-    #[cfg(not(feature = "jit"))]
-    pub fn run_body(
-        &mut self,
-        _counter: usize,
-        block: &'a [Statement],
-        outside: &mut dyn Outside<'a>,
-    ) -> FaultResult<Flow> {
-        self.block(block, outside)
     }
 
     pub fn block(
@@ -227,11 +223,7 @@ impl<'a> Machine<'a> {
                     }
                 }
             }
-            Action::SetNumber(field, number) => {
-                if frame.store_short(field, number).is_none() {
-                    frame.store_number(field, frame.number(number)?)?;
-                }
-            }
+            Action::SetNumber(field, number) => frame.store_number(field, frame.number(number)?)?,
             Action::SetText(field, text) => {
                 self.with_text(text, |frame, bytes| frame.store_text(field, bytes))?
             }
@@ -240,9 +232,7 @@ impl<'a> Machine<'a> {
                 frame.move_branches(moves, *from, *to, *first_variable)?
             }
             Action::LetNumber(variable, number) => {
-                frame.numbers[*variable] = frame
-                    .short(number)
-                    .map_or_else(|| frame.number(number), |short| Ok(short.into()))?;
+                frame.numbers[*variable] = frame.number(number)?
             }
             Action::LetText(variable, text) => self.with_text(text, |frame, bytes| {
                 std::mem::swap(&mut frame.texts[*variable], bytes);
@@ -258,7 +248,7 @@ impl<'a> Machine<'a> {
             }
             Action::Reject(reason) => {
                 let reason = frame.text(reason)?.to_vec();
-                // `run_group` knows which view is running, and fills it in.
+                // The team knows which view is running, and fills it in.
                 self.rejection = Some(ViewRejection { reason, view: ViewId::from(0) });
                 return Ok(Flow::Stop);
             }
@@ -339,7 +329,10 @@ impl<'a> Machine<'a> {
     ) -> FaultResult<()> {
         let record = self.frame.slots[slot].bytes();
         match to {
-            Route::Buffer(entity) => outside.insert(entity, record)?,
+            Route::Buffer(entity) => {
+                outside.insert(entity, record)?;
+                self.note_change(entity);
+            }
             _ if self.is_replay => {}
             Route::Channel(channel) => outside.emit(channel, record)?,
             Route::Deferred { channel, view } => {
@@ -354,6 +347,16 @@ impl<'a> Machine<'a> {
             Route::Summary(summary) => self.summarise(summary, slot)?,
             Route::Pipe(_) | Route::Token(_) => unreachable!("its readers have run"),
         }
+        Ok(())
+    }
+
+    /// Writes what has waited for the end of the key, view by view.
+    pub fn write_deferred(&mut self, outside: &mut dyn Outside<'a>) -> Result<()> {
+        self.deferred.sort_by_key(|write| write.view);
+        for write in self.deferred.drain(..) {
+            outside.emit(write.channel, &self.deferred_bytes[write.bytes])?;
+        }
+        self.deferred_bytes.clear();
         Ok(())
     }
 
@@ -419,7 +422,8 @@ impl<'a> Machine<'a> {
         outside: &mut dyn Outside<'a>,
     ) -> FaultResult<()> {
         let number = self.stage.run.program.catalog.number(pipe);
-        let PipeReaders { teams, is_kept } = &self.stage.pipes[number];
+        let stage = self.stage;
+        let PipeReaders { teams, is_kept } = &stage.pipes[number];
         if *is_kept {
             let channel = self.stage.run.program.channel(pipe);
             let record = self.frame.slots[slot].bytes();
@@ -429,7 +433,7 @@ impl<'a> Machine<'a> {
             }
         }
         self.frame.copy_slot(number, slot);
-        teams.iter().try_for_each(|team| self.run_group(team, outside))
+        teams.iter().try_for_each(|team| self.run_team(team, outside))
     }
 
     fn summarise(&mut self, number: usize, slot: usize) -> FaultResult<()> {
@@ -444,7 +448,7 @@ impl<'a> Machine<'a> {
                 .0
                 .fill(self.place.to_be_bytes());
         }
-        accumulator.add(summary, row.bytes());
+        summary.add(row.bytes(), accumulator);
         if accumulator.heap_bytes() > *accumulator_bytes {
             lock(&spills[number]).take(accumulator, summary, &run.options.scratch)?;
         }

@@ -2,12 +2,11 @@
 //!
 //! A [`Run`] lasts for the whole job, and a [`Stage`] for one step. Each range or batch of a step
 //! gets a `machine` of its own, which carries out statements on a `frame` of records and variables;
-//! `drive` brings it the records. `native` compiles what runs often, and simple reports run in
-//! `bulk` instead.
+//! `drive` brings it the records. Views that can take each record in turn are a `team`, and `native`
+//! compiles a team that runs often.
 //! Nothing is allocated or looked up by name for a record. What outlives a range is its counts,
 //! and the `summary` rows that it added to.
 
-mod bulk;
 mod counts;
 mod dates;
 mod drive;
@@ -17,20 +16,25 @@ mod exits;
 mod field;
 mod finish;
 mod frame;
+mod keyed_rows;
 mod machine;
 #[cfg(feature = "jit")]
 mod native;
+#[cfg(not(feature = "jit"))]
+mod no_native;
 mod origin;
 mod outside;
 mod pattern;
 mod postings;
 mod search;
 mod shared;
-mod short;
+
+mod slot;
 mod stage;
 mod summary;
 
 mod table;
+mod team;
 mod trace;
 mod trace_filter;
 

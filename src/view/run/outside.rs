@@ -23,6 +23,11 @@ pub trait Outside<'a> {
     fn insert(&mut self, _entity: EntityId, _record: &[u8]) -> Result<()> {
         unreachable!("only the merge's views insert")
     }
+
+    #[cfg(feature = "jit")]
+    fn live(&mut self, _entity: EntityId) -> Option<crate::merge::Live<'_>> {
+        None
+    }
 }
 
 impl<'a> Outside<'a> for Walk<'a, '_> {
@@ -50,6 +55,11 @@ impl<'a> Outside<'a> for Walk<'a, '_> {
 
     fn insert(&mut self, entity: EntityId, record: &[u8]) -> Result<()> {
         self.insert(entity.into(), record)
+    }
+
+    #[cfg(feature = "jit")]
+    fn live(&mut self, entity: EntityId) -> Option<crate::merge::Live<'_>> {
+        self.live(entity.into())
     }
 }
 

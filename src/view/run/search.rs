@@ -30,13 +30,7 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     pub fn as_of(&self, search: &Search) -> FaultResult<Option<DayNumber>> {
-        let Some(date) = &search.as_of else { return Ok(None) };
-        let quickly = self
-            .frame
-            .short(date)
-            .filter(|date| date.scale == 0)
-            .and_then(|date| dates::day(date.units));
-        quickly.map_or_else(|| dates::as_of(self.frame.number(date)?), Ok).map(Some)
+        search.as_of.as_ref().map(|date| dates::as_of(self.frame.number(date)?)).transpose()
     }
 
     #[inline(never)]
@@ -109,7 +103,7 @@ impl<'a> Machine<'a> {
         let before = self.counters[search.counter];
         let mut run = |machine: &mut Self, outside: &mut dyn Outside<'a>| {
             machine.counters[search.counter] += 1;
-            flow = machine.run_body(search.counter, body, outside)?;
+            flow = machine.run_loop_body(search.counter, body, outside)?;
             FaultResult::Ok(flow)
         };
         match search.within {
@@ -160,11 +154,7 @@ impl Frame<'_> {
     ) -> FaultResult<bool> {
         Ok(match (value, &field.coding) {
             (Value::Number(number), Coding::Number(kind, _)) => {
-                let units =
-                    match self.short(number).filter(|short| short.scale == i32::from(kind.scale)) {
-                        Some(short) => Some(short.units.into()),
-                        None => self.number(number)?.units_at(kind.scale.into()),
-                    };
+                let units = self.number(number)?.units_at(kind.scale.into());
                 units
                     .filter(|&units| number::fits(kind, units))
                     .map(|units| key.push_number(*at, units, words))

@@ -2,38 +2,35 @@
 
 use std::sync::Mutex;
 
-use super::bulk::BulkPlan;
 use super::frame::Frame;
 use crate::view::plan::Guard;
 
 use super::origin::RecordOrigin;
 
 use super::dates;
+use super::keyed_rows::KeyedRows;
 use super::shared::Run;
-use super::summary::{Accumulator, Spill};
+use super::summary::Spill;
+use super::team::Team;
 use crate::codec::DayNumber;
 use crate::error::Result;
-use crate::ids::ViewId;
+
 use crate::merge::Selection;
 
 use crate::view::plan::ViewGroup;
-use crate::view::program::{Program, Scope, Statement, Summary};
-use crate::view::{Dataset, Medium, Root, Step};
+use crate::view::program::{Scope, Summary};
+use crate::view::{Dataset, Root, Step};
 
 pub struct Stage<'a> {
     pub(super) run: &'a Run<'a>,
     pub(super) step: &'a Step,
     pub(super) today: DayNumber,
-    /// The groups that read the step's own input, but for the views that run in bulk.
-    pub(super) readers: Vec<GroupReader<'a>>,
-    /// The views that run in bulk. Each plan comes with a reader for each of its views, for the
-    /// keys that it cannot take.
-    pub(super) bulk_plans: Vec<(BulkPlan, Vec<GroupReader<'a>>)>,
+    pub(super) readers: Vec<Reader<'a>>,
     /// The readers of each pipe, by dataset number.
     pub(super) pipes: Vec<PipeReaders<'a>>,
 
     /// The accumulators that no machine is using, in sets of one for each summary.
-    pub(super) accumulators: Mutex<Vec<Vec<Accumulator>>>,
+    pub(super) accumulators: Mutex<Vec<Vec<KeyedRows>>>,
     pub(super) accumulator_bytes: usize,
     /// The guard of each WRITE, by its counter.
     pub(super) guards: Vec<Guard>,
@@ -49,49 +46,13 @@ pub struct PipeReaders<'a> {
     pub is_kept: bool,
 }
 
-/// A group of views that reads the step's own input.
-#[derive(Clone)]
-pub struct GroupReader<'a> {
-    pub group: &'a ViewGroup,
+/// A team that reads the step's own input.
+pub struct Reader<'a> {
+    pub input: Dataset,
     pub team: Team<'a>,
     pub selection: Selection,
     pub slot: usize,
     pub prior_slot: Option<usize>,
-}
-
-/// What running a group's views on one record takes.
-#[derive(Clone)]
-pub struct Team<'a> {
-    /// The slots of the tokens that they write.
-    pub tokens: Vec<usize>,
-    pub members: Vec<Member<'a>>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Member<'a> {
-    pub id: ViewId,
-    /// The slot of the token that the view reads, if it does not read the group's input.
-    pub token: Option<usize>,
-    /// The first of its counters.
-    pub counter: usize,
-    pub body: &'a [Statement],
-}
-
-impl<'a> Team<'a> {
-    fn new(program: &'a Program, group: &ViewGroup) -> Self {
-        let catalog = &program.catalog;
-        let written = group.views.iter().flat_map(|&id| &program.views[id].uses.writes);
-        let tokens = written.filter(|&&to| catalog.medium(to) == Some(Medium::Token));
-        let member = |&id: &ViewId| {
-            let view = &program.views[id];
-            let token = (view.uses.reads != group.input).then(|| catalog.number(view.uses.reads));
-            Member { id, token, counter: view.counters.start, body: &view.body }
-        };
-        Self {
-            tokens: tokens.map(|&token| catalog.number(token)).collect(),
-            members: group.views.iter().map(member).collect(),
-        }
-    }
 }
 
 impl<'a> Stage<'a> {
@@ -100,11 +61,15 @@ impl<'a> Stage<'a> {
         let program = run.program;
         let catalog = &run.program.catalog;
         let pipe = |dataset: Dataset| {
-            let readers = step.groups.iter().filter(|group| group.input == dataset);
-            PipeReaders {
-                teams: readers.map(|group| Team::new(program, group)).collect(),
-                is_kept: run.plan.readings(program, dataset) > 0,
+            let mut teams = Vec::<Team>::new();
+            for group in step.groups.iter().filter(|group| group.input == dataset) {
+                let team = Team::new(program, step, group);
+                match teams.last_mut() {
+                    Some(earlier) if earlier.has_room_for(&team) => earlier.absorb(team),
+                    _ => teams.push(team),
+                }
             }
+            PipeReaders { teams, is_kept: run.plan.readings(program, dataset) > 0 }
         };
 
         let mut stage = Self {
@@ -112,7 +77,7 @@ impl<'a> Stage<'a> {
             step,
             today: run.options.date.into(),
             readers: Vec::new(),
-            bulk_plans: Vec::new(),
+
             pipes: catalog.datasets().map(pipe).collect(),
 
             accumulators: Mutex::default(),
@@ -128,14 +93,19 @@ impl<'a> Stage<'a> {
         };
         for group in step.groups.iter().filter(reads_root) {
             let reader = stage.reader(group)?;
-            if !stage.add_to_bulk(&reader) {
-                stage.readers.push(reader);
+            let joins = stage.readers.last().is_some_and(|last| stage.may_join(last, &reader));
+            match stage.readers.last_mut().filter(|_| joins) {
+                Some(earlier) => {
+                    earlier.prior_slot = earlier.prior_slot.or(reader.prior_slot);
+                    earlier.team.absorb(reader.team);
+                }
+                None => stage.readers.push(reader),
             }
         }
         Ok(stage)
     }
 
-    fn reader(&self, group: &'a ViewGroup) -> Result<GroupReader<'a>> {
+    fn reader(&self, group: &'a ViewGroup) -> Result<Reader<'a>> {
         let program = self.run.program;
         let selection = match &program.views[group.views[0]].scope {
             Scope::All => Selection::All,
@@ -149,36 +119,18 @@ impl<'a> Stage<'a> {
         let uses_prior = group.views.iter().any(|&view| program.views[view].uses_prior);
         let slot = program.catalog.number(group.input);
         let prior_slot = uses_prior.then(|| program.prior_slot(group.input));
-        Ok(GroupReader { group, team: Team::new(program, group), selection, slot, prior_slot })
+        let team = Team::new(program, self.step, group);
+        Ok(Reader { input: group.input, team, selection, slot, prior_slot })
     }
 
-    /// Has a view run in bulk, if it can. Such a view writes nothing until the step ends, so it may
-    /// run after all the others.
-    fn add_to_bulk(&mut self, reader: &GroupReader<'a>) -> bool {
-        let [view] = reader.group.views[..] else { return false };
-        if self.run.options.trace.is_some() {
-            return false;
-        }
-        // A record that a view of a file rejects must not reach the later ones.
-        if self.step.root != Root::Merge
-            && self.step.views().any(|view| self.run.program.views[view].rejects())
-        {
-            return false;
-        }
-        let known = self.bulk_plans.iter().position(|(bulk_plan, _)| {
-            (bulk_plan.slot, bulk_plan.selection) == (reader.slot, reader.selection)
-        });
-        let at = known.unwrap_or_else(|| {
-            self.bulk_plans.push((BulkPlan::new(reader.slot, reader.selection), Vec::new()));
-            self.bulk_plans.len() - 1
-        });
-        let (bulk_plan, readers) = &mut self.bulk_plans[at];
-        let added = bulk_plan.add(self.run.program, view);
-        if added {
-            readers.push(reader.clone());
-        }
-        self.bulk_plans.retain(|(_, readers)| !readers.is_empty());
-        added
+    /// Whether `later` may join the team of `earlier`. A scan takes its readers in turn anyway, but
+    /// a merge has each finish a key first, which a trace shows.
+    fn may_join(&self, earlier: &Reader, later: &Reader) -> bool {
+        let is_unnoticed =
+            || self.run.options.trace.is_none() && earlier.team.is_independent_of(&later.team);
+        (earlier.slot, earlier.selection) == (later.slot, later.selection)
+            && earlier.team.has_room_for(&later.team)
+            && (self.step.root != Root::Merge || is_unnoticed())
     }
 
     pub(super) fn summaries(&self) -> impl Iterator<Item = (usize, &'a Summary)> {

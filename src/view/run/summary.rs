@@ -6,10 +6,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
-use super::table::hash;
+use super::keyed_rows::KeyedRows;
 use crate::error::Result;
 use crate::record::{Scratch, ScratchFile};
 use crate::view::program::Summary;
@@ -18,59 +15,18 @@ use crate::view::syntax::Role;
 
 const SPILL_WRITE_BYTES: usize = 256 << 10;
 
-#[derive(Default)]
-pub struct Accumulator {
-    rows: Vec<u8>,
-    /// The offset of each row, hashed by its key.
-    table: HashTable<usize>,
-    hasher: RandomState,
-}
+impl Summary {
+    /// A table for its rows.
+    pub(super) fn no_rows(&self) -> KeyedRows {
+        KeyedRows::new(self.key_len, self.row_len)
+    }
 
-#[inline(always)]
-pub fn words(bytes: &[u8]) -> impl Iterator<Item = u64> + Clone {
-    bytes.as_chunks().0.iter().map(|word| u64::from_be_bytes(*word))
-}
-
-impl Accumulator {
-    pub fn add(&mut self, summary: &Summary, row: &[u8]) {
-        let Self { rows, table, hasher } = self;
-        let key = &row[..summary.key_len];
-        let hashed = hash(hasher, words(key));
-        match table.find(hashed, |&start| words(key).eq(words(&rows[start..][..key.len()]))) {
-            Some(&start) => fold(summary, &mut rows[start..][..row.len()], row),
-            None => {
-                let start = rows.len();
-                rows.extend_from_slice(row);
-                table.insert_unique(hashed, start, |&start| {
-                    hash(hasher, words(&rows[start..][..key.len()]))
-                });
-            }
+    /// Adds `row` to the one of its group among `rows`.
+    pub(super) fn add(&self, row: &[u8], rows: &mut KeyedRows) {
+        match rows.namesake_mut(row) {
+            Some(own) => fold(self, own, row),
+            None => rows.push(row),
         }
-    }
-
-    /// The offset of the row with this key.
-    #[inline(always)]
-    pub fn find(&self, key: impl Iterator<Item = u64> + Clone) -> Option<usize> {
-        let is_match =
-            |&start: &usize| key.clone().zip(words(&self.rows[start..])).all(|(a, b)| a == b);
-        self.table.find(hash(&self.hasher, key.clone()), is_match).copied()
-    }
-
-    pub fn rows_mut(&mut self) -> &mut [u8] {
-        &mut self.rows
-    }
-
-    /// The memory that it may take: vectors and tables grow by doubling.
-    #[inline]
-    pub fn heap_bytes(&self) -> usize {
-        2 * (self.rows.len() + 2 * size_of::<usize>() * self.table.len())
-    }
-
-    /// The offset of each row, in group order.
-    fn sorted(&self, summary: &Summary) -> Vec<usize> {
-        let mut starts: Vec<_> = (0..self.rows.len()).step_by(summary.row_len).collect();
-        starts.sort_unstable_by_key(|&start| &self.rows[start..][..summary.key_len]);
-        starts
     }
 }
 
@@ -119,22 +75,14 @@ impl Spill {
     /// Empties `accumulator` into a new run.
     pub fn take(
         &mut self,
-        accumulator: &mut Accumulator,
+        accumulator: &mut KeyedRows,
         summary: &Summary,
         scratch: &Scratch,
     ) -> Result<()> {
-        let starts = accumulator.sorted(summary);
-        let len = summary.row_len;
-        let gather = |starts: &[usize]| {
-            starts
-                .iter()
-                .map(|&start| &accumulator.rows[start..][..len])
-                .collect::<Vec<_>>()
-                .concat()
-        };
-        self.add_run(starts.chunks(SPILL_WRITE_BYTES.div_ceil(len)).map(gather), scratch)?;
-        accumulator.rows.clear();
-        accumulator.table.clear();
+        let rows = accumulator.sorted();
+        let pieces = rows.chunks(SPILL_WRITE_BYTES.div_ceil(summary.row_len));
+        self.add_run(pieces.map(<[_]>::concat), scratch)?;
+        accumulator.clear();
         Ok(())
     }
 
@@ -157,7 +105,7 @@ impl Spill {
     /// Hands `visit` each finished row of the runs and `accumulators`, in group order.
     pub fn finish(
         self,
-        accumulators: &[Accumulator],
+        accumulators: &[KeyedRows],
         summary: &Summary,
         mut visit: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
@@ -169,9 +117,7 @@ impl Spill {
             runs.push(Box::new(spilled[run].chunks_exact(len)));
         }
         for held in accumulators {
-            runs.push(Box::new(
-                held.sorted(summary).into_iter().map(move |start| &held.rows[start..][..len]),
-            ));
+            runs.push(Box::new(held.sorted().into_iter()));
         }
         // A row starts with its key, so whole rows order as their keys do.
         let heads = runs

@@ -1,11 +1,8 @@
 //! A file or a finished output in memory, hashed by its key.
 
-use std::hash::{BuildHasher, Hasher};
-use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use super::keyed_rows::KeyedRows;
 
 use crate::codec::{DateField, DayNumber};
 use crate::error::{Error, Hex, Result, grouped};
@@ -72,8 +69,8 @@ impl Rows {
 #[derive(Clone, Copy)]
 pub struct DatedRow {
     number: u32,
-    from: DayNumber,
-    until: DayNumber,
+    pub from: DayNumber,
+    pub until: DayNumber,
 }
 
 impl DatedRow {
@@ -86,19 +83,11 @@ impl DatedRow {
 pub struct LoadedIndex {
     rows: Arc<Rows>,
     /// The rows, with those of one key together: by date for a LOOKUP, else as in the file.
-    order: Vec<DatedRow>,
-    /// Each key's place in `order`, and its words.
-    keys: Vec<Range<u32>>,
-    words: Vec<u64>,
-    table: HashTable<u32>,
-    hasher: RandomState,
-}
-
-#[inline(always)]
-pub fn hash(hasher: &RandomState, words: impl Iterator<Item = u64>) -> u64 {
-    let mut hasher = hasher.build_hasher();
-    words.for_each(|word| hasher.write_u64(word));
-    hasher.finish()
+    pub order: Vec<DatedRow>,
+    /// Each key's words, the address of its last record, and two `u32`: where its rows start and end in `order`.
+    pub keys: KeyedRows,
+    #[cfg_attr(not(feature = "jit"), expect(dead_code))]
+    pub is_dated: bool,
 }
 
 impl LoadedIndex {
@@ -121,36 +110,33 @@ impl LoadedIndex {
         if !index.is_unique {
             order.sort_by_key(|row| (&key_of(row)[..searched], row.number));
         }
-        let mut keys = Vec::new();
-        let mut kept_words = Vec::new();
+        let key_len = searched * size_of::<u64>();
+        let mut keys = KeyedRows::new(key_len, key_len + size_of::<[u64; 2]>());
+        let mut entry = Vec::new();
         let mut start = 0;
         for group in order.chunk_by(|a, b| key_of(a)[..searched] == key_of(b)[..searched]) {
-            kept_words.extend_from_slice(&key_of(&group[0])[..searched]);
-            keys.push(start..start + group.len() as u32);
-            start += group.len() as u32;
+            let end = start + group.len() as u32;
+            entry.clear();
+            entry.extend(key_of(&group[0])[..searched].iter().flat_map(|word| word.to_ne_bytes()));
+            let last = rows.get(group[group.len() - 1].number);
+            entry.extend((last.as_ptr().expose_provenance() as u64).to_ne_bytes());
+            entry.extend([start, end].into_iter().flat_map(u32::to_ne_bytes));
+            keys.push(&entry);
+            start = end;
         }
-        let mut table = HashTable::with_capacity(keys.len());
-        let hasher = RandomState::default();
-        let hash_of = |&at: &u32| {
-            hash(&hasher, kept_words[at as usize * searched..][..searched].iter().copied())
-        };
-        for at in 0..keys.len() as u32 {
-            table.insert_unique(hash_of(&at), at, hash_of);
-        }
-        Ok(Self { rows: Arc::clone(rows), order, keys, words: kept_words, table, hasher })
+        let is_dated = index.keying.effective.is_some() || index.keying.until.is_some();
+        Ok(Self { rows: Arc::clone(rows), order, keys, is_dated })
     }
 
     /// The rows whose key starts with `words`.
     #[inline(always)]
     pub fn find(&self, words: &[u64]) -> &[DatedRow] {
-        let is_match = |&at: &u32| {
-            self.words[at as usize * words.len()..].iter().zip(words).all(|(a, b)| a == b)
-        };
-        let Some(&at) = self.table.find(hash(&self.hasher, words.iter().copied()), is_match) else {
-            return &[];
-        };
-        let Range { start, end } = self.keys[at as usize];
-        &self.order[start as usize..end as usize]
+        match self.keys.find(words.iter().copied()).map(|entry| entry.as_chunks().0) {
+            Some(&[.., start, end]) => {
+                &self.order[u32::from_ne_bytes(start) as usize..u32::from_ne_bytes(end) as usize]
+            }
+            _ => &[],
+        }
     }
 
     #[inline(always)]

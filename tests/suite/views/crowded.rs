@@ -109,3 +109,20 @@ fn a_lookup_without_a_key_finds_the_live_version_that_took_effect_last() {
     });
     assert!(sandbox.text("out/2026-01-02/v.dat") == text(joined));
 }
+
+#[test]
+fn events_inserted_in_no_order_are_found_at_once_and_stored_in_order() {
+    let view = "VIEW post READS event FROM FEED
+        LOOKUP last IN master KEY({N})
+        RECORD master FROM INPUT SET S = {N} SET N = {last.N} + 1
+        WRITE(SOURCE=DATA, DEST=ENTITY={master}) ENDVIEW";
+    let sandbox = repository(view, "kind = 'event'");
+    let random = &mut Rng::with_seed(4);
+    let events: Vec<_> = (1..=9000).map(|at| record(at, random.u32(..4000))).collect();
+    sandbox.write("feed", text(events.clone())).ok("roll --date 2026-01-02 --feed event=feed");
+    let mut counts = BTreeMap::<u32, u32>::new();
+    events.iter().for_each(|event| *counts.entry(event.number).or_default() += 1);
+    let numbered =
+        counts.into_iter().flat_map(|(key, count)| (1..=count).map(move |at| record(key, at)));
+    assert!(sandbox.ok("export master").text() == text(numbered));
+}

@@ -5,14 +5,15 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use super::code::{CONTINUED, Code, FAILED, References, SCRATCH_BYTES, STOPPED, UNUSUAL};
-use crate::codec::{DateFormat, Exact};
+use super::code::{CONTINUED, Code, FAILED, References, STOPPED, UNUSUAL};
+use super::shortcuts::State;
+use crate::ids::{EntityId, ViewId};
 use crate::view::fault::{Fault, FaultResult};
-use crate::view::program::{Period, Statement};
+use crate::view::program::Statement;
 use crate::view::run::dates;
+use crate::view::run::keyed_rows::words;
 use crate::view::run::machine::{Flow, Machine};
 use crate::view::run::outside::Outside;
-use crate::view::run::summary::words;
 
 /// A callback takes the caller and up to three words, and gives one.
 pub type Callback = for<'c, 'm, 'a> extern "C" fn(&'c mut Caller<'m, 'a>, i64, i64, i64) -> i64;
@@ -37,20 +38,30 @@ impl<'a> Machine<'a> {
         code: &'a Code,
         outside: &mut dyn Outside<'a>,
     ) -> FaultResult<Flow> {
-        if self.scratch.is_empty() {
-            self.scratch = vec![0; SCRATCH_BYTES];
-        }
         let slots = self.frame.slots.as_mut_ptr().cast();
         let numbers = self.frame.numbers.as_mut_ptr().cast();
-        let counters = self.counters.as_mut_ptr();
-        let scratch = self.scratch.as_mut_ptr();
+        let counters = self.counters.as_mut_ptr().cast();
+        let scratch = self.native.scratch.as_mut_ptr().cast();
+        let shortcuts = self.native.shortcuts.as_mut_ptr().cast();
+        let summaries = self.accumulators.as_mut_ptr().cast();
         let references = code.references();
         let mut caller = Caller { machine: self, outside, references, failure: None };
-        // SAFETY: the code was made from this machine's program, whose slots, numbers and counters
-        // are never moved. It keeps within the scratch room, and within the length of each slot's
-        // shape, which no record in that slot is shorter than. It writes only to a slot's own copy.
-        let status =
-            unsafe { (code.entry)((&raw mut caller).cast(), slots, numbers, counters, scratch) };
+        // SAFETY: the code was made from this machine's program, and none of these lists is ever
+        // moved. It keeps within the scratch room, and within the length of each slot's shape, which
+        // no record in that slot is shorter than. It lends slots only what outlives the machine, and
+        // a shortcut is emptied whenever its buffer changes. The only records that it writes to are
+        // a slot's own copy, a live record and a summary's row.
+        let status = unsafe {
+            (code.entry)(
+                (&raw mut caller).cast(),
+                slots,
+                numbers,
+                counters,
+                scratch,
+                shortcuts,
+                summaries,
+            )
+        };
         match caller.failure {
             None => Ok(Flow::continue_if(status == CONTINUED)),
             Some(Failure::Fault(fault)) => Err(fault),
@@ -102,7 +113,7 @@ pub extern "C" fn look_up(caller: &mut Caller, lookup: i64, len: i64, date: i64)
         match if lookup.search.as_of.is_some() { dates::day(date) } else { today } {
             Some(date) => {
                 machine.words.clear();
-                machine.words.extend(words(&machine.scratch[..len as usize]));
+                machine.words.extend(words(&machine.native.scratch[..len as usize]));
                 machine.find(lookup, Some(date), outside)?;
             }
             None => machine.lookup(lookup, outside)?,
@@ -117,6 +128,44 @@ pub extern "C" fn send(caller: &mut Caller, write: i64, slot: i64, _: i64) -> i6
     caller.carry_out(statement, |machine, outside| {
         machine.send(slot as usize, to, outside).map(|()| Flow::Continue)
     })
+}
+
+/// Fills in the versions of an entity's shortcut, for a LOOKUP.
+pub extern "C" fn prepare_versions(
+    caller: &mut Caller,
+    statement: i64,
+    entity: i64,
+    changes: i64,
+) -> i64 {
+    caller.carry_out(caller.references.statements[statement as usize], |machine, outside| {
+        machine.prepare_versions(EntityId::from(entity as usize), changes != 0, outside)?;
+        Ok(Flow::Continue)
+    })
+}
+
+/// Fills in the list of an entity's shortcut, for a FOR EACH.
+pub extern "C" fn prepare_list(caller: &mut Caller, statement: i64, entity: i64, _: i64) -> i64 {
+    caller.carry_out(caller.references.statements[statement as usize], |machine, outside| {
+        machine.prepare_list(EntityId::from(entity as usize), outside).map(|()| Flow::Continue)
+    })
+}
+
+/// Whether an exit has disabled the view.
+pub extern "C" fn is_disabled(caller: &mut Caller, view: i64, _: i64, _: i64) -> i64 {
+    caller.machine.stage.run.is_disabled(ViewId::from(view as usize)).into()
+}
+
+/// Whether the view that has just stopped has rejected the record. If so, that gets its name.
+pub extern "C" fn has_rejected(caller: &mut Caller, view: i64, _: i64, _: i64) -> i64 {
+    let rejection = caller.machine.rejection.as_mut();
+    rejection.map(|rejection| rejection.view = ViewId::from(view as usize)).is_some().into()
+}
+
+/// Gives a slot room for a record of its own, and returns the address.
+pub extern "C" fn make_room(caller: &mut Caller, slot: i64, _: i64, _: i64) -> i64 {
+    let slot = &mut caller.machine.frame.slots[slot as usize];
+    slot.make_room();
+    slot.address as i64
 }
 
 /// Gives a slot its own copy of its record.
@@ -140,7 +189,7 @@ pub extern "C" fn test(caller: &mut Caller, test: i64, _: i64, _: i64) -> i64 {
 
 /// Puts a text of at most `most` bytes in the scratch room, and returns its length.
 pub extern "C" fn text(caller: &mut Caller, text: i64, start: i64, most: i64) -> i64 {
-    let Machine { frame, scratch, .. } = &mut *caller.machine;
+    let Machine { frame, native: State { scratch, .. }, .. } = &mut *caller.machine;
     or_unusual(|| {
         let value = frame.text(caller.references.texts[text as usize]).ok()?;
         scratch[start as usize..][..most as usize].get_mut(..value.len())?.copy_from_slice(&value);
@@ -150,29 +199,7 @@ pub extern "C" fn text(caller: &mut Caller, text: i64, start: i64, most: i64) ->
 
 /// Sets a variable to a text in the scratch room.
 pub extern "C" fn let_text(caller: &mut Caller, variable: i64, start: i64, len: i64) -> i64 {
-    let Machine { frame, scratch, .. } = &mut *caller.machine;
+    let Machine { frame, native: State { scratch, .. }, .. } = &mut *caller.machine;
     scratch[start as usize..][..len as usize].clone_into(&mut frame.texts[variable as usize]);
     CONTINUED
-}
-
-/// The whole periods between two dates. A period is known by its discriminant.
-pub extern "C" fn between(_: &mut Caller, period: i64, from: i64, to: i64) -> i64 {
-    let period = [Period::Day, Period::Month, Period::Year][period as usize];
-    let date = |digits: i64| DateFormat::Plain.date(digits.try_into().ok()?);
-    or_unusual(|| {
-        Exact::short(&dates::between(period, date(from)?, date(to)?)).map(|count| count.units)
-    })
-}
-
-/// The address of the row to which a summary's next record is added, if it has one already.
-pub extern "C" fn summary_row(caller: &mut Caller, number: i64, _: i64, _: i64) -> i64 {
-    let Machine { stage, frame, accumulators, is_replay, .. } = &mut *caller.machine;
-    let summary = &stage.run.program.summaries[number as usize];
-    let accumulator = &mut accumulators[number as usize];
-    match accumulator.find(words(&frame.slots[summary.slot].bytes()[..summary.key_len])) {
-        Some(start) if !*is_replay => accumulator.rows_mut()[start..][..summary.row_len]
-            .as_mut_ptr()
-            .expose_provenance() as i64,
-        _ => UNUSUAL,
-    }
 }

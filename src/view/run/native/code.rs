@@ -25,9 +25,12 @@ pub const FAILED: i64 = 2;
 /// What a callback gives in place of a value that it cannot give.
 pub const UNUSUAL: i64 = i64::MIN;
 
-/// A compiled body. It takes the caller, the slots, the numbers, the counters and the scratch room.
+type Address = *mut c_void;
+
+/// Compiled code. It takes the caller, the slots, the numbers, the counters, the scratch room, the
+/// shortcuts and the summaries' rows.
 pub type Entry =
-    unsafe extern "C" fn(*mut c_void, *mut c_void, *mut c_void, *mut u64, *mut u8) -> i64;
+    unsafe extern "C" fn(Address, Address, Address, Address, Address, Address, Address) -> i64;
 
 /// The parts of the program that compiled code hands to the interpreter, by their positions here.
 #[derive(Default)]
@@ -63,6 +66,12 @@ impl Drop for Memory {
 pub fn host() -> Result<OwnedTargetIsa, String> {
     if !cfg!(all(target_pointer_width = "64", target_endian = "little")) {
         return Err("it needs a little-endian 64-bit processor".into());
+    }
+    let sample: &[u8] = &[0; 3];
+    // SAFETY: a slice is two words.
+    let words = unsafe { std::mem::transmute::<&[u8], [*const u8; 2]>(sample) };
+    if words.map(<*const u8>::addr) != [sample.as_ptr().addr(), sample.len()] {
+        return Err("it needs slices that are an address and then a length".into());
     }
     let mut flags = settings::builder();
     let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
@@ -119,7 +128,7 @@ pub enum Obstacle {
     Host(String),
 }
 
-/// The bodies of one step. Each is known by the counter that counts its runs.
+/// The teams and loop bodies of one step. Each is known by the counter of its first view or its loop.
 pub struct Bodies {
     pub(super) by_counter: Vec<Body>,
     pub(super) scales: OnceLock<Scales>,

@@ -1,9 +1,9 @@
-//! Decides whether a body is interpreted or compiled.
+//! Decides whether a team, or the body of a loop, is interpreted or compiled.
 
 use std::sync::atomic::Ordering;
 
 use super::code::{Body, Code, Obstacle, host};
-use super::lower::lower;
+use super::lower::{Unit, lower};
 use super::scales::Scales;
 use crate::error::Error;
 use crate::view::Compilation;
@@ -11,25 +11,46 @@ use crate::view::fault::FaultResult;
 use crate::view::program::Statement;
 use crate::view::run::machine::{Flow, Machine};
 use crate::view::run::outside::Outside;
+use crate::view::run::team::Team;
 
 /// Compiling a statement costs about as much as interpreting it this many times.
 const RUNS_BEFORE_COMPILING: u32 = 5000;
-/// The time to compile a body grows faster than its length, so a longer one is interpreted.
+/// The time to compile grows faster than the code's length, so anything longer is interpreted.
 const MAX_INSTRUCTIONS: usize = 100_000;
 
 impl<'a> Machine<'a> {
-    /// Runs the body of a view or a loop, whose runs are counted by `counter`.
+    /// Runs each view of `team` on the record in its input's slot.
     #[inline(always)]
-    pub fn run_body(
+    pub fn run_team(
+        &mut self,
+        team: &'a Team<'a>,
+        outside: &mut dyn Outside<'a>,
+    ) -> FaultResult<()> {
+        self.run_unit(team.members[0].counter, Unit::Team(team), outside).map(drop)
+    }
+
+    /// Runs the body of the loop whose turns are counted by `counter`.
+    #[inline(always)]
+    pub fn run_loop_body(
         &mut self,
         counter: usize,
         block: &'a [Statement],
         outside: &mut dyn Outside<'a>,
     ) -> FaultResult<Flow> {
+        self.run_unit(counter, Unit::LoopBody(block), outside)
+    }
+
+    #[inline(always)]
+    fn run_unit(
+        &mut self,
+        counter: usize,
+        unit: Unit<'a>,
+        outside: &mut dyn Outside<'a>,
+    ) -> FaultResult<Flow> {
         let body = &self.stage.bodies.by_counter[counter];
         match body.code.get() {
             Some(Ok(code)) => self.call_compiled(code, outside),
-            _ => self.run_uncompiled(body, block, outside),
+            _ => self.run_uncompiled(body, unit, outside),
         }
     }
 
@@ -37,7 +58,7 @@ impl<'a> Machine<'a> {
     fn run_uncompiled(
         &mut self,
         body: &'a Body,
-        block: &'a [Statement],
+        unit: Unit<'a>,
         outside: &mut dyn Outside<'a>,
     ) -> FaultResult<Flow> {
         let options = &self.stage.run.options;
@@ -51,28 +72,24 @@ impl<'a> Machine<'a> {
                         == RUNS_BEFORE_COMPILING
             }
         };
-        if !is_due {
-            return self.block(block, outside);
-        }
-        match body.code.get_or_init(|| self.compile(block)) {
-            Ok(code) => self.call_compiled(code, outside),
-            Err(Obstacle::Host(why)) if options.compilation == Compilation::Always => {
+        match (is_due.then(|| body.code.get_or_init(|| self.compile(unit))), unit) {
+            (Some(Ok(code)), _) => self.call_compiled(code, outside),
+            (Some(Err(Obstacle::Host(why))), _) if options.compilation == Compilation::Always => {
                 let reason = format!("views cannot be compiled to machine code here: {why}");
-                Err(Error::refused(
-                    reason,
-                    "unset KEYROLL_JIT, and they are interpreted".to_owned(),
-                )
-                .into())
+                let way_out = "unset KEYROLL_JIT, and they are interpreted";
+                Err(Error::refused(reason, way_out.to_owned()).into())
             }
-            Err(_) => self.block(block, outside),
+            (_, Unit::Team(team)) => self.interpret_team(team, outside).map(|()| Flow::Continue),
+            (_, Unit::LoopBody(block)) => self.block(block, outside),
         }
     }
 
-    fn compile(&self, block: &'a [Statement]) -> Result<Box<Code>, Obstacle> {
+    fn compile(&self, unit: Unit<'a>) -> Result<Box<Code>, Obstacle> {
         let stage = self.stage;
         let scales = stage.bodies.scales.get_or_init(|| Scales::of(stage.run.program));
         let host = host().map_err(Obstacle::Host)?;
-        let (function, references) = lower(block, stage, scales, host.default_call_conv());
+        let (function, references) =
+            lower(unit, self.is_replay, stage, scales, host.default_call_conv());
         if function.dfg.num_insts() > MAX_INSTRUCTIONS {
             return Err(Obstacle::TooLong);
         }

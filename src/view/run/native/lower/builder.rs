@@ -6,6 +6,9 @@ use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, SigRef, Signature, Val
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder};
 
+use foldhash::HashMap;
+
+use super::facts::{Fact, Facts};
 use crate::view::run::native::callbacks::Callback;
 use crate::view::run::native::code::{References, UNUSUAL};
 use crate::view::run::native::scales::Scales;
@@ -20,14 +23,27 @@ pub struct Lowering<'f, 'a> {
     /// The signatures of a callback, and of `memmove` and `memset`.
     pub callback_signature: SigRef,
     pub memory_signature: SigRef,
+    /// Whether only inserts and tokens count.
+    pub is_replay: bool,
+    /// The slot of the team's input, which no statement changes.
+    pub input: Option<usize>,
+    /// How many more statements of pipes' readers may become part of the function.
+    pub spare_statements: usize,
     /// Where the current statement goes when a check fails.
     pub unusual: Block,
+    /// The empty block that ends the current statement's prelude. That runs before any of its checks,
+    /// so what it works out is still in hand if the interpreter carries the statement out.
+    pub prelude: Block,
+    /// Where the current view goes when it stops, and what is known on all the ways there so far.
+    pub stopped: Block,
+    pub facts_when_stopped: Option<Facts>,
     /// The end of the function. It takes the status.
     pub exit: Block,
     /// How much of the scratch room the current statement has taken.
     pub scratch_used: usize,
-    /// A slot that is known to have its own copy of its record.
-    pub owned_slot: Option<usize>,
+    pub facts: Facts,
+    /// The least and the most that a value can be, where that is known.
+    pub ranges: HashMap<Value, (i64, i64)>,
 }
 
 #[derive(Clone, Copy)]
@@ -37,6 +53,8 @@ pub struct Arguments {
     pub numbers: Value,
     pub counters: Value,
     pub scratch: Value,
+    pub shortcuts: Value,
+    pub summaries: Value,
 }
 
 /// An address, as a value and a constant.
@@ -44,11 +62,13 @@ pub struct Arguments {
 pub struct Place {
     pub base: Value,
     pub offset: i32,
+    /// How many bytes from `base` on are known to be readable.
+    pub readable: usize,
 }
 
 impl Place {
     pub fn at(base: Value) -> Self {
-        Self { base, offset: 0 }
+        Self { base, offset: 0, readable: 0 }
     }
 
     pub fn plus(self, bytes: usize) -> Self {
@@ -113,9 +133,82 @@ impl<'f> Lowering<'f, '_> {
         self.require(holds);
     }
 
-    pub fn require_within(&mut self, value: Value, least: i64, most: i64) {
-        let above = self.ins().iadd_imm(value, least.wrapping_neg());
-        self.require_that(above, IntCC::UnsignedLessThanOrEqual, most.wrapping_sub(least));
+    pub fn blocks<const N: usize>(&mut self) -> [Block; N] {
+        [(); N].map(|()| self.builder.create_block())
+    }
+
+    /// Ends the current block with a jump to `to`, and goes on in `next`.
+    pub fn jump_and_begin(&mut self, to: Block, next: Block) {
+        self.ins().jump(to, &[]);
+        self.builder.switch_to_block(next);
+    }
+
+    /// Makes `usual`, and `otherwise` for when a check in that fails. Each gives a word.
+    pub fn either(
+        &mut self,
+        usual: impl FnOnce(&mut Self) -> Value,
+        otherwise: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        let [failed, done] = self.blocks();
+        self.builder.set_cold_block(failed);
+        let result = self.builder.append_block_param(done, I64);
+        let outer = std::mem::replace(&mut self.unusual, failed);
+        let value = usual(self);
+        self.unusual = outer;
+        self.ins().jump(done, &[value.into()]);
+        self.builder.switch_to_block(failed);
+        let value = otherwise(self);
+        self.ins().jump(done, &[value.into()]);
+        self.builder.switch_to_block(done);
+        result
+    }
+
+    /// The value of `fact`. If that is not in hand, `make` works it out in the prelude, from other
+    /// facts and without checks.
+    pub fn fact(&mut self, fact: Fact, make: impl FnOnce(&mut Self) -> Value) -> Value {
+        self.facts.get(&fact).unwrap_or_else(|| {
+            let [back, prelude] = self.blocks();
+            self.jump_and_begin(back, self.prelude);
+            let value = make(self);
+            self.prelude = prelude;
+            self.jump_and_begin(prelude, back);
+            self.facts.add(fact, value);
+            value
+        })
+    }
+
+    /// The same, where `make` has checks.
+    pub fn checked_fact(&mut self, fact: Fact, make: impl FnOnce(&mut Self) -> Value) -> Value {
+        let value = self.fact(fact, |own| own.either(make, |own| own.word(UNUSUAL)));
+        self.require_that(value, IntCC::NotEqual, UNUSUAL);
+        value
+    }
+
+    /// Calls back, and leaves with the status unless that says to continue.
+    pub fn carry_out(&mut self, callback: Callback, reference: usize, more: &[Value]) {
+        let status = self.call(callback, reference, more);
+        self.leave_unless_continued(status);
+    }
+
+    pub fn leave_unless_continued(&mut self, status: Value) {
+        let (next, exit) = (self.builder.create_block(), self.exit);
+        self.ins().brif(status, exit, &[status.into()], next, &[]);
+        self.builder.switch_to_block(next);
+    }
+
+    /// The block that ends the current view's work on the record, for a jump from here.
+    pub fn stop(&mut self) -> Block {
+        match &mut self.facts_when_stopped {
+            Some(facts) => facts.keep_common(&self.facts),
+            none => *none = Some(self.facts.clone()),
+        }
+        self.stopped
+    }
+
+    /// Forgets the records that any statement may change.
+    pub fn forget_records(&mut self) {
+        let input = self.input;
+        self.facts.forget_slots(|slot| Some(slot) != input);
     }
 
     /// Calls back with a constant, and with up to two values.

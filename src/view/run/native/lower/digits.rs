@@ -3,8 +3,7 @@
 use std::sync::LazyLock;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{InstBuilder, MemFlags, Value};
+use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::builder::{Lowering, Place, power_of_ten};
 use crate::codec::number::Digits;
@@ -16,6 +15,14 @@ const MAX_ZONED_DIGITS: u8 = 18;
 const TAIL_DIGITS: i32 = 15;
 /// The digits before those must be less than this for the whole to fit a word.
 const HEAD_LIMIT: i64 = i64::MAX / power_of_ten(TAIL_DIGITS);
+
+/// The most digits of a number in a word.
+const WORD_DIGITS: usize = 19;
+
+/// The digits of each number below a thousand, one in each nibble.
+static THREE_NIBBLES: LazyLock<[u16; 1000]> = LazyLock::new(|| {
+    std::array::from_fn(|at| (((at / 100) << 8) | ((at / 10 % 10) << 4) | (at % 10)) as u16)
+});
 
 /// A signed digit is the digit plus this if it is minus. Anything above those is invalid.
 const MINUS: u8 = 16;
@@ -189,28 +196,45 @@ impl Lowering<'_, '_> {
         word
     }
 
-    fn multiply_and_add(&mut self, value: Value, factor: i64, addend: Value) -> Value {
-        let product = self.ins().imul_imm(value, factor);
-        self.ins().iadd(product, addend)
+    /// Writes the `units` of the field at `from` to one of the same kind, without spelling them anew.
+    pub fn copy_digits(
+        &mut self,
+        kind: &Number,
+        units: Value,
+        from: Place,
+        to: Place,
+    ) -> Option<()> {
+        let len = kind.byte_len();
+        match kind.storage {
+            Storage::Zoned(_) if !kind.signed => self.copy(to, from, len),
+            Storage::Packed if len <= 8 => {
+                let word = self.load_word(from, len);
+                let digits = self.ins().band_imm(word, !0xF);
+                let sign = self.packed_sign(kind, units);
+                let word = self.ins().bor(digits, sign);
+                self.store_word(word, to, len);
+            }
+            _ => return None,
+        }
+        Some(())
     }
 
-    fn table_entry(&mut self, table: &'static [u8], at: Value) -> Value {
-        let start = self.address_of(table.as_ptr());
-        let address = self.ins().iadd(start, at);
-        self.ins().uload8(I64, MemFlags::trusted().with_readonly(), address, 0)
+    fn packed_sign(&mut self, kind: &Number, units: Value) -> Value {
+        let minus = self.ins().ushr_imm(units, 63);
+        if kind.signed { self.ins().iadd_imm(minus, 0xC) } else { self.word(0xF) }
     }
 
     /// Writes units that are within the field's [`bounds`].
     pub fn write_digits(&mut self, kind: &Number, digits: Digits, units: Value, place: Place) {
         let len = kind.byte_len();
-        let magnitude = if kind.signed { self.ins().iabs(units) } else { units };
+        let magnitude =
+            if self.range(units).0 < 0 && kind.signed { self.ins().iabs(units) } else { units };
         let minus = self.ins().ushr_imm(units, 63);
         match kind.storage {
             Storage::Binary => self.store_word(units, place, len),
             Storage::Packed => {
-                let sign =
-                    if kind.signed { self.ins().iadd_imm(minus, 0xC) } else { self.word(0xF) };
-                self.write_packed(magnitude, sign, place, len);
+                let sign = self.packed_sign(kind, units);
+                self.write_packed(magnitude, kind.digits.into(), sign, place, len);
             }
             Storage::Zoned(sign) => {
                 let start = place.plus((sign.separate && sign.leading).into());
@@ -232,63 +256,66 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// Writes the `count` digits of a magnitude that has no more.
     pub fn write_zoned(&mut self, magnitude: Value, digits: Digits, place: Place, count: usize) {
         let mut end = count;
-        for part in self.eights(magnitude, count) {
+        let mut parts = self.parts(magnitude, count, 8).into_iter();
+        while end > 0 {
             let len = end.min(8);
             end -= len;
-            let word = self.spread_digits(part, 8);
+            let part = parts.next().expect("a zoned field is no longer than a word's digits");
+            let word = self.spread_digits(part, len);
             let word = self.ins().bor_imm(word, repeated(digits.zero(), len));
             self.store_word(word, place.plus(end), len);
         }
     }
 
-    fn write_packed(&mut self, magnitude: Value, sign: Value, place: Place, len: usize) {
-        let parts = self.eights(magnitude, 2 * len - 1);
-        let mut nibbles: Vec<_> = parts.into_iter().map(|part| self.eight_nibbles(part)).collect();
-        nibbles.resize(3, self.word(0));
-        let low = self.multiply_and_add(nibbles[1], 1 << 32, nibbles[0]);
-        let tail = self.multiply_and_add(low, 1 << 4, sign);
+    fn write_packed(
+        &mut self,
+        magnitude: Value,
+        count: usize,
+        sign: Value,
+        place: Place,
+        len: usize,
+    ) {
+        let [mut tail, mut head] = [sign, self.word(0)];
+        for (at, part) in (0..).step_by(3).zip(self.parts(magnitude, count, 3)) {
+            let nibbles = self.table_entry(&*THREE_NIBBLES, part);
+            match at - TAIL_DIGITS {
+                ..0 => tail = self.multiply_and_add(nibbles, 1 << (4 * (at + 1)), tail),
+                in_head => head = self.multiply_and_add(nibbles, 1 << (4 * in_head), head),
+            }
+        }
         let head_len = len.saturating_sub(8);
         self.store_word(tail, place.plus(head_len), len - head_len);
-        if head_len > 0 {
-            let sixteenth = self.ins().ushr_imm(low, 60);
-            let head = self.multiply_and_add(nibbles[2], 1 << 4, sixteenth);
-            self.store_word(head, place, head_len);
-        }
+        self.store_word(head, place, head_len);
     }
 
-    /// A magnitude of up to `count` digits in parts of eight, the lowest first. A word has three.
-    fn eights(&mut self, mut magnitude: Value, count: usize) -> Vec<Value> {
-        let mut parts = Vec::new();
-        for _ in 1..count.div_ceil(8).min(3) {
-            let high = self.ins().udiv_imm(magnitude, power_of_ten(8));
-            parts.push(self.multiply_and_add(high, -power_of_ten(8), magnitude));
-            magnitude = high;
+    /// A magnitude of up to `count` digits in parts of `size` digits, the lowest first.
+    /// No division waits for another.
+    fn parts(&mut self, magnitude: Value, count: usize, size: usize) -> Vec<Value> {
+        let count = count.min(WORD_DIGITS);
+        let most = 10_u64.pow(count as u32) - 1;
+        let mut parts = vec![magnitude];
+        for (at, places) in (size..count).step_by(size).enumerate() {
+            let higher = self.divided(magnitude, 10_u64.pow(places as u32), most);
+            parts[at] = self.multiply_and_add(higher, -power_of_ten(size as i32), parts[at]);
+            parts.push(higher);
         }
-        parts.push(magnitude);
         parts
     }
 
-    fn eight_nibbles(&mut self, value: Value) -> Value {
-        let mut word = self.spread_digits(value, 4);
-        for (bits, mask) in [(8, 0x0000_FFFF_0000_FFFF), (16, 0xFFFF_FFFF)] {
-            let lowered = self.ins().ushr_imm(word, bits);
-            let both = self.ins().bor(word, lowered);
-            word = self.ins().band_imm(both, mask);
-        }
-        word
-    }
-
-    /// Spreads eight digits over a word: a pair in each 16 bits, the first `bits` above the second.
-    /// Each round splits every part in two, and divides by multiplying with a reciprocal.
-    fn spread_digits(&mut self, mut word: Value, bits: u32) -> Value {
+    /// Spreads up to eight digits over the bytes of a word. Each round splits every part in two,
+    /// and divides by multiplying with a reciprocal.
+    fn spread_digits(&mut self, mut word: Value, count: usize) -> Value {
         let rounds = [
-            (109_951_163, 40, 0x3FFF, (1 << 32) - 10_000),
-            (10_486, 20, 0x7F_0000_007F, (1 << 16) - 100),
-            (103, 10, 0x000F_000F_000F_000F, (1 << bits) - 10),
+            (4, 109_951_163, 40, 0x3FFF, (1 << 32) - 10_000),
+            (2, 10_486, 20, 0x7F_0000_007F, (1 << 16) - 100),
+            (1, 103, 10, 0x000F_000F_000F_000F, (1 << 8) - 10),
         ];
-        for (reciprocal, shift, mask, factor) in rounds {
+        for (_, reciprocal, shift, mask, factor) in
+            rounds.into_iter().filter(|&(half, ..)| count > half)
+        {
             let scaled = self.ins().imul_imm(word, reciprocal);
             let high = self.ins().ushr_imm(scaled, shift);
             let high = self.ins().band_imm(high, mask);

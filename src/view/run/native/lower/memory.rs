@@ -1,6 +1,6 @@
 //! Finds fields in their slots, and loads and stores exactly their bytes.
 
-use std::mem::offset_of;
+use std::ops::Range;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I8X16, I64};
@@ -8,49 +8,30 @@ use cranelift_codegen::ir::{AliasRegion, InstBuilder, MemFlags, Type, Value};
 
 use super::builder::{Lowering, Place};
 use crate::view::field::{Bounded, Count, Field};
-use crate::view::run::frame::Slot;
-use crate::view::run::native::callbacks;
+
 use crate::view::run::native::code::SCRATCH_BYTES;
 
 /// Longer runs of bytes are copied and filled by the C library.
-pub const MAX_INLINE_BYTES: usize = 128;
+pub const MAX_INLINE_BYTES: usize = 192;
 
 /// For records, the scratch room, numbers and counters, which may have any alignment.
 pub fn data() -> MemFlags {
     MemFlags::new().with_notrap().with_alias_region(Some(AliasRegion::Heap))
 }
 
-/// For the slots themselves, which only callbacks change.
-fn slot_table() -> MemFlags {
-    MemFlags::trusted().with_alias_region(Some(AliasRegion::Table))
-}
-
-/// The widest type of at most `len` bytes, and the offsets at which it covers them all. The last
-/// may overlap the one before it.
-fn pieces(len: usize) -> (Type, Vec<usize>) {
-    let width = 1 << len.min(16).ilog2();
-    let integer = || Type::int_with_byte_size(width as u16).expect("it is a power of two");
-    let offsets = (0..len).step_by(width).map(|offset| offset.min(len - width));
-    (if width == 16 { I8X16 } else { integer() }, offsets.collect())
+/// The types and offsets that cover `len` bytes, widest first. They do not overlap, because a load
+/// from two recent stores would have to wait for both.
+fn pieces(len: usize) -> impl Iterator<Item = (Type, usize)> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let width = 1 << (len - end).min(16).checked_ilog2()?;
+        end += width;
+        let integer = || Type::int_with_byte_size(width as u16).expect("it is a power of two");
+        Some((if width == 16 { I8X16 } else { integer() }, end - width))
+    })
 }
 
 impl Lowering<'_, '_> {
-    fn slot_member(&mut self, slot: usize, member: usize, kind: Type) -> Value {
-        assert!(slot < self.stage.run.program.slots.len());
-        let place = Place::at(self.arguments.slots).plus(slot * size_of::<Slot>() + member);
-        self.ins().load(kind, slot_table(), place.base, place.offset)
-    }
-
-    pub fn is_found(&mut self, slot: usize) -> Value {
-        self.slot_member(slot, offset_of!(Slot, found), I8)
-    }
-
-    /// The start of `len` bytes of the record in `slot`.
-    pub fn record(&mut self, slot: usize, len: usize) -> Place {
-        assert!(len <= self.stage.run.program.slots[slot].len());
-        Place::at(self.slot_member(slot, Slot::ADDRESS_OFFSET, I64))
-    }
-
     pub fn place(&mut self, field: &Field) -> Option<Place> {
         let spare = self.stage.run.program.slots[field.slot].len();
         let spare = spare.checked_sub(field.offset + field.len)?;
@@ -67,6 +48,7 @@ impl Lowering<'_, '_> {
         }
         self.require_within(shifted, 0, spare as i64);
         place.base = self.ins().iadd(place.base, shifted);
+        place.readable = 0;
         Some(place)
     }
 
@@ -74,20 +56,6 @@ impl Lowering<'_, '_> {
     pub fn place_to_change(&mut self, field: &Field) -> Option<Place> {
         self.own(field.slot);
         self.place(field)
-    }
-
-    /// Gives `slot` its own copy of its record.
-    pub fn own(&mut self, slot: usize) {
-        if self.owned_slot != Some(slot) {
-            let [lent, owned] = [(); 2].map(|()| self.builder.create_block());
-            self.builder.set_cold_block(lent);
-            let is_own = self.slot_member(slot, Slot::IS_OWN_OFFSET, I8);
-            self.ins().brif(is_own, owned, &[], lent, &[]);
-            self.builder.switch_to_block(lent);
-            self.call(callbacks::own_slot, slot, &[]);
-            self.ins().jump(owned, &[]);
-            self.builder.switch_to_block(owned);
-        }
     }
 
     /// A subscript, or the size of a table.
@@ -123,32 +91,52 @@ impl Lowering<'_, '_> {
         self.ins().store(data(), value, place.base, place.offset);
     }
 
+    /// Adds `amount` to the word at `place`.
+    pub fn increase(&mut self, place: Place, amount: Value) {
+        let before = self.load(I64, place);
+        let after = self.ins().iadd(before, amount);
+        self.store(after, place);
+    }
+
+    /// The entry of a table of bytes or of pairs of bytes.
+    pub fn table_entry<T>(&mut self, table: &'static [T], at: Value) -> Value {
+        let start = self.address_of(table.as_ptr());
+        let address = self.multiply_and_add(at, size_of::<T>() as i64, start);
+        let kind = Type::int_with_byte_size(size_of::<T>() as u16).expect("it is an integer");
+        let entry = self.ins().load(kind, MemFlags::trusted().with_readonly(), address, 0);
+        self.ins().uextend(I64, entry)
+    }
+
     /// Up to eight bytes as a word, with the last byte lowest.
     pub fn load_word(&mut self, place: Place, len: usize) -> Value {
-        let mut word = self.word(0);
-        if len == 0 {
-            return word;
+        if len.count_ones() > 1
+            && let Some(last_start) = place.readable.checked_sub(8)
+        {
+            let start = place.offset.min(last_start as i32);
+            let around = self.load_word(Place { offset: start, ..place }, 8);
+            let word = self.ins().ishl_imm(around, i64::from(8 * (place.offset - start)));
+            return self.ins().ushr_imm(word, 64 - 8 * len as i64);
         }
-        let (kind, offsets) = pieces(len);
-        for offset in offsets {
+        pieces(len).fold(self.word(0), |word, (kind, offset)| {
             let piece = self.load(kind, place.plus(offset));
             let piece = if kind == I8 { piece } else { self.ins().bswap(piece) };
             let piece = if kind == I64 { piece } else { self.ins().uextend(I64, piece) };
             let piece =
                 self.ins().ishl_imm(piece, 8 * (len - offset - kind.bytes() as usize) as i64);
-            word = self.ins().bor(word, piece);
-        }
-        word
+            self.ins().bor(word, piece)
+        })
     }
 
     /// Stores the lowest `len` bytes of a word, with the lowest last.
     pub fn store_word(&mut self, word: Value, place: Place, len: usize) {
-        let (kind, offsets) = pieces(len);
-        for offset in offsets {
-            let piece =
-                self.ins().ushr_imm(word, 8 * (len - offset - kind.bytes() as usize) as i64);
+        if len == 0 {
+            return;
+        }
+        let raised = self.ins().ishl_imm(word, 64 - 8 * len as i64);
+        let in_order = if len == 1 { word } else { self.ins().bswap(raised) };
+        for (kind, offset) in pieces(len) {
+            let piece = self.ins().ushr_imm(in_order, 8 * offset as i64);
             let piece = if kind == I64 { piece } else { self.ins().ireduce(kind, piece) };
-            let piece = if kind == I8 { piece } else { self.ins().bswap(piece) };
             self.store(piece, place.plus(offset));
         }
     }
@@ -157,12 +145,25 @@ impl Lowering<'_, '_> {
     pub fn copy(&mut self, to: Place, from: Place, len: usize) {
         if len > MAX_INLINE_BYTES {
             let len = self.count(len);
-            self.copy_some(to, from, len);
-        } else if len > 0 {
-            let (kind, offsets) = pieces(len);
-            let values: Vec<_> = offsets.iter().map(|&at| self.load(kind, from.plus(at))).collect();
-            values.into_iter().zip(offsets).for_each(|(value, at)| self.store(value, to.plus(at)));
+            return self.copy_some(to, from, len);
         }
+        let loaded: Vec<_> =
+            pieces(len).map(|(kind, at)| (self.load(kind, from.plus(at)), at)).collect();
+        loaded.into_iter().for_each(|(value, at)| self.store(value, to.plus(at)));
+    }
+
+    /// A word that is zero if the two records have the same bytes in all of `parts`.
+    pub fn difference(&mut self, a: Place, b: Place, parts: &[Range<usize>]) -> Value {
+        let mut difference = self.word(0);
+        for part in parts {
+            for start in part.clone().step_by(8) {
+                let [a, b] =
+                    [a, b].map(|own| self.load_word(own.plus(start), (part.end - start).min(8)));
+                let differs = self.ins().bxor(a, b);
+                difference = self.ins().bor(difference, differs);
+            }
+        }
+        difference
     }
 
     pub fn copy_some(&mut self, to: Place, from: Place, len: Value) {
@@ -179,9 +180,12 @@ impl Lowering<'_, '_> {
             let len = self.count(len);
             return self.fill_some(to, byte, len);
         }
-        let word = self.word(i64::from_be_bytes([byte; 8]));
         for start in (0..len).step_by(8) {
-            self.store_word(word, to.plus(start), (len - start).min(8));
+            for (kind, at) in pieces((len - start).min(8)) {
+                let bytes = u64::from_ne_bytes([byte; 8]) >> (64 - kind.bits());
+                let piece = self.ins().iconst(kind, bytes as i64);
+                self.store(piece, to.plus(start + at));
+            }
         }
     }
 

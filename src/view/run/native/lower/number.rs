@@ -4,12 +4,13 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{InstBuilder, InstructionData, MemFlags, Opcode, Value};
+use cranelift_codegen::ir::{InstBuilder, MemFlags, Value};
 
 use super::builder::{Lowering, Place, power_of_ten, refer_to};
 use super::digits::{bounds, is_supported};
+use super::facts::Fact;
 use crate::codec::{Exact, QUOTIENT_SCALE, Rounding};
-use crate::copybook::Class;
+use crate::copybook::{Class, Storage};
 use crate::view::field::{Coding, Field};
 use crate::view::program::Number;
 use crate::view::run::dates;
@@ -72,7 +73,7 @@ impl<'a> Lowering<'_, 'a> {
             Number::Arithmetic(first, rest) => self.arithmetic(first, rest),
             Number::Negative(operand) | Number::Abs(operand) => {
                 let value = self.number(operand)?;
-                self.require_that(value.units, IntCC::NotEqual, i64::MIN);
+                self.require_within(value.units, -i64::MAX, i64::MAX);
                 let units = match number {
                     Number::Abs(_) => self.ins().iabs(value.units),
                     _ => self.ins().ineg(value.units),
@@ -90,7 +91,7 @@ impl<'a> Lowering<'_, 'a> {
             Number::Between(period, operands) => {
                 let from = self.number(&operands[0])?.whole()?;
                 let to = self.number(&operands[1])?.whole()?;
-                Scaled::new(self.ask(callbacks::between, *period as usize, &[from, to]), 0)
+                Scaled::new(self.between(*period, from, to), 0)
             }
             Number::RunDate(period, count) => match **count {
                 Number::Constant(count) => {
@@ -119,7 +120,17 @@ impl<'a> Lowering<'_, 'a> {
         let Coding::Number(kind, digits) = &field.coding else { return None };
         let is_plain = is_supported(kind) && kind.byte_len() == field.len;
         let place = is_plain.then(|| self.place(field))??;
-        Scaled::new(self.read_digits(kind, *digits, place), kind.scale.into())
+        let read = |own: &mut Self| own.read_digits(kind, *digits, place);
+        let units = if field.shifts.is_empty() {
+            let Place { base: record, offset, .. } = place;
+            self.checked_fact(Fact::Number { record, offset, coding: field.coding }, read)
+        } else {
+            read(self)
+        };
+        if kind.storage != Storage::Binary || field.len < WORD_BYTES {
+            self.ranges.insert(units, bounds(kind, u128::MAX));
+        }
+        Scaled::new(units, kind.scale.into())
     }
 
     /// The places of a variable's units, which are four words with the lowest first, and its scale.
@@ -188,9 +199,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn product(&mut self, a: Value, b: Value) -> Value {
-        let (product, overflows) = self.ins().smul_overflow(a, b);
-        self.forbid(overflows);
-        product
+        self.combine(a, Operator::Multiply, b)
     }
 
     /// `units` times ten to the power of `places`, unless those are negative.
@@ -232,12 +241,7 @@ impl<'a> Lowering<'_, 'a> {
                 self.product(a.units, b.units)
             } else {
                 let [a, b] = self.aligned(a, b)?;
-                let (units, overflows) = match operator {
-                    Operator::Add => self.ins().sadd_overflow(a, b),
-                    _ => self.ins().ssub_overflow(a, b),
-                };
-                self.forbid(overflows);
-                units
+                self.combine(a, *operator, b)
             };
             self.result(units, a, *operator, b)
         })
@@ -282,33 +286,38 @@ impl<'a> Lowering<'_, 'a> {
         Some(self.quotient(dividend, divisor, rounding))
     }
 
-    /// The value of a constant.
-    fn known(&self, value: Value) -> Option<i64> {
-        let graph = &self.builder.func.dfg;
-        match graph.insts[graph.value_def(value).inst()?] {
-            InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => Some(imm.bits()),
-            _ => None,
-        }
-    }
-
     /// Divides the magnitudes as unsigned words, in which adding half the divisor cannot overflow.
     fn quotient(&mut self, dividend: Value, divisor: Value, rounding: Rounding) -> Value {
-        self.require(divisor);
+        let (least, most) = self.range(dividend);
         let signs = self.ins().bxor(dividend, divisor);
         let sign = self.ins().sshr_imm(signs, 63);
         let mut dividend = self.ins().iabs(dividend);
-        let divisor = match self.known(divisor) {
-            Some(units) => self.word(units.wrapping_abs()),
-            None => self.ins().iabs(divisor),
+        let constant = self.known(divisor).map(i64::unsigned_abs).filter(|&units| units > 0);
+        let divisor = match constant {
+            Some(units) => self.word(units as i64),
+            None => {
+                self.require(divisor);
+                self.ins().iabs(divisor)
+            }
         };
         if rounding == Rounding::HalfAwayFromZero {
             let half = self.ins().ushr_imm(divisor, 1);
             dividend = self.ins().iadd(dividend, half);
         }
-        let magnitude = self.ins().udiv(dividend, divisor);
-        self.require_that(magnitude, IntCC::SignedGreaterThanOrEqual, 0);
+        let largest = least.unsigned_abs().max(most.unsigned_abs());
+        let magnitude = match constant {
+            Some(units) => self.divided(dividend, units, largest.saturating_add(units)),
+            None => self.ins().udiv(dividend, divisor),
+        };
+        let largest = largest / constant.unwrap_or(1) + 1;
+        let largest = i64::try_from(largest).unwrap_or_else(|_| {
+            self.require_that(magnitude, IntCC::SignedGreaterThanOrEqual, 0);
+            i64::MAX
+        });
         let flipped = self.ins().bxor(magnitude, sign);
-        self.ins().isub(flipped, sign)
+        let quotient = self.ins().isub(flipped, sign);
+        self.ranges.insert(quotient, (-largest, largest));
+        quotient
     }
 
     pub fn set_number(&mut self, field: &Field, number: &'a Number) -> Option<()> {
@@ -329,7 +338,17 @@ impl<'a> Lowering<'_, 'a> {
         }
         let place = self.place_to_change(field)?;
         match &field.coding {
-            Coding::Number(kind, digits) => self.write_digits(kind, *digits, units, place),
+            Coding::Number(kind, digits) => {
+                let twin = match number {
+                    Number::Field(from) if from.coding == field.coding && from.len == field.len => {
+                        self.place(from)
+                    }
+                    _ => None,
+                };
+                if twin.and_then(|from| self.copy_digits(kind, units, from, place)).is_none() {
+                    self.write_digits(kind, *digits, units, place);
+                }
+            }
             Coding::Total(_) => self.store_wide(units, place),
             _ => {
                 let sign = self.ins().sshr_imm(units, 63);

@@ -5,6 +5,7 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::builder::{Lowering, Place, power_of_ten, refer_to};
+use super::facts::Fact;
 use crate::codec::load_word;
 use crate::view::field::{Coding, Field};
 use crate::view::program::{Number, Text};
@@ -15,6 +16,8 @@ use crate::view::run::native::scales::MAX_SCALE;
 const ASKED_BYTES: usize = 256;
 /// Longer texts are compared by the interpreter.
 const MAX_COMPARED_BYTES: usize = 128;
+/// The words of a longer text are read anew each time.
+const MAX_REMEMBERED_BYTES: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Span<'a> {
@@ -169,14 +172,14 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Moves an address by `step` over spaces, but not beyond `bound`.
     fn past_spaces(&mut self, address: Value, bound: Value, step: i64) -> Value {
-        let [check, look, done] = [(); 3].map(|()| self.builder.create_block());
+        let [check, look, done] = self.blocks();
         let at = self.builder.append_block_param(check, I64);
         self.ins().jump(check, &[address.into()]);
         self.builder.switch_to_block(check);
         let is_at_bound = self.ins().icmp(IntCC::Equal, at, bound);
         self.ins().brif(is_at_bound, done, &[], look, &[]);
         self.builder.switch_to_block(look);
-        let byte = self.load_word(Place { base: at, offset: step.min(0) as i32 }, 1);
+        let byte = self.load_word(Place { offset: step.min(0) as i32, ..Place::at(at) }, 1);
         let space = i64::from(self.space());
         let is_space = self.ins().icmp_imm(IntCC::Equal, byte, space);
         let next = self.ins().iadd_imm(at, step);
@@ -196,9 +199,17 @@ impl<'a> Lowering<'_, 'a> {
                 _ if part.most == 0 => self.word(spaces as i64),
                 Some(bytes) => self.word((load_word(bytes) << unused_bits | padding) as i64),
                 None => {
-                    let word = self.load_word(part.start, part.most);
-                    let word = self.ins().ishl_imm(word, i64::from(unused_bits));
-                    self.ins().bor_imm(word, padding as i64)
+                    let read = |own: &mut Self| {
+                        let word = own.load_word(part.start, part.most);
+                        let word = own.ins().ishl_imm(word, i64::from(unused_bits));
+                        own.ins().bor_imm(word, padding as i64)
+                    };
+                    let Place { base: record, offset, .. } = part.start;
+                    if len <= MAX_REMEMBERED_BYTES && self.facts.has_value(record) {
+                        self.fact(Fact::Word { record, offset, len: part.most }, read)
+                    } else {
+                        read(self)
+                    }
                 }
             })
         };

@@ -1,0 +1,34 @@
+//! What stands for `native` in a build that only interprets.
+
+use super::machine::{Flow, Machine};
+use super::outside::Outside;
+use super::team::Team;
+use crate::ids::EntityId;
+use crate::merge::Walk;
+use crate::view::fault::FaultResult;
+use crate::view::program::Statement;
+
+impl<'a> Machine<'a> {
+    pub fn run_team(
+        &mut self,
+        team: &'a Team<'a>,
+        outside: &mut dyn Outside<'a>,
+    ) -> FaultResult<()> {
+        self.interpret_team(team, outside)
+    }
+
+    pub fn run_loop_body(
+        &mut self,
+        _counter: usize,
+        block: &'a [Statement],
+        outside: &mut dyn Outside<'a>,
+    ) -> FaultResult<Flow> {
+        self.block(block, outside)
+    }
+
+    pub fn note_change(&mut self, _: EntityId) {}
+
+    pub fn note_next_key(&mut self) {}
+
+    pub fn count_overwrites(&mut self, _: &mut Walk) {}
+}

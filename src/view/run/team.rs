@@ -1,0 +1,98 @@
+//! Teams: views that take each record of one input in turn, and are compiled together.
+
+use std::collections::BTreeSet;
+
+use crate::ids::ViewId;
+use crate::view::plan::ViewGroup;
+use crate::view::program::{Program, Statement};
+use crate::view::{Dataset, Medium, Step};
+
+/// Groups join a team up to so many statements. The time to compile one grows faster than its length.
+pub const MAX_TEAM_STATEMENTS: usize = 400;
+
+pub struct Team<'a> {
+    /// The slot of their input.
+    #[cfg_attr(not(feature = "jit"), expect(dead_code))]
+    pub input: usize,
+    pub is_replay: bool,
+    /// The slots of the tokens that they write.
+    pub tokens: Vec<usize>,
+    pub members: Vec<Member<'a>>,
+    pub statements: usize,
+    /// What they and the readers of their pipes read and search, and what they write.
+    needs: BTreeSet<Dataset>,
+    writes: BTreeSet<Dataset>,
+    /// Whether any of those rejects records or calls an exit.
+    has_other_effects: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    pub id: ViewId,
+    /// The slot of the token that the view reads, if it does not read the team's input.
+    pub token: Option<usize>,
+    /// The first of its counters.
+    pub counter: usize,
+    pub body: &'a [Statement],
+}
+
+impl<'a> Team<'a> {
+    pub fn new(program: &'a Program, step: &Step, group: &ViewGroup) -> Self {
+        let catalog = &program.catalog;
+        let member = |&id: &ViewId| {
+            let view = &program.views[id];
+            let token = (view.uses.reads != group.input).then(|| catalog.number(view.uses.reads));
+            Member { id, token, counter: view.counters.start, body: &view.body }
+        };
+        let written = group.views.iter().flat_map(|&id| &program.views[id].uses.writes);
+        let tokens = written.filter(|&&to| catalog.medium(to) == Some(Medium::Token));
+        let mut team = Self {
+            input: catalog.number(group.input),
+            is_replay: group.is_replay,
+            tokens: tokens.map(|&token| catalog.number(token)).collect(),
+            members: group.views.iter().map(member).collect(),
+            statements: 0,
+            needs: BTreeSet::new(),
+            writes: BTreeSet::new(),
+            has_other_effects: false,
+        };
+        for member in &team.members {
+            Statement::each(member.body, &mut |_| team.statements += 1);
+        }
+        // A pipe's readers come after its writers.
+        for other in &step.groups {
+            let is_set_off = catalog.medium(other.input) == Some(Medium::Pipe)
+                && team.writes.contains(&other.input);
+            if is_set_off || std::ptr::eq(other, group) {
+                for view in other.views.iter().map(|&id| &program.views[id]) {
+                    team.needs.extend(view.uses.needs());
+                    team.writes.extend(&view.uses.writes);
+                    team.has_other_effects |= view.rejects() || !view.exits.is_empty();
+                }
+            }
+        }
+        team
+    }
+
+    /// Whether the two give the same results if they take turns record by record, as if one
+    /// finished a key before the other.
+    pub fn is_independent_of(&self, other: &Self) -> bool {
+        let disturbs = |a: &Self, b: &Self| a.has_other_effects || !a.writes.is_disjoint(&b.needs);
+        self.writes.is_disjoint(&other.writes) && !disturbs(self, other) && !disturbs(other, self)
+    }
+
+    pub fn has_room_for(&self, other: &Self) -> bool {
+        self.is_replay == other.is_replay
+            && self.statements + other.statements <= MAX_TEAM_STATEMENTS
+    }
+
+    /// Takes in the members of a later team with the same input.
+    pub fn absorb(&mut self, later: Self) {
+        self.tokens.extend(later.tokens);
+        self.members.extend(later.members);
+        self.statements += later.statements;
+        self.needs.extend(later.needs);
+        self.writes.extend(later.writes);
+        self.has_other_effects |= later.has_other_effects;
+    }
+}
