@@ -31,6 +31,9 @@ pub struct Program {
     /// The shape of each slot. The first slots hold the datasets' current records, by dataset
     /// number, and as many again hold their prior records.
     pub(super) slots: Vec<Arc<Shape>>,
+    /// The slots of searches, by the views' input and what is searched. Views of one input run one
+    /// after another, so they share them.
+    pub(super) search_slots: BTreeMap<(Dataset, Dataset), Vec<usize>>,
     pub(super) numbers: usize,
     pub(super) texts: usize,
     pub(super) counters: usize,

@@ -97,6 +97,8 @@ struct Checker<'a> {
     /// The number of the summary for each place that the view writes its rows to.
     summaries: Vec<(SummaryTarget, usize)>,
     lookups: Vec<LookupCounters>,
+    /// The source of each search that has taken a slot.
+    searched: Vec<Dataset>,
     writes: Vec<(Dataset, usize)>,
     parameters: Vec<usize>,
     indexes: Vec<usize>,
@@ -147,6 +149,7 @@ impl<'a> Checker<'a> {
             last_reject: None,
             summaries: Vec::new(),
             lookups: Vec::new(),
+            searched: Vec::new(),
             writes: Vec::new(),
             parameters: Vec::new(),
             indexes: Vec::new(),

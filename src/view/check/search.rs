@@ -8,7 +8,8 @@ use crate::view::binding::{Binding, Subscript};
 use crate::view::catalog::{Dataset, Keying};
 use crate::view::field::Bounded;
 use crate::view::program::{
-    Action, Index, Lookup, LookupCounters, Outcome, Probe, Search, Statement, Value, Within,
+    Action, Index, Lookup, LookupCounters, Outcome, Probe, Program, Search, Statement, Value,
+    Within,
 };
 use crate::view::syntax::{self, Medium, Name};
 
@@ -181,7 +182,15 @@ impl Checker<'_> {
             return is_own
                 .then(|| self.fail(&alias.span, format!("nothing writes {label} before this")))?;
         };
-        Some((self.new_slot(&shape, label), counter))
+        let nth = self.searched.iter().filter(|&&earlier| earlier == source).count();
+        self.searched.push(source);
+        let Program { search_slots, slots, catalog, .. } = &mut *self.program;
+        let shared = search_slots.entry((self.uses.input, source)).or_default();
+        if nth == shared.len() {
+            shared.push(slots.len());
+            slots.push(shape.clone());
+        }
+        Some((Binding::new(shared[nth], &shape, label, &catalog.codepage), counter))
     }
 
     fn target(

@@ -35,12 +35,13 @@ pub fn words(bytes: &[u8]) -> impl Iterator<Item = u64> + Clone {
 }
 
 #[inline(always)]
-fn hash(key: impl Iterator<Item = u64>) -> usize {
-    let mix = |hash: u64, word| {
-        let product = u128::from(hash ^ word) * u128::from(HASH_FACTOR);
-        (product >> 64) as u64 ^ product as u64
-    };
-    key.fold(*HASH_SEED, mix) as usize
+fn hash(mut key: impl Iterator<Item = u64>) -> usize {
+    let mut hash = *HASH_SEED;
+    while let Some(first) = key.next() {
+        let product = u128::from(hash ^ first) * u128::from(HASH_FACTOR ^ key.next().unwrap_or(0));
+        hash = (product >> 64) as u64 ^ product as u64;
+    }
+    hash as usize
 }
 
 impl KeyedRows {

@@ -12,6 +12,7 @@ mod callbacks;
 mod code;
 mod enter;
 mod lower;
+mod prepare;
 mod scales;
 mod shortcuts;
 

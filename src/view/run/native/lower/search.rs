@@ -259,8 +259,10 @@ impl<'a> Lowering<'_, 'a> {
 
     /// The row that begins with `key`. If there is none, the code goes to `absent`.
     pub fn row_with_key(&mut self, table: &Table, key: &[Word], absent: Block) -> Place {
-        let hash = key.iter().fold(self.word(*HASH_SEED as i64), |hash, &word| {
-            let (mixed, factor) = (self.ins().bxor(hash, word), self.word(HASH_FACTOR as i64));
+        let hash = key.chunks(2).fold(self.word(*HASH_SEED as i64), |hash, pair| {
+            let second = pair.get(1).copied().unwrap_or_else(|| self.word(0));
+            let mixed = self.ins().bxor(hash, pair[0]);
+            let factor = self.ins().bxor_imm(second, HASH_FACTOR as i64);
             let [high, low] = [self.ins().umulhi(mixed, factor), self.ins().imul(mixed, factor)];
             self.ins().bxor(high, low)
         });
@@ -296,7 +298,7 @@ impl<'a> Lowering<'_, 'a> {
         if copies {
             self.copy_into(search.slot, Place::at(address));
             self.set_found(search.slot, is_found);
-        } else {
+        } else if self.facts.get(&Fact::Address(search.slot)) != Some(address) {
             self.lend(search.slot, address, is_found);
         }
         let [found, missed, counted] = self.blocks();

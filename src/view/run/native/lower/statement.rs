@@ -117,11 +117,7 @@ impl<'a> Lowering<'_, 'a> {
             Action::ForEach(search, body) => self.for_each(statement, search, body)?,
             Action::SetNumber(field, number) => self.set_number(field, number)?,
             Action::SetText(field, text) => self.set_text(field, text)?,
-            Action::Copy { to, from } if to.len == from.len => {
-                let target = self.place_to_change(to)?;
-                let source = self.place(from)?;
-                self.copy(target, source, to.len);
-            }
+            Action::Copy { to, from } if to.len == from.len => self.copy_field(to, from)?,
             Action::LetNumber(variable, number) => self.let_number(*variable, number)?,
             Action::LetText(variable, text) => self.let_text(*variable, text)?,
             Action::Start { slot, from } => self.start(*slot, *from)?,

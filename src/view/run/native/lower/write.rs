@@ -11,6 +11,7 @@ use super::builder::{Lowering, Place, refer_to};
 use super::search::Table;
 use crate::ids::EntityId;
 use crate::view::Dataset;
+use crate::view::field::Field;
 use crate::view::plan::Guard;
 use crate::view::program::{Route, Statement};
 use crate::view::run::keyed_rows::KeyedRows;
@@ -101,6 +102,24 @@ impl<'a> Lowering<'_, 'a> {
         Some(())
     }
 
+    /// Copies a field. A summary's cell ends in zeros, and is stored in whole words, because those
+    /// are soon loaded.
+    pub fn copy_field(&mut self, to: &Field, from: &Field) -> Option<()> {
+        let target = self.place_to_change(to)?;
+        let source = self.place(from)?;
+        let is_cell = self.stage.run.program.summaries.iter().any(|own| own.slot == to.slot);
+        let tail = if is_cell { to.len % WORD_BYTES } else { 0 };
+        let start = to.len - tail;
+        self.copy(target, source, start);
+        if tail > 0 {
+            assert!(to.offset + start + WORD_BYTES <= self.record_len(to.slot));
+            let word = self.load_word(source.plus(start), tail);
+            let word = self.ins().ishl_imm(word, 8 * (WORD_BYTES - tail) as i64);
+            self.store_word(word, target.plus(start), WORD_BYTES);
+        }
+        Some(())
+    }
+
     /// Adds the record in `slot` to a row that the summary already has.
     fn add_to_summary(&mut self, slot: usize, number: usize) -> Option<()> {
         let summary = &self.stage.run.program.summaries[number];
@@ -135,15 +154,21 @@ impl<'a> Lowering<'_, 'a> {
 
     fn add_total(&mut self, total: Place, addend: Place) {
         const HALF: usize = TOTAL_BYTES / 2;
-        let [low, high, low_addend, high_addend] =
-            [total, total.plus(HALF), addend, addend.plus(HALF)]
-                .map(|place| self.load(I128, place));
+        let [low, low_addend, high_addend] =
+            [total, addend, addend.plus(HALF)].map(|place| self.load(I128, place));
         let (low, carries) = self.ins().uadd_overflow(low, low_addend);
         let carry = self.ins().uextend(I128, carries);
-        let high = self.ins().iadd(high, high_addend);
-        let high = self.ins().iadd(high, carry);
         self.store(low, total);
+        // The high half changes only when the total changes its sign, or is very large.
+        let change = self.ins().iadd(high_addend, carry);
+        let [changes, done] = self.blocks();
+        self.builder.set_cold_block(changes);
+        self.ins().brif(change, changes, &[], done, &[]);
+        self.builder.switch_to_block(changes);
+        let high = self.load(I128, total.plus(HALF));
+        let high = self.ins().iadd(high, change);
         self.store(high, total.plus(HALF));
+        self.jump_and_begin(done, done);
     }
 
     /// Copies a cell from `record` to `row`, if its bytes compare so with those that are there.
