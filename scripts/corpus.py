@@ -2,8 +2,8 @@
 """Check keyroll against files that others made: AWS CardDemo's and Cobrix's.
 
 Every file must decode to its expected values, give the same values as Parquet, and come back byte
-for byte through CSV and JSON Lines. The folder has `carddemo/` (copybooks, ebcdic, ascii, posted)
-and `cobrix/` (a folder for each case, with layout.cpy, data.dat and expected.json). Needs pyarrow.
+for byte through CSV and JSON Lines. The folder has `carddemo/` (copybooks, ebcdic, ascii, posted,
+cycle) and `cobrix/` (a folder for each case, with layout.cpy, data.dat and expected.json). Needs pyarrow.
 """
 
 import argparse
@@ -41,6 +41,25 @@ TEXT_EDITIONS = {
     "ascii/dailytran.txt": "ebcdic/DALYTRAN.dat",
 }
 EXPORT_TYPES = {"C": "CUSTOMER", "A": "ACCOUNT", "T": "TRANSACTION", "X": "CARD-XREF", "D": "CARD"}
+NIGHT_ENTITIES = {
+    "account": "ACCTDATA",
+    "category": "TCATBALF",
+    "card": "CARDDATA",
+    "xref": "CARDXREF",
+    "customer": "CUSTDATA",
+}
+NIGHT_FILES = {
+    "daily": "ebcdic/DALYTRAN",
+    "rate": "cycle/in/DISCGRP",
+    "type-name": "cycle/in/TRANTYPE",
+    "category-name": "cycle/in/TRANCATG",
+}
+NIGHT_PARAMETERS = {
+    "clock": "2022-07-05-02.00.00.000000",
+    "batch": "2022071800",
+    "from": "2022-01-01",
+    "to": "2022-07-06",
+}
 COBRIX = {
     "transactions": "",
     "every-numeric-type": "--floats ieee",
@@ -231,8 +250,8 @@ def check_roll(keyroll: str, folder: Path) -> None:
         require(run("export", "account") == feed.read_bytes(), "the export after the roll")
 
 
-def check_posting(keyroll: str, folder: Path) -> None:
-    """CardDemo's posting job, as views, against what its COBOL program made."""
+def check_night(keyroll: str, folder: Path) -> None:
+    """CardDemo's four nightly jobs as one roll, against what its COBOL programs made."""
     with tempfile.TemporaryDirectory() as repository:
 
         def run(*words: str | Path) -> bytes:
@@ -241,20 +260,65 @@ def check_posting(keyroll: str, folder: Path) -> None:
         for source in [Path(__file__).parent.parent / "fixtures" / "cards", folder / "copybooks"]:
             shutil.copytree(source, repository, dirs_exist_ok=True, copy_function=shutil.copyfile)
             Path(repository).chmod(0o700)
-        given, posted = folder / "ebcdic", folder / "posted"
         run("init")
-        run("load", "account", given / "ACCTDATA.dat", "--tier", "history")
-        run("load", "category", given / "TCATBALF.dat", "--tier", "history")
-        feeds = [f"--feed=daily={given / 'DALYTRAN.dat'}", f"--feed=card={given / 'CARDXREF.dat'}"]
-        run("roll", "--date", "2026-01-05", *feeds)
-        accounts = (posted / "ACCTDATA.dat").read_bytes()
-        require(run("export", "account") == accounts, "the posted accounts")
+        for entity, name in NIGHT_ENTITIES.items():
+            run("load", entity, folder / "ebcdic" / f"{name}.dat", "--tier", "history")
+        feeds = [f"--feed={name}={folder / path}.dat" for name, path in NIGHT_FILES.items()]
+        parameters = [f"--param={name}={value}" for name, value in NIGHT_PARAMETERS.items()]
+        run("roll", "--date", "2022-07-05", *feeds, *parameters)
+        out, posted = Path(repository, "out/2022-07-05"), folder / "posted"
+
+        def expected(name: str) -> bytes:
+            return (folder / "cycle" / "out" / f"{name}.dat").read_bytes()
+
         balances = Case(keyroll, posted / "TCATBALF.dat", folder / "copybooks/CVTRA01Y.cpy", [])
         require(run("export", "category", "--format=csv") == balances.decode(), "the categories")
-        lines = Path(repository, "out/2026-01-05/rejects.csv").read_text().splitlines()
+        lines = (out / "rejects.csv").read_text().splitlines()
         rejected = sorted(row["ID"] for row in csv.DictReader(lines))
-        expected = sorted((posted / "rejected-ids.txt").read_text().split())
-        require(rejected == expected and len(rejected) == 38, "the rejected transactions")
+        require(rejected == sorted((posted / "rejected-ids.txt").read_text().split()), "rejects")
+        require(run("export", "transaction") == expected("COMBINED"), "the transactions")
+        for name in ["SYSTRAN", "TRANDALY"]:
+            require((out / f"{name.lower()}.dat").read_bytes() == expected(name), name)
+        accounts = with_last_interest(expected("ACCTDATA"), expected("SYSTRAN"))
+        require(run("export", "account") == accounts, "the accounts")
+        report = with_true_totals(expected("TRANREPT"))
+        require((out / "tranrept.dat").read_bytes() == report, "the report")
+
+
+def with_last_interest(accounts: bytes, interest: bytes) -> bytes:
+    """The COBOL never adds the last account's interest to it, and never ends its cycle."""
+
+    def cents(data: bytes) -> int:
+        return int(plain_value({"type": "zoned", "scale": 0}, data))
+
+    def zoned(value: int) -> bytes:
+        digits = f"{abs(value):012}".encode("cp037")
+        return digits[:-1] + bytes([digits[-1] & (0xDF if value < 0 else 0xCF)])
+
+    last = bytearray(accounts[-300:])
+    rows = [interest[at : at + 350] for at in range(0, len(interest), 350)]
+    charged = sum(cents(row[132:143]) for row in rows if row[45:56] == last[:11])
+    require(charged != 0, "the last account's interest")
+    last[12:24] = zoned(cents(bytes(last[12:24])) + charged)
+    last[78:102] = zoned(0) * 2
+    return accounts[:-300] + last
+
+
+def with_true_totals(report: bytes) -> bytes:
+    """The COBOL adds its last transaction twice, and prints no total for the last card."""
+
+    def amount(line: str) -> Decimal:
+        return Decimal(re.sub("[ ,]", "", line[97:]))
+
+    def total(line: str, value: Decimal) -> str:
+        return f"{line[:97]}{'-' if value < 0 else '+'}{abs(value):14,.2f}".ljust(133)
+
+    *lines, page, rule, grand = re.findall(".{133}", report.decode("cp037"))
+    start = max(at for at, line in enumerate(lines) if line.startswith("Account Total"))
+    details = [amount(line) for line in lines[start:] if line[:16].isdigit()]
+    lines += [total(lines[start], sum(details, Decimal())), rule]
+    lines += [total(page, amount(page) - details[-1]), rule]
+    return "".join([*lines, total(grand, amount(grand) - details[-1])]).encode("cp037")
 
 
 def main() -> None:
@@ -270,7 +334,7 @@ def main() -> None:
     unchecked = {*samples, *folder.glob("carddemo/ascii/*")} - checked
     require(not unchecked, f"no case covers {sorted(map(str, unchecked))}")
     check_roll(keyroll, folder / "carddemo")
-    check_posting(keyroll, folder / "carddemo")
+    check_night(keyroll, folder / "carddemo")
     for field, (how, _) in COBRIX_DEPARTURES.items():
         print(f"partly left out of the comparison, {field}: {how}")
     print(f"{len(checked)} files have their expected values, and come back byte for byte")

@@ -42,6 +42,10 @@ id! {
     pub struct DestinationId;
 }
 id! {
+    /// The entities that share a common key and a merge.
+    pub struct FamilyId;
+}
+id! {
     /// An exit.
     pub struct ExitId;
 }

@@ -227,7 +227,8 @@ pub use exit::crash::catch_system_failures;
 pub use files::{
     Decode, DecodeOptions, Decoded, Diff, Diffed, Difference, Encode, Encoded, FieldChange,
     FileFormat, Finding, LayoutItem, Lengths, Merge, MergeKind, Merged, Occurrences, OutputFile,
-    Precision, Record, RecordLayout, RecordPosition, RecordReader, RecordType, Sniffed, sniff,
+    Precision, Record, RecordLayout, RecordPosition, RecordReader, RecordType, Sniffed, Sort,
+    SortKeep, sniff,
 };
 pub use jiff::Timestamp;
 pub use jiff::civil::Date;
@@ -236,8 +237,8 @@ pub use record::{LengthWord, LineEnd, Recfm};
 pub use repository::{
     DatasetKind, DatasetOutline, EntityChange, EntityOutline, EntityStatus, Export, FileStatus,
     Load, Loaded, LogEntry, Migrate, Migrated, Monitor, NewEntity, Opened, Outline, PassProgress,
-    Planned, Ran, Repository, Roll, Rollback, Rolled, RolledBack, Run, Running, ShardPlan, Status,
-    StoreReader, StoredRecord, Verified, ViewOutline,
+    Planned, Queried, Query, Ran, Repository, Roll, Rollback, Rolled, RolledBack, Run, Running,
+    ShardPlan, Status, StoreReader, StoredRecord, Verified, ViewOutline,
 };
 pub use settings::Settings;
 pub use source::Diagnostics;

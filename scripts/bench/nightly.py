@@ -2,7 +2,7 @@
 
 import shlex
 
-from harness import GENERATE, HERE, KEYROLL, LOADER, PROJECT, Bench
+from harness import GENERATE, HERE, KEYROLL, LOADER, PROJECT, Bench, require
 from rolling import HEAP_LIMIT_MB, Roll
 
 POLICIES = 1_000_000
@@ -16,6 +16,7 @@ RATES = {
     "HOME": ("15000", "01900"),
     "LIFE": ("33333", "00875"),
 }
+SEQUENCE = "KEEP made PIC 9(9) LET made = {made} + 1 COLUMN SEQUENCE PIC 9(9) = {made}\n"
 FOLDER = shlex.quote(str(HERE / "nights"))
 
 
@@ -37,11 +38,15 @@ def verified_night(bench: Bench, name: str) -> Roll:
     return roll
 
 
-def nights(bench: Bench) -> None:
+def generate(bench: Bench) -> None:
     policies = int(POLICIES * bench.scale)
     bench.shell(f"mkdir n && {GENERATE} insurance n {policies} {MOST_TRANSACTIONS}")
     rates = (name.encode("cp037") + bytes.fromhex(f"{a}C{b}C") for name, (a, b) in RATES.items())
     (bench.folder / "n/rate.dat").write_bytes(b"".join(rates))
+
+
+def nights(bench: Bench) -> None:
+    generate(bench)
     for name in NIGHTS:
         roll = verified_night(bench, name)
         commands = {
@@ -59,4 +64,26 @@ def nights(bench: Bench) -> None:
         results.at_least(f"{name}, one thread ÷ two", one / two, 1.8)
         results.note(f"{name}, interpreted ÷ compiled, user time", (interpreted / one).user)
         results.at_most(f"heap of {name}, MB", roll.peak_heap_mb(bench), HEAP_LIMIT_MB)
+    bench.shell("rm -rf n")
+
+
+def sequence(bench: Bench) -> None:
+    """The posting night, with and without a number in each row of its extract."""
+    generate(bench)
+    plain = verified_night(bench, "posting")
+    numbered = Roll("n/numbered", "transaction", "n/transaction.dat")
+    bench.shell(f"cp -a {plain.name} {numbered.name}")
+    view = bench.folder / numbered.name / "loaded/night.view"
+    text = view.read_text()
+    end = text.index("ENDVIEW", text.index("VIEW extract"))
+    view.write_text(text[:end] + SEQUENCE + text[end:])
+    numbered.verify(bench, {"rejected": 0})
+    copybook = f"$(echo {numbered.name}/rolled/out/*/extract.cpy)"
+    rows = f"{KEYROLL} decode {numbered.name}/rolled/out/*/extract.dat --copybook {copybook}"
+    counts = bench.shell(f"{rows} | awk -F, '$NF + 1 == NR {{ n++ }} END {{ print n, NR }}'").split()
+    require(counts[0] == counts[1] != "1", "the sequence numbers")
+    commands = {roll.name: f"{roll.keyroll} > /dev/null" for roll in [plain, numbered]}
+    prepare = f"{plain.prepare} && {numbered.prepare} && sync"
+    without, with_numbers = bench.time(commands, prepare).values()
+    bench.results.at_most("the night with a sequence number ÷ without", with_numbers / without, 1.3)
     bench.shell("rm -rf n")

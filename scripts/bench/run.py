@@ -19,6 +19,7 @@ import nightly
 import replaying
 import rolling
 import shapes
+import sorting
 import viewing
 from harness import PROJECT, Bench
 
@@ -35,6 +36,9 @@ PARTS = {
     "convert": converting.convert,
     "nights": nightly.nights,
     "views": viewing.views,
+        "sort": sorting.sort,
+    "families": sorting.families,
+    "sequence": nightly.sequence,
     "allocation": viewing.allocation,
 }
 

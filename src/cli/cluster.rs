@@ -27,6 +27,7 @@ pub fn plan(folder: &Path, args: args::Plan, settings: Settings) -> Result<Done>
     let (request, reporting) = pass::request(args.roll);
     let log = reporting.log.clone();
     part_of_roll(folder, settings, request.date, log.as_deref(), |repository| {
+        tell_warnings(repository.view_warnings());
         let output = repository.create_output(&args.output, &pass::paths(&request.feeds))?;
         let Planned { mut plan, notes, warnings, .. } =
             repository.plan(&request, args.shards.get())?;

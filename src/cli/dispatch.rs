@@ -8,7 +8,7 @@ use super::args::{Cli, Command};
 use super::console::{Done, is_closed_pipe, tell};
 use super::progress::Bar;
 use super::supervise::without_panic;
-use super::{care, cluster, examine, files, init, layout, manual, pass, repository};
+use super::{care, cluster, examine, files, init, layout, manual, pass, query, repository};
 use crate::catch_system_failures;
 use crate::exit::Exits;
 use crate::{Compilation, Error, Result, Settings};
@@ -66,6 +66,7 @@ fn run(cli: Cli, exits: Exits) -> Result<Done> {
         Command::Load(args) => repository::load(folder, &args, settings),
         Command::Roll(args) => pass::roll(folder, args, settings),
         Command::Run(args) => pass::run(folder, args, settings),
+        Command::Query(args) => query::query(folder, args, settings),
         Command::Export(args) => repository::export(folder, args, settings),
         Command::Get(args) => repository::get(folder, &args, settings),
         Command::Status(args) => repository::status(folder, &args, settings),
@@ -85,6 +86,7 @@ fn run(cli: Cli, exits: Exits) -> Result<Done> {
         Command::Diff(args) => examine::diff(&args, &settings),
         Command::Sniff(args) => examine::sniff(&args),
         Command::Merge(args) => files::merge(&args, &settings),
+        Command::Sort(args) => files::sort(&args, &settings),
         Command::Completions(args) => manual::completions(&args),
         Command::Man(args) => manual::man(&args),
     }

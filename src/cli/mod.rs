@@ -18,6 +18,7 @@ mod layout;
 mod manual;
 mod pass;
 mod progress;
+mod query;
 mod render;
 mod report;
 mod repository;

@@ -89,6 +89,7 @@ impl Supervised<'_> {
             Ok(())
         };
         let ended = start().and(opened).and_then(|repository| {
+            tell_warnings(repository.view_warnings());
             let report_file = ReportFile::open(&repository, report_path.as_deref(), &inputs)?;
             supervisor.watch(&repository, || work(&repository, report_file))
         });

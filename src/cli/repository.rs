@@ -33,17 +33,20 @@ pub fn check(folder: &Path, args: &args::Check, settings: Settings) -> Result<Do
     if entities.is_empty() && views == 0 {
         return print("The definition is sound, but has no entities yet.\n");
     }
+    let columns = if entities.iter().any(|entity| entity.family.is_some()) { 5 } else { 4 };
     let rows = entities.iter().map(|entity| {
-        vec![
+        [
             entity.name.clone(),
             entity.kind.to_string(),
             entity.record_length.to_string(),
             entity.key.join(", "),
-        ]
+            entity.family.clone().unwrap_or_default(),
+        ][..columns]
+            .to_vec()
     });
     print(&format!(
         "{}\n{explained}The definition is sound{with_views}, {verdict}.\n",
-        table(&["entity", "kind", ">length", "key"], rows)
+        table(&["entity", "kind", ">length", "key", "family"][..columns], rows)
     ))
 }
 
@@ -72,6 +75,7 @@ pub fn export(folder: &Path, args: args::Export, settings: Settings) -> Result<D
     request.blksize = args.write.blksize;
     request.line_end = args.write.line_end;
     request.when = args.when;
+    request.condition = args.condition.condition;
     request.decode = args.decode.options();
     let decoded = Repository::open(folder, settings)?.export_file(&request, args.output.path())?;
     Ok(tell_decoded(&decoded, request.decode.on_invalid))
@@ -79,7 +83,7 @@ pub fn export(folder: &Path, args: args::Export, settings: Settings) -> Result<D
 
 pub fn get(folder: &Path, args: &args::Get, settings: Settings) -> Result<Done> {
     let mut output = standard_output()?;
-    let found = Repository::open(folder, settings)?.get(&args.values)?;
+    let found = Repository::open(folder, settings)?.get_in(args.family.as_deref(), &args.values)?;
     for (at, stored) in found.iter().enumerate() {
         output.write(if at == 0 { "" } else { "\n" })?;
         output.write(stored_record(stored))?;

@@ -2,11 +2,11 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::str::FromStr;
 
 use jiff::civil::Date;
 
 use super::CodePage;
+use super::date_format::DateFormat;
 use super::digits::from_zoned;
 use super::number::{self, Digits};
 use crate::copybook::{Class, Number, Storage};
@@ -21,9 +21,11 @@ impl DayNumber {
     pub fn checked(digits: u32) -> Option<Self> {
         const DAYS: [u32; 13] = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
         let days = DAYS.get((digits / 100 % 100) as usize).copied().unwrap_or(0);
-        let is_in_every_year =
-            (1_0000..1_0000_0000).contains(&digits) && (digits % 100).wrapping_sub(1) < days;
-        (is_in_every_year || DateFormat::Plain.date(digits).is_some()).then_some(Self(digits))
+        let is_leap_day =
+            || digits % 10_000 == 229 && Date::new((digits / 10_000) as i16, 2, 29).is_ok();
+        ((1_0000..1_0000_0000).contains(&digits)
+            && ((digits % 100).wrapping_sub(1) < days || is_leap_day()))
+        .then_some(Self(digits))
     }
 }
 
@@ -36,75 +38,6 @@ impl From<Date> for DayNumber {
 impl fmt::Display for DayNumber {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:04}-{:02}-{:02}", self.0 / 10_000, self.0 / 100 % 100, self.0 % 100)
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum DateFormat {
-    Plain,
-    Dashed,
-    /// The year, then the day of the year.
-    Ordinal,
-    /// One digit counts centuries from 1900.
-    Century,
-}
-
-impl DateFormat {
-    const ALL: [Self; 4] = [Self::Plain, Self::Dashed, Self::Ordinal, Self::Century];
-
-    /// The date that `value` spells in this format's digits, if it is a real one.
-    #[inline]
-    pub fn date(self, value: u32) -> Option<Date> {
-        let year = |year: u32| i16::try_from(year).ok().filter(|year| *year > 0);
-        let calendar = |value: u32| {
-            Date::new(year(value / 10_000)?, (value / 100 % 100) as i8, (value % 100) as i8).ok()
-        };
-        match self {
-            Self::Plain | Self::Dashed => calendar(value),
-            Self::Century => {
-                calendar(value.checked_add(19_000_000).filter(|_| value < 10_000_000)?)
-            }
-            Self::Ordinal => Date::new(year(value / 1000)?, 1, 1)
-                .ok()?
-                .with()
-                .day_of_year((value % 1000) as i16)
-                .build()
-                .ok(),
-        }
-    }
-
-    /// The digits of a date that is held as characters.
-    #[inline]
-    pub fn read_text(self, bytes: &[u8], digits: Digits) -> Option<u32> {
-        let part = |range: Range<usize>| number::read_digits(&bytes[range], digits.zero());
-        let value = match self {
-            _ if bytes.len() != self.pattern().len() => return None,
-            Self::Dashed if [bytes[4], bytes[7]] != [digits.sign(true); 2] => return None,
-            Self::Dashed => part(0..4)? * 10_000 + part(5..7)? * 100 + part(8..10)?,
-            _ => part(0..bytes.len())?,
-        };
-        Some(value as u32)
-    }
-
-    pub fn pattern(self) -> &'static str {
-        match self {
-            Self::Plain => "CCYYMMDD",
-            Self::Dashed => "CCYY-MM-DD",
-            Self::Ordinal => "CCYYDDD",
-            Self::Century => "CYYMMDD",
-        }
-    }
-}
-
-impl FromStr for DateFormat {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let pattern = text.to_ascii_uppercase().replace("YYYY", "CCYY");
-        let found = Self::ALL.into_iter().find(|format| format.pattern() == pattern);
-        found.ok_or_else(|| {
-            format!("unknown date format; use {}", Self::ALL.map(Self::pattern).join(", "))
-        })
     }
 }
 
@@ -141,19 +74,20 @@ impl DateField {
         let size = number.map_or(bytes.len(), |number| number.digits.into());
         let format = match (format, size, number) {
             (Some(format), ..) => format,
-            (None, 8, _) => DateFormat::Plain,
-            (None, 10, None) => DateFormat::Dashed,
+            (None, 8, _) => DateFormat::PLAIN,
+            (None, 10, None) => DateFormat::DASHED,
             _ => {
                 return Err(format!(
                     "`{name}` has {size} positions, so its date format must be named in `effective_format`"
                 ));
             }
         };
-        let needed = format.pattern().len();
-        if !number.map_or(size == needed, |_| size >= needed && format != DateFormat::Dashed) {
+        format.check_whole()?;
+        let needed = format.len();
+        if !number.map_or(size == needed, |_| size >= needed && !format.has_separators()) {
             return Err(format!("`{name}` cannot hold a date as {}", format.pattern()));
         }
-        let is_eight_digits = format == DateFormat::Plain
+        let is_eight_digits = format.is_plain()
             && (size, bytes.len()) == (8, 8)
             && number.is_none_or(|number| matches!(number.storage, Storage::Zoned(_)));
         Ok(Self { name, bytes, format, number, is_eight_digits, digits: codepage.digits() })
@@ -175,9 +109,10 @@ impl DateField {
             Some(number) => u32::try_from(number::read_any(number, bytes, self.digits)?).ok()?,
             None => self.format.read_text(bytes, self.digits)?,
         };
-        match self.format {
-            DateFormat::Plain | DateFormat::Dashed => DayNumber::checked(value),
-            format => format.date(value).map(DayNumber::from),
+        if self.format.is_plain() {
+            DayNumber::checked(value)
+        } else {
+            self.format.date(value).map(DayNumber::from)
         }
     }
 
@@ -190,34 +125,16 @@ impl DateField {
             None => self.format.read_text(bytes, self.digits).map(i128::from),
         };
         [0, space, 0xFF].iter().any(|filler| bytes.iter().all(|byte| byte == filler))
-            || matches!(value, Some(0 | 9_999_999 | 99_999_999))
+            || matches!(value, Some(0 | 99_999 | 999_999 | 9_999_999 | 99_999_999))
     }
 
     /// The field's bytes for `date`, if its format reaches that far.
     pub fn encode(&self, date: Date) -> Option<Vec<u8>> {
-        let DayNumber(plain) = date.into();
-        let value = match self.format {
-            _ if date.year() < 1 => return None,
-            DateFormat::Plain | DateFormat::Dashed => plain,
-            DateFormat::Ordinal => plain / 10_000 * 1000 + date.day_of_year() as u32,
-            DateFormat::Century => {
-                plain.checked_sub(19_000_000).filter(|value| *value < 10_000_000)?
-            }
-        };
+        let value =
+            self.format.digits(date).filter(|&value| self.format.date(value) == Some(date))?;
+        let Some(number) = &self.number else { return self.format.spell(date, self.digits) };
         let mut bytes = vec![0; self.bytes.len()];
-        if let Some(number) = &self.number {
-            number::write(number, value.into(), self.digits, &mut bytes);
-            return Some(bytes);
-        }
-        let mut rest = value;
-        for (byte, symbol) in bytes.iter_mut().zip(self.format.pattern().bytes()).rev() {
-            if symbol == b'-' {
-                *byte = self.digits.sign(true);
-            } else {
-                *byte = self.digits.zero() | (rest % 10) as u8;
-                rest /= 10;
-            }
-        }
+        number::write(number, value.into(), self.digits, &mut bytes);
         Some(bytes)
     }
 }

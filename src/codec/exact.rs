@@ -10,6 +10,7 @@ use super::Decimal;
 
 const MAX_DIGITS: usize = 76;
 pub const QUOTIENT_SCALE: i32 = 20;
+const POWER_SCALE: i32 = 30;
 
 static POWERS: LazyLock<[Wide; MAX_DIGITS + 1]> =
     LazyLock::new(|| std::array::from_fn(|power| Wide::new(10).pow(power as u32)));
@@ -115,13 +116,50 @@ impl Exact {
         Self { units: self.units.abs(), ..self }
     }
 
+    /// The product. One that would have more than 76 digits loses decimals.
     #[inline]
     pub fn multiply(self, other: Self) -> Option<Self> {
         let exactly = |a: Self, b: Self| {
             let scale = Some(a.scale + b.scale).filter(|scale| scale.abs() <= MAX_DIGITS as i32)?;
             Some(Self { units: product(a.units, b.units)?, scale })
         };
-        exactly(self, other).or_else(|| exactly(self.trimmed(), other.trimmed()))
+        exactly(self, other).or_else(|| {
+            let factors = [self.trimmed(), other.trimmed()];
+            if let product @ Some(_) = exactly(factors[0], factors[1]) {
+                return product;
+            }
+            let mut sizes = factors.map(|own| (own.digits(), own.scale));
+            let is_too_long =
+                |[a, b]: [(i32, i32); 2]| (a.0 + b.0).max(a.1 + b.1) > MAX_DIGITS as i32;
+            while is_too_long(sizes) {
+                // The longer factor loses a decimal, since that changes the product least.
+                let (digits, scale) = sizes.iter_mut().filter(|(_, scale)| *scale > 0).max()?;
+                *digits -= 1;
+                *scale -= 1;
+            }
+            let [a, b] = [0, 1].map(|at| factors[at].rescaled(sizes[at].1, Rounding::Cut));
+            exactly(a?, b?)
+        })
+    }
+
+    fn digits(self) -> i32 {
+        POWERS.partition_point(|power| *power <= self.units.abs()) as i32
+    }
+
+    /// The number to a whole power, cut to 30 decimals. Zero must have no negative `exponent`.
+    pub fn power(self, exponent: i32) -> Option<Self> {
+        let one = Self::new(1, 0);
+        let times = exponent.unsigned_abs();
+        let power = (0..u32::BITS - times.leading_zeros()).rev().try_fold(one, |power, bit| {
+            let squared = power.multiply(power)?;
+            if times >> bit & 1 == 1 { squared.multiply(self) } else { Some(squared) }
+        })?;
+        let power = power.rescaled(power.scale.min(POWER_SCALE), Rounding::Cut)?;
+        if exponent >= 0 {
+            Some(power)
+        } else {
+            one.divide(Some(power).filter(|own| !own.is_zero())?)
+        }
     }
 
     /// The quotient, cut to 20 decimals. `other` must not be zero.

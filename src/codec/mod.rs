@@ -7,6 +7,7 @@
 
 mod codepage;
 mod date;
+mod date_format;
 mod decimal;
 mod digit_screen;
 mod digits;
@@ -14,6 +15,7 @@ mod edited;
 mod exact;
 mod field;
 mod float;
+mod literal;
 mod notation;
 pub mod number;
 mod numeral;
@@ -21,7 +23,8 @@ mod short;
 pub mod spans;
 
 pub use codepage::{CodePage, Family, encode_open, is_plain, likely_pages};
-pub use date::{DateField, DateFormat, DayNumber};
+pub use date::{DateField, DayNumber};
+pub use date_format::{DateFormat, USUAL_CENTURY_START};
 pub use decimal::{Decimal, SPELLING_BYTES};
 pub use digit_screen::DigitScreen;
 pub use digits::is_zoned;

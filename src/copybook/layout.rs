@@ -3,7 +3,7 @@
 use std::ops::{Index, Range};
 
 use super::class::Class;
-use super::condition::Condition;
+use super::condition::{Condition, Literal};
 use crate::source::Span;
 
 /// The most bytes that a record may have.
@@ -38,6 +38,8 @@ pub struct Item {
     pub redefines: Option<ItemId>,
     /// The item's level-88 conditions.
     pub conditions: Vec<Condition>,
+    /// What its VALUE clause gives it.
+    pub value: Option<Literal>,
     /// The words of its clauses, but for VALUE.
     pub(super) clauses: Vec<String>,
     pub(super) alignment: usize,

@@ -108,6 +108,7 @@ fn nest(entries: &[Entry], errors: &mut Diagnostics) -> Layout {
             occurs: None,
             redefines: None,
             conditions: Vec::new(),
+            value: entry.clauses.values.first().map(|range| range.first.clone()),
             clauses: entry.clauses.words.clone(),
             alignment: 1,
             span: entry.span.clone(),

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use toml::Spanned;
 
 use super::syntax::{Reading, Text};
+use crate::codec::USUAL_CENTURY_START;
 use crate::codec::{CodePage, Dialect};
 use crate::convert::Schema;
 use crate::copybook::{Copybook, Sources};
@@ -22,6 +23,9 @@ pub struct Checker {
     pub listing: Option<Arc<SourceFile>>,
     pub errors: Diagnostics,
     pub sources: Sources,
+    pub warnings: Vec<String>,
+    /// The first of the hundred years that a date without its century may be in.
+    pub century_starts: i16,
 }
 
 pub fn texts(values: &[Text]) -> Vec<String> {
@@ -30,7 +34,14 @@ pub fn texts(values: &[Text]) -> Vec<String> {
 
 impl Checker {
     pub fn new(file: Arc<SourceFile>) -> Self {
-        Self { file, listing: None, errors: Diagnostics::default(), sources: Vec::new() }
+        Self {
+            file,
+            listing: None,
+            errors: Diagnostics::default(),
+            sources: Vec::new(),
+            warnings: Vec::new(),
+            century_starts: USUAL_CENTURY_START,
+        }
     }
 
     pub fn span<T>(&self, value: &Spanned<T>) -> Span {

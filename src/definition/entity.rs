@@ -15,6 +15,7 @@ use super::syntax::{Contents, EntityTable, Stamp, Text};
 use crate::codec::{CodePage, DateField, Decimal};
 use crate::copybook::Place;
 use crate::copybook::Sources;
+use crate::ids::FamilyId;
 use crate::merge::{Duplicates, Form, Key, KeyField, Kind, Mark, Rules};
 use crate::source::Span;
 use crate::view::{EntityFacts, Shape};
@@ -25,6 +26,7 @@ pub struct Entity {
     pub sources: Sources,
     pub shape: Arc<Shape>,
     pub rules: Rules,
+    pub family: FamilyId,
     /// Its table in the definition, as the store keeps it.
     pub table: serde_json::Value,
     /// The place in the definition that names its copybook.
@@ -40,6 +42,8 @@ impl Entity {
             name: self.name.clone(),
             shape: Arc::clone(&self.shape),
             rules: self.rules.clone(),
+            family: self.family,
+            whole_key: Key::alone(self.rules.key.fields.clone(), self.shape.codepage().clone()),
         }
     }
 
@@ -144,7 +148,7 @@ impl<'a> Draft<'a> {
         let shape = checker.keep(&table.copybook, history.append_to(shape))?;
         let sources = checker.sources[copied..].to_vec();
         let mut fields = Fields::new(&shape.schema.layout, codepage, checker);
-        let key = table.key.get_ref().iter().filter_map(|name| fields.key(name)).collect();
+        let key = table.key.get_ref().iter().filter_map(|name| fields.directed_key(name)).collect();
         let effective = history.effective.as_ref().and_then(|name| {
             fields.date(name, table.effective_format.as_ref(), "the effective date")
         });
@@ -191,8 +195,11 @@ impl<'a> Draft<'a> {
         (checker.errors.len() == mistakes).then_some(draft)
     }
 
-    pub fn finish(self, common: &[Form], mut table: serde_json::Value) -> Entity {
+    pub fn finish(self, family: FamilyId, common: &[Form], mut table: serde_json::Value) -> Entity {
         self.history.name_in(&mut table);
+        if let Some(year) = self.effective.as_ref().and_then(|date| date.format.century_starts()) {
+            table["century_starts"] = year.into();
+        }
         let kind = *self.table.kind.get_ref();
         let order_date = self.effective.clone().filter(|_| kind == Kind::Snapshot);
         let mut rules = Rules::new(
@@ -218,6 +225,7 @@ impl<'a> Draft<'a> {
             sources: self.sources,
             shape: self.shape,
             rules,
+            family,
             table,
             span: self.span,
             feed: self.feed,

@@ -54,6 +54,22 @@ impl Checker {
                 self.reject(setting, why);
             }
         }
+        let family = |name: &Text| {
+            entities
+                .iter()
+                .find(|own| own.name.eq_ignore_ascii_case(name.get_ref()))
+                .map(|own| own.family)
+        };
+        let mut used = table
+            .reads
+            .iter()
+            .chain(&table.entities)
+            .filter_map(|name| Some((name, family(name)?)));
+        if let Some((other, _)) =
+            used.next().and_then(|(_, first)| used.find(|&(_, own)| own != first))
+        {
+            self.reject(other, "an exit runs in one merge, so its entities must be of one family");
+        }
         let mut find = |name: &Text| {
             let found =
                 entities.position(|entity| entity.name.eq_ignore_ascii_case(name.get_ref()));

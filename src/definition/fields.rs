@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use toml::Spanned;
+
 use super::Checker;
 use super::syntax::{MarkTable, Text};
-use crate::codec::{CodePage, DateField, Decimal, number};
+use crate::codec::{CodePage, DateField, DateFormat, Decimal, number};
 use crate::copybook::{Class, Layout, NameError, Number, Place, Storage};
-use crate::merge::{KeyField, Mark};
+use crate::merge::{KeyField, Mark, split_direction};
 
 pub struct Fields<'a> {
     layout: &'a Layout,
@@ -51,13 +53,23 @@ impl<'a> Fields<'a> {
         KeyField::new(self.layout, place).map_err(|problem| self.checker.reject(name, problem)).ok()
     }
 
+    /// The same, for a name that `asc` or `desc` may follow.
+    pub fn directed_key(&mut self, text: &Text) -> Option<KeyField> {
+        let (name, is_descending) = split_direction(text.get_ref());
+        let mut field = self.key(&Spanned::new(text.span(), name.to_owned()))?;
+        field.is_descending = is_descending;
+        Some(field)
+    }
+
     pub fn date(
         &mut self,
         name: &Text,
         format: Option<&Text>,
         part: &'static str,
     ) -> Option<DateField> {
-        let parsed = self.checker.parse(format);
+        let century_starts = self.checker.century_starts;
+        let parsed =
+            self.checker.parse(format).map(|own: DateFormat| own.with_century(century_starts));
         let place = self.claim(name, part).filter(|_| parsed.is_some() == format.is_some())?;
         let is_characters = |class: &Class| {
             matches!(

@@ -9,16 +9,17 @@ use toml::Spanned;
 use super::entity::Draft;
 use super::syntax::{Document, EntityTable, FeedTable, MarkTable, Scalar};
 use super::{Checker, Entity};
-use crate::codec::Floats;
+use crate::codec::{Floats, USUAL_CENTURY_START};
 use crate::copybook::{SourceFormat, Tables};
 use crate::error::{Error, Result};
+use crate::ids::FamilyId;
 use crate::merge::Kind;
 use crate::source::SourceFile;
 use crate::store::StoredDefinition;
 
 /// The settings that a layout's listing has taken into account, or that no stored record depends on.
-const UNSTORED_SETTINGS: [&str; 6] =
-    ["copybook", "record", "include", "replace", "source_format", "feed"];
+const UNSTORED_SETTINGS: [&str; 7] =
+    ["family", "copybook", "record", "include", "replace", "source_format", "feed"];
 
 /// The table of the entity `name` as a manifest keeps it: as written, without those settings.
 pub(super) fn table(document: &Document, name: &str) -> Value {
@@ -42,6 +43,7 @@ struct StoredTable {
     #[serde(default)]
     when: Vec<String>,
     lrecl: Option<usize>,
+    century_starts: Option<i16>,
     #[serde(default)]
     decimal_point_is_comma: bool,
     #[serde(default)]
@@ -82,6 +84,7 @@ impl From<StoredTable> for EntityTable {
             floats: stored.floats,
             copybook: unplaced(String::new()),
             record: None,
+            family: None,
             include: Vec::new(),
             replace: Default::default(),
             source_format: Some(SourceFormat::Wide),
@@ -96,14 +99,17 @@ impl Entity {
         let unreadable =
             |problem: String| Error::refused(format!("{title} cannot be read: {problem}"), None);
         let table = StoredTable::deserialize(&stored.table);
-        let table = EntityTable::from(table.map_err(|error| unreadable(error.to_string()))?);
+        let table = table.map_err(|error| unreadable(error.to_string()))?;
+        let century_starts = table.century_starts.unwrap_or(USUAL_CENTURY_START);
+        let table = EntityTable::from(table);
         let codepage = stored.codepage.parse().map_err(unreadable)?;
         let listing = SourceFile::new(&title, stored.layout.join("\n"));
-        let mut checker = Checker { listing: Some(listing.clone()), ..Checker::new(listing) };
+        let mut checker =
+            Checker { listing: Some(listing.clone()), century_starts, ..Checker::new(listing) };
         let name = unplaced(name.to_owned());
         let draft = Draft::new(Path::new(""), &name, &table, &codepage, &mut checker);
         let draft = checker.errors.or(draft)?.expect("it has no mistakes");
         let common = [draft.key[0].form()];
-        Ok(draft.finish(&common, stored.table.clone()))
+        Ok(draft.finish(FamilyId::from(0), &common, stored.table.clone()))
     }
 }

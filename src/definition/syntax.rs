@@ -12,7 +12,7 @@ use toml::Spanned;
 use toml::de::DeTable;
 
 use crate::codec::Floats;
-use crate::convert::Format;
+
 use crate::copybook::{CopybookOptions, SourceFormat, Tables};
 use crate::exit;
 use crate::merge::{Duplicates, Kind};
@@ -29,6 +29,8 @@ pub struct File {
     #[serde(default)]
     pub entity: BTreeMap<Text, EntityTable>,
     #[serde(default)]
+    pub family: BTreeMap<Text, FamilyTable>,
+    #[serde(default)]
     pub file: BTreeMap<Text, FileTable>,
     #[serde(default)]
     pub output: BTreeMap<Text, OutputTable>,
@@ -43,6 +45,7 @@ pub struct RepositoryTable {
     pub common_key: Option<NonZeroUsize>,
     pub calendar: CalendarMode,
     pub week_starts: Option<Text>,
+    pub century_starts: Option<Spanned<i16>>,
     pub keep: Option<usize>,
     pub keep_feeds: bool,
     pub max_gap_days: Option<u32>,
@@ -62,6 +65,29 @@ pub enum CalendarMode {
     #[default]
     Auto,
     Manual,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [family.NAME] table")]
+pub struct FamilyTable {
+    pub common_key: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OutputFormat {
+    Raw,
+    Csv,
+    Jsonl,
+    Parquet,
+    Report,
+    Html,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CarriageControl {
+    Asa,
 }
 
 /// How a copybook is read.
@@ -132,6 +158,7 @@ table_with_copybook!(EntityTable, "an [entity.NAME] table", {
     pub ignore: Vec<Text>,
     pub deleted: Option<MarkTable>,
     pub split_by: Option<Text>,
+    pub family: Option<Text>,
     #[serde(default)]
     pub when: Vec<Text>,
     #[serde(default)]
@@ -160,7 +187,19 @@ table_with_copybook!(FileTable, "a [file.NAME] table", {
 });
 
 table_with_copybook!(OutputTable, "an [output.NAME] table", {
-    pub format: Option<Spanned<Format>>,
+    pub format: Option<Spanned<OutputFormat>>,
+    #[serde(default)]
+    pub order: Vec<Text>,
+    pub header: Option<ControlTable>,
+    pub trailer: Option<ControlTable>,
+    pub title: Option<Text>,
+    #[serde(default)]
+    pub breaks: Vec<Text>,
+    #[serde(default)]
+    pub totals: Vec<Text>,
+    pub page_lines: Option<Spanned<usize>>,
+    pub new_page: Option<Text>,
+    pub carriage_control: Option<Spanned<CarriageControl>>,
     pub copybook: Option<Text>,
     #[serde(default)]
     pub key: Vec<Text>,

@@ -10,12 +10,13 @@ use typed_index_collections::TiVec;
 
 use super::calendar::Calendar;
 use super::entity::Draft;
+use super::family::Families;
 use super::syntax::{self, CalendarMode, Document};
 use super::{Checker, Entity, Intake, OutputOptions, PlainFile, stored};
 use crate::error::{Error, Result};
-use crate::ids::{DestinationId, EntityId, ExitId, FileId};
-use crate::merge::{Form, Kind};
-use crate::source::{self, Diagnostics, SourceFile, suggest};
+use crate::ids::{DestinationId, EntityId, ExitId, FamilyId, FileId};
+use crate::merge::Kind;
+use crate::source::{self, SourceFile, suggest};
 use crate::view::{self, Catalog, Dataset, Program};
 
 pub const FILE_NAME: &str = "keyroll.toml";
@@ -72,21 +73,38 @@ impl Definition {
         let file = SourceFile::new(FILE_NAME, source::decode(&source::read_bytes(&path)?));
         let document = Document::parse(&file)?;
         *notify = document.notify();
-        Self::check(root, &document)
+        Self::check(root, &document, None)
+    }
+
+    /// The same definition with the views of one more file.
+    pub fn with_views(&self, more: Arc<SourceFile>) -> Result<Self> {
+        Self::check(&self.root, &Document::parse(&self.text)?, Some(more))
     }
 
     /// Reads `text` as if it were the `keyroll.toml` in `root`.
     pub fn parse(root: &Path, text: &str) -> Result<Self> {
-        Self::check(root, &Document::parse(&SourceFile::new(FILE_NAME, text))?)
+        Self::check(root, &Document::parse(&SourceFile::new(FILE_NAME, text))?, None)
     }
 
-    fn check(root: &Path, document: &Document) -> Result<Self> {
-        let syntax::File { repository, entity, file: plain, output, exit } = document.tables()?;
+    fn check(
+        root: &Path,
+        document: &Document,
+        more_views: Option<Arc<SourceFile>>,
+    ) -> Result<Self> {
+        let syntax::File { repository, entity, family, file: plain, output, exit } =
+            document.tables()?;
         let mut checker = Checker::new(document.file.clone());
         let codepage = checker.parse(repository.codepage.as_ref()).unwrap_or_default();
         let week_starts =
             checker.parse(repository.week_starts.as_ref()).map_or(Weekday::Monday, |Day(day)| day);
 
+        match &repository.century_starts {
+            Some(year) if (1..=9900).contains(year.get_ref()) => {
+                checker.century_starts = *year.get_ref()
+            }
+            Some(year) => checker.reject(year, "expected a year from 1 to 9900, such as 1950"),
+            None => {}
+        }
         checker.check_names(
             entity.keys().chain(plain.keys()).chain(exit.keys()),
             "entity, file or exit",
@@ -96,16 +114,26 @@ impl Definition {
             .iter()
             .filter_map(|(name, table)| Draft::new(root, name, table, &codepage, &mut checker))
             .collect();
-        let common =
-            common_forms(&drafts, repository.common_key.map_or(1, usize::from), &mut checker);
+        let families = Families::new(
+            &drafts,
+            &family,
+            repository.common_key.map_or(1, usize::from),
+            &mut checker,
+        );
         let (files, mut file_facts): (_, TiVec<FileId, _>) = plain
             .iter()
             .filter_map(|(name, table)| checker.plain_file(root, name, table, &codepage))
             .unzip();
-        let (outputs, destinations) =
-            output.iter().map(|(name, table)| checker.output(root, name, table, &codepage)).unzip();
-        let view_files: Vec<_> =
-            repository.views.iter().filter_map(|name| checker.view_file(root, name)).collect();
+        let destinations = output
+            .iter()
+            .map(|(name, table)| checker.destination(root, name, table, &codepage))
+            .collect();
+        let view_files: Vec<_> = repository
+            .views
+            .iter()
+            .filter_map(|name| checker.view_file(root, name))
+            .chain(more_views)
+            .collect();
         // What follows could not be checked against tables that have mistakes.
         std::mem::take(&mut checker.errors).or(())?;
 
@@ -113,7 +141,8 @@ impl Definition {
             .into_iter()
             .map(|draft| {
                 let table = stored::table(document, &draft.name);
-                draft.finish(&common, table)
+                let family = families.of(&draft);
+                draft.finish(family, &families.common[family], table)
             })
             .collect();
 
@@ -132,17 +161,33 @@ impl Definition {
                 checker.feed_intake(root, name, &table.feed, entity, &exits)
             })
             .collect();
-        let Checker { file, errors, sources, .. } = checker;
+        std::mem::take(&mut checker.errors).or(())?;
+
+        let catalog = Catalog {
+            codepage,
+            century_starts: checker.century_starts,
+            families: families.names,
+            entities: entity_facts,
+            files: file_facts,
+            destinations,
+            exits,
+        };
+        let mut views = view::compile(&view_files, catalog, &mut checker.errors);
+        std::mem::take(&mut checker.errors).or(())?;
+
+        let mut tables = output.values();
+        let outputs = views
+            .catalog
+            .destinations
+            .iter()
+            .map(|own| checker.output(root, own, tables.next()))
+            .collect();
+        let Checker { file, errors, sources, warnings, .. } = checker;
+        errors.or(())?;
+        views.warnings.extend(warnings);
         let texts: Vec<_> =
             sources.iter().map(|(_, source)| &*source.text).chain([&*file.text]).collect();
         let fingerprint = format!("{:016x}", crc_fast::crc64_nvme(texts.join("\0").as_bytes()));
-        errors.or(())?;
-
-        let catalog =
-            Catalog { codepage, entities: entity_facts, files: file_facts, destinations, exits };
-        let mut errors = Diagnostics::default();
-        let views = view::compile(&view_files, catalog, &mut errors);
-        errors.or(())?;
         Ok(Self {
             calendar: Calendar {
                 automatic: repository.calendar == CalendarMode::Auto,
@@ -183,6 +228,28 @@ impl Definition {
             Dataset::File(file) => &self.files[file].intake,
             Dataset::Destination(_) => unreachable!("nothing feeds an output"),
         }
+    }
+
+    /// How `dataset` is written, if it is an output.
+    pub fn output(&self, dataset: Dataset) -> &OutputOptions {
+        static PLAIN: OutputOptions = OutputOptions::PLAIN;
+        if let Dataset::Destination(id) = dataset { &self.outputs[id] } else { &PLAIN }
+    }
+
+    /// The family of this name. The default is the only one, or else the one without a name.
+    pub fn family(&self, name: Option<&str>) -> Result<FamilyId> {
+        let families = &self.views.catalog.families;
+        let only = (name.is_none() && families.len() == 1).then_some(FamilyId::from(0));
+        let found = families.position(|own| own.eq_ignore_ascii_case(name.unwrap_or_default()));
+        let names: Vec<_> =
+            families.iter().map(String::as_str).filter(|own| !own.is_empty()).collect();
+        only.or(found).ok_or_else(|| match name {
+            Some(name) => unknown("family", name, &names),
+            None => Error::refused(
+                "each family has a common key of its own",
+                format!("pass --family with one of {}", names.join(", ")),
+            ),
+        })
     }
 
     /// A path of the definition, as it was written there.
@@ -228,39 +295,6 @@ impl Definition {
 fn unknown(what: &str, name: &str, names: &[&str]) -> Error {
     let listed = (!names.is_empty()).then(|| format!("it has {}", names.join(", ")));
     Error::refused(format!("{FILE_NAME} has no {what} `{name}`"), suggest(name, names).or(listed))
-}
-
-/// The form in which all entities compare each of the common key's `count` fields.
-fn common_forms(drafts: &[Draft], count: usize, checker: &mut Checker) -> Vec<Form> {
-    let mut forms: Vec<Form> = Vec::new();
-    let mut first: Option<&Draft> = None;
-    for draft in drafts {
-        if draft.key.len() < count {
-            checker.reject(
-                &draft.table.key,
-                format!("`common_key` is {count}, and this key has fewer fields"),
-            );
-            continue;
-        }
-        let Some(first) = first else {
-            forms.extend(draft.key[..count].iter().map(|field| field.form()));
-            first = Some(draft);
-            continue;
-        };
-        for (at, (form, field)) in forms.iter_mut().zip(&draft.key).enumerate() {
-            match form.shared_with(field.form()) {
-                Ok(shared) => *form = shared,
-                Err(why) => checker.reject(
-                    &draft.table.key.get_ref()[at],
-                    format!(
-                        "this part of the common key cannot be compared with `{}` of `{}`: {why}",
-                        first.key[at].name, first.name
-                    ),
-                ),
-            }
-        }
-    }
-    forms
 }
 
 struct Day(Weekday);

@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::FileFormat;
 use super::source::Source;
+use super::{FileFormat, condition};
 use crate::convert::decode::{self, DecodeInput, Decoder, OnInvalid, Tally};
 use crate::convert::diagnose::{self, Scope};
 use crate::convert::{Delimiter, Description, Encoding, Format};
 use crate::error::{DataError, Error, Result};
 use crate::record::{Batch, Output, Sink, is_standard_input};
+use crate::record::{Origin, Part};
 use crate::settings::Settings;
+use crate::view::Filter;
 
 /// How records are written as CSV, JSON Lines or Parquet.
 #[derive(Debug, Clone, Default)]
@@ -56,6 +58,8 @@ pub struct Decode {
     pub format: Option<Format>,
     /// How it is written.
     pub options: DecodeOptions,
+    /// A condition in the view language. Only the records for which it holds are converted.
+    pub condition: Option<String>,
 }
 
 impl Decode {
@@ -66,6 +70,7 @@ impl Decode {
             output: output.into(),
             format: None,
             options: DecodeOptions::default(),
+            condition: None,
         }
     }
 }
@@ -102,17 +107,31 @@ impl FileFormat {
         inputs.push(request.file.clone());
         let path = &*request.output;
         let format = request.format.or(Format::of(path)).unwrap_or(Format::Csv);
+        let filter = &condition::filter(request.condition.as_deref(), &description)?;
+        if filter.is_some() && request.options.lossless {
+            return Err(Error::refused(
+                "--lossless keeps the whole file, so it cannot go with --where",
+                None,
+            ));
+        }
         let mut decoding = Decoding::new(&request.options, format, Some(path), &mut description)?;
         let mut output = decoding.open_outputs(path, |path| Output::create(Some(path), &inputs))?;
 
         let mut source = Source::open(&request.file, description.clone())?;
         let name = source.file.name().to_owned();
         let mut deframer = description.deframer(&mut source.file, request.options.lossless);
+        let origin = Origin::new(name.clone(), None);
         let next_batch = move |batch: &mut Batch, weight| {
             settings.check_interruption()?;
             let more = deframer.next_batch(batch, weight);
             let (done, total) = deframer.progress();
             settings.report(done, total);
+            if let Some(filter) = filter.as_ref().filter(|_| more.is_ok()) {
+                batch.frames.retain(|frame| frame.part == Part::Data);
+                let records = batch.iter().map(|(frame, record)| (frame.index, record));
+                let mut verdicts = filter.judge(records, &origin)?.into_iter();
+                batch.frames.retain(|_| verdicts.next() == Some(true));
+            }
             more
         };
         let threads = settings.bounded().threads;
@@ -129,7 +148,8 @@ impl FileFormat {
             };
             source.notes.extend(cause.map(|cause| format!("{name}: {cause}")));
         }
-        let decoded = decoding.finish(tally, source.notes)?;
+        let mut decoded = decoding.finish(tally, source.notes)?;
+        decoded.warnings.extend(filter.iter().flat_map(Filter::warnings).cloned());
         output.finish().map(|()| decoded)
     }
 }

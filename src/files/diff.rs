@@ -4,13 +4,13 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::merge as plain;
 use super::padded::split_length;
+use super::reorder as plain;
 use super::source::Source;
 use super::{FileFormat, Record, RecordType};
 use crate::convert::{Description, Field};
 use crate::error::Result;
-use crate::merge::{self, Kind, Rules};
+use crate::merge::{Kind, Rules, Sort, Ties};
 use crate::record::{Backlog, Records, Scratch, check_one_standard_input};
 use crate::settings::Settings;
 
@@ -195,5 +195,6 @@ fn records_of<'a>(
     let records = source.records(true);
     let Some(rules) = rules else { return Ok(Box::new(records)) };
     let pass = settings.pass(Scratch::system(), usize::MAX);
-    Ok(Box::new(merge::sort(&records, rules, false, SORT_MEMORY_BYTES, &pass)?.records()))
+    let sort = Sort { rules, ties: Ties::KeepAll, memory_bytes: SORT_MEMORY_BYTES, pass: &pass };
+    Ok(Box::new(sort.to_spool(&records)?.records()))
 }

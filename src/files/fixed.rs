@@ -51,6 +51,22 @@ impl<'a> Reframer<'a> {
         output.write(&framed)
     }
 
+    /// Writes a header or a trailer, which only a fixed-length file pads.
+    pub fn write_control(&mut self, record: &[u8], output: &mut dyn Sink) -> Result<()> {
+        let framing = &self.description.framing;
+        let mut record = record.to_vec();
+        if framing.recfm == Recfm::F {
+            record.resize(framing.record_len, framing.space());
+            return output.write(&record);
+        }
+        Framer::check(framing, &record, "").map_err(|problem| {
+            Error::refused(format!("{}, a control record: {problem}", self.name), None)
+        })?;
+        let mut framed = Vec::new();
+        self.framer.write(&record, "", &mut framed);
+        output.write(&framed)
+    }
+
     pub fn finish(mut self, output: &mut dyn Sink) -> Result<()> {
         let mut framed = Vec::new();
         self.framer.finish(&mut framed);

@@ -3,6 +3,7 @@
 //! A [`FileFormat`] describes a file, and each command is a method of it in a file of its own. A
 //! [`RecordType`] gives the fields of a [`Record`], and a [`RecordReader`] delivers records.
 
+mod condition;
 mod decode;
 mod diff;
 mod encode;
@@ -15,7 +16,9 @@ pub mod padded;
 mod prefetch;
 mod reader;
 mod record;
+mod reorder;
 mod sniff;
+mod sort;
 pub mod source;
 pub mod source_reader;
 
@@ -31,3 +34,4 @@ pub use prefetch::Prefetched;
 pub use reader::RecordReader;
 pub use record::{Record, RecordPosition, RecordType};
 pub use sniff::{Finding, Sniffed, sniff};
+pub use sort::{Sort, SortKeep};

@@ -131,7 +131,12 @@ impl Inspector<'_> {
         } else {
             "sort it by the key"
         };
+        let descends = self.rules.key.fields.iter().find(|field| field.is_descending);
         let help = match self.other_order(records) {
+            _ if descends.is_some() => format!(
+                "the file must be in the key's order, in which {} descends; {way_out}",
+                descends.map_or("", |field| &field.name)
+            ),
             Some(cause) => format!("{cause}; {way_out}"),
             None => format!("the file must be in ascending order; {way_out}"),
         };

@@ -103,11 +103,21 @@ pub fn describe(entity: &Entity) -> StoredDefinition {
         kind: rules.kind,
         codepage: rules.key.codepage.to_string(),
         record_length: rules.record_len,
-        key: rules.key.fields.iter().map(|field| at(&field.name, &field.bytes)).collect(),
-        effective: rules
-            .effective
-            .as_ref()
-            .map(|date| format!("{} as {}", at(&date.name, &date.bytes), date.format.pattern())),
+        key: (rules.key.fields.iter())
+            .map(|field| {
+                at(&field.name, &field.bytes)
+                    + if field.is_descending { ", descending" } else { "" }
+            })
+            .collect(),
+        effective: rules.effective.as_ref().map(|date| {
+            let century = date.format.century_starts().map(|year| format!(" from {year}"));
+            format!(
+                "{} as {}{}",
+                at(&date.name, &date.bytes),
+                date.format.pattern(),
+                century.unwrap_or_default()
+            )
+        }),
         deleted: rules
             .deleted
             .as_ref()

@@ -27,17 +27,25 @@ impl Repository {
 fn phases(program: &Program, plan: &Plan) -> String {
     let mut text = String::new();
     for (number, step) in plan.steps.iter().enumerate() {
-        let stores = number == plan.last_merge();
+        let stores = plan.stores(number);
+        let entities = |family: crate::ids::FamilyId| match &*program.catalog.families[family] {
+            "" => "the entities".to_owned(),
+            name => format!("the family `{name}`"),
+        };
         let heading = match step.root {
-            Root::Merge if stores => "merge the entities, key by key, and store them".to_owned(),
-            Root::Merge => "merge the entities, key by key, for these views alone".to_owned(),
+            Root::Merge(family) if stores => {
+                format!("merge {}, key by key, and store them", entities(family))
+            }
+            Root::Merge(family) => {
+                format!("merge {}, key by key, for these views alone", entities(family))
+            }
             Root::Scan(dataset) => format!("read {}", program.catalog.describe(dataset)),
         };
         text += &format!("Phase {}: {heading}\n", number + 1);
-        if step.root == Root::Merge {
+        if step.root.is_merge() {
             for (id, entity) in program.catalog.entities.iter_enumerated() {
                 let demand = step.demand(program, id);
-                if stores || demand.is_used {
+                if step.merges(program, id) && (stores || demand.is_used) {
                     text += &format!(
                         "  entity {}: {}\n",
                         entity.name,
@@ -102,7 +110,13 @@ fn views(program: &Program, step: &Step) -> String {
                 _ => format!(", record by record with {}", program.views[group.views[0]].name),
             };
             text += &format!("  view {}{manner}\n", view.name);
+            text += if view.runs_in_order() {
+                "    runs in order, for its KEEPs or AT blocks\n"
+            } else {
+                ""
+            };
             text += &listed("reads", &[view.uses.reads]);
+            text += &listed("looks back into", &view.uses.looks_back_into);
             text +=
                 &(listed("looks into", &view.uses.searches) + &listed("writes", &view.uses.writes));
         }

@@ -16,8 +16,8 @@ use crate::files::{
     check_blksize,
 };
 use crate::merge::{Input, Keep, Kind, Lane, Tier};
-use crate::record::{Deferred, LineEnd, Recfm, Scratch, Sink, nothing_deferred};
-use crate::view::Shape;
+use crate::record::{Deferred, LineEnd, Origin, Recfm, Scratch, Sink, nothing_deferred};
+use crate::view::{Filter, Shape};
 
 /// A request for an entity's records, in key order.
 #[derive(Debug, Clone)]
@@ -42,6 +42,8 @@ pub struct Export {
     pub when: Vec<String>,
     /// How an open format is written.
     pub decode: DecodeOptions,
+    /// A condition in the view language. Only the records for which it holds are given.
+    pub condition: Option<String>,
 }
 
 impl Export {
@@ -57,6 +59,7 @@ impl Export {
             line_end: None,
             when: Vec::new(),
             decode: DecodeOptions::default(),
+            condition: None,
         }
     }
 
@@ -111,21 +114,24 @@ impl Repository {
         let format = request.format.or(Format::of(path)).unwrap_or(Format::Raw);
         let mut description = self.describe_export(request, format)?;
         let create = |path: &Path| self.output(Some(path), &[]);
+        let warnings =
+            self.filter(request, None)?.map_or(Vec::new(), |filter| filter.warnings().to_vec());
         if format == Format::Raw {
             let output = create(path)?;
             let mut output =
                 if description.framing.is_readable() { output } else { output.for_binary()? };
             self.export_raw(request, &description, &mut output)?;
-            return output.finish().map(|()| Decoded::default());
+            return output.finish().map(|()| Decoded { warnings, ..Decoded::default() });
         }
         let mut decoding = Decoding::new(&request.decode, format, Some(path), &mut description)?;
         let mut output = decoding.open_outputs(path, create)?;
-        let decoded = self.export_decoded(request, &description, decoding, &mut output)?;
+        let mut decoded = self.export_decoded(request, &description, decoding, &mut output)?;
+        decoded.warnings.extend(warnings);
         output.finish().map(|()| decoded)
     }
 
     /// The entity's records, one by one, all of the generation that is current now. Of the
-    /// request, only `entity`, `tier`, `as_of` and `when` apply.
+    /// request, only `entity`, `tier`, `as_of`, `when` and `condition` apply.
     pub fn records(&self, request: &Export) -> Result<RecordReader> {
         let shape = request.shape(self.definition.stored_entity(&request.entity)?);
         let record_type = RecordType::new(with_rules(&shape.schema, &request.when)?, shape.len());
@@ -207,6 +213,13 @@ impl Repository {
         })
     }
 
+    /// The request's condition. `date` is the one that the store stands at.
+    fn filter(&self, request: &Export, date: Option<Date>) -> Result<Option<Filter>> {
+        let shape = &self.definition.stored_entity(&request.entity)?.shape;
+        let date = date.unwrap_or_else(|| jiff::ZonedDateTime::now().date());
+        request.condition.as_ref().map(|condition| Filter::new(condition, shape, date)).transpose()
+    }
+
     /// Hands `write` the entity's records, many at a time.
     fn scan(
         &self,
@@ -230,7 +243,7 @@ impl Repository {
             (None, Some(_)) => Keep::All,
             (None, None) => Keep::Live,
         };
-        let (_, partitions) = self.read(|manifest| {
+        let (manifest, partitions) = self.read(|manifest| {
             let entries = manifest.entities[&entity.name].partitions();
             let wanted =
                 entries.filter(|(tier, _)| request.tier.is_none_or(|wanted| wanted == *tier));
@@ -240,9 +253,18 @@ impl Repository {
             partitions.iter().map(|(tier, partition)| Input::Carried(*tier, partition)).collect();
         let lane = Lane { keep, ..Lane::new(rules, inputs) };
         let wanted_len = request.shape(entity).len();
-        let mut cut = Vec::new();
-        let write = |records: &[u8]| {
+        let filter = self.filter(request, manifest.date)?;
+        let origin = Origin::new(format!("the entity `{}`", entity.name), None);
+        let (mut cut, mut kept, mut first) = (Vec::new(), Vec::new(), 0);
+        let write = |all: &[u8]| {
+            let mut records = all;
             self.settings.check_interruption()?;
+            if let Some(filter) = &filter {
+                kept.clear();
+                filter.sift(records, rules.record_len, first, &origin, &mut kept)?;
+                first += (records.len() / rules.record_len) as u64;
+                records = &kept;
+            }
             if wanted_len == rules.record_len {
                 return write(records);
             }

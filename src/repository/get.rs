@@ -23,8 +23,19 @@ impl Repository {
     /// The records of one common key that an export would give, entity by entity. `values` has one
     /// value for each field of the common key.
     pub fn get(&self, values: &[impl AsRef<str>]) -> Result<Vec<StoredRecord>> {
+        self.get_in(None, values)
+    }
+
+    /// The same, in one family. The default is the only one, or else the entities that name none.
+    pub fn get_in(
+        &self,
+        family: Option<&str>,
+        values: &[impl AsRef<str>],
+    ) -> Result<Vec<StoredRecord>> {
         self.require_entities()?;
-        let entities = &self.definition.entities;
+        let family = self.definition.family(family)?;
+        let entities: Vec<_> =
+            self.definition.entities.iter().filter(|own| own.family == family).collect();
         let values: Vec<_> = values.iter().map(|value| value.as_ref().to_owned()).collect();
         let first = entities.first().expect("there are entities");
         let key = first.rules.key.parse_common(&values);

@@ -6,8 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::conform::conform;
+use crate::convert::Format;
 use crate::copybook::{Class, Item};
-use crate::definition::{self, Definition, Entity, OutputOptions};
+use crate::definition::{self, Definition, Entity};
 use crate::error::{Error, IoContext, Result};
 use crate::exit::EntryPoint;
 use crate::files::OutputFile;
@@ -65,7 +66,7 @@ impl Repository {
         settings: Settings,
     ) -> Result<Self> {
         let mut definition = Definition::read(folder.as_ref(), &mut Vec::new())?;
-        definition.outputs.fill(OutputOptions::default());
+        definition.outputs.iter_mut().for_each(|output| output.reformat(Format::Raw));
         Ok(Self::of(definition, scratch.as_ref(), settings, Arc::new(Disk)))
     }
 
@@ -128,7 +129,15 @@ impl Repository {
             searchable: all_files(),
         };
         let early = Plan::new(program, &wanted).map(|plan| plan.writes_before_rejects(program));
-        unloadable.chain(self.foreign_numbers()).chain(early.unwrap_or_default()).collect()
+        let of_views =
+            early.unwrap_or_default().into_iter().chain(self.view_warnings().iter().cloned());
+        unloadable.chain(self.foreign_numbers()).chain(of_views).collect()
+    }
+
+    /// Those of the [`warnings`](Self::warnings) that are about what compiles, but is almost surely not
+    /// what was meant.
+    pub fn view_warnings(&self) -> &[String] {
+        &self.definition.views.warnings
     }
 
     /// A warning for each field that GnuCOBOL stores in another way, if an exit works in ASCII.

@@ -31,6 +31,8 @@ pub struct EntityOutline {
     pub record_length: usize,
     /// The fields of its key, in order.
     pub key: Vec<String>,
+    /// Its family, if it names one.
+    pub family: Option<String>,
 }
 
 /// A view, and what it uses.
@@ -102,6 +104,8 @@ impl Repository {
         let entities = self.definition.entities.iter().map(|entity| EntityOutline {
             name: entity.name.clone(),
             kind: entity.rules.kind,
+            family: Some(self.definition.views.catalog.families[entity.family].clone())
+                .filter(|name| !name.is_empty()),
             record_length: entity.rules.record_len,
             key: entity.rules.key.fields.iter().map(|field| field.name.clone()).collect(),
         });

@@ -8,6 +8,7 @@ use crate::convert::encode;
 use crate::definition::calendar::{Moves, check_year};
 use crate::error::{Error, IoContext, Result};
 use crate::merge::Tier;
+use crate::record::Output;
 use crate::repository::Repository;
 use crate::repository::conform::conform;
 use crate::store::Manifest;
@@ -79,6 +80,27 @@ impl Repository {
 
     /// Runs views over the store and any feeds, and writes their outputs into a folder.
     pub fn run(&self, request: &Run) -> Result<Ran> {
+        if request.out == Path::new("-") {
+            let way_out = "name a folder; `keyroll query` prints the output of a view".to_owned();
+            return Err(Error::refused(
+                "a run may have many outputs, so they cannot go to standard output",
+                way_out,
+            ));
+        }
+        let feeds: Vec<_> = request.feeds.iter().map(|(_, path)| &**path).collect();
+        self.run_into(request, &|path| {
+            self.refuse_inside_store(path)?;
+            std::fs::create_dir_all(&request.out).or_cannot("create", &request.out)?;
+            self.output(Some(path), &feeds)
+        })
+    }
+
+    /// The same, where `create` makes each output's file.
+    pub(super) fn run_into(
+        &self,
+        request: &Run,
+        create: &dyn Fn(&Path) -> Result<Output>,
+    ) -> Result<Ran> {
         let definition = &self.definition;
         request.date.map_or(Ok(()), check_year)?;
         let mut options = PassOptions {
@@ -110,7 +132,8 @@ impl Repository {
         let is_stored = |dataset| definition.views.catalog.is_stored(dataset);
         let mut running = definition.views.views.iter().zip(&plan.runs).filter(|(_, runs)| **runs);
         let needs_store = running.any(|(view, _)| {
-            view.uses.needs().chain(view.uses.writes.iter().copied()).any(is_stored)
+            let others = view.uses.writes.iter().chain(&view.uses.looks_back_into);
+            view.uses.needs().chain(others.copied()).any(is_stored)
         });
         let (manifest, partitions) = if needs_store || self.store.exists()? {
             self.read(|manifest| self.all_partitions(manifest))?
@@ -122,12 +145,6 @@ impl Repository {
         let today = || jiff::ZonedDateTime::now().date();
         options.date = request.date.or(manifest.date).unwrap_or_else(today);
         let files = GivenFiles::open(definition, &options, &plan)?;
-        let feeds: Vec<_> = request.feeds.iter().map(|(_, path)| &**path).collect();
-        let create = |path: &Path| {
-            self.refuse_inside_store(path)?;
-            std::fs::create_dir_all(&request.out).or_cannot("create", &request.out)?;
-            self.output(Some(path), &feeds)
-        };
         let update = Request {
             definition,
             settings: &self.settings,
@@ -136,7 +153,7 @@ impl Repository {
             plan: &plan,
             partitions: &partitions,
             moves: Moves { target: Tier::Weekly, feeds: Tier::Weekly },
-            mode: Mode::Folder { path: &request.out, create: &create },
+            mode: Mode::Folder { path: &request.out, create },
         };
         let Updated { mut report, outputs, received, .. } = Update::whole(&update, files)?;
         report

@@ -29,6 +29,12 @@ impl Diagnostic {
         Self { help: help.into(), ..self }
     }
 
+    /// On one line, for something that is no mistake for certain.
+    pub fn as_warning(&self) -> String {
+        let help = self.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
+        format!("{}, line {}: {}{help}", self.span.file.name, self.span.line(), self.message)
+    }
+
     fn place(&self) -> (&str, usize) {
         (&self.span.file.name, self.span.range.start)
     }

@@ -1,6 +1,8 @@
 //! Where the records go that views write to one output, pipe or entity.
 
+use super::Request;
 use crate::error::Result;
+use crate::merge::{Pass, Sort, Ties};
 use crate::record::{Deferred, Origin, Output, Scratch, Sink, Spool, nothing_deferred};
 use crate::store::OutputWriter;
 use crate::view::{Dataset, Program};
@@ -37,6 +39,7 @@ pub struct Channel {
     /// The file takes the records as they come, and not from the spool afterwards.
     pub is_direct: bool,
     pub written_bytes: u64,
+    pub is_sorted: bool,
 }
 
 impl Channel {
@@ -46,6 +49,18 @@ impl Channel {
             spool: Some(Spool::new(Origin::new(name, None), record_len, scratch)?),
             ..Self::default()
         })
+    }
+
+    /// Puts the records of an output that has an order into that, once they are all written.
+    pub fn sort(&mut self, request: &Request, dataset: Dataset, pass: &Pass) -> Result<()> {
+        let order = request.definition.output(dataset).order.as_ref().filter(|_| !self.is_sorted);
+        if let Some((rules, spool)) = order.zip(self.spool.as_mut()) {
+            let memory_bytes = request.settings.sort_memory_bytes;
+            *spool = Sort { rules, ties: Ties::KeepAll, memory_bytes, pass }
+                .to_spool(&spool.records())?;
+            self.is_sorted = true;
+        }
+        Ok(())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Request;
 use super::pass::Update;
 use crate::error::{Error, Result, grouped};
 use crate::ids::EntityId;
@@ -16,7 +17,10 @@ impl Update<'_> {
     /// `merge` is the number of the step that is about to begin.
     pub(super) fn learn_feed_facts(&mut self, merge: usize) -> Result<()> {
         let incomplete = self.made_from_rejects(merge);
-        for id in self.request.definition.entities.keys() {
+        let Request { definition, plan, .. } = *self.request;
+        for id in
+            definition.entities.keys().filter(|&id| plan.steps[merge].merges(&definition.views, id))
+        {
             let dataset = Dataset::Entity(id);
             let covered = self.covered_values(id)?;
             let facts = &mut self.results.entities[id].feed_facts;
@@ -45,8 +49,7 @@ impl Update<'_> {
                     || uses.needs().any(|need| incomplete.contains(&need) || has_rejects(need))
                 {
                     // What a view inserts into a buffer is no part of the entity's feed.
-                    let is_fed =
-                        |to: &&Dataset| !uses.has_buffer() || !matches!(to, Dataset::Entity(_));
+                    let is_fed = |to: &&Dataset| !uses.sees(**to, &program.catalog);
                     incomplete.extend(uses.writes.iter().filter(is_fed));
                 }
             }

@@ -13,7 +13,7 @@ use super::rejects::Rejects;
 use super::{FeedReport, Request};
 use crate::error::Result;
 use crate::exit::Pools;
-use crate::merge::{self, Pass};
+use crate::merge::{Pass, Sort, Ties};
 use crate::record::ReadChecksum;
 use crate::record::{ContentHash, Reader, Spool};
 use crate::view::Dataset;
@@ -141,15 +141,21 @@ impl<'a> Inputs<'a> {
         Ok(with_rejects)
     }
 
-    fn is_sorted(&self, dataset: Dataset) -> bool {
-        let entity = self.request.definition.entity_of(dataset);
-        entity.is_some_and(|entity| self.request.options.sort_feeds || entity.feed.sort)
+    /// Where there are families, the views that feed one go by the key of another.
+    fn is_sorted(&self, Entry { dataset, maker, .. }: &Entry) -> bool {
+        let Request { definition, options, .. } = *self.request;
+        let crosses = matches!(maker, Maker::Views) && definition.views.catalog.families.len() > 1;
+        definition
+            .entity_of(*dataset)
+            .is_some_and(|entity| options.sort_feeds || entity.feed.sort || crosses)
     }
 
     /// Makes the inputs of `dataset` ready to be read. With `is_read_again`, they can be read twice.
     pub fn prepare(&mut self, dataset: Dataset, is_read_again: bool) -> Result<()> {
         for at in 0..self.entries.len() {
-            if self.entries[at].dataset == dataset && (is_read_again || self.is_sorted(dataset)) {
+            if self.entries[at].dataset == dataset
+                && (is_read_again || self.is_sorted(&self.entries[at]))
+            {
                 self.spool(at)?;
             }
         }
@@ -165,16 +171,16 @@ impl<'a> Inputs<'a> {
         let Some(records) = input.records().filter(|_| !is_ready) else {
             return Ok(BTreeMap::new());
         };
-        let spool = match definition.entity_of(*dataset).filter(|_| self.is_sorted(*dataset)) {
+        let spool = match definition
+            .entity_of(*dataset)
+            .filter(|_| self.is_sorted(&self.entries[at]))
+        {
             Some(entity) => {
                 let unique = options.feed_rules(entity)?.is_unique(&entity.rules);
-                merge::sort(
-                    &*records,
-                    &entity.rules,
-                    unique,
-                    settings.sort_memory_bytes,
-                    &self.pass,
-                )?
+                let ties = if unique { Ties::Refuse } else { Ties::KeepAll };
+                let pass = &Pass { threads: input.threads(self.threads()), ..self.pass.clone() };
+                Sort { rules: &entity.rules, ties, memory_bytes: settings.sort_memory_bytes, pass }
+                    .to_spool(&*records)?
             }
             None => Spool::copy(&*records, input.threads(self.threads()), &self.pass.scratch)?,
         };
@@ -219,7 +225,7 @@ impl<'a> Inputs<'a> {
     /// Reads whatever no step has read, and says what the inputs were.
     pub fn received(&self) -> Result<Received> {
         let mut received = Received::default();
-        for &Entry { dataset, ref input, ref maker } in &self.entries {
+        for entry @ &Entry { dataset, ref input, ref maker } in &self.entries {
             input.finish(self.threads())?;
             let account = input.account();
             let name = self.request.definition.views.catalog.name(dataset).to_owned();
@@ -246,7 +252,7 @@ impl<'a> Inputs<'a> {
                 file: account.name,
                 records: account.records + account.rejects.len() as u64,
                 hash: records.0,
-                sorted: self.is_sorted(dataset),
+                sorted: self.is_sorted(entry),
                 by_views: matches!(maker, Maker::Views),
             };
             if matches!(dataset, Dataset::Entity(_)) {

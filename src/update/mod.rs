@@ -7,6 +7,7 @@
 //! In `shard`, the same work is spread over several processes.
 
 mod channel;
+mod controls;
 mod deliver;
 mod entity;
 mod feed_facts;
@@ -16,6 +17,7 @@ mod inputs;
 mod intake;
 mod outputs;
 mod pass;
+mod print;
 mod rejects;
 mod report;
 mod request;

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::channel::{Channel, OutputFile, record_len};
+use super::controls::control_records;
+use super::print::print;
 use super::rejects::{self, Rejects};
 use super::{Mode, OutputReport, RejectsReport, Request};
 use crate::convert::Format;
@@ -10,7 +12,8 @@ use crate::convert::decode::{self, DecodeInput, Decoder};
 use crate::definition::{OutputOptions, describe};
 use crate::error::{Error, Result, counted};
 use crate::files::Reframer;
-use crate::record::{Backlog, Recfm, Records, Scratch, Sink, each_block};
+use crate::merge::Pass;
+use crate::record::{Backlog, Records, Scratch, Sink, Spool, each_block};
 use crate::store::OutputEntry;
 use crate::view::{Dataset, Medium, Step};
 
@@ -40,19 +43,21 @@ impl Written {
     pub(super) fn add_outputs(
         &mut self,
         request: &Request,
+        pass: &Pass,
         channels: Vec<Channel>,
     ) -> Result<BTreeMap<String, OutputReport>> {
         let catalog = &request.definition.views.catalog;
         let mut reports = BTreeMap::new();
-        for (dataset, channel) in catalog.datasets().zip(channels) {
-            let Some((path, mut file)) = channel.file else { continue };
+        for (dataset, mut channel) in catalog.datasets().zip(channels) {
+            let Some((path, mut file)) = channel.file.take() else { continue };
+            channel.sort(request, dataset, pass)?;
             let Some(shape) = catalog.shape(dataset) else { continue };
             let name = catalog.name(dataset);
             if let Some(spool) = channel.spool.filter(|_| !channel.is_direct) {
-                self.notes.extend(convert(request, &spool.records(), dataset, &mut file)?);
+                self.notes.extend(convert(request, &spool, dataset, &mut file)?);
             }
             self.files.push(file);
-            if options(request, dataset).format == Format::Raw {
+            if request.definition.output(dataset).is_raw() {
                 let (_, mut copybook) = create(request, dataset, "cpy")?;
                 copybook.write(shape.copybook(&format!("The layout of {name}.dat.")).as_bytes())?;
                 self.files.push(copybook);
@@ -100,10 +105,10 @@ pub fn open_channel(request: &Request, dataset: Dataset, scratch: &Scratch) -> R
     }
     let is_output = program.catalog.medium(dataset) == Some(Medium::Output);
     let is_read = request.plan.readings(program, dataset) > 0;
-    let OutputOptions { format, recfm, .. } = options(request, dataset);
+    let options = request.definition.output(dataset);
     // The parts of a plan leave bare records, which its commit converts.
     let is_for_plan = matches!(request.mode, Mode::Plan { .. } | Mode::Shard { .. });
-    let is_direct = is_for_plan || is_output && format == Format::Raw && recfm == Recfm::F;
+    let is_direct = is_for_plan || is_output && options.is_written_as_it_comes();
     let mut channel = Channel::default();
     if is_read || is_output && !is_direct {
         channel = Channel::spooled(
@@ -114,17 +119,12 @@ pub fn open_channel(request: &Request, dataset: Dataset, scratch: &Scratch) -> R
     }
     channel.is_direct = is_direct;
     if !is_for_plan && is_output {
-        channel.file = Some(create(request, dataset, format.ending())?);
+        channel.file = Some(create(request, dataset, options.ending())?);
     } else if is_for_plan && (is_output || is_read) && is_written_in(&steps[request.steps()]) {
         let ending = format!("{}-dat", program.channel(dataset));
         channel.file = Some(create(request, dataset, &ending)?);
     }
     Ok(channel)
-}
-
-fn options(request: &Request, dataset: Dataset) -> OutputOptions {
-    let Dataset::Destination(at) = dataset else { return OutputOptions::default() };
-    request.definition.outputs.get(at).copied().unwrap_or_default()
 }
 
 /// Returns the file's path, as the report shows it, and the file.
@@ -149,17 +149,23 @@ fn create(request: &Request, dataset: Dataset, ending: &str) -> Result<(String, 
 /// Writes an output's records in its format. Returns notes for the user.
 fn convert(
     request: &Request,
-    records: &dyn Records,
+    spool: &Spool,
     output: Dataset,
     file: &mut OutputFile,
 ) -> Result<Vec<String>> {
-    let OutputOptions { format, recfm, exact } = options(request, output);
+    let options @ &OutputOptions { format, recfm, exact, .. } = request.definition.output(output);
+    let records = &spool.records();
     let name = &records.origin().name;
     let shape = request.definition.views.catalog.shape(output).expect("it is written");
     let description = &describe(shape, recfm);
-    if format == Format::Raw {
+    if let Some(report) = &options.report {
+        return print(report, shape, spool, request.options.date, file).map(|()| Vec::new());
+    } else if format == Format::Raw {
+        let [header, trailer] = control_records(options, shape, spool, request.options.date)?;
         let mut reframer = Reframer::new(description, name);
+        header.iter().try_for_each(|record| reframer.write_control(record, file))?;
         each_block(records, 1, |block| reframer.write(block, file))?;
+        trailer.iter().try_for_each(|record| reframer.write_control(record, file))?;
         return reframer.finish(file).map(|()| Vec::new());
     }
     let options = &decode::Options { exact, ..decode::Options::new(format, None) };

@@ -142,7 +142,7 @@ impl<'a> Update<'a> {
 
     /// Ends the last step: balances the counts, and completes the new files and the report.
     pub(super) fn finish(self, received: Received) -> Result<Updated> {
-        let request = self.request;
+        let (request, pass) = (self.request, self.pass.clone());
         let Request { definition, options, moves, .. } = *request;
         let Results { entities, channels, totals, .. } = self.close()?;
         let mut counts = BTreeMap::new();
@@ -175,7 +175,7 @@ impl<'a> Update<'a> {
             views: counted.views(),
             pipes: counted.carriers(Medium::Pipe),
             tokens: counted.carriers(Medium::Token),
-            outputs: outputs.add_outputs(request, channels)?,
+            outputs: outputs.add_outputs(request, &pass, channels)?,
             rejects: outputs.add_rejects(request, &totals.rejects)?,
             exits: totals.exits,
             workers: totals.workers,

@@ -8,7 +8,7 @@ use super::Shape;
 use super::syntax::{Medium, Name};
 use crate::codec::{CodePage, DateField};
 use crate::exit::{self, Declaration};
-use crate::ids::{DestinationId, EntityId, ExitId, FileId};
+use crate::ids::{DestinationId, EntityId, ExitId, FamilyId, FileId};
 use crate::merge::{Key, Kind, Rules};
 use crate::source::{Diagnostic, suggest};
 
@@ -28,6 +28,10 @@ pub enum Dataset {
 pub struct Catalog {
     /// The repository's code page, in which all text is compared and joined.
     pub codepage: CodePage,
+    /// The first year that a date without its century may be in.
+    pub century_starts: i16,
+    /// The name of each family. That of the entities which name none is empty.
+    pub families: TiVec<FamilyId, String>,
     pub entities: TiVec<EntityId, EntityFacts>,
     pub files: TiVec<FileId, FileFacts>,
     /// The declared outputs, then what else the views write.
@@ -40,6 +44,9 @@ pub struct EntityFacts {
     pub name: String,
     pub shape: Arc<Shape>,
     pub rules: Rules,
+    pub family: FamilyId,
+    /// Its key as another family searches it: with no date, and no part that is shared.
+    pub whole_key: Key,
 }
 
 #[derive(Debug)]
@@ -73,11 +80,21 @@ pub struct Destination {
     pub codepage: Option<CodePage>,
     /// The fields by which it is looked up: those declared, or a summary's GROUP columns.
     pub key: Vec<Name>,
+    /// The fields by which an output is sorted, each with whether it descends.
+    pub order: Vec<(Name, bool)>,
 }
 
 impl Destination {
     pub fn new(name: Name, medium: Medium) -> Self {
-        Self { name, medium, shape: None, has_copybook: false, codepage: None, key: Vec::new() }
+        Self {
+            name,
+            medium,
+            shape: None,
+            has_copybook: false,
+            codepage: None,
+            key: Vec::new(),
+            order: Vec::new(),
+        }
     }
 }
 
@@ -119,9 +136,27 @@ impl Catalog {
         self.exits.position(|exit| exit.kind == kind && name.is(&exit.name))
     }
 
-    /// The source exits that add to buffers.
-    pub fn buffer_sources(&self) -> impl Iterator<Item = ExitId> {
-        self.exits.keys().filter(|&exit| self.exits[exit].adds_to_buffers())
+    /// The source exits that add to the buffers of `family`.
+    pub fn buffer_sources(&self, family: FamilyId) -> impl Iterator<Item = ExitId> {
+        self.exits.keys().filter(move |&exit| {
+            let exit = &self.exits[exit];
+            let own = exit
+                .entities
+                .iter()
+                .chain(&exit.reads)
+                .next()
+                .map(|&entity| self.entities[entity].family);
+            exit.adds_to_buffers() && own.unwrap_or(FamilyId::from(0)) == family
+        })
+    }
+
+    /// The family of `dataset`, if it is an entity.
+    pub fn family_of(&self, dataset: Dataset) -> Option<FamilyId> {
+        if let Dataset::Entity(entity) = dataset {
+            Some(self.entities[entity].family)
+        } else {
+            None
+        }
     }
 
     /// The lookup exit that `dataset` stands for.

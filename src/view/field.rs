@@ -21,7 +21,7 @@ pub struct Field {
 }
 
 /// The facts about a field that only rare codings and errors need.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct FieldDetails {
     pub name: String,
     /// The name that messages give to its record.

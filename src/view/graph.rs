@@ -10,7 +10,7 @@ use typed_index_collections::{TiSlice, TiVec};
 use super::catalog::{Catalog, Dataset, Destination, check_name};
 use super::syntax::{self, Medium, Name};
 use crate::exit;
-use crate::ids::{DestinationId, GroupId, NodeId, ViewId};
+use crate::ids::{DestinationId, FamilyId, GroupId, NodeId, ViewId};
 use crate::source::{Diagnostics, suggest};
 
 const MAX_VIEWS: usize = 1000;
@@ -20,6 +20,8 @@ const MAX_VIEWS: usize = 1000;
 pub struct Uses {
     pub reads: Dataset,
     pub searches: Vec<Dataset>,
+    /// The entities that it searches as they stood before the roll.
+    pub looks_back_into: Vec<Dataset>,
     pub writes: Vec<Dataset>,
     /// The dataset whose records set it off: the one that it reads, or for a token's reader the
     /// input of the token's writers.
@@ -37,18 +39,40 @@ impl Uses {
         matches!(self.input, Dataset::Entity(_))
     }
 
+    /// Whether `dataset` is an entity whose buffer it has.
+    pub fn sees(&self, dataset: Dataset, catalog: &Catalog) -> bool {
+        self.has_buffer() && catalog.family_of(dataset) == catalog.family_of(self.input)
+    }
+
+    /// The entities that it searches once their families are merged, each with its family.
+    pub fn searches_merged(&self, catalog: &Catalog) -> impl Iterator<Item = (Dataset, FamilyId)> {
+        let unseen = self.searches.iter().filter(|&&source| !self.sees(source, catalog));
+        unseen.filter_map(|&source| Some((source, catalog.family_of(source)?)))
+    }
+
     /// The datasets that make this view wait for `writer`.
     pub fn waits_for(&self, writer: &Self, catalog: &Catalog) -> impl Iterator<Item = Dataset> {
-        writer.writes.iter().copied().filter(move |&written| {
+        let has_part_in = |family| {
+            writer
+                .writes
+                .iter()
+                .chain([&writer.input])
+                .any(|&own| catalog.family_of(own) == Some(family))
+        };
+        let merged = self.searches_merged(catalog).filter(move |&(_, family)| has_part_in(family));
+        let written = writer.writes.iter().copied().filter(move |&written| {
             let needs = self.needs().any(|need| need == written);
             let writes = self.writes.contains(&written);
             match catalog.medium(written) {
                 // Among an entity's writers the written order holds, once its feed is built.
-                Some(Medium::Entity) if writes => self.has_buffer() && !writer.has_buffer(),
+                Some(Medium::Entity) if writes => {
+                    self.sees(written, catalog) && !writer.sees(written, catalog)
+                }
                 Some(Medium::Token) if writes => self.reads == written,
                 _ => needs,
             }
-        })
+        });
+        merged.map(|(source, _)| source).chain(written)
     }
 }
 
@@ -150,7 +174,10 @@ fn resolve(
         }
         found
     };
-    let mut searches: Vec<_> = view.searched().into_iter().filter_map(&mut find).collect();
+    let (earlier, present): (Vec<_>, Vec<_>) =
+        view.searches().into_iter().partition(|search| search.before.is_some());
+    let [mut searches, looks_back_into] = [present, earlier]
+        .map(|own| own.iter().filter_map(|search| find(&search.source)).collect::<Vec<_>>());
     let mut writes: Vec<_> = view
         .writes()
         .into_iter()
@@ -181,7 +208,7 @@ fn resolve(
     if view.rejects() && matches!(reads, Dataset::Entity(_)) {
         writes.push(reads);
     }
-    Some(Uses { reads, searches, writes, input: reads, group })
+    Some(Uses { reads, searches, looks_back_into, writes, input: reads, group })
 }
 
 /// Checks that every output has a writer. The destinations before `first_undeclared` have tables
@@ -295,18 +322,27 @@ fn sort<Unit: Ord + Copy>(
     }
     let cycle: Vec<_> = path.into_iter().skip_while(|seen| !std::ptr::eq(*seen, edge)).collect();
     let name = |node: NodeId| &nodes[node].view.name.text;
+    let is_merged_first = |edge: &Edge| {
+        nodes[edge.reader].uses.searches_merged(catalog).any(|(source, _)| source == edge.through)
+    };
     let mut lines = Vec::new();
     for (at, edge) in cycle.iter().enumerate() {
         let through = catalog.describe(edge.through);
-        lines.push(format!(
-            "`{}` needs {through}, which `{}` writes",
-            name(edge.reader),
-            name(edge.writer)
-        ));
+        let [reader, writer] = [edge.reader, edge.writer].map(name);
+        lines.push(if is_merged_first(edge) {
+            format!("`{reader}` needs {through} as it stands after its merge, which waits for `{writer}`")
+        } else {
+            format!("`{reader}` needs {through}, which `{writer}` writes")
+        });
         let next = cycle[(at + 1) % cycle.len()].reader;
         if next != edge.writer {
             lines.push(format!("a token joins `{}` to `{}`", name(edge.writer), name(next)));
         }
+    }
+    if cycle.iter().any(|edge| is_merged_first(edge)) {
+        lines.push(
+            "BEFORE after a LOOKUP's KEY asks for the record as it stood before the roll".into(),
+        );
     }
     let message = if edge.reader == edge.writer {
         "this view waits for itself"

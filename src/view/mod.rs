@@ -37,7 +37,7 @@ pub use mover::Mover;
 pub use plan::{Demand, Plan, Root, Step, Wanted};
 pub use program::Program;
 pub use run::{
-    Batch, CarrierCounts, Counters, LookupCounts, Run, RunOptions, Stage, Trace, ViewCounts,
+    Batch, CarrierCounts, Counters, Filter, LookupCounts, Run, RunOptions, Stage, Trace, ViewCounts,
 };
 pub use shape::Shape;
 pub use syntax::{Medium, Name};

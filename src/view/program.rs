@@ -4,6 +4,7 @@
 //! Variables, counters and places in the source are numbered likewise, across all views.
 //! The enums have a tag byte of their own, which is quicker to match on than a hidden one.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use super::graph::Uses;
 use super::moves::Branched;
 use super::syntax::{Operator, Order, Pattern, Role};
 
-use crate::codec::{DateFormat, Exact};
+use crate::codec::{DateFormat, Exact, Rounding};
 use crate::ids::{EntityId, ExitId, ViewId};
 
 use crate::merge::{Key, Tiers};
@@ -43,6 +44,8 @@ pub struct Program {
     pub(super) summaries: Vec<Summary>,
     /// Each WRITE, by its counter.
     pub(super) write_sites: BTreeMap<usize, WriteSite>,
+    /// What compiles, but is almost surely not what was meant.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -58,6 +61,7 @@ pub struct View {
     pub uses: Uses,
     pub scope: Scope,
     pub(super) body: Vec<Statement>,
+    pub(super) course: Course,
     pub(super) uses_prior: bool,
     /// The view's counters. The first two count the records that it read and skipped.
     pub(super) counters: Range<usize>,
@@ -69,6 +73,46 @@ pub struct View {
     pub exits: Vec<ExitId>,
     /// If it has a REJECT: the site before which a statement may be followed by one.
     pub(super) last_reject: Option<usize>,
+}
+
+/// What a view does apart from its records.
+#[derive(Debug, Default)]
+pub struct Course {
+    /// Runs before the first record of the step, and after the last.
+    pub start: Vec<Statement>,
+    pub end: Vec<Statement>,
+    /// Runs before the records of each common key, and after them.
+    pub key_start: Option<Routine>,
+    pub key_end: Option<Routine>,
+    /// Its run-wide state. If it has any, it must see all records in order.
+    pub state: Locals,
+    /// Whether all that needs the state is in an [`Action::InOrder`].
+    pub is_split: bool,
+}
+
+/// Statements that are compiled by themselves, under a counter of their own.
+#[derive(Debug)]
+pub struct Routine {
+    pub counter: usize,
+    pub body: Vec<Statement>,
+}
+
+/// Some slots and variables.
+#[derive(Debug, Default, Clone)]
+pub struct Locals {
+    pub slots: Vec<usize>,
+    pub numbers: Vec<usize>,
+    pub texts: Vec<usize>,
+}
+
+/// The end of a view's body. It needs no buffer, so it can wait until the earlier ranges are done.
+#[derive(Debug)]
+pub struct Remainder {
+    pub routine: Routine,
+    /// What it needs of the work before it.
+    pub locals: Locals,
+    /// The view's counter of skipped records.
+    pub skipped: usize,
 }
 
 #[derive(Debug)]
@@ -163,6 +207,9 @@ pub enum Action {
     LookupByExit(Box<ExitCall>, Box<Lookup>),
     /// Sets the input record aside, for this reason.
     Reject(Text),
+    /// Ends the job as bad data, for this reason.
+    Fail(Text),
+    InOrder(Box<Remainder>),
     ForEach(Box<Search>, Vec<Statement>),
     /// Runs the body with `variable` at 1, 2 and so on.
     Entries {
@@ -218,6 +265,11 @@ pub struct Search {
 pub enum Within {
     /// The buffer of this entity.
     Buffer(EntityId),
+    /// The stored files of this entity, and unless `is_before` what its merge has accepted.
+    Stored {
+        entity: EntityId,
+        is_before: bool,
+    },
     /// One of the program's indexes.
     Index(usize),
     /// A token's slot.
@@ -295,7 +347,17 @@ pub enum Number {
     Abs(Box<Number>),
     Mod(Box<[Number; 2]>),
     /// A value, and how many decimals it keeps.
-    Rounded(Box<[Number; 2]>),
+    Rounded(Rounding, Box<[Number; 2]>),
+    /// The least or the greatest, with as many decimals as any of them has.
+    Extreme(Ordering, Vec<Number>),
+    Power(Box<[Number; 2]>),
+    Length(Box<Text>),
+    /// Where a part first stands in a whole.
+    Position(Box<[Text; 2]>),
+    /// A date, moved by so many periods.
+    Moved(Period, Box<[Number; 2]>),
+    MonthEnd(Box<Number>),
+    Weekday(Box<Number>),
     Parsed(Box<Text>),
     /// The run's date, moved by so many periods.
     RunDate(Period, Box<Number>),
@@ -326,6 +388,13 @@ pub enum Text {
     Repeat(Box<Text>, Box<Number>),
     /// A number, and the least digits before its point.
     Spelled(Box<[Number; 2]>),
+    /// A number as a field with an edited picture holds it.
+    Formatted(Box<Number>, Box<Field>),
+    Dated(Box<Number>, DateFormat),
+    Upper(Box<Text>),
+    Lower(Box<Text>),
+    /// A whole, with each old part replaced by a new one.
+    Replaced(Box<[Text; 3]>),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -357,6 +426,7 @@ impl Statement {
                 Action::Block(body) | Action::ForEach(_, body) | Action::Entries { body, .. } => {
                     Self::each(body, visit)
                 }
+                Action::InOrder(rest) => Self::each(&rest.routine.body, visit),
                 _ => {}
             }
         }
@@ -407,9 +477,32 @@ impl Field {
     }
 }
 
+impl Locals {
+    pub fn add(&mut self, value: &Value) {
+        match value {
+            Value::Number(Number::Variable(at)) => self.numbers.push(*at),
+            Value::Text(Text::Variable(at)) => self.texts.push(*at),
+            _ => {}
+        }
+    }
+}
+
 impl View {
     pub fn rejects(&self) -> bool {
         self.last_reject.is_some()
+    }
+
+    /// Whether it has run-wide state.
+    pub fn runs_in_order(&self) -> bool {
+        let Locals { slots, numbers, .. } = &self.course.state;
+        !slots.is_empty() || !numbers.is_empty()
+    }
+
+    #[cfg(feature = "jit")]
+    pub(super) fn blocks(&self) -> impl Iterator<Item = &[Statement]> {
+        let Course { start, end, key_start, key_end, .. } = &self.course;
+        let routines = key_start.iter().chain(key_end).map(|routine| &routine.body);
+        [&self.body, start, end].into_iter().chain(routines).map(Vec::as_slice)
     }
 }
 
@@ -428,6 +521,7 @@ impl Program {
     pub(super) fn searched_key(&self, search: &Search) -> &Key {
         match search.within {
             Within::Buffer(entity) => &self.catalog.entities[entity].rules.key,
+            Within::Stored { entity, .. } => &self.catalog.entities[entity].whole_key,
             Within::Index(index) => &self.indexes[index].keying.key,
             Within::Token(_) | Within::Exit => unreachable!("it has no key to probe for"),
         }

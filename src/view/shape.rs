@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::codec::{CodePage, Dialect, Notation};
 use crate::convert::{Schema, Transcoder};
-use crate::copybook::{self, Copybook, Item, ItemId, Layout, SourceFormat};
+use crate::copybook::{self, Copybook, Item, ItemId, Layout, Literal, SourceFormat};
 use crate::error::{Error, Result};
 use crate::source::SourceFile;
 
@@ -89,6 +89,39 @@ impl Shape {
 
     pub fn codepage(&self) -> &CodePage {
         &self.schema.dialect.codepage
+    }
+
+    /// A record that is all spaces but for `group`, which has its VALUE clauses, or else spaces and zeros.
+    /// Without a `group`, that goes for all items that redefine no other.
+    pub fn with_values(&self, group: Option<ItemId>) -> Result<Vec<u8>, String> {
+        let Schema { layout, dialect, .. } = &self.schema;
+        let mut record = vec![dialect.codepage.space(); self.len()];
+        let is_inside = |id| group.is_none_or(|group| layout.lineage(id).any(|own| own == group));
+        let is_overlaid = |id| {
+            layout
+                .lineage(id)
+                .take_while(|&own| Some(own) != group)
+                .any(|own| layout[own].redefines.is_some())
+        };
+        for (id, item) in layout.stored().filter(|&(id, _)| is_inside(id) && !is_overlaid(id)) {
+            let has_value = |own: ItemId| layout[own].value.is_some();
+            let is_zero =
+                item.name.is_some() && !item.class.is_text() && !layout.lineage(id).any(has_value);
+            let Some(literal) = item.value.as_ref().or(is_zero.then_some(&Literal::Zero)) else {
+                continue;
+            };
+            for place in layout.places(id, &[], "").unwrap_or_default() {
+                dialect.write_literal(&item.class, literal, &mut record[place.bytes]).map_err(
+                    |problem| {
+                        format!(
+                            "the VALUE {literal} of `{}` cannot be used: {problem}",
+                            item.label()
+                        )
+                    },
+                )?;
+            }
+        }
+        Ok(record)
     }
 
     /// Sets `items` to spaces and zeros. Like COBOL's INITIALIZE, it passes over FILLER and over

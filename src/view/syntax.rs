@@ -28,11 +28,17 @@ pub struct View {
     /// The statements, with the WRITE that is implied if there is no other.
     pub body: Vec<Statement>,
     pub having: Vec<Statement>,
+    pub keeps: Vec<Keep>,
+    pub at_blocks: Vec<AtBlock>,
+    /// The columns after ORDER BY, each with whether it descends.
+    pub order: Vec<(Name, bool)>,
+    /// The paragraphs that nothing performs. The others stand in the places of their PERFORMs.
+    pub idle_paragraphs: Vec<Name>,
     /// Whether a statement could not be read. If so, nothing is reported as missing from the view.
     pub broken: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Scope {
     All,
     From { tiers: Tiers, feed: bool },
@@ -50,6 +56,32 @@ pub struct Column {
     pub span: Span,
 }
 
+/// A variable that outlives the record.
+#[derive(Debug)]
+pub struct Keep {
+    pub name: Name,
+    pub clauses: Vec<String>,
+    pub clauses_span: Span,
+    pub is_per_key: bool,
+    pub first: Option<Expression>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct AtBlock {
+    pub span: Span,
+    pub occasion: Occasion,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Debug)]
+pub enum Occasion {
+    Start,
+    /// After each run of records for which these values are equal.
+    Break(Vec<Expression>),
+    End,
+}
+
 /// A column's part in a summary.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -62,14 +94,14 @@ pub enum Role {
     Calc,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Statement {
     /// Its text, without that of the statements in it.
     pub span: Span,
     pub kind: StatementKind,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum StatementKind {
     /// SELECTIF, or with `keeps` false SKIPIF.
     Select {
@@ -92,6 +124,8 @@ pub enum StatementKind {
     Column(usize),
     Record {
         layout: Name,
+        /// The group after AS.
+        group: Option<Name>,
         from: Option<Name>,
     },
     Set {
@@ -104,16 +138,22 @@ pub enum StatementKind {
     },
     Write(Write),
     Reject(Expression),
+    Fail(Expression),
+    /// A PERFORM, with the statements of its paragraph.
+    Perform {
+        paragraph: Name,
+        body: Vec<Statement>,
+    },
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Branch {
     pub span: Span,
     pub condition: Expression,
     pub body: Vec<Statement>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Search {
     pub alias: Name,
     pub source: Name,
@@ -121,9 +161,11 @@ pub struct Search {
     pub braced: bool,
     pub key: Option<(Vec<Expression>, Span)>,
     pub as_of: Option<Expression>,
+    /// The word BEFORE, if it asks for an entity as it stood before the roll.
+    pub before: Option<Span>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Write {
     pub source: WriteSource,
     pub to: Medium,
@@ -160,14 +202,14 @@ impl Medium {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Expression {
     pub span: Span,
     pub kind: ExpressionKind,
 }
 
 /// Runs of one operator are lists, so only parentheses and calls make an expression deep.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum ExpressionKind {
     Number(Decimal),
     Text(String),
@@ -229,16 +271,24 @@ pub fn each_statement<'a>(body: &'a [Statement], visit: &mut impl FnMut(&'a Stat
                 branches.iter().for_each(|branch| each_statement(&branch.body, visit));
                 each_statement(otherwise, visit);
             }
-            StatementKind::ForEach { body, .. } => each_statement(body, visit),
+            StatementKind::ForEach { body, .. } | StatementKind::Perform { body, .. } => {
+                each_statement(body, visit)
+            }
             _ => {}
         }
     }
 }
 
 impl View {
+    /// Hands `visit` every statement of its body and its AT blocks.
+    pub fn each_statement<'a>(&'a self, mut visit: impl FnMut(&'a Statement)) {
+        each_statement(&self.body, &mut visit);
+        self.at_blocks.iter().for_each(|block| each_statement(&block.body, &mut visit));
+    }
+
     pub fn writes(&self) -> Vec<&Write> {
         let mut writes = Vec::new();
-        each_statement(&self.body, &mut |statement| {
+        self.each_statement(|statement| {
             if let StatementKind::Write(write) = &statement.kind {
                 writes.push(write);
             }
@@ -246,20 +296,20 @@ impl View {
         writes
     }
 
-    /// The names that it looks into, but for tables.
-    pub fn searched(&self) -> Vec<&Name> {
-        let mut names = Vec::new();
-        each_statement(&self.body, &mut |statement| match &statement.kind {
-            StatementKind::Lookup { search, .. } => names.push(&search.source),
-            StatementKind::ForEach { search, .. } if !search.braced => names.push(&search.source),
+    /// Its searches, but for those of tables.
+    pub fn searches(&self) -> Vec<&Search> {
+        let mut searches = Vec::new();
+        self.each_statement(|statement| match &statement.kind {
+            StatementKind::Lookup { search, .. } => searches.push(search),
+            StatementKind::ForEach { search, .. } if !search.braced => searches.push(search),
             _ => {}
         });
-        names
+        searches
     }
 
     pub fn rejects(&self) -> bool {
         let mut rejects = false;
-        each_statement(&self.body, &mut |statement| {
+        self.each_statement(|statement| {
             rejects |= matches!(statement.kind, StatementKind::Reject(_))
         });
         rejects

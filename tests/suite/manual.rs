@@ -50,6 +50,11 @@ fn the_common_jobs_print_what_they_show() {
 }
 
 #[test]
+fn the_page_on_reports_prints_what_it_shows() {
+    assert_eq!(follow("docs/reports.md", &Sandbox::new()), 2);
+}
+
+#[test]
 fn every_link_leads_to_a_file_and_a_heading() {
     let docs = fs::read_dir(Path::new(PROJECT).join("docs")).unwrap();
     let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));

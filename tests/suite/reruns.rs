@@ -51,6 +51,27 @@ fn each_refusal_gives_the_way_out() {
 }
 
 #[test]
+fn manifests_grow_in_proportion_to_the_number_of_supplements() {
+    let (ledger, _) = rolled();
+    let [few, many] = [1..16, 16..61].map(|amounts| {
+        for amount in amounts {
+            ledger.write("more", postings(&[(2, "AA", amount)]));
+            ledger.ok(&format!("{MONDAY} --supplement --feed posting=more"));
+        }
+        let files = ledger.files("data").into_iter();
+        files
+            .filter(|(name, _)| name.contains("manifest"))
+            .map(|(_, bytes)| bytes.len())
+            .sum::<usize>()
+    });
+    assert!(few < many && many < 5 * few, "{few} and {many} bytes");
+    ledger.ok("verify");
+    ledger.write("more", postings(&[(2, "AA", 7)]));
+    let again = ledger.ok(&format!("{MONDAY} --supplement --feed posting=more"));
+    assert!(again.stderr.contains("nothing was done"));
+}
+
+#[test]
 fn a_supplement_is_applied_once_however_often_it_is_run() {
     let (ledger, report) = rolled();
     let supplement = format!("{MONDAY} --supplement --feed posting=late");

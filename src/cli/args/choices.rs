@@ -4,7 +4,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::{
     Controls, DecimalMark, EntityKind, Floats, Format, LineEnd, MergeKind, OnInvalid, Recfm,
-    SourceFormat, Tables,
+    SortKeep, SourceFormat, Tables,
 };
 
 /// An enum that a flag takes as one of a few words.
@@ -77,6 +77,15 @@ impl Choice for MergeKind {
         vec![
             (Self::Event, word("event", "All of them, the oldest file's first")),
             (Self::Current, word("current", "Only the last")),
+        ]
+    }
+}
+
+impl Choice for SortKeep {
+    fn choices() -> Vec<(Self, PossibleValue)> {
+        vec![
+            (Self::First, word("first", "The one that came first")),
+            (Self::Last, word("last", "The one that came last")),
         ]
     }
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::pass::{Commit, Discard, Plan, Roll, Run, Work};
-use super::plain::{Decode, Diff, Encode, Layout, Merge, Show, Sniff};
+use super::pass::{Commit, Discard, Plan, Query, Roll, Run, Work};
+use super::plain::{Decode, Diff, Encode, Layout, Merge, Show, Sniff, Sort};
 use super::repository::{Check, Demo, Export, Get, Init, Json, Load, Migrate, Rollback, Test};
 
 /// Keeps mainframe master files up to date: merges sorted, copybook-described files by key in one
@@ -61,6 +61,9 @@ pub enum Command {
     /// Run views, write their outputs into a folder, and store nothing
     #[command(after_help = "Example: keyroll run --view premiums --out reports")]
     Run(Run),
+    /// Run a view that is not in the definition, print its rows, and store nothing
+    #[command(after_help = "Example: keyroll query largest.view -o largest.csv")]
+    Query(Query),
     /// Write an entity's records in key order
     #[command(after_help = "Example: keyroll export policy --as-of 2025-12-31 -o year-end.dat")]
     Export(Export),
@@ -107,6 +110,11 @@ pub enum Command {
         after_help = "Example: keyroll merge old.dat new.dat --copybook POLICY.cpy --key POLICY-NO --kind current -o all.dat"
     )]
     Merge(Merge),
+    /// Sort files by key, without a repository
+    #[command(
+        after_help = "Example: keyroll sort day.dat --copybook TXN.cpy --key POLICY-NO,AMOUNT:desc -o sorted.dat"
+    )]
+    Sort(Sort),
     /// Convert a mainframe file to CSV, JSON Lines or Parquet
     #[command(
         after_help = "Example: keyroll decode POLICY.DAT --copybook POLICY.cpy -o policy.csv"

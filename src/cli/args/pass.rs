@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::choices::choice;
 use super::open::ReadFlags;
+use super::plain::OutputFlag;
 use super::values::{date, feed, parameter};
-use crate::{Date, Tier};
+use crate::{Date, Format, Tier};
 
 #[derive(Args)]
 pub struct Roll {
@@ -49,6 +51,33 @@ pub struct Run {
     pub date: Option<Date>,
     #[command(flatten)]
     pub pass: PassFlags,
+}
+
+#[derive(Args)]
+pub struct Query {
+    /// A file of views that write one output
+    #[arg(required_unless_present = "text")]
+    pub file: Option<PathBuf>,
+    /// The views' text, in place of a file
+    #[arg(short = 'e', long = "text", value_name = "TEXT", conflicts_with = "file")]
+    pub text: Option<String>,
+    /// The output's format [default: a table on a terminal, else by its ending, else csv]
+    #[arg(long, value_parser = choice::<Format>())]
+    pub format: Option<Format>,
+    #[command(flatten)]
+    pub output: OutputFlag,
+    /// Leave CSV text that would run as a formula as it is
+    #[arg(long)]
+    pub exact: bool,
+    /// The value of RUNDAY() [default: the date that the store stands at, or else today]
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
+    pub date: Option<Date>,
+    /// An entity's feed, in key order, or a [file]'s path
+    #[arg(long = "feed", value_name = "NAME=FILE", value_parser = feed)]
+    pub feeds: Vec<(String, PathBuf)>,
+    /// Give PARAM("NAME") a value
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
+    pub parameters: Vec<(String, String)>,
 }
 
 #[derive(Args)]

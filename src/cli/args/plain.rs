@@ -8,9 +8,9 @@ use clap::Args;
 use super::choices::choice;
 use super::file::{CopybookFlags, Described, FileFlags, SkipFlags, WriteFlags};
 use super::open::{DecodeFlags, ReadFlags};
-use super::values::codepage;
+use super::values::{codepage, size};
 use crate::cli::console::STANDARD;
-use crate::{Format, MergeKind};
+use crate::{Format, MergeKind, SortKeep};
 
 #[derive(Args)]
 pub struct Layout {
@@ -31,12 +31,43 @@ pub struct Merge {
     /// Files in key order, oldest first; - is standard input
     #[arg(value_name = "FILE", required = true)]
     pub files: Vec<PathBuf>,
-    /// The key's fields, in order
+    /// The key's fields, in order; NAME:desc descends
     #[arg(long, value_name = "A,B", required = true)]
     pub key: Vec<String>,
     /// Which records of a key to keep
     #[arg(long, value_parser = choice::<MergeKind>(), default_value = "event")]
     pub kind: MergeKind,
+    #[command(flatten)]
+    pub condition: WhereFlag,
+    #[command(flatten)]
+    pub output: OutputFlag,
+    #[command(flatten)]
+    pub described: Described,
+    #[command(flatten)]
+    pub write: WriteFlags,
+    #[command(flatten)]
+    pub skip: SkipFlags,
+}
+
+#[derive(Args)]
+pub struct Sort {
+    /// Files in any order; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    /// The key's fields, in order; NAME:desc descends
+    #[arg(long, value_name = "A,B", required = true)]
+    pub key: Vec<String>,
+    /// Keep one record of each key [default: all of them, in the order in which they came]
+    #[arg(long, value_parser = choice::<SortKeep>())]
+    pub keep: Option<SortKeep>,
+    /// Which records of a key to keep, in the words of `merge`
+    #[arg(long, value_parser = choice::<MergeKind>(), default_value = "event", conflicts_with = "keep")]
+    pub kind: MergeKind,
+    /// The most memory to take; the rest goes through scratch files in TMPDIR
+    #[arg(long, value_name = "SIZE", value_parser = size, default_value = "2G")]
+    pub memory: usize,
+    #[command(flatten)]
+    pub condition: WhereFlag,
     #[command(flatten)]
     pub output: OutputFlag,
     #[command(flatten)]
@@ -54,6 +85,8 @@ pub struct Decode {
     /// The output's format [default: by its ending, else csv]
     #[arg(long, value_parser = choice::<Format>())]
     pub format: Option<Format>,
+    #[command(flatten)]
+    pub condition: WhereFlag,
     #[command(flatten)]
     pub output: OutputFlag,
     #[command(flatten)]
@@ -124,6 +157,13 @@ pub struct Sniff {
     pub skip: SkipFlags,
     #[command(flatten)]
     pub copybook_flags: CopybookFlags,
+}
+
+#[derive(Args)]
+pub struct WhereFlag {
+    /// Only the records for which this holds, in the view language: '{AMOUNT} > 100'
+    #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
+    pub condition: Option<String>,
 }
 
 #[derive(Args)]

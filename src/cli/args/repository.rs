@@ -8,7 +8,7 @@ use super::choices::choice;
 use super::file::{CopybookFlags, WriteFlags};
 use super::file::{FileFlags, SkipFlags};
 use super::open::{DecodeFlags, ReadFlags};
-use super::plain::OutputFlag;
+use super::plain::{OutputFlag, WhereFlag};
 use super::values::{codepage, date, field_names, parameter};
 use crate::{Controls, Repository, Result};
 use crate::{Date, EntityKind, Format, NewEntity, Recfm, Tier};
@@ -156,6 +156,8 @@ pub struct Export {
     /// Only the snapshot versions in force on this date
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub as_of: Option<Date>,
+    #[command(flatten)]
+    pub condition: WhereFlag,
     /// The output's format [default: by its ending, else raw]
     #[arg(long, value_parser = choice::<Format>())]
     pub format: Option<Format>,
@@ -178,6 +180,9 @@ pub struct Get {
     /// One value for each field of the common key
     #[arg(value_name = "VALUE", required = true, allow_negative_numbers = true)]
     pub values: Vec<String>,
+    /// The family to look in [default: the only one, or else the entities that name none]
+    #[arg(long, value_name = "NAME")]
+    pub family: Option<String>,
 }
 
 #[derive(Args)]

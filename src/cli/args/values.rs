@@ -28,6 +28,19 @@ pub fn parameter(text: &str) -> Result<(String, String), String> {
         .ok_or_else(|| "expected NAME=VALUE".into())
 }
 
+/// A number of mebibytes or gibibytes, in bytes.
+pub fn size(text: &str) -> Result<usize, String> {
+    const LEAST_BYTES: usize = 16 << 20;
+    let text = text.to_uppercase();
+    let text = text.trim_end_matches("IB").trim_end_matches('B');
+    let in_unit =
+        |(unit, bytes)| text.strip_suffix(unit)?.parse::<usize>().ok()?.checked_mul(bytes);
+    let bytes = [('M', 1 << 20), ('G', 1 << 30)].into_iter().find_map(in_unit);
+    bytes
+        .filter(|&bytes| bytes >= LEAST_BYTES)
+        .ok_or_else(|| "expected at least 16M, such as 512M or 4G".into())
+}
+
 /// Splits lists of field names at their commas, but not at those between subscripts.
 pub fn field_names(lists: &[String]) -> Vec<String> {
     let mut in_subscripts = false;

@@ -77,7 +77,7 @@ fn tables(tables: &[Table]) -> Markup {
 fn with_column(table: &Table, heading: Markup, more: impl Fn(usize) -> Markup) -> Markup {
     html! {
         div.scroll { table {
-            tr { @for &(text, is_number) in &table.headings { th.number[is_number] { (text) } } (heading) }
+            tr { @for (text, is_number) in &table.headings { th.number[*is_number] { (text) } } (heading) }
             @for (at, row) in table.rows.iter().enumerate() {
                 tr {
                     @for (cell, &(_, is_number)) in row.iter().zip(&table.headings) {

@@ -89,6 +89,13 @@ fn report(random: &mut Rng, number: u8) -> String {
         COLUMN WORD PIC X(20) {group} = {{b.T0}}
         COLUMN TURNS PIC 9(5) {sum} = {{n}} + {{a.C}}\n"
     );
+    if random.u8(..3) == 0 {
+        let extent = random.choice(["", "PER KEY"]).unwrap();
+        text += &format!(
+            "KEEP seen PIC 9(5) {extent} LET seen = {{seen}} + {{a.C}}
+            COLUMN SO-FAR PIC 9(9) {sum} = {{seen}}\n"
+        );
+    }
     if sum.is_empty() && random.bool() {
         text += &format!(
             "WRITE(SOURCE=DATA, DEST=PIPE={{p{number}}})

@@ -23,6 +23,10 @@ pub fn view(random: &mut Rng) -> String {
     let mut writer = Writer { random, records: vec![String::new()], entries: Vec::new(), names: 0 };
     let mut view =
         "VIEW v READS facts\nLET n = {C}\nLET x = 1\nLET y = {N0}\nLET t = {T0}\n".to_owned();
+    if writer.random.u8(..3) == 0 {
+        let clauses = number_clauses(writer.random, 9, true);
+        view = view.replace("LET x = 1", &format!("KEEP x {clauses} = 1"));
+    }
     view += &writer.block(2);
     let columns = writer.random.usize(1..5);
     view.extend((0..columns).map(|at| writer.column(at, is_summary)));
@@ -30,6 +34,13 @@ pub fn view(random: &mut Rng) -> String {
         view += "COLUMN SHOWN PIC X(90) = TEXT({x})\n";
         view += &format!("WRITE(SOURCE=DATA)\nRECORD facts FROM INPUT\n{}", writer.change());
         view += "WRITE(SOURCE=DATA, DEST=FILE={changed})\n";
+        let occasion = writer.pick(["", "", "START", "BREAK {K}", "BREAK {C}, {T0}", "END"]);
+        if !occasion.is_empty() {
+            let value = writer.number(1);
+            view += &format!(
+                "AT {occasion} LET x = {value} WRITE(SOURCE=INPUT, DEST=FILE={{changed}}) ENDAT\n"
+            );
+        }
     }
     view + "ENDVIEW"
 }
@@ -50,11 +61,22 @@ impl Writer<'_> {
     }
 
     fn date(&mut self) -> String {
-        self.pick(["{D0}", "{D1}", "{D0}", "{D1}", "RUNDAY(-3)", "DATE({D1})", "2025-12-31"]).into()
+        self.pick([
+            "{D0}",
+            "{D1}",
+            "{D0}",
+            "{D1}",
+            "RUNDAY(-3)",
+            "DATE({D1})",
+            "2025-12-31",
+            "ADDDAYS({D0}, {C})",
+            "MONTHEND(ADDMONTHS({D1}, -{K}))",
+        ])
+        .into()
     }
 
     fn number(&mut self, depth: u8) -> String {
-        let kind = self.random.u8(..if depth == 0 { 10 } else { 28 });
+        let kind = self.random.u8(..if depth == 0 { 10 } else { 33 });
         let [a, b] =
             [(); 2].map(|()| if kind < 10 { String::new() } else { self.number(depth - 1) });
         match kind {
@@ -75,6 +97,11 @@ impl Writer<'_> {
             24 => format!("(-{a})"),
             25 => format!("ABS({a})"),
             26 => format!("NUMBER(TEXT({a}))"),
+            27 => format!("TRUNC({a}, {})", self.random.i8(-1..4)),
+            28 => format!("{}({a}, {b})", self.pick(["LEAST", "GREATEST"])),
+            29 => format!("POWER(MOD({a}, 3), {})", self.pick(["0", "2", "{C}"])),
+            30 => format!("(LENGTH({}) + POSITION(\"A\", {}))", self.text(1), self.text(0)),
+            31 => format!("WEEKDAY({})", self.date()),
             _ => {
                 let period = self.pick(["DAYS", "MONTHS", "YEARS"]);
                 format!("{period}BETWEEN({}, {})", self.date(), self.date())
@@ -83,7 +110,7 @@ impl Writer<'_> {
     }
 
     fn text(&mut self, depth: u8) -> String {
-        let kind = self.random.u8(..if depth == 0 { 5 } else { 15 });
+        let kind = self.random.u8(..if depth == 0 { 5 } else { 19 });
         let [a, b] = [(); 2].map(|()| if kind < 5 { String::new() } else { self.text(depth - 1) });
         let [first, len] = [1, 0].map(|least| self.random.u8(least..12));
         match kind {
@@ -97,6 +124,10 @@ impl Writer<'_> {
             11 => format!("LEFT({a}, {len})"),
             12 => format!("RIGHT({a}, {len})"),
             13 => format!("REPEAT({a}, 2)"),
+            14 => format!("{}({a})", self.pick(["UPPER", "LOWER"])),
+            15 => format!("REPLACE({a}, \"A\", \"xy\")"),
+            16 => format!("FORMAT(MOD({}, 9999), \"Z,ZZ9.99-\")", self.number(0)),
+            17 => format!("DATETEXT({}, \"DD.MM.YY\")", self.date()),
             _ => format!("TEXT({}, {len})", self.number(first % 2)),
         }
     }
@@ -137,6 +168,9 @@ impl Writer<'_> {
 
     fn statement(&mut self, depth: u8) -> String {
         match self.random.u8(..if depth == 0 { 9 } else { 14 }) {
+            0 if self.random.u8(..4) == 0 => {
+                format!("IF {{C}} = 3 AND ({}) THEN FAIL({}) ENDIF", self.test(0), self.text(1))
+            }
             0 => format!("SKIPIF(({}) AND {{C}} = 1)", self.test(1)),
             1 => format!("IF {{C}} = 2 AND ({}) THEN REJECT({}) ENDIF", self.test(0), self.text(1)),
             2..6 => format!("LET {} = {}", self.pick(["x", "y"]), self.number(2)),

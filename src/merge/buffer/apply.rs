@@ -96,9 +96,21 @@ impl<'a> Buffer<'a> {
 
     /// Compares each fed entry of one key with the version that it would follow.
     fn judge(&mut self, key: Range<usize>, feed: &Feed) -> Result<(), Conflict<'a>> {
-        let newest = self.newest_stored(key.clone());
-        let mut previous = None;
-        for at in key.clone() {
+        self.judge_around(key.clone(), key, feed)
+    }
+
+    /// The same, where only the entries at `changed` are new since the key was last judged.
+    fn judge_around(
+        &mut self,
+        changed: Range<usize>,
+        key: Range<usize>,
+        feed: &Feed,
+    ) -> Result<(), Conflict<'a>> {
+        let newest = feed.stamped.then(|| self.newest_stored(key.clone())).flatten();
+        let start = changed.start.saturating_sub(1).max(key.start);
+        let is_version = |entry: &&Entry| entry.outcome != Outcome::Unchanged;
+        let mut previous = self.entries[key.start..start].iter().rfind(is_version).copied();
+        for at in start..key.end {
             let entry = self.entries[at];
             if entry.is_recalled() {
                 let is_change =
@@ -125,6 +137,10 @@ impl<'a> Buffer<'a> {
                 }
             }
             if self.entries[at].outcome != Outcome::Unchanged {
+                // The later entries follow the same version as before.
+                if at >= changed.end && entry.outcome != Outcome::Unchanged {
+                    break;
+                }
                 previous = Some(entry);
             }
         }
@@ -244,7 +260,8 @@ impl<'a> Buffer<'a> {
         } else {
             self.overwrite(at - 1, entry);
         }
-        self.judge(key, feed).map(|()| grows)
+        let at = at - usize::from(!grows);
+        self.judge_around(at..at + 1, key, feed).map(|()| grows)
     }
 
     fn key_around(&self, at: usize) -> Range<usize> {

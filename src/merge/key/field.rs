@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::codec::{CodePage, Decimal, Dialect, Floats, Notation, number};
-use crate::copybook::{Class, ItemId, Layout, Number, Place};
+use crate::copybook::{Class, ItemId, Layout, NameError, Number, Place};
 use crate::error::Hex;
 
 const MAX_KEY_BYTES: usize = 4096;
@@ -16,9 +16,36 @@ pub struct KeyField {
     /// The form of its number, or `None` for a field that compares as bytes.
     pub number: Option<Number>,
     class: Class,
+    pub is_descending: bool,
+}
+
+/// The name in `NAME`, `NAME asc`, `NAME desc` or `NAME:desc`, and whether it descends.
+pub fn split_direction(text: &str) -> (&str, bool) {
+    let Some((name, word)) = text.trim().rsplit_once([' ', ':']) else { return (text, false) };
+    let is_any =
+        |word: &str, choices: [&str; 2]| choices.iter().any(|own| own.eq_ignore_ascii_case(word));
+    let is_qualifier =
+        name.split_whitespace().last().is_some_and(|last| is_any(last, ["OF", "IN"]));
+    if is_qualifier || !is_any(word, ["ASC", "DESC"]) {
+        return (text, false);
+    }
+    (name.trim_end(), word.eq_ignore_ascii_case("DESC"))
 }
 
 impl KeyField {
+    /// The field that `text` names, perhaps with a [direction](split_direction).
+    pub fn named(layout: &Layout, text: &str) -> Result<Self, NameError> {
+        let (name, is_descending) = split_direction(text);
+        let field = Self::new(layout, layout.find(name)?)
+            .map_err(|problem| NameError { problem, help: None })?;
+        Ok(Self { is_descending, ..field })
+    }
+
+    /// What its words are XORed with, so that they rise in its direction.
+    pub fn flip(&self) -> u64 {
+        if self.is_descending { u64::MAX } else { 0 }
+    }
+
     pub fn new(layout: &Layout, place: Place) -> Result<Self, String> {
         if place.bytes.len() > MAX_KEY_BYTES {
             return Err(format!("a key field may have at most {MAX_KEY_BYTES} bytes"));
@@ -36,6 +63,7 @@ impl KeyField {
             bytes: place.bytes,
             number,
             class: layout[place.item].class.clone(),
+            is_descending: false,
         })
     }
 
@@ -129,7 +157,7 @@ impl Form {
                 );
             }
         }
-        Ok(words)
+        Ok(words.into_iter().map(|word| word ^ field.flip()).collect())
     }
 }
 

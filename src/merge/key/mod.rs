@@ -9,7 +9,7 @@ mod field;
 use std::ops::Range;
 
 use field::number_words;
-pub use field::{Form, KeyField};
+pub use field::{Form, KeyField, split_direction};
 
 use crate::codec::number::{self, Digits};
 use crate::codec::{CodePage, DateField, DayNumber, is_zoned, load_word};
@@ -21,7 +21,7 @@ struct TextStep {
     word: usize,
     bytes: Range<usize>,
     keep: u64,
-    /// The spaces that fill the rest of the word.
+    /// The spaces that fill the rest of the word, with all bits flipped if the field descends.
     padding: u64,
 }
 
@@ -33,8 +33,9 @@ struct NumberStep {
     number: Number,
     /// The factor that brings the number to the scale that all entities share.
     factor: i128,
-    /// Whether it takes one word, and needs no factor.
+    /// Whether it takes one word, ascends, and needs no factor.
     is_plain: bool,
+    flip: u64,
 }
 
 impl NumberStep {
@@ -54,6 +55,7 @@ impl NumberStep {
     fn extract_any(&self, record: &[u8], digits: Digits, words: &mut [u64]) -> bool {
         let units = number::read_any(&self.number, &record[self.bytes.clone()], digits);
         number_words(units.unwrap_or(0) * self.factor, &mut words[self.words.clone()]);
+        words[self.words.clone()].iter_mut().for_each(|word| *word ^= self.flip);
         units.is_some()
     }
 }
@@ -95,16 +97,23 @@ impl Key {
             field_words = words.end;
             if let (Some(number), Form::Number { scale, .. }) = (field.number, form) {
                 let factor = 10_i128.pow(scale.abs_diff(number.scale.into()));
-                let is_plain = factor == 1 && words.len() == 1;
+                let is_plain = factor == 1 && words.len() == 1 && !field.is_descending;
+                let flip = field.flip();
                 numbers.push(NumberStep {
                     words,
                     bytes: field.bytes.clone(),
                     number,
                     factor,
                     is_plain,
+                    flip,
                 });
             } else {
-                texts.extend(text_steps(field.bytes.clone(), words, codepage.space()));
+                texts.extend(text_steps(
+                    field.bytes.clone(),
+                    words,
+                    codepage.space(),
+                    field.flip(),
+                ));
             }
         }
         Self {
@@ -135,7 +144,7 @@ impl Key {
     #[inline(always)]
     pub fn extract(&self, record: &[u8], words: &mut [u64]) -> bool {
         for step in &self.texts {
-            words[step.word] = load(record, &step.bytes) & step.keep | step.padding;
+            words[step.word] = load(record, &step.bytes) & step.keep ^ step.padding;
         }
         self.numbers.is_empty() && self.date.is_none() || self.extract_numbers(record, words)
     }
@@ -159,7 +168,7 @@ impl Key {
     #[inline(always)]
     pub(super) fn extract_fields(&self, record: &[u8], words: &mut [u64]) {
         for step in &self.texts {
-            words[step.word] = load(record, &step.bytes) & step.keep | step.padding;
+            words[step.word] = load(record, &step.bytes) & step.keep ^ step.padding;
         }
         for step in &self.numbers {
             step.extract(record, self.digits, words);
@@ -190,19 +199,27 @@ impl Key {
         let start = words.len();
         words.resize(start + self.forms[field].words(), 0);
         number_words(units, &mut words[start..]);
+        self.direct(field, &mut words[start..]);
     }
 
-    /// Appends the words of a field of `len` bytes that compares as bytes: `bytes`, then spaces.
     #[inline]
-    pub fn push_bytes(&self, bytes: &[u8], len: usize, words: &mut Vec<u64>) {
+    fn direct(&self, field: usize, words: &mut [u64]) {
+        words.iter_mut().for_each(|word| *word ^= self.fields[field].flip());
+    }
+
+    /// Appends the words of field number `field`, which compares as bytes: `bytes`, then spaces.
+    #[inline]
+    pub fn push_bytes(&self, field: usize, bytes: &[u8], words: &mut Vec<u64>) {
         let spaces = u64::from_be_bytes([self.codepage.space(); 8]);
-        let end = words.len() + len.div_ceil(8);
+        let start = words.len();
+        let end = start + self.forms[field].words();
         let word = |part: &[u8]| {
             let unused_bits = 64 - 8 * part.len() as u32;
             load_word(part) << unused_bits | spaces & !(u64::MAX << unused_bits)
         };
         words.extend(bytes.chunks(8).map(word));
         words.resize(end, spaces);
+        self.direct(field, &mut words[start..]);
     }
 
     /// Extracts the common key alone into `words`, and returns it.
@@ -210,7 +227,7 @@ impl Key {
     pub(super) fn common_of<'w>(&self, record: &[u8], words: &'w mut [u64]) -> &'w [u64] {
         // The steps are in the order of their words.
         for step in self.texts.iter().take_while(|step| step.word < self.common_words) {
-            words[step.word] = load(record, &step.bytes) & step.keep | step.padding;
+            words[step.word] = load(record, &step.bytes) & step.keep ^ step.padding;
         }
         for step in self.numbers.iter().take_while(|step| step.words.start < self.common_words) {
             step.extract(record, self.digits, words);
@@ -233,7 +250,7 @@ impl Key {
             && let Some(step @ TextStep { word: 0, .. }) = self.texts.first()
         {
             let is_same =
-                |next: &&[u8]| load(next, &step.bytes) & step.keep | step.padding == first[0];
+                |next: &&[u8]| load(next, &step.bytes) & step.keep ^ step.padding == first[0];
             return 1 + later.take_while(is_same).count();
         }
         let is_same =
@@ -294,10 +311,11 @@ impl Key {
         let is_spelled = |step: &mut NumberStep| {
             matches!(step.number.storage, Storage::Zoned(_))
                 && !step.number.signed
+                && step.flip == 0
                 && step.bytes.len() <= 8 * step.words.len()
         };
         for NumberStep { bytes, words, .. } in key.numbers.extract_if(.., is_spelled) {
-            digit_steps.extend(text_steps(bytes, words, self.digits.zero()));
+            digit_steps.extend(text_steps(bytes, words, self.digits.zero(), 0));
         }
         let digit_words = digit_steps.iter().map(|step| step.word).collect();
         key.texts.extend(digit_steps);
@@ -356,11 +374,17 @@ fn text_steps(
     field: Range<usize>,
     words: Range<usize>,
     space: u8,
+    flip: u64,
 ) -> impl Iterator<Item = TextStep> {
     words.zip((field.start..).step_by(8)).map(move |(word, start)| {
         let bytes = start.min(field.end)..(start + 8).min(field.end);
         let unused = u64::MAX.checked_shr(8 * bytes.len() as u32).unwrap_or(0);
-        TextStep { word, bytes, keep: !unused, padding: u64::from_be_bytes([space; 8]) & unused }
+        TextStep {
+            word,
+            bytes,
+            keep: !unused,
+            padding: u64::from_be_bytes([space; 8]) & unused ^ flip,
+        }
     })
 }
 

@@ -4,6 +4,7 @@ mod seeker;
 mod stream;
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
 
 pub use seeker::Seeker;
 
@@ -39,12 +40,15 @@ pub struct Partition<'a> {
     window: Range<usize>,
     /// How many files, itself included, follow on from each other as one.
     chain_len: usize,
+    /// A bit for each block that a search has checked.
+    sought_blocks: Vec<AtomicU64>,
 }
 
 impl<'a> Partition<'a> {
     pub fn new(files: PartitionFiles, rules: &'a Rules) -> Result<Self> {
         let entry_len = rules.key.label_len() + CHECKSUM_BYTES;
-        let partition = Self {
+        let mut partition = Self {
+            sought_blocks: Vec::new(),
             window: 0..files.records as usize,
             chain_len: 1,
             files,
@@ -60,6 +64,7 @@ impl<'a> Partition<'a> {
                 DataError::damaged(index_name, "its last bytes do not match the manifest").into()
             );
         }
+        partition.sought_blocks.resize_with(partition.blocks().div_ceil(64), AtomicU64::default);
         Ok(partition)
     }
 

@@ -3,25 +3,34 @@
 //! The keys in the checksum file only steer a search. Its answer comes from the records on either
 //! side of the place it found, and those blocks are checked, together with their keys.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::Partition;
 use crate::error::Result;
+use crate::merge::Key;
 use crate::merge::search::{bisect, gallop};
 
 /// Moves forward through a partition by common key, without reading what it passes.
 pub struct Seeker<'a> {
     partition: &'a Partition<'a>,
+    /// The key whose common part is sought, and the same over labels.
+    key: &'a Key,
+    label_key: &'a Key,
     position: usize,
-    /// The block checked last, which need not be checked again.
-    checked: Option<usize>,
+
     words: Vec<u64>,
     label_words: Vec<u64>,
 }
 
 impl<'a> Seeker<'a> {
     pub fn new(partition: &'a Partition<'a>) -> Self {
-        let words = partition.rules.key.blank_words();
-        let label_words = partition.label_key.blank_words();
-        Self { partition, position: partition.window.start, checked: None, words, label_words }
+        Self::with_keys(partition, &partition.rules.key, &partition.label_key)
+    }
+
+    /// A seeker that goes by more fields of the key than the partition's common ones.
+    pub fn with_keys(partition: &'a Partition<'a>, key: &'a Key, label_key: &'a Key) -> Self {
+        let (words, label_words) = (key.blank_words(), label_key.blank_words());
+        Self { partition, key, label_key, position: partition.window.start, words, label_words }
     }
 
     pub fn position(&self) -> usize {
@@ -46,9 +55,8 @@ impl<'a> Seeker<'a> {
         }
         let later_blocks = self.position / partition.files.block_records + 1
             ..partition.window.end.div_ceil(partition.files.block_records);
-        let starts_before = |block| {
-            before(partition.label_key.common_of(partition.entry(block), &mut self.label_words))
-        };
+        let starts_before =
+            |block| before(self.label_key.common_of(partition.entry(block), &mut self.label_words));
         let block = gallop(later_blocks, starts_before) - 1;
         self.check(block)?;
         let records = partition.block(block);
@@ -73,16 +81,14 @@ impl<'a> Seeker<'a> {
     }
 
     fn key_at(&mut self, record: usize) -> &[u64] {
-        self.partition
-            .rules
-            .key
-            .common_of(self.partition.unchecked(record..record + 1), &mut self.words)
+        self.key.common_of(self.partition.unchecked(record..record + 1), &mut self.words)
     }
 
-    fn check(&mut self, block: usize) -> Result<()> {
-        if self.checked != Some(block) {
+    fn check(&self, block: usize) -> Result<()> {
+        let (word, bit) = (&self.partition.sought_blocks[block / 64], 1 << (block % 64));
+        if word.load(Relaxed) & bit == 0 {
             self.partition.check(block)?;
-            self.checked = Some(block);
+            word.fetch_or(bit, Relaxed);
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::repository::roll::{Started, repeat::Asked};
 use crate::repository::{Repository, Roll};
 use crate::store::new_plan_id;
 use crate::update::{Mode, Request, Update};
-use crate::view::{Plan, Root};
+use crate::view::Plan;
 
 const MAX_SHARDS: usize = 10_000;
 
@@ -78,7 +78,27 @@ impl Repository {
                 format!("the exit `{}` must see all keys from one thread", exit.name),
                 "if it need not, set `threads = \"many\"`",
             )
-        } else if plan.steps.iter().filter(|step| step.root == Root::Merge).count() > 1 {
+        } else if program.catalog.families.len() > 1 {
+            (
+                "its entities are in several families, and shards divide one common key".to_owned(),
+                "use `keyroll roll`",
+            )
+        } else if let Some(view) =
+            merge.views().map(|view| &program.views[view]).find(|view| view.runs_in_order())
+        {
+            (
+                format!(
+                    "the view `{}` must see all keys in order, for its KEEPs or AT blocks",
+                    view.name
+                ),
+                "have it write to a pipe, and move those to a view that reads the pipe",
+            )
+        } else if plan.steps.iter().any(|step| !step.finds_stored(program).is_empty()) {
+            (
+                "a view looks an entity up by its whole key, which may lie in any shard".to_owned(),
+                "use `keyroll roll`",
+            )
+        } else if plan.steps.iter().filter(|step| step.root.is_merge()).count() > 1 {
             (
                 "its views need a second merge, which must wait for all of the first".to_owned(),
                 "`keyroll check --explain` shows the phases; make the later views ONDEMAND, and `run` them afterwards",

@@ -17,3 +17,4 @@ mod unscreened;
 pub use checked_file::CheckedFile;
 pub use checks::Checks;
 pub use control::Controls;
+pub use totals::Total;

@@ -57,12 +57,12 @@ impl<'a> Checker<'a> {
         if view.is_summary() {
             self.lay_out_row(&mut laid_out);
         }
-        let slot = laid_out.row.map_or(laid_out.record.slot, |row| row.slot);
+        let slot = laid_out.slot();
         self.resets.extend(self.columns_need_reset().then_some(Action::Start { slot, from: None }));
         Some(laid_out)
     }
 
-    fn parse_shape(&mut self, text: &str, span: &Span) -> Option<Arc<Shape>> {
+    pub(super) fn parse_shape(&mut self, text: &str, span: &Span) -> Option<Arc<Shape>> {
         match Shape::parse(text, &self.program.catalog.codepage) {
             Ok(shape) => return Some(shape),
             Err(Error::Source(errors)) => self.errors.extend(errors.first_at(span)),
@@ -214,12 +214,11 @@ impl<'a> Checker<'a> {
 
     pub(super) fn settable_column(&mut self, name: &Name) -> Option<Field> {
         let Some(at) = self.column_named(&name.text) else {
-            let help = "to change the input, start a copy with RECORD name FROM INPUT";
-            return self.unknown_column(
-                &name.text,
-                &name.span,
-                self.is_input_field(&name.text).then_some(help),
-            );
+            let copy = self
+                .is_input_field(&name.text)
+                .then_some("to change the input, start a copy with RECORD name FROM INPUT");
+            let help = copy.or(self.variable(&name.text).map(|_| "LET changes a variable"));
+            return self.unknown_column(&name.text, &name.span, help);
         };
         let columns = self.columns.as_ref()?;
         match columns.cells[..columns.declared].get(at) {
@@ -314,7 +313,7 @@ impl<'a> Checker<'a> {
 
     fn unwritten_record(&self) -> Option<&'a Span> {
         let mut first = None;
-        each_statement(&self.syntax.body, &mut |statement| {
+        self.syntax.each_statement(|statement| {
             first = first
                 .or(matches!(statement.kind, StatementKind::Record { .. })
                     .then_some(&statement.span));

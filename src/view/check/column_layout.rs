@@ -23,3 +23,10 @@ pub struct SummaryRow {
     pub key_len: usize,
     pub places: Option<usize>,
 }
+
+impl ColumnLayout {
+    /// The slot in which the columns get their values.
+    pub fn slot(&self) -> usize {
+        self.row.map_or(self.record.slot, |row| row.slot)
+    }
+}

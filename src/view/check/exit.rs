@@ -2,7 +2,7 @@
 
 use super::{Checker, check_all};
 use crate::exit;
-use crate::ids::{ExitId, FileId};
+use crate::ids::{EntityId, ExitId, FileId};
 use crate::merge::{Kind, Tiers};
 use crate::source::{Span, suggest};
 use crate::view::binding::Binding;
@@ -21,9 +21,12 @@ impl Checker<'_> {
     ) -> Option<Box<ExitCall>> {
         let declaration = &self.program.catalog.exits[exit];
         let parameter = parameter.unwrap_or(&declaration.parameter).to_owned();
-        if (self.is_finishing || !self.uses.has_buffer())
-            && declaration.reads.len() + declaration.entities.len() > 0
-        {
+        let is_at_hand = |&entity: &EntityId| {
+            self.has_key
+                && !self.is_finishing
+                && self.uses.sees(Dataset::Entity(entity), &self.program.catalog)
+        };
+        if !declaration.reads.iter().chain(&declaration.entities).all(is_at_hand) {
             let message = format!(
                 "the exit `{}` uses entities, and here there is no buffer",
                 declaration.name

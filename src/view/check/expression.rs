@@ -35,7 +35,10 @@ impl Checker<'_> {
         let span = &expression.span;
         Some(match &expression.kind {
             ExpressionKind::Number(number) => Value::Number(Number::Constant(Exact::from(*number))),
-            ExpressionKind::Text(text) => Value::Text(Text::Constant(self.encoded(text, span)?)),
+            ExpressionKind::Text(text) => {
+                self.warn_of_text(text, span);
+                Value::Text(Text::Constant(self.encoded(text, span)?))
+            }
             ExpressionKind::Hex(bytes) => Value::Text(Text::Constant(bytes.clone())),
             ExpressionKind::Reference(text) => self.reference(text, span)?,
             ExpressionKind::Call(name, arguments) => self.call(name, arguments)?,
@@ -48,7 +51,9 @@ impl Checker<'_> {
                 let rest = check_all(
                     rest.iter().map(|(operator, next)| Some((*operator, self.number(next)?))),
                 );
-                Value::Number(Number::Arithmetic(first?.into(), rest?))
+                let number = Number::Arithmetic(first?.into(), rest?);
+                self.warn_of_arithmetic(&number, expression);
+                Value::Number(number)
             }
             ExpressionKind::Join(parts) => Value::Text(Text::Join(self.each(parts, Self::text)?)),
             ExpressionKind::Compare(left, comparison, right) => {
@@ -69,7 +74,7 @@ impl Checker<'_> {
         }
     }
 
-    fn each<T>(
+    pub(super) fn each<T>(
         &mut self,
         all: &[Expression],
         check: fn(&mut Self, &Expression) -> Option<T>,
@@ -88,6 +93,7 @@ impl Checker<'_> {
             Comparison::Pattern(pattern) => {
                 let text = self.text(left);
                 let wanted = self.text(&right[0]);
+                self.warn_of_pattern(pattern, &right[0]);
                 return Some(Test::Matches(text?, pattern, wanted?));
             }
         };
@@ -96,7 +102,9 @@ impl Checker<'_> {
                 Some(Test::Numbers(left, order, self.each(right, Self::number)?))
             }
             Some(Value::Text(left)) => {
-                Some(Test::Texts(left, order, self.each(right, Self::text)?))
+                let texts = self.each(right, Self::text)?;
+                self.warn_of_unequal_texts(&left, order, &texts, right);
+                Some(Test::Texts(left, order, texts))
             }
             Some(test) => self.mismatch(&left.span, Expected::NumberOrText, &test),
             None => self.each(right, Self::value).and(None),

@@ -1,13 +1,17 @@
 //! The built-in functions.
 
+use std::cmp::Ordering;
 use std::ops::RangeInclusive;
+
+use std::sync::Arc;
 
 use super::expression::Expected;
 use super::name::Reference;
 use super::{Checker, check_all};
-use crate::codec::Exact;
+use crate::codec::{DateFormat, Exact, Rounding};
 use crate::copybook::Class;
 use crate::source::suggest;
+use crate::view::binding::Binding;
 use crate::view::catalog::Dataset;
 use crate::view::program::{Number, Parameter, Period, Test, Text, Value};
 use crate::view::syntax::{Expression, ExpressionKind, Medium, Name};
@@ -29,6 +33,17 @@ enum Function {
     Date,
     RunDate(Period),
     Between(Period),
+    Trunc,
+    Extreme(Ordering),
+    Power,
+    Format,
+    Length,
+    Position,
+    Replace,
+    Add(Period),
+    MonthEnd,
+    Weekday,
+    DateText,
 }
 
 /// The property that an IS… function tests.
@@ -48,6 +63,8 @@ enum TextFunction {
     Right,
     Trim,
     Repeat,
+    Upper,
+    Lower,
 }
 
 /// Each function's name and meaning, how its arguments are written, and how many it takes.
@@ -78,6 +95,21 @@ const FUNCTIONS: &[(&str, Function, &str, RangeInclusive<usize>)] = &[
     ("DAYSBETWEEN", Function::Between(Period::Day), "from, to", 2..=2),
     ("MONTHSBETWEEN", Function::Between(Period::Month), "from, to", 2..=2),
     ("YEARSBETWEEN", Function::Between(Period::Year), "from, to", 2..=2),
+    ("TRUNC", Function::Trunc, "number[, decimals]", 1..=2),
+    ("LEAST", Function::Extreme(Ordering::Less), "number, number, …", 2..=usize::MAX),
+    ("GREATEST", Function::Extreme(Ordering::Greater), "number, number, …", 2..=usize::MAX),
+    ("POWER", Function::Power, "number, whole number", 2..=2),
+    ("FORMAT", Function::Format, "number, \"ZZ,ZZ9.99-\"", 2..=2),
+    ("LENGTH", Function::Length, "text", 1..=1),
+    ("UPPER", Function::Text(TextFunction::Upper), "text", 1..=1),
+    ("LOWER", Function::Text(TextFunction::Lower), "text", 1..=1),
+    ("POSITION", Function::Position, "part, text", 2..=2),
+    ("REPLACE", Function::Replace, "text, old, new", 3..=3),
+    ("ADDDAYS", Function::Add(Period::Day), "date, days", 2..=2),
+    ("ADDMONTHS", Function::Add(Period::Month), "date, months", 2..=2),
+    ("MONTHEND", Function::MonthEnd, "date", 1..=1),
+    ("WEEKDAY", Function::Weekday, "date", 1..=1),
+    ("DATETEXT", Function::DateText, "date, \"MM/DD/CCYY\"", 2..=2),
     ("PARAM", Function::Param, "\"name\"[, \"default\"]", 1..=2),
 ];
 
@@ -122,6 +154,32 @@ impl Checker<'_> {
             }
             Function::Between(period) => {
                 Value::Number(Number::Between(period, self.numbers(arguments, Self::date)?))
+            }
+            Function::Trunc => Value::Number(Number::Rounded(
+                Rounding::Cut,
+                self.numbers(arguments, Self::number)?,
+            )),
+            Function::Extreme(side) => {
+                Value::Number(Number::Extreme(side, self.each(arguments, Self::number)?))
+            }
+            Function::Power => Value::Number(Number::Power(self.numbers(arguments, Self::number)?)),
+            Function::Format => Value::Text(self.formatted(&arguments[0], &arguments[1])?),
+            Function::Length => Value::Number(Number::Length(self.text(&arguments[0])?.into())),
+            Function::Position => {
+                Value::Number(Number::Position(self.each(arguments, Self::text)?.try_into().ok()?))
+            }
+            Function::Replace => {
+                Value::Text(Text::Replaced(self.each(arguments, Self::text)?.try_into().ok()?))
+            }
+            Function::Add(period) => {
+                let (date, count) = (self.date(&arguments[0]), self.number(&arguments[1]));
+                Value::Number(Number::Moved(period, [date?, count?].into()))
+            }
+            Function::MonthEnd => Value::Number(Number::MonthEnd(self.date(&arguments[0])?.into())),
+            Function::Weekday => Value::Number(Number::Weekday(self.date(&arguments[0])?.into())),
+            Function::DateText => {
+                let (date, format) = (self.date(&arguments[0]), self.date_format(&arguments[1]));
+                Value::Text(Text::Dated(date?.into(), format?))
             }
         })
     }
@@ -169,28 +227,66 @@ impl Checker<'_> {
             TextFunction::Right => Text::Right(text, first),
             TextFunction::Repeat => Text::Repeat(text, first),
             TextFunction::Trim => Text::Trim(text),
+            TextFunction::Upper => Text::Upper(text),
+            TextFunction::Lower => Text::Lower(text),
         })
     }
 
     fn rounded(&mut self, name: &Name, arguments: &[Expression]) -> Option<Number> {
         let [number] = arguments else {
-            return Some(Number::Rounded(self.numbers(arguments, Self::number)?));
+            return Some(Number::Rounded(
+                Rounding::HalfAwayFromZero,
+                self.numbers(arguments, Self::number)?,
+            ));
         };
         let number = self.number(number);
         let Some(scale) = self.receiving_scale else {
             let message = "no field receives this, so say how many decimals to keep";
             return self.fail_with(&name.span, message, "write ROUNDED(…, 2)");
         };
-        Some(Number::Rounded([number?, Number::Constant(Exact::new(scale.into(), 0))].into()))
+        Some(Number::Rounded(
+            Rounding::HalfAwayFromZero,
+            [number?, Number::Constant(Exact::new(scale.into(), 0))].into(),
+        ))
+    }
+
+    fn formatted(&mut self, number: &Expression, picture: &Expression) -> Option<Text> {
+        let number = self.number(number);
+        let help = "write an edited picture in double quotes, such as \"ZZ,ZZ9.99-\"";
+        let text = match &picture.kind {
+            ExpressionKind::Text(text) if !text.contains(char::is_whitespace) => text,
+            _ => return self.fail_with(&picture.span, "expected a picture", help),
+        };
+        let shape = self.parse_shape(&format!("01 FORMAT-RESULT PIC {text}."), &picture.span)?;
+        let mut field = Binding::new(0, &shape, String::new(), shape.codepage()).plain_field(0);
+        let is_shown = matches!(
+            field.about.class,
+            Class::Edited(_) | Class::Pointed(..) | Class::Scientific(_)
+        );
+        if !is_shown && !matches!(field.about.class, Class::Number(kind) if !kind.signed) {
+            return self.fail_with(&picture.span, "this picture does not show a number", help);
+        }
+        Arc::make_mut(&mut field.about).name = format!("\"{text}\"");
+        Some(Text::Formatted(number?.into(), field.into()))
+    }
+
+    fn date_format(&mut self, format: &Expression) -> Option<DateFormat> {
+        match format.span.text().trim_matches('"').parse::<DateFormat>() {
+            Ok(parsed) => Some(parsed.with_century(self.program.catalog.century_starts)),
+            Err(problem) => self.fail(&format.span, problem),
+        }
     }
 
     fn converted_date(&mut self, date: &Expression, format: Option<&Expression>) -> Option<Number> {
         let value = self.value(date);
-        let format = match format
-            .map(|format| (format, format.span.text().trim_matches('"').parse()))
-        {
-            Some((format, Err::<_, String>(problem))) => return self.fail(&format.span, problem),
-            other => other.and_then(|(_, parsed)| parsed.ok()),
+        let format = match format {
+            Some(written) => {
+                let format = self.date_format(written)?;
+                self.errors
+                    .keep(format.check_whole().map_err(|problem| written.span.error(problem)))?;
+                Some(format)
+            }
+            None => None,
         };
         match value? {
             test @ Value::Test(_) => self.mismatch(&date.span, Expected::NumberOrText, &test),
@@ -250,6 +346,13 @@ impl Checker<'_> {
     fn prior(&mut self, argument: &Expression) -> Option<Value> {
         let span = &argument.span;
         let reads = self.uses.reads;
+        if self.is_in_at_block {
+            return self.fail_with(
+                span,
+                "an AT block has no prior record",
+                "its fields are those of the last record already",
+            );
+        }
         let input = self.input.clone().filter(|_| !self.is_finishing);
         let (ExpressionKind::Reference(text), Some(mut prior)) = (&argument.kind, input) else {
             return self.fail(span, "PRIOR takes a field of the input record");

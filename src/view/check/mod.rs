@@ -4,6 +4,7 @@
 //! output is known before its readers are checked. A method that returns `None` has reported why,
 //! or rests on something that has; its callers go on with what else they can check.
 
+mod at_block;
 mod column;
 mod column_layout;
 mod condition;
@@ -11,10 +12,15 @@ mod exit;
 mod expression;
 
 mod function;
+mod keep;
+mod lint;
 mod moves;
 mod name;
+mod order;
+mod record;
 mod search;
 mod statement;
+mod whole_body;
 mod write;
 
 use std::collections::BTreeSet;
@@ -33,14 +39,19 @@ use crate::ids::{ExitId, ViewId};
 use crate::merge::Kind;
 use crate::source::{Diagnostics, SourceFile, Span};
 use column_layout::ColumnLayout;
+use keep::Kept;
 
 /// Compiles the views in `files`. The program is sound only if no error was added.
-pub fn compile(
-    files: &[Arc<SourceFile>],
+pub fn compile(files: &[Arc<SourceFile>], catalog: Catalog, errors: &mut Diagnostics) -> Program {
+    let views = files.iter().flat_map(|file| parser::parse(file, errors)).collect();
+    check(views, catalog, errors)
+}
+
+pub(super) fn check(
+    views: Vec<syntax::View>,
     mut catalog: Catalog,
     errors: &mut Diagnostics,
 ) -> Program {
-    let views = files.iter().flat_map(|file| parser::parse(file, errors)).collect();
     let views = graph::order(views, &mut catalog, errors);
     let mut program = Program { catalog, ..Program::default() };
     let unknown = Shape::without_fields(&program.catalog.codepage);
@@ -81,6 +92,20 @@ struct Checker<'a> {
     data: BTreeSet<usize>,
     /// The variable that holds, at run time, the position of the record that was started last.
     latest: usize,
+    /// The slots of the records whose fields are read while they are built.
+    read_records: BTreeSet<usize>,
+
+    /// The records of its KEEPs.
+    kept: Kept,
+    /// Whether the statements are those of an AT block, and whether they run while the buffers have
+    /// the key of the record that they see.
+    is_in_at_block: bool,
+    has_key: bool,
+    /// Whether a statement so far has used a KEEP, written or failed, and whether one has used a buffer.
+    has_effect: bool,
+    uses_buffer: bool,
+    /// The variables that nothing has read so far.
+    unread: Vec<syntax::Name>,
 
     /// The number of blocks around the current statement.
     depth: usize,
@@ -112,6 +137,9 @@ struct SummaryTarget {
     exit: Option<(String, Option<String>)>,
 }
 
+/// The warnings after so many are left out.
+const MAX_WARNINGS: usize = 100;
+
 /// Hands out the next of a program's numbered things.
 fn next(count: &mut usize) -> usize {
     *count += 1;
@@ -140,6 +168,13 @@ impl<'a> Checker<'a> {
             is_finishing: false,
             records: vec![(String::new(), None)],
             data: BTreeSet::from([0]),
+            read_records: BTreeSet::new(),
+            kept: Kept::default(),
+            is_in_at_block: false,
+            has_key: uses.has_buffer(),
+            has_effect: false,
+            uses_buffer: false,
+            unread: Vec::new(),
             depth: 0,
             site: 0,
             receiving_scale: None,
@@ -164,6 +199,7 @@ impl<'a> Checker<'a> {
         self.program.counters += 2;
         let head = self.enter(&syntax.source.span);
         let scope = self.scope();
+        let mut course = self.declare_keeps();
         let catalog = &self.program.catalog;
         self.input = Some(Binding::new(
             catalog.number(reads),
@@ -172,18 +208,18 @@ impl<'a> Checker<'a> {
             &catalog.codepage,
         ));
         self.declare_columns();
-        let statements = self.block(&syntax.body);
+        self.check_keep_names();
+        let body = self.whole_body(head, first_counter, &mut course);
         self.check_columns_are_written();
-        self.site = head;
-        let mut body: Vec<_> =
-            std::mem::take(&mut self.resets).into_iter().map(|reset| self.step(reset)).collect();
-        body.extend(statements);
+        self.order_output();
+        self.warn_of_unused();
         Some(View {
             name: syntax.name.text.clone(),
             on_demand: syntax.on_demand,
             uses: self.uses.clone(),
             scope: scope?,
             body,
+            course,
             uses_prior: self.uses_prior,
             counters: first_counter..self.program.counters,
             lookups: self.lookups,
@@ -226,6 +262,13 @@ impl<'a> Checker<'a> {
     fn kind(&self, dataset: Dataset) -> Option<Kind> {
         let Dataset::Entity(entity) = dataset else { return None };
         Some(self.program.catalog.entities[entity].rules.kind)
+    }
+
+    fn warn(&mut self, span: &Span, message: impl Into<String>, help: impl Help) {
+        let warning = span.error(message).help(help.text()).as_warning();
+        if self.program.warnings.len() < MAX_WARNINGS && !self.program.warnings.contains(&warning) {
+            self.program.warnings.push(warning);
+        }
     }
 
     fn fail<T>(&mut self, span: &Span, message: impl Into<String>) -> Option<T> {

@@ -52,7 +52,12 @@ impl Checker<'_> {
             Some(Some(binding))
                 if rest.is_empty() && binding.entry.is_none() && self.is_input_field(text) => {}
             Some(binding) => return Some((binding?, rest)),
-            None => {}
+            None if rest.is_empty() || self.is_input_field(first) => {}
+            None => {
+                if let Some(record) = self.built_record(first) {
+                    return Some((record?, rest));
+                }
+            }
         }
         match self.input.clone() {
             Some(input) => Some((input, text)),
@@ -70,9 +75,11 @@ impl Checker<'_> {
         let value = if self.is_finishing {
             self.finished_column(text, span)?.value()
         } else if let Some(variable) = self.variable(text) {
+            self.note_variable_read(text);
             variable?
         } else if let Some(column) = self.column_so_far(text).filter(|_| !self.is_input_field(text))
         {
+            self.check_columns_are_at_hand(span)?;
             column?.value()
         } else {
             let (binding, rest) = self.split_alias(text, span)?;
@@ -80,6 +87,11 @@ impl Checker<'_> {
         };
         self.note_read(text, &value);
         Some(value)
+    }
+
+    fn note_variable_read(&mut self, name: &str) {
+        self.use_keep(name);
+        self.unread.retain(|unread| !unread.is(name.trim()));
     }
 
     /// Lets a trace show `value`.
@@ -189,6 +201,7 @@ impl Checker<'_> {
         let Reference { text, span, .. } = *reference;
         let mut subscripts = binding.subscripts().to_vec();
         for &word in &reference.subscripts {
+            self.note_variable_read(word);
             let entry =
                 self.alias(word).flatten().and_then(|alias| alias.subscripts().last().copied());
             subscripts.push(match (word.parse(), self.variable(word), entry) {
@@ -197,7 +210,7 @@ impl Checker<'_> {
                 (_, Some(None), _) => return None,
                 (.., Some(entry)) => entry,
                 _ => {
-                    let help = "a subscript is a whole number, a numeric variable, or the name in a FOR EACH over a table";
+                    let help = "a subscript is a whole number, a numeric variable of a LET, or the name in a FOR EACH over a table";
                     return self.fail_with(span, format!("`{word}` cannot be a subscript"), help);
                 }
             });

@@ -2,8 +2,9 @@
 
 use super::name::Reference;
 use super::{Checker, check_all, next};
-use crate::ids::DestinationId;
+use crate::ids::{DestinationId, EntityId};
 use crate::merge::{Key, KeyField, Kind};
+use crate::source::Span;
 use crate::view::binding::{Binding, Subscript};
 use crate::view::catalog::{Dataset, Keying};
 use crate::view::field::Bounded;
@@ -33,7 +34,7 @@ impl Checker<'_> {
         let catalog = &self.program.catalog;
         let source = self.program.catalog.find(&syntax.source);
         let (binding, action) = match (source, source.and_then(|source| catalog.exit_of(source))) {
-            (Some(source @ Dataset::File(file)), Some(exit)) => {
+            (Some(source @ Dataset::File(file)), Some(exit)) if syntax.before.is_none() => {
                 let bound = self.bind(&syntax.alias, source, true);
                 let action = bound.as_ref().and_then(|(binding, counter)| {
                     self.lookup_by_exit(syntax, file, exit, binding, *counter, required)
@@ -202,19 +203,15 @@ impl Checker<'_> {
         let catalog = &self.program.catalog;
         let span = &syntax.source.span;
         let keying = match (source, catalog.medium(source)) {
-            (Dataset::Entity(_), _) if !self.uses.has_buffer() => {
-                let message = format!(
-                    "a reader of {} has no buffer, so it cannot look into an entity",
-                    catalog.describe(self.uses.input)
-                );
-                return self.fail_with(
-                    span,
-                    message,
-                    "write the records to an entity (a virtual one stores nothing), and read that",
-                );
+            (Dataset::Entity(entity), _)
+                if syntax.before.is_some() || !self.uses.sees(source, catalog) =>
+            {
+                return self.stored_target(syntax, entity, is_lookup);
             }
             (Dataset::Entity(entity), _) => {
-                let rules = &catalog.entities[entity].rules;
+                self.use_buffer(span)?;
+                self.warn_of_wrong_join(entity, &syntax.source);
+                let rules = &self.program.catalog.entities[entity].rules;
                 let common_fields = rules.key.common_fields;
                 let is_dated = rules.kind == Kind::Snapshot;
                 return Some(SearchTarget {
@@ -223,6 +220,12 @@ impl Checker<'_> {
                     common_fields,
                     is_dated,
                 });
+            }
+            _ if syntax.before.is_some() => {
+                return self.fail(
+                    syntax.before.as_ref()?,
+                    "only an entity is stored from one roll to the next, for BEFORE to ask for",
+                );
             }
             _ if catalog.exit_of(source).is_some() => {
                 return self.fail(span, "an exit answers only a LOOKUP");
@@ -275,6 +278,45 @@ impl Checker<'_> {
         Some(SearchTarget { within: Within::Index(index), key, common_fields: 0, is_dated })
     }
 
+    /// Notes that the current statement needs the buffers of its record's key.
+    pub(super) fn use_buffer(&mut self, span: &Span) -> Option<()> {
+        self.uses_buffer = true;
+        if self.has_key {
+            return Some(());
+        }
+        let help = "only an AT BREAK that names the common key runs while the buffer has that key";
+        self.fail_with(span, "this AT block runs after the merge has moved on, so it cannot use the entities of its own family", help)
+    }
+
+    /// An entity that is searched in its stored files.
+    fn stored_target(
+        &mut self,
+        syntax: &syntax::Search,
+        entity: EntityId,
+        is_lookup: bool,
+    ) -> Option<SearchTarget> {
+        let facts = &self.program.catalog.entities[entity];
+        let (key, is_dated) = (facts.whole_key.clone(), facts.rules.kind == Kind::Snapshot);
+        let given = syntax.key.as_ref().map_or(0, |(values, _)| values.len());
+        if !is_lookup || given < key.fields.len() {
+            let why = match self.uses.input {
+                _ if syntax.before.is_some() => "with BEFORE there is no buffer".to_owned(),
+                Dataset::Entity(_) => format!("`{}` is of another family", facts.name),
+                input => {
+                    format!("a reader of {} has no buffer", self.program.catalog.describe(input))
+                }
+            };
+            let message = format!("{why}, so this must be a LOOKUP with the whole key");
+            let help = format!(
+                "write LOOKUP with KEY(…) of {}; or write the records to an entity of that family (a virtual one stores nothing), and read that",
+                names(&key.fields)
+            );
+            return self.fail_with(&syntax.source.span, message, &*help);
+        }
+        let within = Within::Stored { entity, is_before: syntax.before.is_some() };
+        Some(SearchTarget { within, key: Some(key), common_fields: 0, is_dated })
+    }
+
     fn output_keying(&mut self, output: DestinationId) -> Option<Keying> {
         let output = &self.program.catalog.destinations[output];
         let shape = output.shape.clone()?;
@@ -307,10 +349,17 @@ impl Checker<'_> {
         if values.len() > fields.len() {
             let help = match (fields, target.within) {
                 ([], Within::Buffer(_)) => {
-                    "the buffer holds only the current common key, so leave KEY out".into()
+                    format!(
+                        "the buffer holds only the current common key. To find a record of another key, give `{}` a `family` of its own in keyroll.toml",
+                        syntax.source.text
+                    )
                 }
                 (_, Within::Buffer(_)) => {
-                    format!("list only the fields after the common key: {}", names(fields))
+                    format!(
+                        "list only the fields after the common key: {}. To find a record of another common key, give `{}` a `family` of its own in keyroll.toml",
+                        names(fields),
+                        syntax.source.text
+                    )
                 }
                 ([], Within::Index(_)) => "give it a `key` in keyroll.toml".into(),
                 ([], _) => "leave KEY out".into(),

@@ -11,6 +11,16 @@ use crate::view::syntax::{Medium, Role, Write, WriteSource};
 impl Checker<'_> {
     pub(super) fn write(&mut self, write: &Write, span: &Span) -> Option<Action> {
         let to = self.program.catalog.find_in(write.to, &write.name);
+        self.has_effect = true;
+        if self.is_in_at_block && write.to == Medium::Token {
+            return self.fail_with(
+                span,
+                "a token goes with an input record, and an AT block has none",
+                "write to a pipe",
+            );
+        } else if to.is_some_and(|to| self.uses.sees(to, &self.program.catalog)) {
+            self.use_buffer(span)?;
+        }
         let each = |checker: &mut Self, record: Option<Binding>| match record {
             Some(record) => checker.write_record(&record, to?, write, span),
             None => checker.write_columns(to?, write, span),
@@ -133,7 +143,9 @@ impl Checker<'_> {
     fn route(&self, to: Dataset) -> Route {
         let channel = self.program.channel(to);
         match (to, self.program.catalog.medium(to)) {
-            (Dataset::Entity(entity), _) if self.uses.has_buffer() => Route::Buffer(entity),
+            (Dataset::Entity(entity), _) if self.uses.sees(to, &self.program.catalog) => {
+                Route::Buffer(entity)
+            }
             (_, Some(Medium::Pipe)) => Route::Pipe(to),
             (_, Some(Medium::Token)) => Route::Token(self.program.catalog.number(to)),
             _ => {
@@ -144,7 +156,7 @@ impl Checker<'_> {
                     .take_while(|uses| !std::ptr::eq(*uses, self.uses));
                 let is_shared =
                     earlier.any(|uses| uses.group == self.uses.group && uses.writes.contains(&to));
-                if is_shared && self.uses.has_buffer() && !self.is_finishing {
+                if is_shared && self.has_key && !self.is_finishing {
                     return Route::Deferred { channel, view: self.program.views.next_key() };
                 }
                 Route::Channel(channel)

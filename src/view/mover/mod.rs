@@ -111,7 +111,8 @@ mod tests {
         let page: CodePage = "ascii".parse().unwrap();
         let [from, shape] = [from, to].map(|copybook| Shape::parse(copybook, &page).unwrap());
         let rules = Rules::new(Kind::Event, shape.len(), Key::alone(Vec::new(), page));
-        let entity = EntityFacts { name: "a".into(), shape, rules };
+        let whole_key = rules.key.clone();
+        let entity = EntityFacts { name: "a".into(), shape, rules, family: 0.into(), whole_key };
         Mover::new("f", &from, &entity, &SourceFile::new("", "").span(0..0)).unwrap()
     }
 

@@ -1,13 +1,15 @@
 //! Reads tokens as views. After a mistake it goes on at the next statement, to report them all.
 
+mod declaration;
 mod expression;
+mod paragraph;
 mod statement;
 
 use std::sync::Arc;
 
 use super::lexer::{Token, TokenKind, lex};
 use super::syntax::{
-    Column, Medium, Name, Scope, Statement, StatementKind, View, Write, WriteSource,
+    AtBlock, Column, Keep, Medium, Name, Scope, Statement, StatementKind, View, Write, WriteSource,
 };
 use crate::error::shortened;
 use crate::merge::{Tier, Tiers};
@@ -37,6 +39,45 @@ pub fn parse(file: &Arc<SourceFile>, errors: &mut Diagnostics) -> Vec<View> {
     views
 }
 
+/// A view of `source` that writes the records for which the condition in `file` holds.
+pub fn parse_condition(
+    file: &Arc<SourceFile>,
+    source: &str,
+    errors: &mut Diagnostics,
+) -> Option<View> {
+    let tokens = lex(file, errors);
+    let span = file.span(0..file.text.len());
+    if tokens.is_empty() {
+        errors.push(span.error("expected a condition"));
+        return None;
+    }
+    let mut parser = Parser { tokens: &tokens, at: 0, depth: 0, errors, view: Draft::default() };
+    let parsed = parser.expression().and_then(|condition| match parser.peek() {
+        Some(_) => Err(parser.expected("the end of the condition")),
+        None => Ok(condition),
+    });
+    let condition = parsed.map_err(|error| parser.errors.extend(error)).ok()?;
+    let name = |text: &str| Name { text: text.to_owned(), span: span.clone() };
+    Some(View {
+        name: name("where"),
+        source: name(source),
+        scope: None,
+        on_demand: false,
+        columns: Vec::new(),
+        body: vec![Statement {
+            span: span.clone(),
+            kind: StatementKind::Select { keeps: true, condition },
+        }],
+        having: Vec::new(),
+        keeps: Vec::new(),
+        at_blocks: Vec::new(),
+        order: Vec::new(),
+        idle_paragraphs: Vec::new(),
+        broken: false,
+        span,
+    })
+}
+
 struct Parser<'a> {
     tokens: &'a [Token],
     at: usize,
@@ -51,6 +92,10 @@ struct Draft {
     name: String,
     columns: Vec<Column>,
     having: Vec<Statement>,
+    keeps: Vec<Keep>,
+    at_blocks: Vec<AtBlock>,
+    order: Vec<(Name, bool)>,
+    paragraphs: Vec<(Name, Vec<Statement>)>,
     broken: bool,
 }
 
@@ -171,13 +216,29 @@ impl<'a> Parser<'a> {
         let scope = self.scope().unwrap_or_else(|error| self.recover(error));
         let scope = scope.map(|scope| (scope, self.since(start)));
         on_demand |= self.eat("ONDEMAND");
-        let body = self.block(&["ENDVIEW"]);
+        let mut body = self.block(&["ENDVIEW"]);
         if !self.eat("ENDVIEW") && !self.view.broken {
             self.errors.push(name.span.error("this view has no ENDVIEW"));
         }
-        let Draft { columns, having, broken, .. } = std::mem::take(&mut self.view);
+        let idle_paragraphs = self.perform_paragraphs(&mut body);
+        let Draft { columns, having, keeps, at_blocks, order, broken, .. } =
+            std::mem::take(&mut self.view);
         let span = self.since(start);
-        let mut view = View { name, span, source, scope, on_demand, columns, body, having, broken };
+        let mut view = View {
+            name,
+            span,
+            source,
+            scope,
+            on_demand,
+            columns,
+            body,
+            having,
+            keeps,
+            at_blocks,
+            order,
+            idle_paragraphs,
+            broken,
+        };
         if view.writes().is_empty() {
             let source =
                 if view.columns.is_empty() { WriteSource::Input } else { WriteSource::Columns };

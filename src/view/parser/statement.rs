@@ -1,12 +1,12 @@
 //! Statements, and the blocks that they form.
 
 use super::{MAX_MISTAKES, Parsed, Parser};
-use crate::copybook::Usage;
-use crate::source::{Diagnostic, suggest};
+
+use crate::source::{Diagnostic, Span, suggest};
 use crate::view::lexer::{Token, TokenKind};
 use crate::view::syntax::{
-    Branch, Column, Expression, ExpressionKind, Medium, Name, Role, Search, Statement,
-    StatementKind, Write, WriteSource,
+    Branch, Expression, ExpressionKind, Medium, Name, Search, Statement, StatementKind, Write,
+    WriteSource,
 };
 
 /// The word that starts a statement.
@@ -24,9 +24,15 @@ enum Keyword {
     Write,
     Reject,
     Having,
+    Keep,
+    At,
+    Order,
+    Paragraph,
+    Perform,
+    Fail,
 }
 
-const KEYWORDS: [(&str, Keyword); 12] = [
+const KEYWORDS: [(&str, Keyword); 18] = [
     ("SELECTIF", Keyword::SelectIf),
     ("SKIPIF", Keyword::SkipIf),
     ("IF", Keyword::If),
@@ -39,24 +45,14 @@ const KEYWORDS: [(&str, Keyword); 12] = [
     ("WRITE", Keyword::Write),
     ("REJECT", Keyword::Reject),
     ("HAVING", Keyword::Having),
+    ("KEEP", Keyword::Keep),
+    ("AT", Keyword::At),
+    ("ORDER", Keyword::Order),
+    ("PARAGRAPH", Keyword::Paragraph),
+    ("PERFORM", Keyword::Perform),
+    ("FAIL", Keyword::Fail),
 ];
-const ENDS: [&str; 5] = ["ELSEIF", "ELSE", "ENDIF", "ENDFOR", "ENDVIEW"];
-
-#[rustfmt::skip]
-const COLUMN_CLAUSE_WORDS: [&str; 15] = [
-    "USAGE", "IS", "SIGN", "LEADING", "TRAILING", "SEPARATE", "CHARACTER", "JUST", "JUSTIFIED",
-    "RIGHT", "BLANK", "WHEN", "ZERO", "ZEROS", "ZEROES",
-];
-
-const ROLES: [(&str, Role); 7] = [
-    ("GROUP", Role::Group),
-    ("SUM", Role::Sum),
-    ("MIN", Role::Min),
-    ("MAX", Role::Max),
-    ("FIRST", Role::First),
-    ("LAST", Role::Last),
-    ("CALC", Role::Calc),
-];
+const ENDS: [&str; 7] = ["ELSEIF", "ELSE", "ENDIF", "ENDFOR", "ENDAT", "ENDPARAGRAPH", "ENDVIEW"];
 
 fn keywords() -> [&'static str; KEYWORDS.len()] {
     KEYWORDS.map(|(word, _)| word)
@@ -84,7 +80,7 @@ impl Parser<'_> {
     }
 
     /// An expression that ends its statement. A mistake in it spoils nothing else.
-    fn value(&mut self, parse: fn(&mut Self) -> Parsed<Expression>) -> Expression {
+    pub(super) fn value(&mut self, parse: fn(&mut Self) -> Parsed<Expression>) -> Expression {
         let start = self.at;
         parse(self).unwrap_or_else(|error| {
             self.errors.extend(error);
@@ -108,7 +104,7 @@ impl Parser<'_> {
         body
     }
 
-    /// The next statement, or `None` for HAVING, which belongs to the view and not to a block.
+    /// The next statement, or `None` for one that belongs to the view and not to a block.
     fn statement(&mut self) -> Parsed<Option<Statement>> {
         let start = self.at;
         let Some(keyword) = self.choose(&KEYWORDS) else {
@@ -116,11 +112,15 @@ impl Parser<'_> {
             self.at += 1;
             return Err(error);
         };
-        if self.depth > 0 && matches!(keyword, Keyword::Column | Keyword::Having) {
+        let belongs_to_view = matches!(
+            keyword,
+            Keyword::Having | Keyword::Keep | Keyword::At | Keyword::Order | Keyword::Paragraph
+        );
+        if self.depth > 0 && (belongs_to_view || keyword == Keyword::Column) {
             let word = self.last().text().to_ascii_uppercase();
             let help = (keyword == Keyword::Column)
                 .then(|| "declare it before, and SET it here".to_owned());
-            let message = format!("{word} must stand outside any IF or FOR EACH");
+            let message = format!("{word} must stand outside any IF, FOR EACH, AT or PARAGRAPH");
             return Err(Some(self.last().error(message).help(help)));
         }
         let kind = match keyword {
@@ -134,9 +134,24 @@ impl Parser<'_> {
                 StatementKind::Lookup { search: self.search()?, required: self.eat("REQUIRED") }
             }
             Keyword::Reject => StatementKind::Reject(self.value(Self::expression)),
+            Keyword::Fail => StatementKind::Fail(self.value(Self::expression)),
+            Keyword::Keep => return self.keep(start).map(|()| None),
+            Keyword::At => return self.nested(|parser| parser.at_block(start)).map(|()| None),
+            Keyword::Order => return self.order_by().map(|()| None),
+            Keyword::Paragraph => {
+                return self.nested(|parser| parser.paragraph(start)).map(|()| None);
+            }
+            Keyword::Perform => StatementKind::Perform {
+                paragraph: self.name("a paragraph's name")?,
+                body: Vec::new(),
+            },
             Keyword::Column => self.column(start)?,
             Keyword::Record => StatementKind::Record {
                 layout: self.name("the name of an entity or an output")?,
+                group: self
+                    .eat("AS")
+                    .then(|| self.name("the name of an 01 of its copybook"))
+                    .transpose()?,
                 from: self
                     .eat("FROM")
                     .then(|| self.name("INPUT, or a lookup's name"))
@@ -168,7 +183,13 @@ impl Parser<'_> {
         if !self.next_is(&["(", "OF", "IN"]) {
             return Ok(name);
         }
-        self.skip_until(|parser| parser.next_is(&["="]) || parser.at_statement());
+        // A word after one of these is a name, even if it is a keyword too.
+        let is_name = |parser: &Self| {
+            ["OF", "IN", "(", ","].iter().any(|word| parser.tokens[parser.at - 1].is(word))
+        };
+        self.skip_until(|parser| {
+            parser.next_is(&["="]) || parser.at_statement() && !is_name(parser)
+        });
         let span = self.since(start);
         Ok(Name { text: span.text().to_owned(), span })
     }
@@ -195,7 +216,8 @@ impl Parser<'_> {
         }
         let otherwise = if self.eat("ELSE") { self.block(&["ENDIF"]) } else { Vec::new() };
         let span = branches[0].span.clone();
-        self.close("ENDIF", Statement { span, kind: StatementKind::If { branches, otherwise } })
+        self.close("ENDIF", &span)?;
+        Ok(Statement { span, kind: StatementKind::If { branches, otherwise } })
     }
 
     fn for_each(&mut self, start: usize) -> Parsed<Statement> {
@@ -205,7 +227,8 @@ impl Parser<'_> {
         let body = self.block(&["ENDFOR"]);
         match search {
             Some(search) => self
-                .close("ENDFOR", Statement { span, kind: StatementKind::ForEach { search, body } }),
+                .close("ENDFOR", &span)
+                .map(|()| Statement { span, kind: StatementKind::ForEach { search, body } }),
             None => {
                 self.eat("ENDFOR");
                 Err(None)
@@ -213,11 +236,11 @@ impl Parser<'_> {
         }
     }
 
-    fn close(&mut self, end: &str, statement: Statement) -> Parsed<Statement> {
+    pub(super) fn close(&mut self, end: &str, opening: &Span) -> Parsed<()> {
         if !self.eat(end) && !self.view.broken {
-            return Err(Some(statement.span.error(format!("this has no {end}"))));
+            return Err(Some(opening.error(format!("this has no {end}"))));
         }
-        Ok(statement)
+        Ok(())
     }
 
     fn search(&mut self) -> Parsed<Search> {
@@ -225,44 +248,19 @@ impl Parser<'_> {
         self.require("IN")?;
         let braced = self.peek().is_some_and(|token| token.kind == TokenKind::Reference);
         let source = self.name("the name of what is searched")?;
-        let mut search = Search { alias, source, braced, key: None, as_of: None };
+        let mut search = Search { alias, source, braced, key: None, as_of: None, before: None };
         loop {
             let start = self.at;
             if search.key.is_none() && self.eat("KEY") {
                 search.key = Some((self.list()?, self.since(start)));
             } else if search.as_of.is_none() && self.eat("ASOF") {
                 search.as_of = Some(self.expression()?);
+            } else if search.before.is_none() && self.eat("BEFORE") {
+                search.before = Some(self.last().clone());
             } else {
                 return Ok(search);
             }
         }
-    }
-
-    fn column(&mut self, start: usize) -> Parsed<StatementKind> {
-        let name = self.name("the column's name")?;
-        let first = self.at;
-        if !self.eat("PICTURE") {
-            self.require("PIC")?;
-        }
-        self.eat("IS");
-        self.take(TokenKind::Picture).ok_or_else(|| self.expected("a picture, such as X(8)"))?;
-        while self.next_is(&COLUMN_CLAUSE_WORDS)
-            || self.peek().is_some_and(|token| Usage::named(token.text()).is_some())
-        {
-            self.at += 1;
-        }
-        let clauses =
-            self.tokens[first..self.at].iter().map(|word| word.text().to_owned()).collect();
-        let clauses_span = self.since(first);
-        let role = self.choose(&ROLES);
-        let value = self.eat("=").then(|| self.value(Self::expression));
-        if value.is_none() && self.peek().is_some() && !self.at_statement() {
-            let words: Vec<_> = Usage::names().chain(ROLES.map(|(word, _)| word)).collect();
-            return Err(self.expected_among("a usage, GROUP, SUM or the like, or `=`", &words));
-        }
-        let span = self.since(start);
-        self.view.columns.push(Column { name, clauses, clauses_span, role, value, span });
-        Ok(StatementKind::Column(self.view.columns.len() - 1))
     }
 
     fn write(&mut self) -> Parsed<Write> {

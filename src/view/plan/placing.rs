@@ -6,7 +6,7 @@ use super::books::{books, posts};
 use super::select::{self, Wanted};
 use super::steps::{Plan, Root, Step, ViewGroup};
 use crate::error::{Error, Result};
-use crate::ids::ViewId;
+use crate::ids::{FamilyId, ViewId};
 use crate::view::catalog::Dataset;
 use crate::view::program::Program;
 use crate::view::syntax::Medium;
@@ -70,12 +70,39 @@ impl Placer<'_> {
 
     /// A view that posts the records of a file goes no earlier than that file's moment in `judged`.
     fn place_all(&self, judged: &BTreeMap<Dataset, Moment>) -> Vec<Placed> {
+        let program = self.program;
+        let mut floors = BTreeMap::new();
+        let mut placed = self.place_from(judged, &floors);
+        // A family's views all wait for its storing merge, unless that would only put it off further.
+        let families = &program.catalog.families;
+        for family in families.keys().cycle().take(families.len() * (families.len() - 1)) {
+            let storing = storing_moment(program, &placed, family);
+            if placed.iter().any(|own| own.root == Root::Merge(family) && own.moment < storing) {
+                let mut higher = floors.clone();
+                higher.insert(family, storing);
+                let tried = self.place_from(judged, &higher);
+                if storing_moment(program, &tried, family) == storing {
+                    (floors, placed) = (higher, tried);
+                }
+            }
+        }
+        placed
+    }
+
+    /// The same, where no view of a family goes earlier than that family's moment in `floors`.
+    fn place_from(
+        &self,
+        judged: &BTreeMap<Dataset, Moment>,
+        floors: &BTreeMap<FamilyId, Moment>,
+    ) -> Vec<Placed> {
         let uses = |view: ViewId| &self.program.views[view].uses;
         let mut placed = Vec::new();
         for views in self.running.chunk_by(|&a, &b| uses(a).group == uses(b).group) {
             let group =
                 ViewGroup { input: uses(views[0]).input, views: views.to_vec(), is_replay: false };
-            let earliest = judged.get(&group.input).filter(|_| self.posts(&group));
+            let floor =
+                self.program.catalog.family_of(group.input).and_then(|family| floors.get(&family));
+            let earliest = judged.get(&group.input).filter(|_| self.posts(&group)).or(floor);
             let (moment, root) =
                 place(self.program, &group, &placed, earliest.copied().unwrap_or_default());
             placed.push(Placed { moment, root, group });
@@ -110,29 +137,39 @@ impl Placer<'_> {
     }
 }
 
+/// The moment of the merge that stores `family`: with its last view, and after all that feed it.
+fn storing_moment(program: &Program, placed: &[Placed], family: FamilyId) -> Moment {
+    let is_member = |dataset: &Dataset| program.catalog.family_of(*dataset) == Some(family);
+    let writes = |&view: &ViewId| program.views[view].uses.writes.iter().any(is_member);
+    let least = |Placed { moment, group, .. }: &Placed| match is_member(&group.input) {
+        true => Some(*moment),
+        false => group.views.iter().any(writes).then(|| moment.next().merge()),
+    };
+    placed.iter().filter_map(least).fold(Moment::default().merge(), Moment::max)
+}
+
 fn into_steps(program: &Program, placed: Vec<Placed>) -> Result<Vec<Step>> {
-    let uses = |view: ViewId| &program.views[view].uses;
-    let builds_feed =
-        |&view: &ViewId| uses(view).writes.iter().any(|to| matches!(to, Dataset::Entity(_)));
-    let mut last_merge = Moment::default().merge();
-    for Placed { moment, group, .. } in &placed {
-        if uses(group.views[0]).has_buffer() {
-            last_merge = last_merge.max(*moment);
-        } else if group.views.iter().any(builds_feed) {
-            last_merge = last_merge.max(moment.next().merge());
-        }
-    }
-    let mut steps = vec![(last_merge, Step { root: Root::Merge, groups: Vec::new() })];
+    let step = |root, groups| Step { root, groups, exposes: Vec::new() };
+    let storing =
+        |family| (storing_moment(program, &placed, family), step(Root::Merge(family), Vec::new()));
+    let mut steps: Vec<_> = program.catalog.families.keys().map(storing).collect();
     for Placed { moment, root, group } in placed {
         match steps.iter_mut().find(|(known, step)| (*known, step.root) == (moment, root)) {
-            Some((_, step)) => step.groups.push(group),
-            None => steps.push((moment, Step { root, groups: vec![group] })),
+            Some((_, known)) => known.groups.push(group),
+            None => steps.push((moment, step(root, vec![group]))),
         }
     }
     steps.sort_by_key(|(moment, _)| *moment);
     let mut steps: Vec<_> = steps.into_iter().map(|(_, step)| step).collect();
-    add_replays(program, &mut steps);
-    check_exits_run_once(program, &steps)?;
+    for family in program.catalog.families.keys() {
+        add_replays(program, family, &mut steps);
+        check_exits_run_once(program, family, &steps)?;
+    }
+    let found: BTreeSet<_> = steps.iter().flat_map(|step| step.finds_stored(program)).collect();
+    for (entity, _) in found.into_iter().filter(|&(_, is_before)| !is_before) {
+        let storing = steps.iter_mut().rfind(|step| step.merges(program, entity));
+        storing.expect("each family has a merge").exposes.push(entity);
+    }
     Ok(steps)
 }
 
@@ -144,6 +181,13 @@ fn place(
     mut earliest: Moment,
 ) -> (Moment, Root) {
     let uses = |view: &ViewId| &program.views[*view].uses;
+    for (_, family) in
+        group.views.iter().flat_map(|view| uses(view).searches_merged(&program.catalog))
+    {
+        earliest = earliest.max(storing_moment(program, placed, family).next());
+    }
+    // A pipe's reader that must see all its records in order gets a step of its own.
+    let is_free = group.views.iter().all(|&view| !program.views[view].runs_in_order());
     let mut pipe_steps = Vec::new();
     for &Placed { moment, root, group: ref writers } in placed {
         for (writer, reader) in writers
@@ -155,16 +199,21 @@ fn place(
             for through in reader.waits_for(writer, &program.catalog) {
                 match program.catalog.medium(through) {
                     Some(Medium::Pipe) => pipe_steps.push((moment, root)),
-                    Some(Medium::Entity) if writer.has_buffer() => earliest = earliest.max(moment),
+                    Some(Medium::Entity) if writer.sees(through, &program.catalog) => {
+                        earliest = earliest.max(moment)
+                    }
                     _ => earliest = earliest.max(moment.next()),
                 }
             }
         }
     }
+    if let Some(family) = program.catalog.family_of(group.input) {
+        return (earliest.merge(), Root::Merge(family));
+    }
     match pipe_steps[..] {
-        _ if matches!(group.input, Dataset::Entity(_)) => (earliest.merge(), Root::Merge),
         [first, ..]
-            if earliest <= first.0
+            if is_free
+                && earliest <= first.0
                 && pipe_steps.iter().all(|&step| step == first)
                 && depth(program, group.input, placed, first) < MAX_PIPE_DEPTH =>
         {
@@ -191,15 +240,13 @@ fn depth(program: &Program, pipe: Dataset, placed: &[Placed], step: (Moment, Roo
     depths[&pipe]
 }
 
-fn add_replays(program: &Program, steps: &mut [Step]) {
+fn add_replays(program: &Program, family: FamilyId, steps: &mut [Step]) {
     let inserts = |group: &&ViewGroup| {
         let mut uses = group.views.iter().map(|&view| &program.views[view].uses);
-        uses.any(|uses| {
-            uses.has_buffer() && uses.writes.iter().any(|to| matches!(to, Dataset::Entity(_)))
-        })
+        uses.any(|uses| uses.writes.iter().any(|&to| uses.sees(to, &program.catalog)))
     };
     let mut replays = Vec::new();
-    for step in steps.iter_mut().filter(|step| step.root == Root::Merge) {
+    for step in steps.iter_mut().filter(|step| step.root == Root::Merge(family)) {
         step.groups.splice(..0, replays);
         replays = step
             .groups
@@ -211,8 +258,8 @@ fn add_replays(program: &Program, steps: &mut [Step]) {
 }
 
 /// An exit may have state and effects of its own, so it must not be called twice for one record.
-fn check_exits_run_once(program: &Program, steps: &[Step]) -> Result<()> {
-    let merges = || steps.iter().filter(|step| step.root == Root::Merge);
+fn check_exits_run_once(program: &Program, family: FamilyId, steps: &[Step]) -> Result<()> {
+    let merges = || steps.iter().filter(|step| step.root == Root::Merge(family));
     let Some(second) = merges().nth(1) else { return Ok(()) };
     let replayed = merges()
         .flat_map(|step| &step.groups)
@@ -220,7 +267,7 @@ fn check_exits_run_once(program: &Program, steps: &[Step]) -> Result<()> {
         .flat_map(|group| &group.views);
     let mut repeated = replayed
         .flat_map(|&view| program.views[view].exits.clone())
-        .chain(program.catalog.buffer_sources());
+        .chain(program.catalog.buffer_sources(family));
     let Some(exit) = repeated.next() else { return Ok(()) };
     let view = second
         .groups

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::books::posts;
-use super::steps::{Plan, Root, Step};
+use super::steps::{Plan, Step};
 use crate::ids::ViewId;
 use crate::view::program::{Program, WriteSite};
 use crate::view::syntax::Medium;
@@ -26,7 +26,7 @@ impl Step {
         let group = program.views[view].uses.group;
         let rivals = self
             .views()
-            .filter(|&other| self.root != Root::Merge || program.views[other].uses.group == group);
+            .filter(|&other| !self.root.is_merge() || program.views[other].uses.group == group);
         rivals.filter_map(|other| Some((program.views[other].last_reject?, other))).max()
     }
 }
@@ -55,7 +55,7 @@ impl Plan {
     /// A view of an earlier step than `step` that has posted records of that step's file.
     pub(in crate::view) fn earlier_poster(&self, program: &Program, step: &Step) -> Option<ViewId> {
         let earlier = self.steps.iter().take_while(|own| !std::ptr::eq(*own, step));
-        let of_its_file = earlier.filter(|own| own.root == step.root && own.root != Root::Merge);
+        let of_its_file = earlier.filter(|own| own.root == step.root && !own.root.is_merge());
         of_its_file.flat_map(Step::views).find(|&view| posts(program, view, &self.books))
     }
 

@@ -29,7 +29,7 @@ pub fn from_text(
 ) -> FaultResult<Date> {
     let text = trim_end(text, codepage.space());
     let format =
-        format.unwrap_or(if text.len() > 8 { DateFormat::Dashed } else { DateFormat::Plain });
+        format.unwrap_or(if text.len() > 8 { DateFormat::DASHED } else { DateFormat::PLAIN });
     let date = format.read_text(text, codepage.digits()).and_then(|digits| format.date(digits));
     date.ok_or_else(|| {
         bad_data(format!("{} is not a date as {}", show_text(text, codepage), format.pattern()))
@@ -63,19 +63,31 @@ pub fn day(digits: i64) -> Option<DayNumber> {
         .or_else(|| matches!(digits, 0 | 99_999_999).then_some(DayNumber(digits)))
 }
 
-/// The date moved by `count` periods: as CCYYMMDD for days, CCYYMM for months and CCYY for years.
-pub fn moved(date: Date, period: Period, count: Exact) -> FaultResult<Exact> {
+/// The date moved by `count` periods. A day that the new month lacks becomes its last.
+pub fn added(date: Date, period: Period, count: Exact) -> FaultResult<Date> {
     let moved = || {
         let count = i64::try_from(count.units_at(0)?).ok()?;
-        let (span, unit) = match period {
-            Period::Day => (Span::new().try_days(count), 1),
-            Period::Month => (Span::new().try_months(count), 100),
-            Period::Year => (Span::new().try_years(count), 10_000),
+        let span = match period {
+            Period::Day => Span::new().try_days(count),
+            Period::Month => Span::new().try_months(count),
+            Period::Year => Span::new().try_years(count),
         };
-        let date = date.checked_add(span.ok()?).ok().filter(|date| date.year() > 0)?;
-        Some(Exact::new((DayNumber::from(date).0 / unit).into(), 0))
+        date.checked_add(span.ok()?).ok().filter(|date| date.year() > 0)
     };
-    moved().ok_or_else(|| bad_data(format!("the run's date cannot be moved by {count}")))
+    moved()
+        .ok_or_else(|| bad_data(format!("the date {date} cannot be moved by {}", count.trimmed())))
+}
+
+/// The run's date moved by `count` periods: as CCYYMMDD for days, CCYYMM for months and CCYY for years.
+pub fn moved(date: Date, period: Period, count: Exact) -> FaultResult<Exact> {
+    let date = added(date, period, count)
+        .map_err(|_| bad_data(format!("the run's date cannot be moved by {count}")))?;
+    let unit = match period {
+        Period::Day => 1,
+        Period::Month => 100,
+        Period::Year => 10_000,
+    };
+    Ok(Exact::new((DayNumber::from(date).0 / unit).into(), 0))
 }
 
 /// Whole periods, negative if `to` is the earlier.

@@ -2,16 +2,16 @@
 
 use crate::error::DataError;
 
-use super::machine::{ExitSubject, Machine, TracedInput, ViewRejection};
+use super::machine::{ExitSubject, Machine, Postponed, Source, TracedInput, ViewRejection};
 use super::origin::{Position, RecordOrigin};
 use super::outside::Outside;
-use super::stage::{Reader, Stage};
-use crate::error::{Error, Hex, Result};
-use crate::ids::{EntityId, ExitId};
-use crate::merge::{Held, List, Visitor, Walk};
+use super::stage::{Reader, Stage, Turns};
+use crate::error::{Error, Result};
+use crate::ids::{EntityId, ExitId, ViewId};
+use crate::merge::{Held, List, Selection, Tiers, Visitor, Walk};
 use crate::record::{Gather, Origin, Rejection};
 use crate::view::Root;
-use crate::view::access::trim_end;
+
 use crate::view::fault::{Fault, bad_data};
 
 const USUAL_KEY_RECORDS: usize = 64;
@@ -31,7 +31,7 @@ pub struct Batch<'a> {
 
 impl Stage<'_> {
     /// Runs the views on a batch of the step's input, which comes from `file`.
-    pub fn scan<'b>(&'b self, batch: &Batch<'b>, file: &Origin, mut out: Gather) -> Result<()> {
+    pub fn scan<'b>(&'b self, batch: &Batch<'b>, file: &'b Origin, mut out: Gather) -> Result<()> {
         let program = self.run.program;
         let Root::Scan(input) = self.step.root else { unreachable!("a merge is visited") };
         let slot = program.catalog.number(input);
@@ -42,11 +42,18 @@ impl Stage<'_> {
             key: None,
         };
         let mut machine = Machine::new(self, batch.number);
+        let late_origin = |postponed: &Postponed, _: &[u8], _: &Gather| match postponed.source {
+            Source::Index(index) => origin(index),
+            Source::Held(_) => unreachable!("a scan's records have indexes"),
+        };
         let mut prior = batch.prior;
         let record_len = program.slots[slot].len();
         machine.traces_record =
             self.run.options.trace.as_ref().is_some_and(|trace| trace.shows(None));
         for (index, record) in (batch.first..).zip(batch.records.chunks_exact(record_len)) {
+            if self.turns == Turns::ForAllViews || machine.has_postponed_much() {
+                machine.take_turn(&mut out, late_origin)?;
+            }
             machine.frame.slots[slot].lend(record);
             if !prior.is_empty() {
                 machine.frame.slots[prior_slot].lend(prior);
@@ -59,6 +66,7 @@ impl Stage<'_> {
                 machine.reading = TracedInput { input, name: origin(index).to_string() };
             }
             machine.subject = ExitSubject::Record(index);
+            machine.source = Source::Index(index);
             for reader in &self.readers {
                 machine
                     .run_team(&reader.team, &mut out)
@@ -73,7 +81,7 @@ impl Stage<'_> {
                             &mut out,
                         ));
                     }
-                    self.emit_rejection(&rejection, origin(index), record, &mut out)?;
+                    self.emit_rejection(&rejection, &machine, origin(index), record, &mut out)?;
                     break;
                 }
             }
@@ -81,6 +89,7 @@ impl Stage<'_> {
                 .accept_record(&mut out)
                 .map_err(|fault| self.failed(*fault, origin(index), &mut out))?;
         }
+        machine.take_turn(&mut out, late_origin)?;
         machine.finish();
         Ok(())
     }
@@ -99,16 +108,13 @@ impl Stage<'_> {
     fn emit_rejection<'b>(
         &self,
         ViewRejection { reason, view }: &ViewRejection,
+        machine: &Machine,
         origin: RecordOrigin,
         record: &[u8],
         outside: &mut dyn Outside<'b>,
     ) -> Result<()> {
         let program = self.run.program;
-        let codepage = &self.run.program.catalog.codepage;
-        let reason = codepage
-            .printable(trim_end(reason, codepage.space()))
-            .unwrap_or_else(|| Hex(reason).to_string());
-        let error = origin.error(0, &reason);
+        let error = origin.error(0, &machine.frame.printable(reason));
         let dataset = origin.slot.expect("only a step's input can be rejected");
         let rejection = Rejection {
             view: Some(program.views[*view].name.clone()),
@@ -153,7 +159,7 @@ impl Stage<'_> {
     fn read_key<'b: 'r, 'r>(
         &'b self,
         reader: &'b Reader<'b>,
-        records: impl Iterator<Item = (Held<'b>, &'r [u8])>,
+        mut records: impl Iterator<Item = (Held<'b>, &'r [u8])>,
         machine: &mut Machine<'b>,
         walk: &mut Walk<'b, '_>,
     ) -> Result<()> {
@@ -166,15 +172,24 @@ impl Stage<'_> {
         if let Some(prior) = prior_slot {
             machine.frame.set_missed(prior);
         }
-        for (held, record) in records {
+        if !team.key_start.is_empty() {
+            machine.run_routines(&team.key_start, walk).map_err(|fault| {
+                self.failed(*fault, RecordOrigin::named("the start of a key".into()), walk)
+            })?;
+        }
+        let mut last = None;
+        while let Some((held, record)) = records.next() {
+            last = Some((held, record));
             machine.frame.slots[slot].hold(held, || record);
+            machine.source = Source::Held(held);
             let origin = |walk: &Walk<'b, '_>| self.origin(entity, held, record, walk);
             if machine.traces_record {
                 machine.reading = TracedInput { input, name: origin(walk).to_string() };
             }
-            machine
-                .run_team(team, walk)
-                .map_err(|fault| self.failed(*fault, origin(walk), walk))?;
+            if let Err(fault) = machine.run_team(team, walk) {
+                let rest: Vec<_> = records.collect();
+                return Err(self.first_fault(reader, *fault, (held, record), &rest, machine, walk));
+            }
             if machine.rejection.is_some() {
                 self.reject(entity, held, record, machine, walk)?;
             } else if machine
@@ -187,7 +202,66 @@ impl Stage<'_> {
                 machine.frame.copy_slot(prior, slot);
             }
         }
+        if let Some((held, record)) = last.filter(|_| !team.key_end.is_empty()) {
+            machine.run_routines(&team.key_end, walk).map_err(|fault| {
+                self.failed(*fault, self.origin(entity, held, record, walk), walk)
+            })?;
+        }
         if machine.deferred.is_empty() { Ok(()) } else { machine.write_deferred(walk) }
+    }
+
+    /// The error for a fault on one record. Had the parts of the team run one after another, the earlier
+    /// ones would have been through the `rest` of the key by now, so a fault of theirs comes first.
+    #[cold]
+    fn first_fault<'b>(
+        &'b self,
+        reader: &'b Reader<'b>,
+        fault: Fault,
+        failed: (Held<'b>, &[u8]),
+        rest: &[(Held<'b>, &[u8])],
+        machine: &mut Machine<'b>,
+        walk: &mut Walk<'b, '_>,
+    ) -> Error {
+        let program = self.run.program;
+        let is_to_blame = |&view: &ViewId| {
+            fault.site.is_none_or(|site| program.sites[site].view == program.views[view].name)
+        };
+        let mut earlier =
+            reader.parts.iter().take_while(|part| !part.views.iter().any(is_to_blame));
+        let first = earlier.find_map(|part| {
+            let priors = std::iter::once(&failed).chain(rest);
+            rest.iter().zip(priors).find_map(|(&(held, record), (_, prior))| {
+                reader.prior_slot.inspect(|&slot| machine.frame.slots[slot].copy(prior));
+                machine.frame.slots[reader.slot].hold(held, || record);
+                machine.interpret_team(part, walk).err().map(|fault| (*fault, (held, record)))
+            })
+        });
+        let (fault, (held, record)) = first.unwrap_or((fault, failed));
+        self.failed(fault, self.origin(EntityId::from(reader.slot), held, record, walk), walk)
+    }
+
+    fn take_turn<'b>(&'b self, machine: &mut Machine<'b>, walk: &mut Walk<'b, '_>) -> Result<()> {
+        machine.take_turn(walk, |postponed, record, walk| match postponed.source {
+            Source::Held(held) => {
+                self.origin(EntityId::from(postponed.rest.locals.slots[0]), held, record, walk)
+            }
+            Source::Index(_) => unreachable!("a merge's records are held"),
+        })
+    }
+
+    /// Writes what the merge has accepted of the entities that other families will search.
+    fn expose<'b>(&self, list: &mut List<'b>, walk: &mut Walk<'b, '_>) -> Result<()> {
+        for lane in self.step.exposes.iter().map(|&entity| usize::from(entity)) {
+            if walk.is_filled(lane) {
+                walk.buffer(lane)?.list(
+                    Selection::From { tiers: Tiers::NONE, feed: true },
+                    &[],
+                    list,
+                );
+                list.items.iter().try_for_each(|&held| walk.emit(lane, list.record(held)))?;
+            }
+        }
+        Ok(())
     }
 
     /// Takes the record that a view has just rejected out of its buffer.
@@ -219,7 +293,7 @@ impl Stage<'_> {
         }
         for record in dropped.into_iter().filter_map(Held::lent).filter(|_| !machine.is_replay) {
             let origin = self.origin(entity, Held::Lent(record), record, walk);
-            self.emit_rejection(&rejection, origin, record, walk)?;
+            self.emit_rejection(&rejection, machine, origin, record, walk)?;
         }
         Ok(())
     }
@@ -254,8 +328,11 @@ impl Visitor for Stage<'_> {
     fn visit<'b>(&'b self, walk: &mut Walk<'b, '_>) -> Result<()> {
         let mut machine = Machine::new(self, walk.number);
         let mut list = List::default();
-        let sources: Vec<_> = self.run.program.catalog.buffer_sources().collect();
+        let sources = self.step.buffer_sources(self.run.program);
         while walk.next_key()? {
+            if self.turns == Turns::ForAllViews || machine.has_postponed_much() {
+                self.take_turn(&mut machine, walk)?;
+            }
             machine.note_next_key();
             if !machine.posted.is_empty() {
                 // Clearing takes as long as the set is large, so a crowded key must not leave it so.
@@ -276,7 +353,9 @@ impl Visitor for Stage<'_> {
                     self.read_key(reader, listed, &mut machine, walk)?;
                 }
             }
+            self.expose(&mut list, walk)?;
         }
+        self.take_turn(&mut machine, walk)?;
         machine.count_overwrites(walk);
         machine.finish();
         Ok(())

@@ -2,12 +2,14 @@
 
 use std::cmp::Ordering;
 
+use jiff::civil::Date;
+
 use super::frame::{Frame, TextValue};
 use super::{dates, pattern};
 use crate::codec::{DateFormat, Exact, Notation, Rounding};
 use crate::copybook::MAX_RECORD_BYTES;
 use crate::error::{grouped, shortened};
-use crate::view::access::{Slots, check_text_len, show_text, trim_end, trim_start};
+use crate::view::access::{Slots, check_text_len, show_text, trim_end, trim_start, write_number};
 use crate::view::fault::{FaultResult, bad_data, too_many_digits};
 use crate::view::field::Coding;
 use crate::view::program::{Number, Test, Text, Value};
@@ -75,15 +77,53 @@ impl Frame<'_> {
                 let (dividend, modulus) = pair(operands)?;
                 dividend.modulo(divisor(modulus)?).ok_or_else(too_many_digits)?
             }
-            Number::Rounded(operands) => {
+            Number::Rounded(rounding, operands) => {
                 let (value, decimals) = pair(operands)?;
                 let scale = decimals.units_at(0).filter(|scale| scale.abs() <= 38);
                 let scale = scale.ok_or_else(|| {
                     bad_data(format!("a number cannot be rounded to {decimals} decimals"))
                 })?;
-                value
-                    .rescaled(scale as i32, Rounding::HalfAwayFromZero)
+                value.rescaled(scale as i32, *rounding).ok_or_else(too_many_digits)?
+            }
+            Number::Extreme(side, all) => {
+                let first = self.number(&all[0])?;
+                all[1..].iter().try_fold(first, |best, next| {
+                    let next = self.number(next)?;
+                    let chosen = if next.compare(best) == *side { next } else { best };
+                    chosen
+                        .rescaled(best.scale.max(next.scale), Rounding::Cut)
+                        .ok_or_else(too_many_digits)
+                })?
+            }
+            Number::Power(operands) => {
+                let (base, exponent) = pair(operands)?;
+                let whole = exponent.units_at(0).and_then(|whole| i32::try_from(whole).ok());
+                let whole = whole.ok_or_else(|| {
+                    bad_data(format!(
+                        "POWER takes a whole number, and this is {}",
+                        exponent.trimmed()
+                    ))
+                })?;
+                if whole < 0 { divisor(base)? } else { base }
+                    .power(whole)
                     .ok_or_else(too_many_digits)?
+            }
+            Number::Length(text) => Exact::new(self.text(text)?.len() as i128, 0),
+            Number::Position(operands) => {
+                let [part, whole] = &**operands;
+                let (bytes, whole) = (self.text(part)?, self.text(whole)?);
+                let sought = self.sought(part, &bytes);
+                let found = memchr::memmem::find(&whole, sought).filter(|_| !sought.is_empty());
+                Exact::new(found.map_or(0, |at| at as i128 + 1), 0)
+            }
+            Number::Moved(period, operands) => dates::number_of(dates::added(
+                self.date(&operands[0])?,
+                *period,
+                self.number(&operands[1])?,
+            )?),
+            Number::MonthEnd(date) => dates::number_of(self.date(date)?.last_of_month()),
+            Number::Weekday(date) => {
+                Exact::new(self.date(date)?.weekday().to_monday_one_offset().into(), 0)
             }
             Number::Parsed(text) => self.parsed(&self.text(text)?)?,
             Number::RunDate(period, count) => {
@@ -92,7 +132,7 @@ impl Frame<'_> {
             Number::Date(value, format) => dates::number_of(match &**value {
                 Value::Text(text) => dates::from_text(&self.text(text)?, *format, codepage)?,
                 Value::Number(number) => {
-                    dates::from_number(self.number(number)?, format.unwrap_or(DateFormat::Plain))?
+                    dates::from_number(self.number(number)?, format.unwrap_or(DateFormat::PLAIN))?
                 }
                 Value::Test(_) => unreachable!("a condition is no date"),
             }),
@@ -102,7 +142,7 @@ impl Frame<'_> {
             }
             Number::Between(period, operands) => {
                 let (from, to) = pair(operands)?;
-                let date = |value| dates::from_number(value, DateFormat::Plain);
+                let date = |value| dates::from_number(value, DateFormat::PLAIN);
                 dates::between(*period, date(from)?, date(to)?)
             }
             Number::Constant(_)
@@ -110,6 +150,20 @@ impl Frame<'_> {
             | Number::Field(_)
             | Number::Arithmetic(..) => self.number(number)?,
         })
+    }
+
+    fn date(&self, number: &Number) -> FaultResult<Date> {
+        dates::from_number(self.number(number)?, DateFormat::PLAIN)
+    }
+
+    /// The `bytes` of a text that is searched for. A field's padding is no part of it, but a literal's
+    /// spaces are.
+    pub(super) fn sought<'t>(&self, text: &Text, bytes: &'t [u8]) -> &'t [u8] {
+        if matches!(text, Text::Field(_) | Text::Variable(_)) {
+            trim_end(bytes, self.space)
+        } else {
+            bytes
+        }
     }
 
     fn parsed(&self, text: &[u8]) -> FaultResult<Exact> {
@@ -195,6 +249,20 @@ impl Frame<'_> {
                 let len = (part.len() * times).min(MAX_RECORD_BYTES + 1);
                 out.extend(part.iter().cycle().take(len));
             }
+            Text::Formatted(number, field) => {
+                out.resize(start + field.len, space);
+                write_number(field, self.number(number)?, &mut out[start..])?
+            }
+            Text::Dated(date, format) => {
+                let date = self.date(date)?;
+                let spelled = format.spell(date, self.codepage().digits());
+                out.extend(spelled.ok_or_else(|| {
+                    bad_data(format!("{date} cannot be written as {}", format.pattern()))
+                })?)
+            }
+            Text::Upper(text) => self.append_cased(&self.text(text)?, char::to_uppercase, out)?,
+            Text::Lower(text) => self.append_cased(&self.text(text)?, char::to_lowercase, out)?,
+            Text::Replaced(operands) => self.append_replaced(operands, out)?,
             Text::Spelled(operands) => self.spell(
                 self.number(&operands[0])?,
                 self.whole_number(&operands[1], 0, "the count of digits")?,
@@ -244,17 +312,11 @@ impl Frame<'_> {
         })
     }
 
-    /// Whether `text` matches. The padding of a field that is searched for is no part of it, but a
-    /// literal's spaces are.
     #[inline(never)]
     fn matches(&self, text: &Text, pattern: Pattern, wanted: &Text) -> FaultResult<bool> {
         let text = self.text(text)?;
         let bytes = self.text(wanted)?;
-        let bytes = if matches!(wanted, Text::Field(_) | Text::Variable(_)) {
-            trim_end(&bytes, self.space)
-        } else {
-            &bytes
-        };
+        let bytes = self.sought(wanted, &bytes);
         Ok(pattern::matches(&text, pattern, bytes, &self.run.program.catalog.codepage))
     }
 }

@@ -19,10 +19,8 @@ impl Stage<'_> {
         number: usize,
         visit: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        let accumulators: Vec<_> =
-            pooled.iter_mut().map(|all| std::mem::take(&mut all[number])).collect();
-        let spill = std::mem::take(&mut *lock(&self.spills[number]));
-        spill.finish(&accumulators, &self.run.program.summaries[number], visit)
+        self.spills[number]
+            .finish(pooled.iter_mut().map(|all| std::mem::take(&mut all[number])), visit)
     }
 
     /// Ends a shard's part of the step: `save` gets each summary's number and unfinished rows.
@@ -34,11 +32,35 @@ impl Stage<'_> {
 
     /// Takes all rows of one summary that a shard has handed over.
     pub fn take_over(&self, number: usize, rows: &[u8]) -> Result<()> {
-        lock(&self.spills[number]).add_run([rows], &self.run.options.scratch)
+        self.spills[number].add_run(rows)
     }
 
-    /// Writes the summaries' rows, once the step's input has ended.
+    /// Runs what the views do after their last records.
+    fn end_views(&self, outside: &mut Gather) -> Result<()> {
+        if self.views_in_order().next().is_none() {
+            return Ok(());
+        }
+        let mut machine = Machine::new(self, u64::MAX);
+        machine.take_state(outside)?;
+        let views =
+            self.step.groups.iter().filter(|group| !group.is_replay).flat_map(|group| &group.views);
+        for &id in views.filter(|&&id| !self.run.is_disabled(id)) {
+            let view = &self.run.program.views[id];
+            let trace = self.run.options.trace.as_ref().filter(|_| !view.course.end.is_empty());
+            machine.traces_view =
+                trace.is_some_and(|trace| trace.shows(None) && trace.shows_view(id));
+            if machine.traces_view {
+                outside.trace(&format!("view {} ends", view.name))?;
+            }
+            machine.end_view(view, outside)?;
+        }
+        machine.finish();
+        Ok(())
+    }
+
+    /// Ends the views and writes the summaries' rows, once the step's input has ended.
     pub fn finish(self, mut outside: Gather) -> Result<()> {
+        self.end_views(&mut outside)?;
         let mut pooled = std::mem::take(&mut *lock(&self.accumulators));
         let mut machine = Machine::new(&self, 0);
         for (number, summary) in self.summaries() {

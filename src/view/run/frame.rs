@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::shared::Run;
 use super::slot::Slot;
 use crate::codec::Exact;
+use crate::error::Hex;
 use crate::view::Shape;
+use crate::view::access::trim_end;
 use crate::view::buffers::{BorrowedBuffer, BufferPool};
 
 pub struct Frame<'a> {
@@ -32,6 +34,12 @@ impl<'a> Frame<'a> {
             space: program.catalog.codepage.space(),
             buffers: BufferPool::default(),
         }
+    }
+
+    /// A view's text as part of a message.
+    pub fn printable(&self, text: &[u8]) -> String {
+        let printable = self.run.program.catalog.codepage.printable(trim_end(text, self.space));
+        printable.unwrap_or_else(|| Hex(text).to_string())
     }
 
     /// A slot that no statement names.

@@ -9,20 +9,21 @@ use super::frame::Frame;
 use super::keyed_rows::KeyedRows;
 use super::outside::Outside;
 use super::postings::{HeldWrite, Postings};
+use super::snapshot::Snapshots;
 use super::stage::{PipeReaders, Stage};
 use super::team::{Member, Team};
 use crate::codec::Exact;
 use crate::error::Result;
 use crate::exit::Instance;
 use crate::ids::{EntityId, ExitId, ViewId};
-use crate::merge::List;
+use crate::merge::{Held, List};
 use crate::parallel::lock;
 use crate::view::Dataset;
 use crate::view::access::Slots;
-use crate::view::fault::FaultResult;
+use crate::view::fault::{FaultResult, bad_data};
 use crate::view::plan::Guard;
 
-use crate::view::program::{Action, Branch, Route, Statement, Summary, Text};
+use crate::view::program::{Action, Branch, Remainder, Route, Statement, Summary, Text};
 use crate::view::summary_cell::PLACE_BYTES;
 
 /// Whether a view goes on with its record after a statement.
@@ -71,6 +72,20 @@ pub struct DeferredWrite {
     pub bytes: Range<usize>,
 }
 
+/// Where the step's current record lies: in a merge's input, or after so many records of a file.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    Held(Held<'a>),
+    Index(u64),
+}
+
+/// The remainder of a view's work on a record.
+#[derive(Clone, Copy)]
+pub struct Postponed<'a> {
+    pub rest: &'a Remainder,
+    pub source: Source<'a>,
+}
+
 pub struct Machine<'a> {
     pub stage: &'a Stage<'a>,
     pub frame: Frame<'a>,
@@ -91,6 +106,12 @@ pub struct Machine<'a> {
     /// The instance of each exit that this machine has taken.
     pub instances: TiVec<ExitId, Option<Instance>>,
     pub subject: ExitSubject,
+    pub source: Source<'a>,
+    /// Whether it has the step's run-wide state. Until then, what needs that is postponed, with a
+    /// snapshot for each.
+    pub has_turn: bool,
+    pub postponed: Vec<Postponed<'a>>,
+    pub snapshots: Snapshots<'a>,
     pub rejection: Option<ViewRejection>,
     pub postings: Postings,
     /// The addresses of the current key's records that have been posted, in a merge with REJECTs.
@@ -125,6 +146,10 @@ impl<'a> Machine<'a> {
             deferred_bytes: Vec::new(),
             instances: program.catalog.exits.iter().map(|_| None).collect(),
             subject: ExitSubject::None,
+            source: Source::Index(0),
+            has_turn: false,
+            postponed: Vec::new(),
+            snapshots: Snapshots::default(),
             rejection: None,
             postings: Postings::default(),
             posted: HashSet::default(),
@@ -139,6 +164,9 @@ impl<'a> Machine<'a> {
 
     /// Hands its counts and its summaries' rows to the stage.
     pub fn finish(mut self) {
+        if self.has_turn {
+            self.hand_on_state();
+        }
         let Stage { run, step, .. } = self.stage;
         for &view in
             step.groups.iter().filter(|group| group.is_replay).flat_map(|group| &group.views)
@@ -246,6 +274,8 @@ impl<'a> Machine<'a> {
             Action::LookupByExit(call, lookup) => {
                 return self.lookup_by_exit(call, lookup, outside);
             }
+            Action::InOrder(rest) => return self.run_in_order(rest, outside),
+            Action::Fail(reason) => return Err(bad_data(frame.printable(&frame.text(reason)?))),
             Action::Reject(reason) => {
                 let reason = frame.text(reason)?.to_vec();
                 // The team knows which view is running, and fills it in.
@@ -450,7 +480,7 @@ impl<'a> Machine<'a> {
         }
         summary.add(row.bytes(), accumulator);
         if accumulator.heap_bytes() > *accumulator_bytes {
-            lock(&spills[number]).take(accumulator, summary, &run.options.scratch)?;
+            spills[number].take(accumulator)?;
         }
         Ok(())
     }

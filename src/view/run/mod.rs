@@ -14,6 +14,7 @@ mod evaluate;
 mod exits;
 
 mod field;
+mod filter;
 mod finish;
 mod frame;
 mod keyed_rows;
@@ -26,8 +27,11 @@ mod origin;
 mod outside;
 mod pattern;
 mod postings;
+mod rewrite;
 mod search;
 mod shared;
+mod snapshot;
+mod turn;
 
 mod slot;
 mod stage;
@@ -40,6 +44,7 @@ mod trace_filter;
 
 pub use counts::{CarrierCounts, Counters, LookupCounts, ViewCounts};
 pub use drive::Batch;
+pub use filter::Filter;
 pub use shared::{Run, RunOptions};
 pub use stage::Stage;
 pub use trace_filter::Trace;

@@ -65,6 +65,10 @@ impl<'a> Machine<'a> {
                 .loaded_index(index)
                 .in_force(&self.words, date)
                 .map(|row| self.frame.slots[search.slot].lend(row)),
+            (Within::Stored { entity, is_before }, Some(date)) => {
+                let found = self.stage.run.finders[&(entity, is_before)].find(&self.words, date)?;
+                found.map(|record| self.frame.slots[search.slot].lend(record))
+            }
             (Within::Token(token), _) => {
                 self.frame.slots[token].found.then(|| self.frame.copy_slot(search.slot, token))
             }
@@ -163,7 +167,7 @@ impl Frame<'_> {
             (Value::Text(text), Coding::Text { justified: false }) => {
                 let text = self.text(text)?;
                 let text = if text.len() > field.len { trim_end(&text, self.space) } else { &text };
-                key.push_bytes(text, field.len, words);
+                key.push_bytes(*at, text, words);
                 text.len() <= field.len
             }
             _ => {
@@ -181,7 +185,7 @@ impl Frame<'_> {
                     ),
                     Value::Test(_) => unreachable!("a condition is no key"),
                 };
-                key.push_bytes(&stored.bytes, field.len, words);
+                key.push_bytes(*at, &stored.bytes, words);
                 written.is_ok()
             }
         })

@@ -10,7 +10,8 @@ use super::table::{LoadedIndex, Rows};
 use super::trace_filter::Trace;
 use crate::error::{Error, Result};
 use crate::exit::{Pool, Pools};
-use crate::ids::{ExitId, ViewId};
+use crate::ids::{EntityId, ExitId, ViewId};
+use crate::merge::Finder;
 use crate::parallel::lock;
 use crate::record::{Records, Scratch};
 use crate::source::suggest;
@@ -40,6 +41,8 @@ pub struct Run<'a> {
     pub(super) parameters: Vec<Vec<u8>>,
     /// Each index of the program, once its rows are loaded.
     indexes: Vec<Option<LoadedIndex>>,
+    /// The entities that are searched in their stored files, each as it stood before the roll or not.
+    pub finders: BTreeMap<(EntityId, bool), Finder<'a>>,
     pub(super) counters: Mutex<Vec<u64>>,
     /// The views that exits have disabled, each with the reason.
     pub(super) disabled: Mutex<BTreeMap<ViewId, String>>,
@@ -51,6 +54,7 @@ impl<'a> Run<'a> {
         Ok(Self {
             parameters: bind(program, plan, options.parameters)?,
             indexes: program.indexes.iter().map(|_| None).collect(),
+            finders: BTreeMap::new(),
             counters: Mutex::new(vec![0; program.counters]),
             disabled: Mutex::default(),
             is_any_disabled: AtomicBool::new(false),

@@ -1,5 +1,6 @@
 //! One step at work: how its views are arranged, and the rows of their summaries so far.
 
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use super::frame::Frame;
@@ -10,6 +11,7 @@ use super::origin::RecordOrigin;
 use super::dates;
 use super::keyed_rows::KeyedRows;
 use super::shared::Run;
+use super::snapshot::Snapshots;
 use super::summary::Spill;
 use super::team::Team;
 use crate::codec::DayNumber;
@@ -18,7 +20,7 @@ use crate::error::Result;
 use crate::merge::Selection;
 
 use crate::view::plan::ViewGroup;
-use crate::view::program::{Scope, Summary};
+use crate::view::program::{Scope, Summary, View};
 use crate::view::{Dataset, Root, Step};
 
 pub struct Stage<'a> {
@@ -34,9 +36,20 @@ pub struct Stage<'a> {
     pub(super) accumulator_bytes: usize,
     /// The guard of each WRITE, by its counter.
     pub(super) guards: Vec<Guard>,
-    pub(super) spills: Vec<Mutex<Spill>>,
+    pub(super) spills: Vec<Spill<'a>>,
+    pub(super) turns: Turns,
+    /// The run-wide state, between one range's turn and the next.
+    pub(super) state: Mutex<Option<Snapshots<'static>>>,
     #[cfg(feature = "jit")]
     pub(super) bodies: super::native::Bodies,
+}
+
+/// What the ranges of a step must do one after another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Turns {
+    None,
+    ForRemainders,
+    ForAllViews,
 }
 
 pub struct PipeReaders<'a> {
@@ -50,6 +63,8 @@ pub struct PipeReaders<'a> {
 pub struct Reader<'a> {
     pub input: Dataset,
     pub team: Team<'a>,
+    /// The teams that have joined in it.
+    pub parts: Vec<Team<'a>>,
     pub selection: Selection,
     pub slot: usize,
     pub prior_slot: Option<usize>,
@@ -85,7 +100,11 @@ impl<'a> Stage<'a> {
             guards: run.plan.guards(program, step),
             #[cfg(feature = "jit")]
             bodies: super::native::Bodies::new(program.counters),
-            spills: program.summaries.iter().map(|_| Mutex::default()).collect(),
+            spills: (program.summaries.iter())
+                .map(|summary| Spill::new(summary, &run.options.scratch))
+                .collect(),
+            turns: Turns::None,
+            state: Mutex::default(),
         };
         stage.accumulator_bytes = run.options.summary_bytes / stage.summaries().count().max(1);
         let reads_root = |group: &&ViewGroup| {
@@ -98,11 +117,43 @@ impl<'a> Stage<'a> {
                 Some(earlier) => {
                     earlier.prior_slot = earlier.prior_slot.or(reader.prior_slot);
                     earlier.team.absorb(reader.team);
+                    earlier.parts.extend(reader.parts);
                 }
                 None => stage.readers.push(reader),
             }
         }
+        stage.turns = stage.turns();
         Ok(stage)
+    }
+
+    /// The step's views that have run-wide state.
+    pub(super) fn views_in_order(&self) -> impl Iterator<Item = &'a View> + use<'a> {
+        let views = &self.run.program.views;
+        self.step.views().map(move |id| &views[id]).filter(|view| view.runs_in_order())
+    }
+
+    /// Remainders can wait only if no other view writes where they do, and nothing shows the order.
+    fn turns(&self) -> Turns {
+        let program = self.run.program;
+        let (mut late_views, mut late_writes) = (BTreeSet::new(), BTreeSet::new());
+        let mut can_wait = self.run.options.trace.is_none()
+            && self.guards.iter().all(|&guard| guard == Guard::None);
+        for team in self.readers.iter().flat_map(|reader| &reader.parts) {
+            let mut views = team.members.iter().map(|member| &program.views[member.id]);
+            if let Some(view) = views.find(|view| view.runs_in_order()) {
+                can_wait &= view.course.is_split && !team.is_replay && !team.has_other_effects;
+                late_views.extend(team.views.iter().copied());
+                late_writes.extend(team.writes.iter().copied());
+            }
+        }
+        let mut others = self.step.views().filter(|view| !late_views.contains(view));
+        can_wait &= others
+            .all(|view| program.views[view].uses.writes.iter().all(|to| !late_writes.contains(to)));
+        match (late_views.is_empty(), can_wait) {
+            (true, _) => Turns::None,
+            (false, true) => Turns::ForRemainders,
+            (false, false) => Turns::ForAllViews,
+        }
     }
 
     fn reader(&self, group: &'a ViewGroup) -> Result<Reader<'a>> {
@@ -120,7 +171,14 @@ impl<'a> Stage<'a> {
         let slot = program.catalog.number(group.input);
         let prior_slot = uses_prior.then(|| program.prior_slot(group.input));
         let team = Team::new(program, self.step, group);
-        Ok(Reader { input: group.input, team, selection, slot, prior_slot })
+        Ok(Reader {
+            input: group.input,
+            parts: vec![team.clone()],
+            team,
+            selection,
+            slot,
+            prior_slot,
+        })
     }
 
     /// Whether `later` may join the team of `earlier`. A scan takes its readers in turn anyway, but
@@ -130,7 +188,7 @@ impl<'a> Stage<'a> {
             || self.run.options.trace.is_none() && earlier.team.is_independent_of(&later.team);
         (earlier.slot, earlier.selection) == (later.slot, later.selection)
             && earlier.team.has_room_for(&later.team)
-            && (self.step.root != Root::Merge || is_unnoticed())
+            && (!self.step.root.is_merge() || is_unnoticed())
     }
 
     pub(super) fn summaries(&self) -> impl Iterator<Item = (usize, &'a Summary)> {

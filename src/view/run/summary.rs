@@ -2,18 +2,19 @@
 //! when it is full. Adding is exact, and FIRST and LAST go by places in the input, so it does not
 //! matter who added what.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::ops::Range;
+use std::sync::Mutex;
 
 use super::keyed_rows::KeyedRows;
 use crate::error::Result;
-use crate::record::{Scratch, ScratchFile};
+use crate::merge::{Order, Runs, SortKey, Stock};
+use crate::parallel::lock;
+use crate::record::Scratch;
 use crate::view::program::Summary;
-use crate::view::summary_cell::{PLACE_BYTES, read_total, write_total};
+use crate::view::summary_cell::{PLACE_BYTES, WORD_BYTES, read_total, write_total};
 use crate::view::syntax::Role;
 
-const SPILL_WRITE_BYTES: usize = 256 << 10;
+/// The memory for merging one summary's runs.
+const MERGE_BYTES: usize = 8 << 20;
 
 impl Summary {
     /// A table for its rows.
@@ -64,83 +65,80 @@ fn fold(summary: &Summary, row: &mut [u8], other: &[u8]) {
     }
 }
 
-/// One summary's sorted runs on disk.
-#[derive(Default)]
-pub struct Spill {
-    file: Option<ScratchFile>,
-    runs: Vec<Range<usize>>,
+/// A row begins with its key, whose bytes order the groups.
+impl SortKey for Summary {
+    fn words(&self) -> usize {
+        self.key_len / WORD_BYTES
+    }
+
+    fn extract(&self, row: &[u8], words: &mut [u64]) -> bool {
+        words
+            .iter_mut()
+            .zip(row.as_chunks().0)
+            .for_each(|(word, bytes)| *word = u64::from_be_bytes(*bytes));
+        true
+    }
 }
 
-impl Spill {
-    /// Empties `accumulator` into a new run.
-    pub fn take(
-        &mut self,
-        accumulator: &mut KeyedRows,
-        summary: &Summary,
-        scratch: &Scratch,
-    ) -> Result<()> {
-        let rows = accumulator.sorted();
-        let pieces = rows.chunks(SPILL_WRITE_BYTES.div_ceil(summary.row_len));
-        self.add_run(pieces.map(<[_]>::concat), scratch)?;
-        accumulator.clear();
-        Ok(())
+/// The rows of one summary that have left their tables.
+pub struct Spill<'a> {
+    summary: &'a Summary,
+    scratch: &'a Scratch,
+    stock: Mutex<Stock>,
+}
+
+impl<'a> Spill<'a> {
+    pub fn new(summary: &'a Summary, scratch: &'a Scratch) -> Self {
+        Self { summary, scratch, stock: Mutex::default() }
+    }
+
+    fn runs<'s>(&'s self, stock: &'s mut Stock) -> Runs<'s> {
+        let order = Order { key: self.summary, record_len: self.summary.row_len };
+        Runs::new(order, MERGE_BYTES, 1, self.scratch, stock)
+    }
+
+    fn store(&self, run: Vec<u8>) -> Result<()> {
+        let mut stock = lock(&self.stock);
+        let mut runs = self.runs(&mut stock);
+        runs.hold(run);
+        runs.spill()
+    }
+
+    /// Empties `table` into a new run on disk.
+    pub fn take(&self, table: &mut KeyedRows) -> Result<()> {
+        let run = table.sorted().concat();
+        table.clear();
+        self.store(run)
     }
 
     /// Adds rows that are in group order.
-    pub fn add_run(
-        &mut self,
-        pieces: impl IntoIterator<Item = impl AsRef<[u8]>>,
-        scratch: &Scratch,
-    ) -> Result<()> {
-        let file = match &mut self.file {
-            Some(file) => file,
-            none => none.insert(scratch.create()?),
-        };
-        let first = file.len() as usize;
-        pieces.into_iter().try_for_each(|piece| file.append(piece.as_ref()))?;
-        self.runs.push(first..file.len() as usize);
-        Ok(())
+    pub fn add_run(&self, rows: &[u8]) -> Result<()> {
+        let mut runs = rows.chunks(MERGE_BYTES.next_multiple_of(self.summary.row_len));
+        runs.try_for_each(|run| self.store(run.to_vec()))
     }
 
-    /// Hands `visit` each finished row of the runs and `accumulators`, in group order.
+    /// Hands `visit` each finished row of the runs and `tables`, in group order.
     pub fn finish(
-        self,
-        accumulators: &[KeyedRows],
-        summary: &Summary,
+        &self,
+        tables: impl Iterator<Item = KeyedRows>,
         mut visit: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        let mapping = self.file.map(ScratchFile::into_mapping).transpose()?;
-        let spilled = mapping.as_deref().unwrap_or_default();
-        let len = summary.row_len;
-        let mut runs: Vec<Box<dyn Iterator<Item = &[u8]>>> = Vec::new();
-        for run in self.runs {
-            runs.push(Box::new(spilled[run].chunks_exact(len)));
-        }
-        for held in accumulators {
-            runs.push(Box::new(held.sorted().into_iter()));
-        }
-        // A row starts with its key, so whole rows order as their keys do.
-        let heads = runs
-            .iter_mut()
-            .enumerate()
-            .filter_map(|(run, rows)| Some(Reverse((rows.next()?, run))));
-        let mut heads = heads.collect::<BinaryHeap<_>>();
+        let mut stock = std::mem::take(&mut *lock(&self.stock));
+        let mut runs = self.runs(&mut stock);
+        tables.for_each(|table| runs.hold(table.sorted().concat()));
+        let summary = self.summary;
         let mut finished = Vec::new();
-        while let Some(Reverse((row, run))) = heads.pop() {
-            heads.extend(runs[run].next().map(|next| Reverse((next, run))));
+        runs.visit(|row| {
             if finished.is_empty() {
-                finished.extend_from_slice(row)
+                finished.extend_from_slice(row);
+            } else if finished.starts_with(&row[..summary.key_len]) {
+                fold(summary, &mut finished, row);
             } else {
-                fold(summary, &mut finished, row)
-            }
-            if heads
-                .peek()
-                .is_none_or(|Reverse((next, _))| !next.starts_with(&row[..summary.key_len]))
-            {
                 visit(&finished)?;
-                finished.clear();
+                finished.copy_from_slice(row);
             }
-        }
-        Ok(())
+            Ok(())
+        })?;
+        if finished.is_empty() { Ok(()) } else { visit(&finished) }
     }
 }

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use crate::ids::ViewId;
 use crate::view::plan::ViewGroup;
-use crate::view::program::{Program, Statement};
+use crate::view::program::{Course, Program, Routine, Statement};
 use crate::view::{Dataset, Medium, Step};
 
 /// Groups join a team up to so many statements. The time to compile one grows faster than its length.
 pub const MAX_TEAM_STATEMENTS: usize = 400;
 
+#[derive(Clone)]
 pub struct Team<'a> {
     /// The slot of their input.
     #[cfg_attr(not(feature = "jit"), expect(dead_code))]
@@ -19,11 +20,16 @@ pub struct Team<'a> {
     pub tokens: Vec<usize>,
     pub members: Vec<Member<'a>>,
     pub statements: usize,
+    /// What they do before the records of a common key, and after them.
+    pub key_start: Vec<(ViewId, &'a Routine)>,
+    pub key_end: Vec<(ViewId, &'a Routine)>,
+    /// They, and the readers of their pipes.
+    pub views: BTreeSet<ViewId>,
     /// What they and the readers of their pipes read and search, and what they write.
     needs: BTreeSet<Dataset>,
-    writes: BTreeSet<Dataset>,
+    pub writes: BTreeSet<Dataset>,
     /// Whether any of those rejects records or calls an exit.
-    has_other_effects: bool,
+    pub has_other_effects: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -46,12 +52,22 @@ impl<'a> Team<'a> {
         };
         let written = group.views.iter().flat_map(|&id| &program.views[id].uses.writes);
         let tokens = written.filter(|&&to| catalog.medium(to) == Some(Medium::Token));
+        let routines = |pick: fn(&Course) -> &Option<Routine>| {
+            group
+                .views
+                .iter()
+                .filter_map(|&id| Some((id, pick(&program.views[id].course).as_ref()?)))
+                .collect()
+        };
         let mut team = Self {
             input: catalog.number(group.input),
             is_replay: group.is_replay,
             tokens: tokens.map(|&token| catalog.number(token)).collect(),
             members: group.views.iter().map(member).collect(),
             statements: 0,
+            key_start: routines(|course| &course.key_start),
+            key_end: routines(|course| &course.key_end),
+            views: BTreeSet::new(),
             needs: BTreeSet::new(),
             writes: BTreeSet::new(),
             has_other_effects: false,
@@ -64,6 +80,7 @@ impl<'a> Team<'a> {
             let is_set_off = catalog.medium(other.input) == Some(Medium::Pipe)
                 && team.writes.contains(&other.input);
             if is_set_off || std::ptr::eq(other, group) {
+                team.views.extend(&other.views);
                 for view in other.views.iter().map(|&id| &program.views[id]) {
                     team.needs.extend(view.uses.needs());
                     team.writes.extend(&view.uses.writes);
@@ -91,6 +108,9 @@ impl<'a> Team<'a> {
         self.tokens.extend(later.tokens);
         self.members.extend(later.members);
         self.statements += later.statements;
+        self.key_start.extend(later.key_start);
+        self.key_end.extend(later.key_end);
+        self.views.extend(later.views);
         self.needs.extend(later.needs);
         self.writes.extend(later.writes);
         self.has_other_effects |= later.has_other_effects;

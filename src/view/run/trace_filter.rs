@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::ids::ViewId;
-use crate::view::Program;
+use crate::view::{EntityFacts, Program};
 
 /// The views and keys to trace. An empty list allows all.
 #[derive(Debug, Default)]
@@ -20,13 +20,21 @@ impl Trace {
                 .split_once('=')
                 .filter(|(word, _)| ["view", "key"].contains(word))
                 .unwrap_or(("", subject));
-            match (word, program.view_named(rest), program.catalog.entities.first()) {
+            let common_key = |entity: &EntityFacts| {
+                let key = &entity.rules.key;
+                key.parse_common(
+                    &rest.splitn(key.common_fields, ',').map(String::from).collect::<Vec<_>>(),
+                )
+            };
+            let entities = &program.catalog.entities;
+            match (word, program.view_named(rest), entities.first()) {
                 ("" | "view", Ok(view), _) => trace.views.push(view),
+                // It may be a key of any family.
+                ("" | "key", ..) if entities.iter().any(|entity| common_key(entity).is_ok()) => {
+                    trace.keys.extend(entities.iter().flat_map(common_key));
+                }
                 ("" | "key", _, Some(entity)) => {
-                    let key = &entity.rules.key;
-                    let values: Vec<_> =
-                        rest.splitn(key.common_fields, ',').map(String::from).collect();
-                    trace.keys.push(key.parse_common(&values).map_err(|problem| {
+                    trace.keys.push(common_key(entity).map_err(|problem| {
                         Error::refused(
                             format!("--trace {subject} is no view, and no common key: {problem}"),
                             None,

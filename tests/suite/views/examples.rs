@@ -60,6 +60,17 @@ fn a_trace_shows_each_statement_of_one_view_or_one_key() {
     );
 }
 
+/// The part of the cards' definition that the posting job needs.
+const POSTING_ALONE: &str = "repository.views = ['post.view']
+file.daily.copybook = 'CVTRA05Y.cpy'
+output.rejects.format = 'csv'
+[entity]
+account = { copybook = 'CVACT01Y.cpy', kind = 'current', key = ['ACCT-ID'] }
+category = { copybook = 'CVTRA01Y.cpy', kind = 'current', key = ['TRANCAT-ACCT-ID', 'TRANCAT-TYPE-CD', 'TRANCAT-CD'] }
+posting = { copybook = 'POSTING.cpy', kind = 'virtual', key = ['ACCT-ID'], feed.sort = true }
+xref = { family = 'cards', copybook = 'CVACT03Y.cpy', kind = 'current', key = ['XREF-CARD-NUM'] }
+transaction = { family = 'posted', copybook = 'CVTRA05Y.cpy', kind = 'event', key = ['TRAN-ID'] }";
+
 #[test]
 fn the_card_posting_job_applies_each_of_its_rules() {
     let sandbox = Sandbox::with_fixture("cards");
@@ -71,6 +82,7 @@ fn the_card_posting_job_applies_each_of_its_rules() {
             .write(copybook, sentences)
             .write(name, format!("{}\n{}\n", header.join(","), rows.replace(' ', "\n")));
     };
+    sandbox.write("keyroll.toml", POSTING_ALONE);
     let money =
         ["ACCT-CURR-BAL", "ACCT-CREDIT-LIMIT", "ACCT-CURR-CYC-CREDIT", "ACCT-CURR-CYC-DEBIT"]
             .map(|name| (name, "S9(4)"));
@@ -85,21 +97,24 @@ fn the_card_posting_job_applies_each_of_its_rules() {
     file("b.csv", "CVTRA01Y.cpy", &category, "1,P,1,7");
     file("c.csv", "CVACT03Y.cpy", &[("XREF-CARD-NUM", "X"), ("XREF-ACCT-ID", "99")], "X,2 Y,1 Z,9");
     let daily = [
-        ("DALYTRAN-ID", "X"),
-        ("DALYTRAN-CARD-NUM", "X"),
-        ("DALYTRAN-TYPE-CD", "XX"),
-        ("DALYTRAN-CAT-CD", "9"),
-        ("DALYTRAN-AMT", "S9(4)"),
-        ("DALYTRAN-ORIG-TS", "X(10)"),
+        ("TRAN-ID", "X"),
+        ("TRAN-CARD-NUM", "X"),
+        ("TRAN-TYPE-CD", "XX"),
+        ("TRAN-CAT-CD", "9"),
+        ("TRAN-AMT", "S9(4)"),
+        ("TRAN-ORIG-TS", "X(10)"),
+        ("TRAN-PROC-TS", "X(4)"),
     ];
     let rows = "a,X,P,1,1,2026-03-04 b,Y,P,1,60,2026-03-04 c,Q,P,1,1,2026-03-04 d,Y,P,1,41,2026-03-04 \
                 e,Z,P,1,1,2026-03-04 f,Y,P,1,40,2026-03-04 g,Y,C,2,-30,2026-03-04 h,X,P,1,2,2026-03-03";
-    file("d.csv", "CVTRA06Y.cpy", &daily, rows);
+    let rows: Vec<_> = rows.split(' ').map(|row| format!("{row},")).collect();
+    file("d.csv", "CVTRA05Y.cpy", &daily, &rows.join(" "));
     for line in [
         "init",
         "load account a.csv --tier history",
         "load category b.csv --tier history",
-        "roll --date 2026-03-04 --feed daily=d.csv --feed card=c.csv",
+        "load xref c.csv --tier history",
+        "roll --date 2026-03-04 --feed daily=d.csv --param clock=noon",
     ] {
         sandbox.ok(line);
     }
@@ -115,5 +130,9 @@ fn the_card_posting_job_applies_each_of_its_rules() {
     assert_eq!(
         rows(sandbox.ok("export category --format csv").text()),
         "1,C,2,-30; 1,P,1,107; 2,P,1,2"
+    );
+    assert_eq!(
+        rows(sandbox.ok("export transaction --format csv").text()),
+        "b,Y,P,1,60,2026-03-04,noon; f,Y,P,1,40,2026-03-04,noon; g,Y,C,2,-30,2026-03-04,noon; h,X,P,1,2,2026-03-03,noon"
     );
 }

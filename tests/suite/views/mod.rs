@@ -8,7 +8,11 @@ mod mistakes;
 mod model;
 mod moves;
 mod outputs;
+mod questions;
 mod records;
+mod reports;
+mod state;
+mod warnings;
 
 use crate::sandbox::Sandbox;
 

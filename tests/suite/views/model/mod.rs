@@ -3,6 +3,8 @@
 mod plain;
 mod syntax;
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 use keyroll::{Date, Load, Roll, Tier};
 
@@ -47,7 +49,13 @@ fn bytes(records: &[Record]) -> Vec<u8> {
 }
 
 /// One more view. `joined` is the view before it, if that writes a token.
-fn view(random: &mut Rng, earlier: &[View], joined: Option<&View>, has_phases: bool) -> View {
+fn view(
+    random: &mut Rng,
+    earlier: &[View],
+    joined: Option<&View>,
+    has_phases: bool,
+    is_sharded: bool,
+) -> View {
     let number = earlier.len();
     let written = || earlier.iter().flat_map(|view| view.writes.clone());
     let pipes = written().filter(|name| name.starts_with('p'));
@@ -82,13 +90,20 @@ fn view(random: &mut Rng, earlier: &[View], joined: Option<&View>, has_phases: b
         name,
         source,
         scope,
+        skip: None,
         body: Vec::new(),
+        keeps: Vec::new(),
+        at_blocks: Vec::new(),
         summed: None,
         is_report: random.u8(..3) == 0,
         needs,
         writes: Vec::new(),
     };
     let mut maker = Maker { random, view, searchable, writable, aliases: Vec::new() };
+    if !maker.view.is_report && maker.random.bool() {
+        let is_in_order = !is_sharded && maker.random.u8(..4) > 0;
+        maker.add_state(is_in_order);
+    }
     maker.view.body = maker.block(2);
     if maker.view.writes.is_empty() {
         maker.view.summed =
@@ -98,14 +113,14 @@ fn view(random: &mut Rng, earlier: &[View], joined: Option<&View>, has_phases: b
 }
 
 /// Views whose written order is also their running order, in teams.
-fn teams(random: &mut Rng) -> (Vec<View>, Vec<usize>) {
+fn teams(random: &mut Rng, is_sharded: bool) -> (Vec<View>, Vec<usize>) {
     let mut views = Vec::<View>::new();
     let mut starts = Vec::new();
     let has_phases = random.bool();
     while views.len() < 6 {
         let token = format!("t{}", views.len().wrapping_sub(1));
         let joined = views.last().filter(|last| last.writes.contains(&token));
-        let next = view(random, &views, joined, has_phases);
+        let next = view(random, &views, joined, has_phases, is_sharded);
         let is_needed = |name: &String| {
             views.iter().any(|view| view.needs.contains(name) && !view.writes.contains(name))
         };
@@ -127,7 +142,8 @@ fn run(seed: u64) -> usize {
     let random = &mut Rng::with_seed(seed);
     let sandbox = Sandbox::with_copybook(COPYBOOK);
     let mut model = Model::default();
-    let (views, starts) = teams(random);
+    let is_sharded = seed.is_multiple_of(3);
+    let (views, starts) = teams(random, is_sharded);
     let text: String = views.iter().map(View::to_string).collect();
     let summary_bytes = random.choice([0, 1 << 20]).unwrap();
     let mut definition =
@@ -142,6 +158,11 @@ fn run(seed: u64) -> usize {
             "[entity.{kind}]\ncopybook = 'c.cpy'\nkind = '{kind}'\nkey = ['K', 'S']\n{more}\n"
         );
     }
+    let is_ordered = |name: &&String| name.starts_with('o') && random.u8(..3) == 0;
+    let written: BTreeSet<_> = views.iter().flat_map(|view| &view.writes).collect();
+    let ordered: Vec<_> = written.into_iter().filter(is_ordered).collect();
+    definition
+        .extend(ordered.iter().map(|name| format!("[output.{name}]\norder = ['S', 'N desc']\n")));
     let rows = records(random, "rows", 6);
     sandbox.write("keyroll.toml", definition).write("v", &text).write("rows", bytes(&rows));
     model.written.insert("rows".into(), rows.into_iter().map(|row| (0, 0, row)).collect());
@@ -162,7 +183,7 @@ fn run(seed: u64) -> usize {
         model.entities.insert(entity, parts);
     }
     let repository = open(&sandbox, random);
-    let twin = seed.is_multiple_of(3).then(|| Twin::of(&sandbox));
+    let twin = is_sharded.then(|| Twin::of(&sandbox));
     let report = repository
         .roll(&roll)
         .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"))
@@ -175,6 +196,10 @@ fn run(seed: u64) -> usize {
     let numbered: Vec<_> = views.iter().enumerate().collect();
     numbered.chunk_by(|_, (next, _)| !starts.contains(next)).for_each(|group| model.run(group));
     model.written.entry("all".into()).or_default().sort_by_key(|&(key, view, _)| (key, view));
+    for name in ordered {
+        let records = model.written.entry(name.clone()).or_default();
+        records.sort_by_key(|(.., record)| (record.sub_key, -record.cents));
+    }
     for entity in &ENTITIES[..3] {
         assert!(
             export(&repository, entity, None, None) == bytes(&model.exported(entity, None)),

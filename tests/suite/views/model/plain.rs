@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use ethnum::I256;
 
-use super::syntax::{ENTITIES, Number, Search, Statement, Test, View};
+use super::syntax::{ENTITIES, Number, Occasion, Search, Statement, Test, View};
 use crate::bytes::{ebcdic, packed, sign};
 
 pub const TODAY: i64 = 20_260_304;
@@ -54,6 +54,14 @@ struct Frame {
     /// The input, the prior record, the lookups that were found, and the token.
     records: BTreeMap<String, Record>,
     variable: I256,
+    kept: [I256; 2],
+}
+
+/// What a view has from the records that it has selected.
+#[derive(Default)]
+struct State {
+    kept: [I256; 2],
+    last: Option<Record>,
 }
 
 impl Model {
@@ -167,6 +175,7 @@ impl Model {
             _ => self.live(20_260_201, None),
         };
         let mut groups = BTreeMap::<_, Record>::new();
+        let mut states = BTreeMap::<usize, State>::new();
         for (at, record) in input.iter().enumerate() {
             let prior = input[..at]
                 .last()
@@ -180,15 +189,27 @@ impl Model {
                 else {
                     continue;
                 };
-                let mut frame =
-                    Frame { view: number, records: tokens.clone(), variable: I256::ZERO };
+                let mut frame = Frame {
+                    view: number,
+                    records: tokens.clone(),
+                    variable: I256::ZERO,
+                    kept: Default::default(),
+                };
                 frame.records.extend(
                     prior
                         .map(|prior| ("prior".into(), prior.clone()))
                         .into_iter()
                         .chain([(String::new(), record.clone())]),
                 );
-                if let (true, Some(summed)) = (self.block(&view.body, &mut frame), &view.summed) {
+                if view.skip.as_ref().is_some_and(|test| frame.test(test)) {
+                    continue;
+                }
+                let state = states.entry(number).or_default();
+                self.at_blocks(number, view, state, Some(&record));
+                frame.kept = state.kept;
+                let is_selected = self.block(&view.body, &mut frame);
+                state.kept = frame.kept;
+                if let (true, Some(summed)) = (is_selected, &view.summed) {
                     let group = (
                         view.name.clone(),
                         record.sub_key,
@@ -210,9 +231,46 @@ impl Model {
                     frame.records.into_iter().filter(|(name, _)| name.starts_with('t')).collect();
             }
         }
+        for &(number, view) in group {
+            self.at_blocks(number, view, states.entry(number).or_default(), None);
+        }
         groups
             .into_iter()
             .for_each(|((name, ..), row)| self.written.entry(name).or_default().push((0, 0, row)));
+    }
+
+    /// Runs the blocks that are due before `next`, or else at the end.
+    fn at_blocks(&mut self, number: usize, view: &View, state: &mut State, next: Option<&Record>) {
+        let last = std::mem::replace(&mut state.last, next.cloned());
+        let values = |record: &Record, fields: &str| {
+            (
+                fields.contains('K').then_some(record.key),
+                fields.contains('S').then_some(record.sub_key),
+            )
+        };
+        let breaks = |fields| {
+            last.as_ref().is_some_and(|last| {
+                Some(values(last, fields)) != next.map(|next| values(next, fields))
+            })
+        };
+        for (occasion, body) in &view.at_blocks {
+            let is_due = match occasion {
+                Occasion::Start => last.is_none(),
+                Occasion::Break(fields) => breaks(fields),
+                Occasion::End => next.is_none(),
+            };
+            if is_due {
+                let seen = last.as_ref().or(next).cloned().unwrap_or_default();
+                let records = [(String::new(), seen)].into();
+                let mut frame =
+                    Frame { view: number, records, variable: I256::ZERO, kept: state.kept };
+                self.block(body, &mut frame);
+                state.kept = frame.kept;
+            }
+        }
+        if breaks("K") {
+            state.kept[1] = I256::ZERO;
+        }
     }
 
     /// False if the record was skipped.
@@ -228,6 +286,10 @@ impl Model {
             }
             Statement::Let(number) => {
                 frame.variable = rounded(modulo(frame.number(number), 100), 3)
+            }
+            Statement::Keep(keep, number) => {
+                frame.kept[*keep] =
+                    I256::from(cents(modulo(frame.number(number), 100))) * ten(SCALE - 2)
             }
             Statement::Lookup(search) => {
                 let found = self.search(search, search.as_of.or(Some(TODAY)), frame).into_iter();
@@ -289,6 +351,7 @@ impl Frame {
             Number::Field(record, 'S') => I256::from(self.record(record).sub_key) * ten(SCALE),
             Number::Field(record, _) => self.number(&Number::Cents(self.record(record).cents)),
             Number::Variable => self.variable,
+            Number::Kept(keep) => self.kept[*keep],
             Number::Rounded(number, decimals) => rounded(self.number(number), *decimals),
             Number::Binary(a, operator, b) => match (self.number(a), operator, self.number(b)) {
                 (a, '+', b) => a + b,

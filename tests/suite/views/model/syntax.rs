@@ -9,11 +9,16 @@ pub const ENTITIES: [&str; 4] = ["snapshot", "current", "event", "virtual"];
 pub const TEXTS: [&str; 5] = ["", "a", "B", "1", "aB"];
 pub const DATES: [i64; 4] = [20_260_101, 20_260_201, 20_260_303, 20_270_101];
 
+/// The KEEP that lives through the run, and the one that is PER KEY.
+pub const KEEPS: [&str; 2] = ["carried", "own"];
+
 pub enum Number {
     Cents(i64),
     /// Of the input (""), of the prior record, or of a lookup.
     Field(String, char),
     Variable,
+    /// One of [`KEEPS`].
+    Kept(usize),
     Binary(Box<Number>, char, Box<Number>),
     Rounded(Box<Number>, u32),
 }
@@ -35,6 +40,7 @@ pub enum Statement {
     SkipIf(Test),
     If(Test, Vec<Statement>, Vec<Statement>),
     Let(Number),
+    Keep(usize, Number),
     Lookup(Search),
     ForEach(Search, Vec<Statement>),
     /// A copy of a record with the input's K, and this S, F and N.
@@ -47,14 +53,27 @@ pub enum Statement {
     },
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    Start,
+    /// The fields K, S or both.
+    Break(&'static str),
+    End,
+}
+
 pub struct View {
     pub name: String,
     pub source: String,
     pub scope: &'static str,
+    /// It turns a record away before any AT block sees it.
+    pub skip: Option<Test>,
     pub body: Vec<Statement>,
+    pub keeps: Vec<usize>,
+    pub at_blocks: Vec<(Occasion, Vec<Statement>)>,
+
     /// It ends by adding this to a summary, grouped by S.
     pub summed: Option<Number>,
-    /// It is simple enough to be run in bulk, at least with some of its expressions.
+    /// It only selects, looks up and adds up.
     pub is_report: bool,
     pub needs: Vec<String>,
     pub writes: Vec<String>,
@@ -77,6 +96,7 @@ impl Maker<'_> {
 
     pub fn number(&mut self, depth: u8) -> Number {
         match self.random.u8(..if depth == 0 { 4 } else { 8 }) {
+            0 if !self.view.keeps.is_empty() && self.random.bool() => self.kept(),
             0 => Number::Cents(self.random.i64(-999..999)),
             1 if !self.view.is_report => Number::Variable,
             1..=3 => Number::Field(self.record(), self.random.choice(['S', 'N', 'N']).unwrap()),
@@ -86,6 +106,46 @@ impl Maker<'_> {
                 self.random.choice(['+', '-', '*', '/']).unwrap(),
                 self.number(0).into(),
             ),
+        }
+    }
+
+    fn kept(&mut self) -> Number {
+        Number::Kept(*self.random.choice(&self.view.keeps).unwrap())
+    }
+
+    /// Gives the view KEEPs and AT blocks, which a sharded roll can run unless `is_in_order`.
+    pub fn add_state(&mut self, is_in_order: bool) {
+        use Occasion::{Break, End, Start};
+        let has_key = ENTITIES.contains(&&*self.view.source);
+        self.view.skip = self.random.bool().then(|| self.test());
+        self.view.keeps =
+            [is_in_order.then_some(0), has_key.then_some(1)].into_iter().flatten().collect();
+        if self.view.keeps.is_empty() {
+            return;
+        }
+        let choices = [
+            &[][..],
+            &[Break("K")],
+            &[Break("KS"), Break("K")],
+            &[Start, Break("S"), End],
+            &[Break("K"), End],
+        ];
+        for &occasion in choices[self.random.usize(..if is_in_order { 5 } else { 3 })] {
+            let seen = if matches!(occasion, Break(_)) { self.kept() } else { Number::Kept(0) };
+            let to = self.writable[0].clone();
+            self.view.writes.push(to.clone());
+            let amount = Number::Binary(seen.into(), '+', Number::Field(String::new(), 'N').into());
+            let mut body = vec![Statement::Write {
+                to,
+                from: String::new(),
+                sub_key: 9,
+                deletes: false,
+                amount,
+            }];
+            body.extend(
+                (is_in_order && self.random.bool()).then_some(Statement::Keep(0, Number::Cents(7))),
+            );
+            self.view.at_blocks.push((occasion, body));
         }
     }
 
@@ -127,6 +187,16 @@ impl Maker<'_> {
             11
         };
         match self.random.u8(..kinds) {
+            kind @ (0 | 1)
+                if !self.view.keeps.is_empty()
+                    && (kind == 1 || !self.view.at_blocks.is_empty()) =>
+            {
+                let keep = *self.random.choice(&self.view.keeps).unwrap();
+                Statement::Keep(
+                    keep,
+                    Number::Binary(Number::Kept(keep).into(), '+', self.number(1).into()),
+                )
+            }
             kind @ (0 | 1) if kind == 0 || self.view.is_report => Statement::SkipIf(self.test()),
             1 => Statement::Let(self.number(2)),
             2 | 3 => {
@@ -180,6 +250,7 @@ impl fmt::Display for Number {
             Self::Cents(cents) => write!(f, "{:.2}", *cents as f64 / 100.0),
             Self::Field(record, name) => f.write_str(&field(record, *name)),
             Self::Variable => f.write_str("{x}"),
+            Self::Kept(keep) => write!(f, "{{{}}}", KEEPS[*keep]),
             Self::Binary(a, '/', b) => write!(f, "({a} / (ABS({b}) + 1))"),
             Self::Binary(a, operator, b) => write!(f, "({a} {operator} {b})"),
             Self::Rounded(number, decimals) => write!(f, "ROUNDED({number}, {decimals})"),
@@ -217,6 +288,7 @@ fn block(body: &[Statement]) -> String {
             format!("IF {test} THEN\n{}ELSE\n{}ENDIF\n", block(then), block(otherwise))
         }
         Statement::Let(number) => format!("LET x = ROUNDED(MOD({number}, 100), 3)\n"),
+        Statement::Keep(keep, number) => format!("LET {} = MOD({number}, 100)\n", KEEPS[*keep]),
         Statement::Lookup(search) => format!("LOOKUP {search}\n"),
         Statement::ForEach(search, body) => format!("FOR EACH {search}\n{}ENDFOR\n", block(body)),
         Statement::Write { to, from, sub_key, deletes, amount } => {
@@ -239,14 +311,25 @@ fn block(body: &[Statement]) -> String {
 impl fmt::Display for View {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let start = if self.is_report { "" } else { "LET x = 0" };
-        writeln!(
-            f,
-            "VIEW {} READS {} {}\n{start}\n{}",
-            self.name,
-            self.source,
-            self.scope,
-            block(&self.body)
-        )?;
+        writeln!(f, "VIEW {} READS {} {}\n{start}", self.name, self.source, self.scope)?;
+        for &keep in &self.keeps {
+            writeln!(f, "KEEP {} PIC S99V99 {}", KEEPS[keep], ["", "COMP-3 PER KEY"][keep])?;
+        }
+        self.skip.iter().try_for_each(|test| writeln!(f, "SKIPIF({test})"))?;
+        writeln!(f, "{}", block(&self.body))?;
+        for (at, (occasion, body)) in self.at_blocks.iter().enumerate() {
+            let occasion = match occasion {
+                Occasion::Start => "START".into(),
+                Occasion::Break("KS") => "BREAK {K}, {S}".into(),
+                Occasion::Break(field) => format!("BREAK {{{field}}}"),
+                Occasion::End => "END".into(),
+            };
+            writeln!(
+                f,
+                "AT {occasion} PERFORM p{at} ENDAT PARAGRAPH p{at}\n{}ENDPARAGRAPH",
+                block(body)
+            )?;
+        }
         if self.is_report
             && let Some(number) = &self.summed
         {

@@ -81,9 +81,22 @@ impl<'a> Lowering<'_, 'a> {
                 Some(Scaled { units, ..value })
             }
             Number::Mod(operands) => self.modulo(operands),
-            Number::Rounded(operands) => {
+            Number::Extreme(side, all) => {
+                all[1..].iter().try_fold(self.number(&all[0])?, |a, next| {
+                    let b = self.number(next)?;
+                    let [first, second] = self.aligned(a, b)?;
+                    let units = if side.is_lt() {
+                        self.ins().smin(first, second)
+                    } else {
+                        self.ins().smax(first, second)
+                    };
+                    self.result(units, a, Operator::Add, b)
+                })
+            }
+            Number::Power(_) => None,
+            Number::Rounded(rounding, operands) => {
                 let scale = i32::try_from(operands[1].whole_constant()?).ok()?;
-                match self.units_at(&operands[0], scale, Rounding::HalfAwayFromZero) {
+                match self.units_at(&operands[0], scale, *rounding) {
                     Some(units) => Scaled::new(units, scale),
                     None => self.ask_for_number(number, scale),
                 }
@@ -99,9 +112,14 @@ impl<'a> Lowering<'_, 'a> {
                 }
                 _ => self.ask_for_number(number, 0),
             },
-            Number::Parsed(_) | Number::Date(..) | Number::DateOfParts(_) => {
-                self.ask_for_number(number, 0)
-            }
+            Number::Parsed(_)
+            | Number::Date(..)
+            | Number::DateOfParts(_)
+            | Number::Length(_)
+            | Number::Position(_)
+            | Number::Moved(..)
+            | Number::MonthEnd(_)
+            | Number::Weekday(_) => self.ask_for_number(number, 0),
         }
     }
 

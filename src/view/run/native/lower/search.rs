@@ -172,12 +172,13 @@ impl<'a> Lowering<'_, 'a> {
         words: &mut Vec<Word>,
         sources: &mut Vec<Word>,
     ) -> Option<()> {
+        let flip = key.fields[*at].flip() as i64;
         match (value, &field.coding) {
             (Value::Text(text), Coding::Text { justified: false }) => {
                 let text = self.text(text).filter(|text| text.most <= field.len)?;
                 let own = self.words_of(text, field.len)?;
                 sources.extend(&own);
-                words.extend(own);
+                words.extend(own.into_iter().map(|word| self.ins().bxor_imm(word, flip)));
             }
             (Value::Number(number), Coding::Number(kind, _))
                 if key.words_of(at + 1) == key.words_of(*at) + 1 =>
@@ -187,7 +188,7 @@ impl<'a> Lowering<'_, 'a> {
                 let (least, most) = bounds(kind, u128::MAX);
                 self.require_within(units, least, most);
                 sources.push(number.units);
-                words.push(self.ins().bxor_imm(units, i64::MIN));
+                words.push(self.ins().bxor_imm(units, i64::MIN ^ flip));
             }
             _ => return None,
         }

@@ -10,6 +10,7 @@ use crate::view::field::Bounded;
 use crate::view::program::{Action, Branch, Route, Statement};
 use crate::view::run::native::callbacks;
 use crate::view::run::native::code::STOPPED;
+use crate::view::run::stage::Turns;
 
 /// Whether the statement may end its view's work on the record.
 fn may_stop(statement: &Statement) -> bool {
@@ -46,7 +47,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         self.forget_changes(&statement.action, is_lowered);
         // The statements of a block see to their own unusual cases.
-        if !matches!(statement.action, Action::Block(_)) {
+        if !(is_lowered && matches!(statement.action, Action::Block(_) | Action::InOrder(_))) {
             self.interpret(statement);
         }
         self.jump_and_begin(next, next);
@@ -77,11 +78,15 @@ impl<'a> Lowering<'_, 'a> {
             | Action::Copy { ref to, .. } => {
                 self.facts.forget_fields(to.slot);
             }
-            Action::Select(_) | Action::Reject(_) | Action::LetNumber(..) | Action::LetText(..) => {
-            }
+            Action::Select(_)
+            | Action::Reject(_)
+            | Action::Fail(_)
+            | Action::LetNumber(..)
+            | Action::LetText(..) => {}
             // Their code has seen to it.
             Action::If(_)
             | Action::Block(_)
+            | Action::InOrder(_)
             | Action::Start { .. }
             | Action::Write { to: Route::Pipe(_), .. }
                 if is_lowered => {}
@@ -113,6 +118,9 @@ impl<'a> Lowering<'_, 'a> {
             }
             Action::If(branches) => self.branches(branches),
             Action::Block(block) => self.block(block),
+            Action::InOrder(rest) if self.stage.turns != Turns::ForRemainders => {
+                self.block(&rest.routine.body)
+            }
             Action::Entries { variable, count, body } => self.entries(*variable, count, body)?,
             Action::ForEach(search, body) => self.for_each(statement, search, body)?,
             Action::SetNumber(field, number) => self.set_number(field, number)?,

@@ -89,7 +89,7 @@ impl<'a> Lowering<'_, 'a> {
                 Some(self.trimmed(whole))
             }
             Text::Spelled(operands) => self.spelled(&operands[0], constant_len(&operands[1])?),
-            Text::Field(_) | Text::Variable(_) | Text::Repeat(..) => None,
+            _ => None,
         }
     }
 

@@ -1,0 +1,201 @@
+//! Warnings of what compiles, but is almost surely not what was meant.
+
+use super::Checker;
+use crate::codec::Exact;
+use crate::error::counted;
+use crate::ids::EntityId;
+use crate::source::Span;
+use crate::view::access::trim_end;
+use crate::view::catalog::Dataset;
+use crate::view::field::{Coding, Field};
+use crate::view::program::{Number, Period, Text};
+use crate::view::syntax::{
+    Expression, ExpressionKind, Name, Operator, Order, Pattern, StatementKind, each_statement,
+};
+
+/// Whether `number` is a date by its making, or a field of eight digits by its name.
+fn is_date(number: &Number, expression: &Expression) -> bool {
+    match number {
+        Number::Field(field) => {
+            let name = field.about.name.to_ascii_uppercase();
+            let is_named = name.split(['-', '_']).any(|word| word == "DATE" || word == "DT");
+            is_named && field.about.class.precision() == Some((8, 0))
+        }
+        Number::Constant(_) => {
+            expression.span.text().parse::<jiff::civil::Date>().is_ok()
+                && expression.span.text().contains('-')
+        }
+        Number::RunDate(period, _) => *period == Period::Day,
+        other => matches!(
+            other,
+            Number::Date(..) | Number::DateOfParts(_) | Number::Moved(..) | Number::MonthEnd(_)
+        ),
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn warn_of_arithmetic(&mut self, number: &Number, expression: &Expression) {
+        let (Number::Arithmetic(first, rest), ExpressionKind::Arithmetic(first_written, written)) =
+            (number, &expression.kind)
+        else {
+            return;
+        };
+        let span = &expression.span;
+        let later = || {
+            rest.iter().zip(written).map(|((operator, number), (_, own))| (*operator, number, own))
+        };
+        let dates = usize::from(is_date(first, first_written))
+            + later().filter(|(_, number, own)| is_date(number, own)).count();
+        match (rest[0].0, dates) {
+            (Operator::Subtract, 2) => self.warn(
+                span,
+                "this subtracts two numbers CCYYMMDD, which does not count days",
+                "DAYSBETWEEN(from, to) does",
+            ),
+            (Operator::Add | Operator::Subtract, 1..) => self.warn(
+                span,
+                "this adds to the number CCYYMMDD, which need not give a date",
+                "use ADDDAYS(date, days) or ADDMONTHS(date, months)",
+            ),
+            _ => {}
+        }
+        if later().any(|(operator, number, _)| {
+            operator == Operator::Divide && matches!(number, Number::Constant(own) if own.is_zero())
+        }) {
+            self.warn(span, "this divides by zero", None);
+        }
+    }
+
+    pub(super) fn warn_of_text(&mut self, text: &str, span: &Span) {
+        let digits = text.strip_prefix("\\X").or(text.strip_prefix("\\x")).unwrap_or_default();
+        if !digits.is_empty()
+            && digits.len().is_multiple_of(2)
+            && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+        {
+            let message = format!("this is text of {}", counted(text.len() as u64, "character"));
+            self.warn(span, message, Some(format!("bytes in hex are written X\"{digits}\"")));
+        }
+    }
+
+    /// Whether `text` is a constant with more than `field` can hold.
+    fn overfills(&self, field: &Field, text: &Text) -> bool {
+        let space = self.program.catalog.codepage.space();
+        let is_too_long = |bytes| trim_end(bytes, space).len() > field.len;
+        field.coding == Coding::Text { justified: false }
+            && matches!(text, Text::Constant(bytes) if is_too_long(bytes))
+    }
+
+    pub(super) fn warn_of_unequal_texts(
+        &mut self,
+        left: &Text,
+        order: Order,
+        right: &[Text],
+        written: &[Expression],
+    ) {
+        let (Text::Field(field), Order::Equal | Order::Unequal) = (left, order) else { return };
+        if let Some((_, own)) =
+            right.iter().zip(written).find(|(text, _)| self.overfills(field, text))
+        {
+            let message = format!(
+                "{} has {}, so it never equals this",
+                field.about.name,
+                counted(field.len as u64, "byte")
+            );
+            self.warn(&own.span, message, None);
+        }
+    }
+
+    pub(super) fn warn_of_pattern(&mut self, pattern: Pattern, wanted: &Expression) {
+        if let (Pattern::Like, ExpressionKind::Text(text)) = (pattern, &wanted.kind)
+            && text.contains(['*', '?'])
+            && !text.contains(['%', '_'])
+        {
+            self.warn(
+                &wanted.span,
+                "LIKE takes `*` and `?` as they stand",
+                "`%` stands for any characters, and `_` for one",
+            );
+        }
+    }
+
+    pub(super) fn warn_of_long_text(&mut self, field: &Field, text: &Text, span: &Span) {
+        if self.overfills(field, text) {
+            self.warn(
+                span,
+                format!("this does not fit {}, so storing it is bad data", field.about.name),
+                None,
+            );
+        }
+    }
+
+    pub(super) fn warn_of_large_number(&mut self, field: &Field, number: &Number, span: &Span) {
+        let (Coding::Number(kind, _), Number::Constant(constant)) = (&field.coding, number) else {
+            return;
+        };
+        if !Exact::cut_to(*constant, kind.scale.into())
+            .is_some_and(|units| field.holds(kind, units))
+        {
+            self.warn(
+                span,
+                format!("this does not fit {}, so storing it is bad data", field.about.name),
+                None,
+            );
+        }
+    }
+
+    /// The input has a field with the name of the entity's common key, and the join goes by another.
+    pub(super) fn warn_of_wrong_join(&mut self, entity: EntityId, source: &Name) {
+        let (Dataset::Entity(input), Some(binding)) = (self.uses.reads, &self.input) else {
+            return;
+        };
+        let entities = &self.program.catalog.entities;
+        let (own, theirs) =
+            (&entities[input].rules.key.fields[0], &entities[entity].rules.key.fields[0]);
+        if binding
+            .layout()
+            .find(&theirs.name)
+            .is_ok_and(|place| place.bytes.start != own.bytes.start)
+        {
+            let message = format!(
+                "this joins by the common key, and so matches {} of `{}` with the input's {}, not with its {0}",
+                theirs.name, source.text, own.name
+            );
+            let help = format!(
+                "give `{}` a `family` of its own in keyroll.toml, and write KEY({{{}}})",
+                source.text, theirs.name
+            );
+            self.warn(&source.span, message, Some(help));
+        }
+    }
+
+    /// `prelude` is the number of the body's statements that run before any break is found.
+    pub(super) fn warn_of_late_selection(&mut self, prelude: usize) {
+        let mut late = None;
+        each_statement(&self.syntax.body[prelude..], &mut |statement| {
+            late = late
+                .or(matches!(statement.kind, StatementKind::Select { .. })
+                    .then_some(&statement.span));
+        });
+        if let Some(span) = late {
+            self.warn(
+                span,
+                "a record that this turns away may already have set off a break",
+                "put it before the view's first WRITE or use of a KEEP",
+            );
+        }
+    }
+
+    pub(super) fn warn_of_unused(&mut self) {
+        for name in std::mem::take(&mut self.unread) {
+            self.warn(&name.span, format!("nothing reads the variable `{}`", name.text), None);
+        }
+        for name in &self.syntax.idle_paragraphs {
+            self.warn(&name.span, format!("nothing performs the paragraph `{}`", name.text), None);
+        }
+        for (at, keep) in self.syntax.keeps.iter().enumerate() {
+            if keep.first.is_none() && !self.kept.changed.contains(&at) {
+                self.warn(&keep.name.span, format!("no LET changes `{}`", keep.name.text), None);
+            }
+        }
+    }
+}
