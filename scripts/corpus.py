@@ -3,7 +3,8 @@
 
 Every file must decode to its expected values, give the same values as Parquet, and come back byte
 for byte through CSV and JSON Lines. The folder has `carddemo/` (copybooks, ebcdic, ascii, posted,
-cycle) and `cobrix/` (a folder for each case, with layout.cpy, data.dat and expected.json). Needs pyarrow.
+cycle) and `cobrix/` (a folder for each case, with layout.cpy, data.dat and expected.json).
+Needs pyarrow.
 """
 
 import argparse

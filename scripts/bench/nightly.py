@@ -80,7 +80,9 @@ def sequence(bench: Bench) -> None:
     numbered.verify(bench, {"rejected": 0})
     copybook = f"$(echo {numbered.name}/rolled/out/*/extract.cpy)"
     rows = f"{KEYROLL} decode {numbered.name}/rolled/out/*/extract.dat --copybook {copybook}"
-    counts = bench.shell(f"{rows} | awk -F, '$NF + 1 == NR {{ n++ }} END {{ print n, NR }}'").split()
+    counts = bench.shell(
+        f"{rows} | awk -F, '$NF + 1 == NR {{ n++ }} END {{ print n, NR }}'"
+    ).split()
     require(counts[0] == counts[1] != "1", "the sequence numbers")
     commands = {roll.name: f"{roll.keyroll} > /dev/null" for roll in [plain, numbered]}
     prepare = f"{plain.prepare} && {numbered.prepare} && sync"

@@ -36,7 +36,7 @@ PARTS = {
     "convert": converting.convert,
     "nights": nightly.nights,
     "views": viewing.views,
-        "sort": sorting.sort,
+    "sort": sorting.sort,
     "families": sorting.families,
     "sequence": nightly.sequence,
     "allocation": viewing.allocation,

@@ -82,4 +82,6 @@ def families(bench: Bench) -> None:
         require(int((folder / "o/joined.dat").read_text()) == expected, "the joined scores")
         bench.shell("rm -rf f")
     bench.results.at_most("heap of lookups into another family, MB", heaps[1], HEAP_LIMIT_MB)
-    bench.results.at_most("that heap ÷ the heap for a tenth of the family", heaps[1] / heaps[0], 1.25)
+    bench.results.at_most(
+        "that heap ÷ the heap for a tenth of the family", heaps[1] / heaps[0], 1.25
+    )

@@ -65,7 +65,11 @@ pub fn demo(demo: &Demo, folder: &Path) -> String {
             quoted(&folder.join("year-end.dat").to_string_lossy())
         ),
         format!(
-            "{keyroll} run --view premiums --view commission --out {}",
+            "{keyroll} run --view premiums --out {}",
+            quoted(&folder.join("reports").to_string_lossy())
+        ),
+        format!(
+            "{keyroll} run --view commission --out {}",
             quoted(&folder.join("reports").to_string_lossy())
         ),
         format!("{keyroll} test"),

@@ -154,12 +154,12 @@ impl Exact {
             let squared = power.multiply(power)?;
             if times >> bit & 1 == 1 { squared.multiply(self) } else { Some(squared) }
         })?;
-        let power = power.rescaled(power.scale.min(POWER_SCALE), Rounding::Cut)?;
+        let cut_to = |scale: i32| power.rescaled(power.scale.min(scale), Rounding::Cut);
         if exponent >= 0 {
-            Some(power)
-        } else {
-            one.divide(Some(power).filter(|own| !own.is_zero())?)
+            return cut_to(POWER_SCALE);
         }
+        // The divisor keeps as many decimals as the division has room for.
+        one.divide(cut_to(75 - QUOTIENT_SCALE).filter(|own| !own.is_zero())?)
     }
 
     /// The quotient, cut to 20 decimals. `other` must not be zero.

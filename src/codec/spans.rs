@@ -231,11 +231,8 @@ mod tests {
                 #[cfg(target_arch = "x86_64")]
                 if x86::has_avx2() {
                     // SAFETY: the processor has the features.
-                    assert_eq!(
-                        unsafe { x86::run_avx2(Translate(&table, bytes)) },
-                        expected,
-                        "{page}"
-                    );
+                    let found = unsafe { x86::run_avx2(Translate(&table, bytes)) };
+                    assert_eq!(found, expected, "{page}");
                 }
             }
         }

@@ -43,6 +43,7 @@ impl Entity {
             shape: Arc::clone(&self.shape),
             rules: self.rules.clone(),
             family: self.family,
+            has_full_feed: self.feed.full,
             whole_key: Key::alone(self.rules.key.fields.clone(), self.shape.codepage().clone()),
         }
     }

@@ -29,7 +29,7 @@ pub struct EntityOutline {
     pub kind: Kind,
     /// The bytes of each record.
     pub record_length: usize,
-    /// The fields of its key, in order.
+    /// The fields of its key, in order. One that descends is followed by ` desc`.
     pub key: Vec<String>,
     /// Its family, if it names one.
     pub family: Option<String>,
@@ -107,7 +107,13 @@ impl Repository {
             family: Some(self.definition.views.catalog.families[entity.family].clone())
                 .filter(|name| !name.is_empty()),
             record_length: entity.rules.record_len,
-            key: entity.rules.key.fields.iter().map(|field| field.name.clone()).collect(),
+            key: entity
+                .rules
+                .key
+                .fields
+                .iter()
+                .map(|field| field.name.clone() + if field.is_descending { " desc" } else { "" })
+                .collect(),
         });
         let program = &self.definition.views;
         let outline = |&dataset: &Dataset| DatasetOutline::of(&program.catalog, dataset);

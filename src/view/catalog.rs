@@ -47,6 +47,8 @@ pub struct EntityFacts {
     pub family: FamilyId,
     /// Its key as another family searches it: with no date, and no part that is shared.
     pub whole_key: Key,
+    /// Whether a key that its feed lacks is deleted.
+    pub has_full_feed: bool,
 }
 
 #[derive(Debug)]

@@ -12,6 +12,8 @@ pub fn ebcdic(text: &str) -> Vec<u8> {
         b's'..=b'z' => 0xA2 + (character - b's'),
         b' ' => 0x40,
         b'.' => 0x4B,
+        b'<' => 0x4C,
+        b'>' => 0x6E,
         b'(' => 0x4D,
         b')' => 0x5D,
         b'+' => 0x4E,

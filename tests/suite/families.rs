@@ -113,6 +113,21 @@ fn a_cycle_is_refused_and_before_breaks_it() {
     let sandbox = repository();
     let message = sandbox.edit("v", " BEFORE", "").fails(12, "check");
     assert!(message.contains("BEFORE"), "{message}");
-    let message = sandbox.edit("v", " KEY({OTHER})", "").fails(12, "check");
+    let message =
+        sandbox.write("v", VIEWS).edit("v", "person KEY({K})", "person").fails(12, "check");
     assert!(message.contains("the whole key"), "{message}");
+}
+
+#[test]
+fn writes_that_would_lose_records_are_named_and_the_advice_works() {
+    let sandbox = repository();
+    sandbox.edit("v", "ENTITY={spent})", "ENTITY={spent}) WRITE(DEST=ENTITY={person})");
+    assert!(sandbox.ok("check").stderr.contains("never sees this write"));
+    sandbox.edit("keyroll.toml", "kind = 'current'", "kind = 'current', feed.contents = 'full'");
+    assert!(sandbox.fails(12, "check").contains("write to a virtual entity"));
+
+    sandbox.write("v", VIEWS).write("p", bytes([[7, 0, 0], [8, 0, 0]]));
+    sandbox.ok("roll --date 2026-03-04 --feed person=p");
+    sandbox.write("o", bytes([[1, 7, 1], [2, 7, 10]])).ok("roll --date 2026-03-05 --feed order=o");
+    assert_eq!(sandbox.ok("export person").stdout, bytes([[7, 2, 11], [8, 0, 0]]));
 }

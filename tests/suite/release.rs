@@ -31,6 +31,13 @@ fn has_every_line(now: &str, then: &[&str]) -> bool {
     then.iter().all(|wanted| lines.any(|line| line == *wanted))
 }
 
+/// The transcript is of the first release's demo, which had no commission statement.
+fn remove_later_views(sandbox: &Sandbox) {
+    let definition = sandbox.text("insurer/keyroll.toml");
+    let (first_tables, _) = definition.split_once("# A printed statement").unwrap();
+    sandbox.write("insurer/keyroll.toml", first_tables.replace(", \"views/commission.view\"", ""));
+}
+
 /// Runs a transcript's commands, and returns how many there were.
 fn replay(name: &str) -> usize {
     let transcript = std::fs::read_to_string(fixture("release-1").join(name)).unwrap();
@@ -41,6 +48,9 @@ fn replay(name: &str) -> usize {
             lines.map(|line| line.get(2..).unwrap_or_default()).collect()
         };
         let run = sandbox.shell(marked('$')[0]).exits(marked('=')[0].parse().unwrap());
+        if marked('$')[0] == "keyroll demo insurer" && run.code == 0 {
+            remove_later_views(&sandbox);
+        }
         let printed = marked('>');
         let is_kept = match serde_json::from_str(&printed.join("\n")) {
             Ok(then) => has_every_member(&run.json(), &then),

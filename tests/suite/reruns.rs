@@ -60,7 +60,7 @@ fn manifests_grow_in_proportion_to_the_number_of_supplements() {
         }
         let files = ledger.files("data").into_iter();
         files
-            .filter(|(name, _)| name.contains("manifest"))
+            .filter(|(name, _)| name.ends_with(".json"))
             .map(|(_, bytes)| bytes.len())
             .sum::<usize>()
     });

@@ -80,7 +80,7 @@ fn a_sort_that_fails_leaves_nothing_behind() {
 
     records[20_000_001] = 0x40;
     let message = sandbox.write("in", &records).fails(8, sort);
-    assert!(message.contains("record 20,001"), "{message}");
+    assert!(message.contains("record 20001"), "{message}");
     sandbox.fails(2, "sort in --copybook c.cpy --key K --memory 12");
 }
 

@@ -18,8 +18,8 @@ const LOSES_KEY: (&str, &str) = (
 );
 const REORDERS: (&str, &str) = (
     "would change its place among the keys",
-    "stored files are never sorted; export it, define an entity of another name, and feed that \
-     with --sort-feeds",
+    "stored files are never sorted; export it with the old definition, define an entity of another \
+     name, and feed that with --sort-feeds",
 );
 
 /// Takes stored records, many at a time.
@@ -44,7 +44,7 @@ impl<'a> Conversion<'a> {
             );
             return Err(Error::refused(
                 reason,
-                "export it, define an entity of another name, and feed that".to_owned(),
+                "export it with the old definition, define an entity of another name, and feed that".to_owned(),
             ));
         }
         let mut layout = old.shape.schema.layout.clone();

@@ -3,8 +3,8 @@
 use jiff::civil::Date;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::Printer;
 use super::lines::{Line, Lines};
+use super::printer::Printer;
 use crate::error::Result;
 
 const STYLE: &str = "

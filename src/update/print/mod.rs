@@ -4,6 +4,7 @@
 
 mod html;
 mod lines;
+mod printer;
 mod text;
 
 use jiff::civil::Date;
@@ -13,25 +14,7 @@ use crate::error::Result;
 use crate::record::{Sink, Spool};
 use crate::view::Shape;
 use lines::Lines;
-
-const WRITE_BYTES: usize = 256 << 10;
-
-/// Text on its way to a file.
-struct Printer<'a> {
-    text: String,
-    file: &'a mut dyn Sink,
-}
-
-impl Printer<'_> {
-    fn write(&mut self, text: &str) -> Result<()> {
-        self.text += text;
-        if self.text.len() < WRITE_BYTES { Ok(()) } else { self.flush() }
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        self.file.write(std::mem::take(&mut self.text).as_bytes())
-    }
-}
+use printer::Printer;
 
 pub fn print(
     report: &PrintedReport,
@@ -41,7 +24,7 @@ pub fn print(
     file: &mut dyn Sink,
 ) -> Result<()> {
     let lines = Lines { report, shape, spool };
-    let mut printer = Printer { text: String::new(), file };
+    let mut printer = Printer::new(file);
     if report.is_html {
         html::print(&lines, date, &mut printer)
     } else {

@@ -3,8 +3,8 @@
 use jiff::civil::Date;
 use unicode_width::UnicodeWidthStr;
 
-use super::Printer;
 use super::lines::{Line, Lines};
+use super::printer::Printer;
 use crate::error::Result;
 
 const GAP: &str = "  ";

@@ -7,14 +7,6 @@ use crate::view::field::{Field, FieldDetails};
 use crate::view::program::{Action, Course, Routine, Statement};
 use crate::view::syntax::Keep;
 
-#[derive(Default)]
-pub struct Kept {
-    /// The slot of the KEEPs that are PER KEY.
-    pub per_key: Option<usize>,
-    /// The positions among the view's KEEPs of those that a LET changes.
-    pub changed: Vec<usize>,
-}
-
 impl Checker<'_> {
     /// Declares the KEEPs, and returns a course that gives them their first values. No field can be
     /// read yet.

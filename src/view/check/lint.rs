@@ -2,15 +2,18 @@
 
 use super::Checker;
 use crate::codec::Exact;
+use crate::copybook::ItemId;
 use crate::error::counted;
 use crate::ids::EntityId;
 use crate::source::Span;
 use crate::view::access::trim_end;
+use crate::view::binding::Binding;
 use crate::view::catalog::Dataset;
 use crate::view::field::{Coding, Field};
-use crate::view::program::{Number, Period, Text};
+use crate::view::program::{Number, Period, Text, View};
 use crate::view::syntax::{
-    Expression, ExpressionKind, Name, Operator, Order, Pattern, StatementKind, each_statement,
+    Expression, ExpressionKind, Name, Occasion, Operator, Order, Pattern, StatementKind,
+    each_statement,
 };
 
 /// Whether `number` is a date by its making, or a field of eight digits by its name.
@@ -185,7 +188,55 @@ impl Checker<'_> {
         }
     }
 
+    /// A REJECT takes back writes, but not what a KEEP or an AT block has made of the record.
+    pub(super) fn warn_of_late_rejection(&mut self, span: &Span) {
+        let has_state = |view: &&View| {
+            let course = &view.course;
+            view.uses.input == self.uses.input
+                && view.last_reject.is_some()
+                && (view.runs_in_order() || course.key_start.is_some() || course.key_end.is_some())
+        };
+        let own = (!self.kept.changed.is_empty()).then_some(&self.syntax.name.text);
+        if let Some(name) = own.or(self.program.views.iter().find(has_state).map(|view| &view.name))
+        {
+            let message = format!(
+                "the KEEPs or AT blocks of `{name}` have counted the record by now, and this does not undo that"
+            );
+            self.warn(span, message, "put every REJECT into a view that has neither");
+        }
+    }
+
+    /// `item` is being set in `record`.
+    pub(super) fn warn_of_other_group(&mut self, record: &Binding, item: ItemId, span: &Span) {
+        let layout = record.layout();
+        if let Some((_, group)) = self.started_as.filter(|&(slot, _)| slot == record.slot)
+            && layout.lineage(item).last() != layout.lineage(group).last()
+        {
+            let message = format!(
+                "the record was started as {}, and this field is of another 01",
+                layout[group].label()
+            );
+            self.warn(span, message, None);
+        }
+    }
+
     pub(super) fn warn_of_unused(&mut self) {
+        for block in
+            self.syntax.at_blocks.iter().filter(|own| matches!(own.occasion, Occasion::End))
+        {
+            let mut has_effect = false;
+            each_statement(&block.body, &mut |statement| {
+                has_effect |=
+                    matches!(statement.kind, StatementKind::Write(_) | StatementKind::Fail(_));
+            });
+            if !has_effect {
+                self.warn(
+                    &block.span,
+                    "nothing comes of this block",
+                    "an AT block writes only where it has a WRITE",
+                );
+            }
+        }
         for name in std::mem::take(&mut self.unread) {
             self.warn(&name.span, format!("nothing reads the variable `{}`", name.text), None);
         }

@@ -39,7 +39,6 @@ use crate::ids::{ExitId, ViewId};
 use crate::merge::Kind;
 use crate::source::{Diagnostics, SourceFile, Span};
 use column_layout::ColumnLayout;
-use keep::Kept;
 
 /// Compiles the views in `files`. The program is sound only if no error was added.
 pub fn compile(files: &[Arc<SourceFile>], catalog: Catalog, errors: &mut Diagnostics) -> Program {
@@ -97,6 +96,8 @@ struct Checker<'a> {
 
     /// The records of its KEEPs.
     kept: Kept,
+    /// The slot and the group of the latest RECORD in the text, if that has AS.
+    started_as: Option<(usize, crate::copybook::ItemId)>,
     /// Whether the statements are those of an AT block, and whether they run while the buffers have
     /// the key of the record that they see.
     is_in_at_block: bool,
@@ -128,6 +129,14 @@ struct Checker<'a> {
     parameters: Vec<usize>,
     indexes: Vec<usize>,
     exits: Vec<ExitId>,
+}
+
+#[derive(Default)]
+struct Kept {
+    /// The slot of the KEEPs that are PER KEY.
+    per_key: Option<usize>,
+    /// The positions among the view's KEEPs of those that a LET changes.
+    changed: Vec<usize>,
 }
 
 #[derive(PartialEq)]
@@ -170,6 +179,7 @@ impl<'a> Checker<'a> {
             data: BTreeSet::from([0]),
             read_records: BTreeSet::new(),
             kept: Kept::default(),
+            started_as: None,
             is_in_at_block: false,
             has_key: uses.has_buffer(),
             has_effect: false,

@@ -52,10 +52,20 @@ impl Checker<'_> {
             Some(Some(binding))
                 if rest.is_empty() && binding.entry.is_none() && self.is_input_field(text) => {}
             Some(binding) => return Some((binding?, rest)),
-            None if rest.is_empty() || self.is_input_field(first) => {}
+            None if rest.is_empty() => {}
             None => {
-                if let Some(record) = self.built_record(first) {
-                    return Some((record?, rest));
+                let names = Reference::new(text, span).names;
+                let is_of_input = self.input.as_ref().is_some_and(|input| {
+                    !items(input, &names).is_empty() || !conditions(input, &names).is_empty()
+                });
+                match self.built_record(first) {
+                    Some(record) if !is_of_input => return Some((record?, rest)),
+                    Some(_) => self.warn(
+                        span,
+                        format!("this reads the input's group `{first}`, and not the RECORD of that name"),
+                        Some(format!("write {{{rest}}} for the input's field; keep what you SET in a variable")),
+                    ),
+                    None => {}
                 }
             }
         }

@@ -48,6 +48,7 @@ impl Checker<'_> {
     ) -> Option<Action> {
         let at = self.record_of(layout);
         self.data = [at].into();
+        self.started_as = None;
         let source = from.map(|from| match self.alias(&from.text) {
             Some(binding) => binding,
             None if from.is("INPUT") => self.input.clone(),
@@ -132,6 +133,7 @@ impl Checker<'_> {
             let field = checker.field_in(&record, &reference);
             let store = checker.store(field, value)?;
             let item = checker.item_in(&record, &reference)?;
+            checker.warn_of_other_group(&record, item, &name.span);
             checker.with_resizing(store, &record, item, &name.span)
         })
     }
@@ -181,6 +183,7 @@ impl Checker<'_> {
                 .lookup(&group.text)
                 .map_err(|error| group.span.error(error.problem).help(error.help)),
         )?;
+        self.started_as = Some((record.slot, item));
         let bytes = match record.shape.with_values(Some(item)) {
             Ok(bytes) => bytes,
             Err(problem) => return self.fail(&group.span, problem),

@@ -350,7 +350,7 @@ impl Checker<'_> {
             let help = match (fields, target.within) {
                 ([], Within::Buffer(_)) => {
                     format!(
-                        "the buffer holds only the current common key. To find a record of another key, give `{}` a `family` of its own in keyroll.toml",
+                        "the buffer holds only the current common key, so leave KEY out. To find a record of another key, give `{}` a `family` of its own in keyroll.toml",
                         syntax.source.text
                     )
                 }

@@ -80,6 +80,7 @@ impl Checker<'_> {
             StatementKind::Let { variable, value } => self.assign(variable, value)?,
             StatementKind::Reject(reason) => {
                 self.last_reject = Some(site);
+                self.warn_of_late_rejection(&statement.span);
                 self.reject(reason, &statement.span)?
             }
             StatementKind::Write(write) => self.write(write, &statement.span)?,

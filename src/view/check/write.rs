@@ -3,7 +3,7 @@
 use super::{Checker, SummaryTarget, next};
 use crate::source::Span;
 use crate::view::binding::Binding;
-use crate::view::catalog::Dataset;
+use crate::view::catalog::{Dataset, EntityFacts};
 use crate::view::program::WriteSite;
 use crate::view::program::{Action, Route};
 use crate::view::syntax::{Medium, Role, Write, WriteSource};
@@ -20,6 +20,19 @@ impl Checker<'_> {
             );
         } else if to.is_some_and(|to| self.uses.sees(to, &self.program.catalog)) {
             self.use_buffer(span)?;
+        } else if let Some(to @ Dataset::Entity(entity)) = to {
+            let EntityFacts { name, has_full_feed, .. } = &self.program.catalog.entities[entity];
+            let help = format!(
+                "write to a virtual entity of the family of `{name}`, and have a view that reads it look `{name}` up and write to that"
+            );
+            if *has_full_feed && self.uses.has_buffer() {
+                let message = format!(
+                    "this would join the full feed of `{name}`, which deletes every key that it lacks"
+                );
+                return self.fail_with(span, message, &*help);
+            } else if self.uses.looks_back_into.contains(&to) {
+                self.warn(span, "a LOOKUP with BEFORE never sees this write, so of two changes to one key only one can last", &*help);
+            }
         }
         let each = |checker: &mut Self, record: Option<Binding>| match record {
             Some(record) => checker.write_record(&record, to?, write, span),

@@ -112,7 +112,14 @@ mod tests {
         let [from, shape] = [from, to].map(|copybook| Shape::parse(copybook, &page).unwrap());
         let rules = Rules::new(Kind::Event, shape.len(), Key::alone(Vec::new(), page));
         let whole_key = rules.key.clone();
-        let entity = EntityFacts { name: "a".into(), shape, rules, family: 0.into(), whole_key };
+        let entity = EntityFacts {
+            name: "a".into(),
+            shape,
+            rules,
+            family: 0.into(),
+            whole_key,
+            has_full_feed: false,
+        };
         Mover::new("f", &from, &entity, &SourceFile::new("", "").span(0..0)).unwrap()
     }
 

@@ -100,7 +100,7 @@ impl Frame<'_> {
                 let whole = exponent.units_at(0).and_then(|whole| i32::try_from(whole).ok());
                 let whole = whole.ok_or_else(|| {
                     bad_data(format!(
-                        "POWER takes a whole number, and this is {}",
+                        "POWER takes a whole number of up to nine digits, and this is {}",
                         exponent.trimmed()
                     ))
                 })?;

@@ -79,7 +79,7 @@ fn the_card_posting_job_applies_each_of_its_rules() {
             fields.iter().map(|(name, picture)| format!("05 {name} PIC {picture}.\n")).collect();
         let header: Vec<_> = fields.iter().map(|(name, _)| *name).collect();
         sandbox
-            .write(copybook, sentences)
+            .write(copybook, format!("01 R.\n{sentences}"))
             .write(name, format!("{}\n{}\n", header.join(","), rows.replace(' ', "\n")));
     };
     sandbox.write("keyroll.toml", POSTING_ALONE);

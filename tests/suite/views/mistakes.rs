@@ -40,7 +40,7 @@ fn every_mistake_of_name_or_type_is_marked() {
   WRITE(SOURCE=DATA)
 ENDVIEW
 VIEW b READS state
-  LOOKUP pol IN policy
+    LOOKUP pol IN policy BEFORE
   WRITE(SOURCE=INPUT, DEST=ENTITY={policy})
   SET TAX-RATE = 0
 ENDVIEW

@@ -75,6 +75,7 @@ fn each_function_gives_its_value() {
     let cases = [
         ("TEXT(TRUNC(-2.789, 1))", "-2.7"),
         ("TEXT(LEAST(3, -1, 2)) & TEXT(GREATEST(3, 7))", "-17"),
+        ("TEXT(TRUNC(POWER(0.5, -60), 6))", "1152921504606846976.000000"),
         ("TEXT(POWER(1.1, 2)) & TEXT(POWER(5, 0))", "1.211"),
         ("TEXT(ROUNDED(1000 * POWER(1 + 0.05 / 12, 360), 2))", "4467.74"),
         ("FORMAT(-1234.5, \"ZZ,ZZ9.99-\")", "\" 1,234.50-\""),
@@ -97,7 +98,7 @@ fn each_function_gives_its_value() {
     let sandbox = on_file(
         COPYBOOK,
         ebcdic("A1"),
-        &format!("VIEW v READS in COLUMN T PIC X(20)\n{writes}ENDVIEW"),
+        &format!("VIEW v READS in COLUMN T PIC X(30)\n{writes}ENDVIEW"),
     );
     sandbox.edit("keyroll.toml", "[file", "output.v.exact = true\n[file");
     assert_eq!(rows(&sandbox, ""), cases.map(|(_, expected)| expected));
@@ -116,7 +117,7 @@ fn the_words_of_these_statements_may_still_be_names() {
 
 #[test]
 fn plan_refuses_a_view_that_runs_in_order_and_its_advice_works() {
-    let numbering = "KEEP n PIC 99 LET n = {n} + 1 COLUMN N PIC 99 = {n} ENDVIEW";
+    let numbering = "KEEP n PIC 99 LET n = {n} + 1 COLUMN PLACE PIC 99 = {n} ENDVIEW";
     let sandbox = with_views(&format!("VIEW v READS policy FROM ALL {numbering}"), &["v"]);
     let plan = "plan --date 2026-03-04 --shards 2 -o plan";
     let expected = rows(&sandbox, "");
