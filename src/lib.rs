@@ -9,6 +9,7 @@
 //! | convert, merge, compare or examine plain files | [`FileFormat`], [`sniff`] |
 //! | read records and their fields | [`RecordReader`], [`Record`], [`FieldValue`] |
 //! | keep master files | [`Repository`], [`NewEntity`], [`StoreReader`] |
+//! | correct or erase records, and tell what changed | [`Amend`], [`Erase`], [`Changes`] |
 //! | follow or stop a job | [`Settings`], [`Repository::monitor`] |
 //! | call your own code from a roll | [`exit`] |
 //! | test a repository, or build a sample | [`scenario`], [`demo`] |
@@ -235,14 +236,15 @@ pub use jiff::civil::Date;
 pub use merge::{Kind as EntityKind, Tier};
 pub use record::{LengthWord, LineEnd, Recfm};
 pub use repository::{
-    DatasetKind, DatasetOutline, EntityChange, EntityOutline, EntityStatus, Export, FileStatus,
-    Load, Loaded, LogEntry, Migrate, Migrated, Monitor, NewEntity, Opened, Outline, PassProgress,
-    Planned, Queried, Query, Ran, Repository, Roll, Rollback, Rolled, RolledBack, Run, Running,
-    ShardPlan, Status, StoreReader, StoredRecord, Verified, ViewOutline,
+    Amend, Amended, Changes, DatasetKind, DatasetOutline, EntityChange, EntityOutline,
+    EntityStatus, Erase, Erased, Export, FileStatus, Load, Loaded, LogEntry, Migrate, Migrated,
+    Monitor, NewEntity, Opened, Outline, PassProgress, Planned, Queried, Query, Ran, Repository,
+    Roll, Rollback, Rolled, RolledBack, Run, Running, ShardPlan, Status, StoreReader, StoredRecord,
+    Verified, ViewOutline,
 };
 pub use settings::Settings;
 pub use source::Diagnostics;
-pub use store::{Action as Operation, UndoneRoll};
+pub use store::{Action as Operation, Balance, UndoneRoll};
 pub use update::{
     Controls, Counts, FeedReport, OutputReport, RejectsReport, Replay, Report, WorkerReport,
 };

@@ -28,8 +28,9 @@ pub fn verify(folder: &Path, settings: Settings) -> Result<Done> {
     ))
 }
 
-pub fn log(folder: &Path, args: &args::Json, settings: Settings) -> Result<Done> {
-    let entries = StoreReader::open(folder, settings)?.log()?;
+pub fn log(folder: &Path, args: &args::Log, settings: Settings) -> Result<Done> {
+    let store = StoreReader::open(folder, settings)?;
+    let entries = if args.all { store.log_all()? } else { store.log()? };
     print(&if args.json {
         json(&entries)
     } else {
@@ -53,6 +54,20 @@ fn log_entry(entry: &LogEntry) -> String {
         }
         (Operation::Rollback { before, .. }, _) => format!("rollback to before {before}"),
         (Operation::Migrate { entities, .. }, _) => format!("migration of {}", entities.join(", ")),
+        (Operation::Erase { keys, counts, .. }, _) => {
+            let removed = counts.values().map(|own| own.removed).sum();
+            format!("erasure of {}, with {}", counted(*keys, "key"), counted(removed, "record"))
+        }
+        (Operation::Lift { keys, .. }, _) => {
+            format!("lifting of the erasure of {}", counted(*keys, "key"))
+        }
+        (Operation::Amend { entity, reason, counts, .. }, _) => {
+            let [removed, added] = [counts.removed, counts.added].map(grouped);
+            format!(
+                "amendment of {entity}, {removed} removed and {added} added: {}",
+                one_line(reason)
+            )
+        }
         _ => "init".to_owned(),
     };
     let undo = if entry.can_be_undone { "; it can be undone" } else { "" };
@@ -87,16 +102,39 @@ fn log_entry(entry: &LogEntry) -> String {
                 "  {name}: {new} new, {changed} changed, {deleted} deleted, {unchanged} unchanged, {rejected} rejected\n"
             );
         }
+        for (name, counts) in &report.entities {
+            let lost = [(counts.expired, "expired"), (counts.erased, "dropped for an erased key")];
+            text.extend(
+                lost.into_iter()
+                    .filter(|(count, _)| *count > 0)
+                    .map(|(count, how)| format!("  {name}: {} {how}\n", counted(count, "record"))),
+            );
+        }
     }
     text
+}
+
+/// A user's text, with its control characters spelled out.
+fn one_line(text: &str) -> String {
+    text.chars()
+        .map(|own| if own.is_control() { own.escape_debug().to_string() } else { own.into() })
+        .collect()
 }
 
 pub fn rollback(folder: &Path, args: &args::Rollback, settings: Settings) -> Result<Done> {
     let mut request = Rollback::new();
     request.before = args.before;
     request.dry_run = args.dry_run;
-    let RolledBack { before, generation, undone, repeated, needs_migration, aftermath, .. } =
-        watched(folder, settings, |repository| repository.rollback(&request))?;
+    let RolledBack {
+        before,
+        generation,
+        undone,
+        undone_amendments,
+        repeated,
+        needs_migration,
+        aftermath,
+        ..
+    } = watched(folder, settings, |repository| repository.rollback(&request))?;
     if repeated {
         tell("note: this rollback had been committed already, so nothing more was undone");
     }
@@ -118,6 +156,14 @@ pub fn rollback(folder: &Path, args: &args::Rollback, settings: Settings) -> Res
             "  {} roll {}\n",
             command_for(folder),
             roll.arguments.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
+        );
+    }
+    if !undone_amendments.is_empty() {
+        text += "\nThe amendments that are undone with them:\n";
+        text.extend(
+            undone_amendments
+                .iter()
+                .map(|(entity, reason)| format!("  {entity}: {}\n", one_line(reason))),
         );
     }
     if args.dry_run { print(&text) } else { Ok(after_commit([aftermath, print(&text).err()])) }

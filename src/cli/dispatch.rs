@@ -8,7 +8,7 @@ use super::args::{Cli, Command};
 use super::console::{Done, is_closed_pipe, tell};
 use super::progress::Bar;
 use super::supervise::without_panic;
-use super::{care, cluster, examine, files, init, layout, manual, pass, query, repository};
+use super::{care, cluster, examine, files, init, layout, life, manual, pass, query, repository};
 use crate::catch_system_failures;
 use crate::exit::Exits;
 use crate::{Compilation, Error, Result, Settings};
@@ -68,6 +68,9 @@ fn run(cli: Cli, exits: Exits) -> Result<Done> {
         Command::Run(args) => pass::run(folder, args, settings),
         Command::Query(args) => query::query(folder, args, settings),
         Command::Export(args) => repository::export(folder, args, settings),
+        Command::Changes(args) => life::changes(folder, args, settings),
+        Command::Amend(args) => life::amend(folder, args, settings),
+        Command::Erase(args) => life::erase(folder, args, settings),
         Command::Get(args) => repository::get(folder, &args, settings),
         Command::Status(args) => repository::status(folder, &args, settings),
         Command::Log(args) => care::log(folder, &args, settings),

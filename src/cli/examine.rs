@@ -2,9 +2,13 @@
 
 use super::args;
 use super::console::{Done, print, standard_output, tell, tell_notes};
+use super::files::tell_decoded;
 use super::table::table;
 use crate::common::{Hex, counted, grouped};
-use crate::{Diff, Difference, Field, FieldChange, FieldValue, Finding, Result, Settings};
+use crate::{
+    DecodeOptions, Diff, Diffed, Difference, Field, FieldChange, FieldValue, Finding, Format,
+    OutputFile, Result, Settings,
+};
 
 /// Longer fields go on over further lines.
 const HEX_BYTES_A_LINE: usize = 16;
@@ -62,15 +66,30 @@ fn rows(field: &Field) -> Vec<Vec<String>> {
 pub fn diff(args: &args::Diff, settings: &Settings) -> Result<Done> {
     let mut request = Diff::new(&args.old, &args.new);
     request.key = args::field_names(&args.key);
-    let mut output = standard_output()?;
+    request.ignore = args::field_names(&args.ignore);
     let format = args.described.format(&args.skip);
-    let diffed = format.diff(&request, settings, |difference| output.write(lines(&difference)))?;
-    tell_notes(&diffed.notes);
-    let [changed, added, removed, same] =
-        [diffed.changed, diffed.added, diffed.removed, diffed.same].map(grouped);
-    output.finish_with(format!(
-        "{changed} changed, {added} added, {removed} removed, {same} the same\n"
-    ))?;
+    let path = args.output.path();
+    let summary = |diffed: &Diffed| {
+        let [changed, added, removed, same] =
+            [diffed.changed, diffed.added, diffed.removed, diffed.same].map(grouped);
+        format!("{changed} changed, {added} added, {removed} removed, {same} the same")
+    };
+    let diffed = if args.format.or(Format::of(path)).is_some_and(|format| format != Format::Raw) {
+        let mut options = DecodeOptions::default();
+        options.on_invalid = args.on_invalid;
+        let (diffed, decoded) = format.diff_to(&request, path, args.format, &options, settings)?;
+        tell_notes(&diffed.notes);
+        tell_decoded(&decoded, args.on_invalid);
+        tell(&format!("note: {}", summary(&diffed)));
+        diffed
+    } else {
+        let mut output = OutputFile::create(path, &[&args.old, &args.new, &format.copybook])?;
+        let diffed =
+            format.diff(&request, settings, |difference| output.write(lines(&difference)))?;
+        tell_notes(&diffed.notes);
+        output.finish_with(summary(&diffed) + "\n")?;
+        diffed
+    };
     let is_same = diffed.changed + diffed.added + diffed.removed == 0;
     Ok(if is_same { Done::Cleanly } else { Done::ButLook })
 }

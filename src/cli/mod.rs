@@ -15,6 +15,7 @@ mod examine;
 mod files;
 mod init;
 mod layout;
+mod life;
 mod manual;
 mod pass;
 mod progress;

@@ -70,6 +70,8 @@ pub fn export(folder: &Path, args: args::Export, settings: Settings) -> Result<D
     let mut request = Export::new(args.entity);
     request.tier = args.tier;
     request.as_of = args.as_of;
+    request.spans = args.spans;
+    request.known_on = args.known_on;
     request.format = args.format;
     request.recfm = args.recfm;
     request.blksize = args.write.blksize;
@@ -83,7 +85,11 @@ pub fn export(folder: &Path, args: args::Export, settings: Settings) -> Result<D
 
 pub fn get(folder: &Path, args: &args::Get, settings: Settings) -> Result<Done> {
     let mut output = standard_output()?;
-    let found = Repository::open(folder, settings)?.get_in(args.family.as_deref(), &args.values)?;
+    let found = Repository::open(folder, settings)?.get_known_on(
+        args.known_on,
+        args.family.as_deref(),
+        &args.values,
+    )?;
     for (at, stored) in found.iter().enumerate() {
         output.write(if at == 0 { "" } else { "\n" })?;
         output.write(stored_record(stored))?;

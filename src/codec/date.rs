@@ -27,6 +27,15 @@ impl DayNumber {
             && ((digits % 100).wrapping_sub(1) < days || is_leap_day()))
         .then_some(Self(digits))
     }
+
+    #[cfg(feature = "parquet")]
+    pub fn date(self) -> Date {
+        jiff::civil::date(
+            (self.0 / 10_000) as i16,
+            (self.0 / 100 % 100) as i8,
+            (self.0 % 100) as i8,
+        )
+    }
 }
 
 impl From<Date> for DayNumber {

@@ -30,7 +30,7 @@ impl Format {
     }
 
     /// The open format that the ending of `path` names.
-    pub(crate) fn of(path: &Path) -> Option<Self> {
+    pub fn of(path: &Path) -> Option<Self> {
         match &*ending(path) {
             "csv" | "tsv" => Some(Self::Csv),
             "jsonl" | "ndjson" | "json" => Some(Self::Jsonl),

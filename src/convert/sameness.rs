@@ -1,5 +1,6 @@
 //! Compares two records of one layout by what they say, and not byte for byte.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::placement::Placement;
@@ -40,6 +41,50 @@ impl Schema {
         };
         let spare = self.layout.spare_bytes(a.len());
         self.cells.iter().all(is_same) && (tolerance.filler || a[spare.clone()] == b[spare])
+    }
+
+    /// `new` with the bytes of `old` in the fields that are, or lie in, one of `items`.
+    pub fn masked<'r>(&self, old: &[u8], new: &'r [u8], items: &[ItemId]) -> Cow<'r, [u8]> {
+        let mut masked = Cow::from(new);
+        if items.is_empty() {
+            return masked;
+        }
+        let mut placements = [Placement::default(), Placement::default()];
+        let [first, second] = &mut placements;
+        let (old, new) = (Row::new(self, old, first), Row::new(self, new, second));
+        for &cell in self
+            .cells
+            .iter()
+            .filter(|cell| self.layout.lineage(cell.item).any(|id| items.contains(&id)))
+        {
+            if let Some((from, to)) =
+                old.placement.offset(cell.slot).zip(new.placement.offset(cell.slot))
+                && let bytes @ [_, ..] = old.bytes(cell, from)
+                && let Some(place) = masked.to_mut().get_mut(to..to + bytes.len())
+            {
+                place.copy_from_slice(bytes);
+            }
+        }
+        masked
+    }
+
+    /// The names of those `cells` that have other bytes in the two records, or that only one has.
+    pub(super) fn changed_names(&self, old: &[u8], new: &[u8], cells: &[Cell]) -> Vec<String> {
+        let mut placements = [Placement::default(), Placement::default()];
+        let [first, second] = &mut placements;
+        let rows = [Row::new(self, old, first), Row::new(self, new, second)];
+        let differs = |cell: &&Cell| {
+            let [old, new] = rows
+                .each_ref()
+                .map(|row| Some(row.bytes(**cell, row.placement.offset(cell.slot)?)));
+            old != new
+        };
+        cells.iter().filter(differs).map(|&cell| self.name(cell)).collect()
+    }
+
+    /// The names of the fields that differ between two records.
+    pub fn changed_fields(&self, old: &[u8], new: &[u8]) -> Vec<String> {
+        self.changed_names(old, new, &self.cells)
     }
 
     /// Whether `record` has `item`, which it lacks if a rule picks another branch for it.

@@ -124,7 +124,8 @@ impl Checker {
         }
     }
 
-    pub fn view_file(&mut self, root: &Path, name: &Text) -> Option<Arc<SourceFile>> {
+    /// Reads a file of views or of dates.
+    pub fn text_file(&mut self, root: &Path, name: &Text) -> Option<Arc<SourceFile>> {
         let path = root.join(name.get_ref());
         let text = source::decode(&self.keep(name, source::read_bytes(&path))?);
         let file = SourceFile::new(name.get_ref(), text.replace("\r\n", "\n").replace('\r', "\n"));

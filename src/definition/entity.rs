@@ -8,15 +8,17 @@ use std::sync::Arc;
 use super::Checker;
 use super::appended::FROM_FIELD;
 use super::appended::HistoryFields;
+use super::calendar::Moves;
 use super::checker::texts;
 use super::fields::Fields;
 use super::likeness::ByFields;
+use super::retention::Retention;
 use super::syntax::{Contents, EntityTable, Stamp, Text};
 use crate::codec::{CodePage, DateField, Decimal};
 use crate::copybook::Place;
 use crate::copybook::Sources;
 use crate::ids::FamilyId;
-use crate::merge::{Duplicates, Form, Key, KeyField, Kind, Mark, Rules};
+use crate::merge::{Duplicates, Form, Key, KeyField, Kind, Mark, Rules, Tier};
 use crate::source::Span;
 use crate::view::{EntityFacts, Shape};
 
@@ -32,6 +34,7 @@ pub struct Entity {
     /// The place in the definition that names its copybook.
     pub span: Span,
     pub feed: FeedOptions,
+    pub retention: Option<Retention>,
     /// Its `when` rules, as they are written.
     pub when: Vec<String>,
 }
@@ -51,6 +54,26 @@ impl Entity {
     /// Whether keyroll appends its effective date, and records of `shape` do not bring one.
     pub fn lacks_own_date(&self, shape: &Shape) -> bool {
         self.appends_date() && shape.schema.layout.matching(&[FROM_FIELD]).is_empty()
+    }
+
+    /// The shape of its records as they stand on one day, which has no use for keyroll's own fields.
+    /// A `current` entity's date is part of that state.
+    pub fn state_shape(&self) -> &Arc<Shape> {
+        if self.rules.kind == Kind::Current && self.appends_date() {
+            &self.shape
+        } else {
+            self.shape.bare()
+        }
+    }
+
+    /// The shape of its records in an export of them all.
+    pub fn exported_shape(&self) -> &Arc<Shape> {
+        if self.rules.kind == Kind::Current { self.state_shape() } else { &self.shape }
+    }
+
+    /// Whether a roll that makes `moves` lets its records expire.
+    pub fn expires_in(&self, moves: Moves) -> bool {
+        self.retention.is_some() && moves.target == Tier::History
     }
 
     /// Whether its effective date lies after the user's record.
@@ -128,6 +151,7 @@ pub struct Draft<'a> {
     deleted: Option<Mark>,
     split: Option<KeyField>,
     feed: FeedOptions,
+    retention: Option<Retention>,
 }
 
 impl<'a> Draft<'a> {
@@ -176,6 +200,7 @@ impl<'a> Draft<'a> {
             .covers
             .as_ref()
             .and_then(|name| Fields::new(&shape.schema.layout, codepage, checker).key(name));
+        let retention = checker.retention(root, table, &shape, effective.as_ref());
         let name = name.get_ref().clone();
         let draft = Self {
             name,
@@ -192,6 +217,7 @@ impl<'a> Draft<'a> {
             deleted,
             split,
             feed,
+            retention,
         };
         (checker.errors.len() == mistakes).then_some(draft)
     }
@@ -230,6 +256,7 @@ impl<'a> Draft<'a> {
             table,
             span: self.span,
             feed: self.feed,
+            retention: self.retention,
             when: texts(&self.table.when),
         }
     }

@@ -10,6 +10,9 @@ use crate::codec::{CodePage, DateField, DateFormat, Decimal, number};
 use crate::copybook::{Class, Layout, NameError, Number, Place, Storage};
 use crate::merge::{KeyField, Mark, split_direction};
 
+/// The part that `retain_by` plays.
+pub const RETENTION_DATE: &str = "the retention date";
+
 pub struct Fields<'a> {
     layout: &'a Layout,
     codepage: &'a CodePage,
@@ -101,7 +104,12 @@ impl<'a> Fields<'a> {
             parsed,
             self.codepage,
         );
-        field.map_err(|problem| self.checker.reject(name, problem)).ok()
+        let setting = if part == RETENTION_DATE { "retain_by_format" } else { "effective_format" };
+        field
+            .map_err(|problem| {
+                self.checker.reject(name, problem.replace("effective_format", setting))
+            })
+            .ok()
     }
 
     /// Every occurrence of a field that holds exact numbers.

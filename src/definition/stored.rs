@@ -18,8 +18,19 @@ use crate::source::SourceFile;
 use crate::store::StoredDefinition;
 
 /// The settings that a layout's listing has taken into account, or that no stored record depends on.
-const UNSTORED_SETTINGS: [&str; 7] =
-    ["family", "copybook", "record", "include", "replace", "source_format", "feed"];
+const UNSTORED_SETTINGS: [&str; 11] = [
+    "family",
+    "copybook",
+    "record",
+    "include",
+    "replace",
+    "source_format",
+    "feed",
+    "retain",
+    "retain_by",
+    "retain_by_format",
+    "hold",
+];
 
 /// The table of the entity `name` as a manifest keeps it: as written, without those settings.
 pub(super) fn table(document: &Document, name: &str) -> Value {
@@ -85,6 +96,10 @@ impl From<StoredTable> for EntityTable {
             copybook: unplaced(String::new()),
             record: None,
             family: None,
+            retain: None,
+            retain_by: None,
+            retain_by_format: None,
+            hold: None,
             include: Vec::new(),
             replace: Default::default(),
             source_format: Some(SourceFormat::Wide),

@@ -1,23 +1,21 @@
 //! The whole definition: what its tables must agree on, and its compiled views.
 
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::civil::Weekday;
 use typed_index_collections::TiVec;
 
 use super::calendar::Calendar;
 use super::entity::Draft;
 use super::family::Families;
-use super::syntax::{self, CalendarMode, Document};
-use super::{Checker, Entity, Intake, OutputOptions, PlainFile, stored};
+use super::syntax::{self, Document};
+use super::{Checker, Entity, Intake, OutputOptions, PlainFile, TypedKey, read_keys, stored};
 use crate::error::{Error, Result};
 use crate::ids::{DestinationId, EntityId, ExitId, FamilyId, FileId};
 use crate::merge::Kind;
 use crate::source::{self, SourceFile, suggest};
-use crate::view::{self, Catalog, Dataset, Program};
+use crate::view::{self, Catalog, Dataset, Program, Shape};
 
 pub const FILE_NAME: &str = "keyroll.toml";
 pub const TEMPLATE: &str = include_str!("template.toml");
@@ -95,8 +93,7 @@ impl Definition {
             document.tables()?;
         let mut checker = Checker::new(document.file.clone());
         let codepage = checker.parse(repository.codepage.as_ref()).unwrap_or_default();
-        let week_starts =
-            checker.parse(repository.week_starts.as_ref()).map_or(Weekday::Monday, |Day(day)| day);
+        let calendar = checker.calendar(root, &repository);
 
         match &repository.century_starts {
             Some(year) if (1..=9900).contains(year.get_ref()) => {
@@ -131,7 +128,7 @@ impl Definition {
         let view_files: Vec<_> = repository
             .views
             .iter()
-            .filter_map(|name| checker.view_file(root, name))
+            .filter_map(|name| checker.text_file(root, name))
             .chain(more_views)
             .collect();
         // What follows could not be checked against tables that have mistakes.
@@ -166,6 +163,7 @@ impl Definition {
         let catalog = Catalog {
             codepage,
             century_starts: checker.century_starts,
+            fiscal: calendar.fiscal.clone(),
             families: families.names,
             entities: entity_facts,
             files: file_facts,
@@ -189,10 +187,7 @@ impl Definition {
             sources.iter().map(|(_, source)| &*source.text).chain([&*file.text]).collect();
         let fingerprint = format!("{:016x}", crc_fast::crc64_nvme(texts.join("\0").as_bytes()));
         Ok(Self {
-            calendar: Calendar {
-                automatic: repository.calendar == CalendarMode::Auto,
-                week_starts,
-            },
+            calendar,
             keep: repository.keep.unwrap_or(DEFAULT_KEEP),
             keeps_feeds: repository.keep_feeds,
             max_gap_days: repository.max_gap_days,
@@ -230,6 +225,11 @@ impl Definition {
         }
     }
 
+    /// The shape in which the records of a feed or a file leave their intake.
+    pub fn taken_shape(&self, dataset: Dataset) -> &Shape {
+        self.views.catalog.shape(dataset).expect("what is fed has a copybook")
+    }
+
     /// How `dataset` is written, if it is an output.
     pub fn output(&self, dataset: Dataset) -> &OutputOptions {
         static PLAIN: OutputOptions = OutputOptions::PLAIN;
@@ -250,6 +250,19 @@ impl Definition {
                 format!("pass --family with one of {}", names.join(", ")),
             ),
         })
+    }
+
+    /// The entities of one family.
+    pub fn members(&self, family: FamilyId) -> impl Iterator<Item = &Entity> {
+        self.entities.iter().filter(move |entity| entity.family == family)
+    }
+
+    /// The keys in the entity's `hold` file, as that is now.
+    pub fn held_keys(&self, entity: &Entity) -> Result<Vec<TypedKey>> {
+        let Some(path) = entity.retention.as_ref().and_then(|own| own.hold.as_ref()) else {
+            return Ok(Vec::new());
+        };
+        read_keys(path, &self.shown_path(path), &entity.rules.key)
     }
 
     /// A path of the definition, as it was written there.
@@ -295,16 +308,4 @@ impl Definition {
 fn unknown(what: &str, name: &str, names: &[&str]) -> Error {
     let listed = (!names.is_empty()).then(|| format!("it has {}", names.join(", ")));
     Error::refused(format!("{FILE_NAME} has no {what} `{name}`"), suggest(name, names).or(listed))
-}
-
-struct Day(Weekday);
-
-impl FromStr for Day {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let mut days = Weekday::Monday.cycle_forward().take(7);
-        let day = days.find(|day| format!("{day:?}").eq_ignore_ascii_case(name));
-        day.map(Self).ok_or_else(|| "expected a day of the week, such as \"monday\"".into())
-    }
 }

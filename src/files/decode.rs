@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::source::Source;
-use super::{FileFormat, condition};
-use crate::convert::decode::{self, DecodeInput, Decoder, OnInvalid, Tally};
+use super::{FileFormat, Prefetched, condition};
+use crate::convert::decode::{self, Dated, DecodeInput, Decoder, Form, OnInvalid, Tally};
 use crate::convert::diagnose::{self, Scope};
 use crate::convert::{Delimiter, Description, Encoding, Format};
 use crate::error::{DataError, Error, Result};
@@ -178,6 +178,7 @@ impl Decoding {
         let usual = decode::Options::new(format, output);
         let options = decode::Options {
             format,
+            form: Form::Records,
             lossless: wanted.lossless,
             exact: wanted.exact,
             on_invalid: wanted.on_invalid,
@@ -193,6 +194,23 @@ impl Decoding {
             return Err(Error::refused("--rejects names the output itself", None));
         }
         Ok(Self { options, rejects_path: wanted.rejects.clone(), rejects: None })
+    }
+
+    /// The same conversion for rows of `form`.
+    pub fn in_form(mut self, form: Form) -> Result<Self> {
+        if form != Form::Records && (self.options.lossless || self.rejects_path.is_some()) {
+            return Err(Error::refused(
+                "--lossless and --rejects are for records, and these rows say more",
+                None,
+            ));
+        } else if form != Form::Records && self.options.format == Format::Raw {
+            return Err(Error::refused(
+                "these rows say more than raw records can",
+                "pass --format csv, jsonl or parquet".to_owned(),
+            ));
+        }
+        self.options.form = form;
+        Ok(self)
     }
 
     /// Starts the output at `path`, which it returns, and the file of rejects.
@@ -214,7 +232,7 @@ impl Decoding {
     }
 
     /// Converts all batches. Messages call their source `name`.
-    pub fn run(
+    fn run(
         &mut self,
         description: &Description,
         name: &str,
@@ -226,8 +244,39 @@ impl Decoding {
         decoder.run(DecodeInput::Batches(&mut next_batch), output, self.rejects.as_mut())
     }
 
+    /// Converts `blocks` of whole rows, none of them empty, and sums up.
+    pub fn run_blocks(
+        mut self,
+        description: &Description,
+        name: &str,
+        threads: usize,
+        mut blocks: Prefetched<Vec<u8>>,
+        output: &mut dyn Sink,
+    ) -> Result<Decoded> {
+        let are_records = self.options.form == Form::Records;
+        let mut first = 0;
+        let next_batch = |batch: &mut Batch, weight| {
+            batch.clear();
+            while batch.bytes.len() < weight
+                && let Some(more) = blocks.next()
+            {
+                batch.bytes.append(&mut more?);
+            }
+            if are_records {
+                batch.frame_all(description.framing.record_len, first);
+            } else {
+                Dated::frame_all(batch, first);
+            }
+            first += batch.frames.len() as u64;
+            Ok(!batch.frames.is_empty())
+        };
+        let tally = self.run(description, name, threads, next_batch, output);
+        blocks.stop();
+        self.finish(tally?, Vec::new())
+    }
+
     /// Finishes the file of rejects, and sums up.
-    pub fn finish(self, tally: Tally, notes: Vec<String>) -> Result<Decoded> {
+    fn finish(self, tally: Tally, notes: Vec<String>) -> Result<Decoded> {
         if let Some(rejects) = self.rejects {
             rejects.finish()?;
         }

@@ -3,18 +3,22 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 
 use super::padded::split_length;
 use super::reorder as plain;
 use super::source::Source;
-use super::{FileFormat, Record, RecordType};
-use crate::convert::{Description, Field};
-use crate::error::Result;
+use super::{DecodeOptions, Decoded, Decoding, FileFormat, Prefetched, Record, RecordType};
+use crate::convert::decode::{Dated, Form};
+use crate::convert::{Description, Field, Format};
+use crate::copybook::ItemId;
+use crate::error::{Error, Result};
 use crate::merge::{Kind, Rules, Sort, Ties};
-use crate::record::{Backlog, Records, Scratch, check_one_standard_input};
+use crate::record::{Backlog, Output, Records, Scratch, check_one_standard_input};
 use crate::settings::Settings;
 
 const SORT_MEMORY_BYTES: usize = 64 << 20;
+const BLOCK_BYTES: usize = 256 << 10;
 
 /// A request to compare two files.
 #[derive(Debug, Clone)]
@@ -26,12 +30,25 @@ pub struct Diff {
     pub new: PathBuf,
     /// The fields by which records are paired. Without any, they are paired by position.
     pub key: Vec<String>,
+    /// The fields and groups in which a difference does not count.
+    pub ignore: Vec<String>,
 }
 
 impl Diff {
     /// A comparison by position.
     pub fn new(old: impl Into<PathBuf>, new: impl Into<PathBuf>) -> Self {
-        Self { old: old.into(), new: new.into(), key: Vec::new() }
+        Self { old: old.into(), new: new.into(), key: Vec::new(), ignore: Vec::new() }
+    }
+
+    fn ignored(&self, description: &Description) -> Result<Vec<ItemId>> {
+        let item = |name: &String| match description.schema.layout.lookup(name)? {
+            (item, subscripts) if subscripts.is_empty() => Ok(item),
+            _ => Err(Error::refused(
+                format!("`{name}` is one entry of a table"),
+                "name the field without subscripts".to_owned(),
+            )),
+        };
+        self.ignore.iter().map(item).collect()
     }
 }
 
@@ -39,7 +56,7 @@ impl Diff {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Diffed {
-    /// Pairs whose bytes are the same.
+    /// Pairs whose bytes are the same, but for those of ignored fields.
     pub same: u64,
     /// Pairs whose bytes differ.
     pub changed: u64,
@@ -61,6 +78,8 @@ pub struct Difference {
     pub old: Option<Record>,
     /// The record in the new file, unless it was removed.
     pub new: Option<Record>,
+    /// The new record with the old one's bytes in the ignored fields, if that makes it another.
+    masked: Option<Record>,
 }
 
 /// A field whose bytes differ between two records.
@@ -77,7 +96,7 @@ pub struct FieldChange<'a> {
 
 impl Difference {
     /// The fields whose bytes differ, in the copybook's order. There are none if only bytes that
-    /// lie in no field do.
+    /// lie in no field do. Ignored fields are left out.
     pub fn fields(&self) -> Vec<FieldChange<'_>> {
         let mut changes = BTreeMap::new();
         let unpaired =
@@ -93,6 +112,14 @@ impl Difference {
         let differs = |FieldChange { old, new, .. }: &FieldChange| {
             old.as_ref().map(|field| field.bytes) != new.as_ref().map(|field| field.bytes)
         };
+        for field in self.masked.iter().flat_map(Record::fields) {
+            let is_restored = |change: &FieldChange| {
+                change.old.as_ref().is_some_and(|old| old.bytes == field.bytes)
+            };
+            if changes.get(&field.slot).is_some_and(is_restored) {
+                changes.remove(&field.slot);
+            }
+        }
         changes.into_values().filter(differs).collect()
     }
 }
@@ -108,11 +135,14 @@ impl FileFormat {
     ) -> Result<Diffed> {
         let (description, _) = self.describe()?;
         let record_type = RecordType::of(&description);
+        let ignored = request.ignored(&description)?;
         let mut diffed = Diffed::default();
         let mut compare = |name: &dyn Fn() -> String, old: Option<&[u8]>, new: Option<&[u8]>| {
             settings.check_interruption()?;
+            let pair = old.zip(new).filter(|(old, new)| old != new);
+            let masked = pair.map(|(old, new)| description.schema.masked(old, new, &ignored));
             match (old, new) {
-                _ if old == new => {
+                _ if old == masked.as_deref().or(new) => {
                     diffed.same += 1;
                     return Ok(());
                 }
@@ -120,13 +150,57 @@ impl FileFormat {
                 (None, _) => diffed.added += 1,
                 (_, None) => diffed.removed += 1,
             }
-            let [old, new] = [old, new].map(|bytes| Some(record_type.record(bytes?)));
-            visit(Difference { name: name(), old, new })
+            let masked = masked.as_deref().filter(|&masked| Some(masked) != new);
+            let [old, new, masked] =
+                [old, new, masked].map(|bytes| Some(record_type.record(bytes?)));
+            visit(Difference { name: name(), old, new, masked })
         };
         let paths = [&*request.old, &request.new];
         let notes =
             each_pair(paths, &description, &request.key, &settings.bounded(), &mut compare)?;
         Ok(Diffed { notes, ..diffed })
+    }
+
+    /// Writes the differences to a file as rows of `op`, `date`, `before`, `after` and `changed`; `-` is
+    /// standard output. The default `format` is the one that the file's ending names, or else JSON Lines.
+    pub fn diff_to(
+        &self,
+        request: &Diff,
+        output: impl AsRef<Path>,
+        format: Option<Format>,
+        options: &DecodeOptions,
+        settings: &Settings,
+    ) -> Result<(Diffed, Decoded)> {
+        let (mut description, mut inputs) = self.describe()?;
+        inputs.extend([request.old.clone(), request.new.clone()]);
+        let path = output.as_ref();
+        let format = format.or(Format::of(path)).unwrap_or(Format::Jsonl);
+        let form = Form::Changes { unlisted: request.ignored(&description)? };
+        let mut decoding =
+            Decoding::new(options, format, Some(path), &mut description)?.in_form(form)?;
+        let mut output = decoding.open_outputs(path, |path| Output::create(Some(path), &inputs))?;
+
+        let (counts, counted) = mpsc::channel();
+        let comparison = (self.clone(), request.clone(), settings.clone());
+        let blocks = Prefetched::spawn(move |send| {
+            let (format, request, settings) = comparison;
+            let mut rows = Vec::new();
+            let diffed = format.diff(&request, &settings, |Difference { old, new, .. }| {
+                let records = [&old, &new].map(|record| record.as_ref().map(Record::bytes));
+                Dated { dates: [None; 2], records }.append_to(&mut rows);
+                if rows.len() < BLOCK_BYTES { Ok(()) } else { send(std::mem::take(&mut rows)) }
+            })?;
+            _ = counts.send(diffed);
+            if rows.is_empty() { Ok(()) } else { send(rows) }
+        })?;
+        let decoded = decoding.run_blocks(
+            &description,
+            "the differences",
+            settings.bounded().threads,
+            blocks,
+            &mut output,
+        )?;
+        output.finish().map(|()| (counted.recv().unwrap_or_default(), decoded))
     }
 }
 

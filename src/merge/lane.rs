@@ -1,8 +1,10 @@
 //! What a job asks of a pass for one entity.
 
+use std::sync::Arc;
+
 use super::coverage::Coverage;
 use super::partition::Partition;
-use super::{Duplicates, Rules, Tier, Tiers};
+use super::{Duplicates, ErasedKeys, Expiry, Rules, Tier, Tiers};
 use crate::codec::DayNumber;
 use crate::record::Records;
 
@@ -19,6 +21,8 @@ pub struct Lane<'a> {
     /// The visitor may ask for its buffer at other lanes' stops.
     pub looked_into: bool,
     pub destination: Destination,
+    /// What leaves the merged output for [`Slot::Expired`].
+    pub expiry: Option<Expiry>,
 }
 
 impl<'a> Lane<'a> {
@@ -32,6 +36,23 @@ impl<'a> Lane<'a> {
             stops: Tiers::NONE,
             looked_into: false,
             destination: Destination::Stream,
+            expiry: None,
+        }
+    }
+
+    /// A lane that only shows `partitions` to a visitor, at each key of the tiers in `stops`.
+    pub fn for_visitor(
+        rules: &'a Rules,
+        partitions: impl IntoIterator<Item = &'a (Tier, Partition<'a>)>,
+        stops: Tiers,
+    ) -> Self {
+        let inputs =
+            partitions.into_iter().map(|(tier, partition)| Input::Consulted(*tier, partition));
+        Self {
+            stops,
+            looked_into: true,
+            destination: Destination::Nowhere,
+            ..Self::new(rules, inputs.collect())
         }
     }
 
@@ -77,6 +98,8 @@ pub struct Feed {
     pub duplicates: Duplicates,
     /// The visitor needs no stop for the sake of a record that changes nothing.
     pub skips_unchanged: bool,
+    /// The keys whose records are dropped before the pass stops for them.
+    pub erased: Option<Arc<ErasedKeys>>,
 }
 
 impl Feed {
@@ -125,17 +148,25 @@ pub enum Slot {
     /// The confirmations that go with each of those two.
     MergedConfirmations,
     FeedOnlyConfirmations,
+    /// The records whose retention has ended.
+    Expired,
 }
 
 impl Slot {
-    pub const ALL: [Self; 4] =
-        [Self::Merged, Self::FeedOnly, Self::MergedConfirmations, Self::FeedOnlyConfirmations];
+    pub const ALL: [Self; 5] = [
+        Self::Merged,
+        Self::FeedOnly,
+        Self::MergedConfirmations,
+        Self::FeedOnlyConfirmations,
+        Self::Expired,
+    ];
 
     /// The slot for the confirmations that go with this one.
     pub fn confirmations(self) -> Self {
         match self {
             Self::Merged | Self::MergedConfirmations => Self::MergedConfirmations,
             Self::FeedOnly | Self::FeedOnlyConfirmations => Self::FeedOnlyConfirmations,
+            Self::Expired => unreachable!("nothing confirms what has expired"),
         }
     }
 }

@@ -121,6 +121,34 @@ impl<'a> Merge<'a> {
         }
     }
 
+    /// Whether the lane's feed must not bring the common key `stop`.
+    #[inline]
+    pub fn is_erased(&self, stop: &[u64]) -> Option<bool> {
+        Some(self.feed?.0.erased.as_ref()?.has(&self.rules.key, stop))
+    }
+
+    /// Passes over the feed's next records if they have the common key `stop`, and says whether they did.
+    #[cold]
+    pub fn drop_erased(&mut self, stop: &[u64]) -> bool {
+        let Rules { key, record_len, .. } = self.rules;
+        let mut words = key.blank_words();
+        let before = self.buffer.tally.erased;
+        let mut rests: Vec<_> =
+            (0..self.parts.len()).map(|input| self.cursors.rest_of(input)).collect();
+        for (rest, _) in
+            rests.iter_mut().zip(&self.parts).filter(|(_, part)| part.outcome == Outcome::New)
+        {
+            let count = rest
+                .chunks(*record_len)
+                .take_while(|record| key.common_of(record, &mut words) == stop)
+                .count();
+            self.buffer.tally.erased += count as u64;
+            *rest = &rest[count * record_len..];
+        }
+        self.cursors.restart(&rests);
+        self.buffer.tally.erased > before
+    }
+
     fn purges(&self) -> bool {
         self.keep == Keep::Live && self.rules.kind == Kind::Current && self.rules.deleted.is_some()
     }

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use super::buffer::Outcome;
 use super::cutter::{Cutter, Scanner, Share};
+use super::expiry::{Expiring, Expiry};
 use super::order::Inspector;
 use super::part::Part;
 use super::partition::{Partition, Seeker};
@@ -17,7 +18,8 @@ use crate::error::Result;
 use crate::parallel::lock;
 use crate::parallel::ordered::{self, Flush, Unlocked};
 use crate::record::{
-    Deferred, Gather, Gathered, Origin, Receiver, Records, Rejection, nothing_deferred,
+    Deferred, Gather, Gathered, Origin, Receiver, Records, Rejection, StreamRecords,
+    nothing_deferred,
 };
 
 /// Whose records one of a pass's streams carries.
@@ -64,6 +66,7 @@ struct Route<'a> {
     feed: Option<(Feed, Slot)>,
     looked_into: bool,
     destination: Destination,
+    expiry: Option<Expiry>,
     inputs: Vec<Routed<'a>>,
 }
 
@@ -93,6 +96,16 @@ impl Pass {
         Ok(self.visit(vec![lane], &(), &mut Forward(write))?[0])
     }
 
+    /// Hands `write` what `visitor` emits to its one channel. The lanes must go [`Destination::Nowhere`].
+    pub fn emit(
+        &self,
+        lanes: Vec<Lane>,
+        visitor: &dyn Visitor,
+        write: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<()> {
+        self.visit(lanes, visitor, &mut Forward(write)).map(drop)
+    }
+
     /// Merges `lanes`, with `visitor` at each stop. `receiver` gets a stream for each [`Outlet`].
     pub fn visit(
         &self,
@@ -115,18 +128,6 @@ impl Pass {
         let streams = cutter.streams();
         let channels = visitor.channels();
         let first_stream = |lane: usize| channels + Slot::ALL.len() * lane;
-        let arrange = |out: &mut Gathered| {
-            for (lane, route) in routes.iter().enumerate() {
-                for slot in Slot::ALL {
-                    let records = out.stream(first_stream(lane) + slot as usize);
-                    match (route.destination, slot == slot.confirmations()) {
-                        (Destination::Stream, false) | (Destination::Tiers, true) => {}
-                        (Destination::Tiers, false) => group_by_split(route.rules, records),
-                        _ => records.bytes.clear(),
-                    }
-                }
-            }
-        };
         let mut numbers = self.first_range..;
         let take = |range: &mut Range| {
             range.number = numbers.next().unwrap_or_default();
@@ -137,17 +138,32 @@ impl Pass {
             let merges = (routes.iter().enumerate())
                 .map(|(lane, route)| route.open(&range.shares, first_stream(lane)))
                 .collect::<Result<_>>()?;
+            let expiring =
+                routes.iter().map(|route| Some(Expiring::new(route.expiry.as_ref()?, route.rules)));
+            let mut expiring: Vec<_> = expiring.collect();
+            let mut arrange = |out: &mut Gathered, ends_range| {
+                for (lane, (route, expiring)) in routes.iter().zip(&mut expiring).enumerate() {
+                    route.arrange(
+                        out.streams_from(first_stream(lane)),
+                        expiring.as_mut(),
+                        ends_range,
+                    );
+                }
+            };
             let mut flush = |out: &mut Gathered| {
-                arrange(out);
+                arrange(out, false);
                 flush(out)
             };
             let gather =
                 Gather::new(out, &mut flush, first_stream(routes.len()), 2 * self.range_bytes);
             let mut walk = Walk::new(range.number, merges, gather, self.max_buffer_records);
             visitor.visit(&mut walk)?;
-            let counted = walk.finish()?;
+            let mut counted = walk.finish()?;
             range.shares.iter_mut().for_each(|share| share.slice.clear());
-            arrange(out);
+            arrange(out, true);
+            for (tally, expiring) in counted.iter_mut().zip(expiring) {
+                tally.expired = expiring.map_or(0, |expiring| expiring.count);
+            }
             lock(&tallies).iter_mut().zip(counted).for_each(|(total, tally)| *total += tally);
             Ok(())
         };
@@ -160,8 +176,16 @@ impl Pass {
     /// Gives the cutter the inputs of `lane`. `stops` is about how often its buffer will be filled.
     fn route<'a: 'c, 'c>(&self, lane: Lane<'a>, stops: u64, cutter: &mut Cutter<'c>) -> Route<'a> {
         let always_stops = lane.always_stops();
-        let Lane { rules, inputs, feed, keep, stops: stopping_tiers, looked_into, destination } =
-            lane;
+        let Lane {
+            rules,
+            inputs,
+            feed,
+            keep,
+            stops: stopping_tiers,
+            looked_into,
+            destination,
+            expiry,
+        } = lane;
         let stored = |cutter: &mut Cutter<'c>, outcome, tier, partition: &'a Partition<'a>| {
             let is_stop = always_stops || stopping_tiers.contains(tier);
             // Once the stops touch about every block of a partition, scanning it is cheaper.
@@ -221,7 +245,7 @@ impl Pass {
             inputs.extend(files.into_iter().map(|file| stream(cutter, Outcome::New, file, unique)));
             (feed, slot)
         });
-        Route { rules, keep, feed, looked_into, destination, inputs }
+        Route { rules, keep, feed, looked_into, destination, expiry, inputs }
     }
 }
 
@@ -241,6 +265,29 @@ fn expected_stops(lane: &Lane) -> u64 {
 }
 
 impl Route<'_> {
+    /// Makes the records of each [`Slot`] ready for the lane's destination.
+    fn arrange(
+        &self,
+        slots: &mut [StreamRecords; Slot::ALL.len()],
+        expiring: Option<&mut Expiring>,
+        ends_range: bool,
+    ) {
+        let [merged, feed_only, confirmations, feed_only_confirmations, expired] = slots;
+        if let Some(expiring) = expiring {
+            expiring.sift(&mut merged.bytes, ends_range, &mut expired.bytes);
+            expiring.sift_confirmations(&mut confirmations.bytes);
+        }
+        match self.destination {
+            Destination::Tiers => [merged, feed_only]
+                .into_iter()
+                .for_each(|records| group_by_split(self.rules, records)),
+            Destination::Stream => [confirmations, feed_only_confirmations]
+                .into_iter()
+                .for_each(|records| records.bytes.clear()),
+            Destination::Nowhere => slots.iter_mut().for_each(|records| records.bytes.clear()),
+        }
+    }
+
     /// Checks the lane's share of a range, and sets its merge up.
     fn open<'r>(&'r self, shares: &'r [Share], stream: usize) -> Result<Merge<'r>> {
         let part = |&Routed { outcome, confirms, stops, ref origin, ref access }: &'r Routed| {

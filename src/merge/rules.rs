@@ -145,7 +145,7 @@ impl Rules {
 
     /// Whether two records of one key have the same bytes, but for the ignored ones.
     #[inline]
-    pub(super) fn equal(&self, a: &[u8], b: &[u8]) -> bool {
+    pub fn equal(&self, a: &[u8], b: &[u8]) -> bool {
         self.compared.iter().all(|bytes| a[bytes.clone()] == b[bytes.clone()])
     }
 

@@ -19,6 +19,10 @@ pub struct Tally {
     pub implied_deletes: u64,
     pub superseded: u64,
     pub purged: u64,
+    /// Stored records whose retention has ended.
+    pub expired: u64,
+    /// Records of the feed that have an erased key.
+    pub erased: u64,
     /// Keys that were live before the pass. It is complete only for a full feed.
     pub live_keys: u64,
 }
@@ -60,6 +64,8 @@ impl AddAssign for Tally {
         self.implied_deletes += other.implied_deletes;
         self.superseded += other.superseded;
         self.purged += other.purged;
+        self.expired += other.expired;
+        self.erased += other.erased;
         self.live_keys += other.live_keys;
     }
 }

@@ -70,6 +70,29 @@ impl<'a, 'g> Walk<'a, 'g> {
                 merge.flush(&mut self.out)?;
             }
         }
+        while self.find_stop() {
+            if !self.drop_erased() {
+                self.room = self.max_records;
+                for at in 0..self.stopped.len() {
+                    self.fill(self.stopped[at])?;
+                }
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Drops what the feeds have for the current key if that is erased, and says whether they had anything.
+    #[inline]
+    fn drop_erased(&mut self) -> bool {
+        let Self { merges, stopped, stop, .. } = self;
+        stopped.iter().find_map(|&lane| merges[lane].is_erased(stop)) == Some(true)
+            && stopped.iter().filter(|&&lane| merges[lane].drop_erased(stop)).count() > 0
+    }
+
+    /// Finds the next common key at which lanes stop, and which do.
+    #[inline(always)]
+    fn find_stop(&mut self) -> bool {
         for lane in 0..self.merges.len() {
             if self.merges[lane].skips() {
                 self.skip_unchanged(lane);
@@ -87,14 +110,10 @@ impl<'a, 'g> Walk<'a, 'g> {
             lowest = Some(next);
             self.stopped.push(lane);
         }
-        let Some(lowest) = lowest else { return Ok(false) };
+        let Some(lowest) = lowest else { return false };
         self.stop.clear();
         lowest.iter().for_each(|&word| self.stop.push(word));
-        self.room = self.max_records;
-        for at in 0..self.stopped.len() {
-            self.fill(self.stopped[at])?;
-        }
-        Ok(true)
+        true
     }
 
     fn skip_unchanged(&mut self, lane: usize) {

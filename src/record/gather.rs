@@ -50,8 +50,11 @@ struct Placed {
 }
 
 impl Gathered {
-    pub fn stream(&mut self, stream: usize) -> &mut StreamRecords {
-        &mut self.streams[stream]
+    pub fn streams_from<const COUNT: usize>(
+        &mut self,
+        first: usize,
+    ) -> &mut [StreamRecords; COUNT] {
+        self.streams[first..].first_chunk_mut().expect("there are so many streams")
     }
 
     /// Hands everything to `receiver`. [`write`](Self::write) must follow.

@@ -40,6 +40,7 @@ pub fn conform(definition: &Definition, manifest: &Manifest) -> Result<Manifest>
                 loaded: BTreeMap::new(),
                 applied: BTreeMap::new(),
                 sources: BTreeMap::new(),
+                amended: BTreeMap::new(),
                 definition,
                 copybook,
             },

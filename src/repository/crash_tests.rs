@@ -6,14 +6,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::hash::{BuildHasher, Hash};
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::quality::FixedState;
 use jiff::civil::{Date, date};
 use tempfile::TempDir;
 
-use super::{Load, Migrate, Repository, Roll, Rollback, ShardPlan};
+use super::{Amend, Erase, Load, Migrate, Repository, Roll, Rollback, ShardPlan};
 use crate::error::{Error, Result};
 use crate::merge::Tier;
 use crate::parallel::lock;
@@ -65,18 +65,52 @@ const LATE_STORY: [(&str, Command); 5] = [
     ("a replaced feed", |world| world.late(date(2026, 1, 3), "e", true)),
 ];
 
+const LIFE_STORY: [(&str, Command); 7] = [
+    STORY[0],
+    ("a first roll", |world| {
+        let roll = Roll::new(date(2025, 12, 30))
+            .feed("e", world.file("gh"))
+            .feed("dated", world.file("dated"));
+        world.old.roll(&roll).map(|rolled| rolled.aftermath)
+    }),
+    ("a year end at which records expire", STORY[3].1),
+    ("amend", |world| {
+        let request = Amend {
+            remove: Some(world.file("d")),
+            add: Some(world.file("ac")),
+            ..Amend::new("e", REASON)
+        };
+        world.old.amend(&request).map(|amended| amended.aftermath)
+    }),
+    ("erase", |world| world.old.erase(&Erase::new(&["c", "g"])).map(|erased| erased.aftermath)),
+    ("a late feed", |world| world.late(date(2026, 1, 2), "b", false)),
+    ("lift", |world| {
+        world.old.erase(&Erase { lift: true, ..Erase::new(&["g"]) }).map(|lifted| lifted.aftermath)
+    }),
+];
+const DATED_ENTITY: &str = "
+entity.dated = { copybook = 'dated.cpy', kind = 'event', key = ['K'], retain = '1 year', retain_by = 'D' }";
+/// It names a key that is erased later.
+const REASON: &str = "about g";
+
 /// Commands that follow each other, and how thoroughly each is tried.
 #[derive(Clone, Copy)]
 struct Story {
     commands: &'static [(&'static str, Command)],
     keeps_feeds: bool,
+    more_tables: &'static str,
     /// The recovery is itself stopped after one stop in so many.
     nested_stride: usize,
 }
 
-const USUAL: Story = Story { commands: &STORY, keeps_feeds: false, nested_stride: 1 };
+const USUAL: Story =
+    Story { commands: &STORY, keeps_feeds: false, more_tables: "", nested_stride: 1 };
 /// A replay makes hundreds of calls, so trying every pair of them would take too long.
-const LATE: Story = Story { commands: &LATE_STORY, keeps_feeds: true, nested_stride: 23 };
+const LATE: Story =
+    Story { commands: &LATE_STORY, keeps_feeds: true, more_tables: "", nested_stride: 23 };
+/// Only the recovery of its erasure is stopped again.
+const LIFE: Story =
+    Story { commands: &LIFE_STORY, more_tables: DATED_ENTITY, nested_stride: usize::MAX, ..LATE };
 
 /// One store, under its definition before the migration and after.
 struct World {
@@ -96,17 +130,21 @@ struct Sight {
     stored: Vec<Vec<u8>>,
     published: BTreeMap<PathBuf, Vec<u8>>,
     names: Vec<PathBuf>,
+    /// How many files of the store have the key `g`, or a reason that names it.
+    traces: usize,
 }
 
 impl World {
-    fn new(keeps_feeds: bool) -> Self {
+    fn new(Story { keeps_feeds, more_tables, .. }: Story) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let disk = Simulated::default();
         let write = |name, text: &str| fs::write(folder.path().join(name), text).unwrap();
         fs::create_dir(folder.path().join("data")).unwrap();
         let definition =
             DEFINITION.replace("keep = 2", &format!("keep = 2, keep_feeds = {keeps_feeds}"));
-        write("keyroll.toml", &definition);
+        write("keyroll.toml", &(definition + more_tables));
+        write("dated.cpy", "01 R. 05 K PIC X. 05 D PIC 9(8).");
+        write("dated", "a20200101g20251230h20251230");
         write("v", "VIEW seen READS e FROM FEED ENDVIEW");
         ["ac", "b", "d", "e", "f", "gh"].into_iter().for_each(|feed| write(feed, feed));
         let [old, new] = ["01 K PIC X.", "01 K PIC XX."].map(|copybook| {
@@ -175,10 +213,16 @@ impl World {
         let manifest = self.old.store.current().ok();
         let files: BTreeMap<_, _> =
             state.files().map(|(path, bytes)| (path.to_owned(), bytes.to_vec())).collect();
-        let partitions = manifest.iter().flat_map(|manifest| manifest.entities["e"].partitions());
+        let partitions = manifest
+            .iter()
+            .flat_map(|manifest| manifest.entities.values())
+            .flat_map(|entity| entity.partitions());
+        let stored_files = files.iter().filter(|(path, _)| path.starts_with(self.file("data")));
+        let traces = stored_files.filter(|(path, bytes)| has_trace(path, bytes)).count();
         Ok(Sight {
             stored: partitions.map(|(_, entry)| files[&self.file(&entry.path)].clone()).collect(),
             generation: manifest.map(|manifest| manifest.generation),
+            traces,
             names: files.keys().cloned().collect(),
             published: files
                 .into_iter()
@@ -197,6 +241,7 @@ struct Trial<'a> {
     /// The hash of each state that has been struck so many times over, and of each that a command left.
     seen: HashSet<(u64, Option<usize>)>,
     points: usize,
+    is_erasure: bool,
     nested_stride: usize,
 }
 
@@ -221,6 +266,8 @@ impl Trial<'_> {
             let now = self.world.look(&state.after_power_loss(spared))?;
             if (now.generation, &now.published) != (self.after.generation, &self.after.published) {
                 return Err(format!("a finished command was undone: {now:?}"));
+            } else if self.is_erasure && now.traces > 0 {
+                return Err(format!("an erased key is back: {now:?}"));
             }
         }
         Ok(())
@@ -278,6 +325,16 @@ impl Trial<'_> {
     }
 }
 
+fn has_trace(path: &Path, bytes: &[u8]) -> bool {
+    match path.extension().and_then(|ending| ending.to_str()) {
+        Some("dat") => bytes.contains(&b'g'),
+        Some("zst") => {
+            zstd::decode_all(bytes).map_or(!bytes.is_empty(), |plain| plain.contains(&b'g'))
+        }
+        _ => String::from_utf8_lossy(bytes).contains(REASON),
+    }
+}
+
 fn hash(value: &impl Hash) -> u64 {
     FixedState::default().hash_one(value)
 }
@@ -289,7 +346,7 @@ fn tell_story(
     faults: &[Fault],
     depth: usize,
 ) -> Result<usize, String> {
-    let world = World::new(story.keeps_feeds);
+    let world = World::new(story);
     let mut state = State::new(world.folder.path());
     let mut points = 0;
     for &(name, command) in story.commands {
@@ -306,6 +363,7 @@ fn tell_story(
         let before = world.look(&state)?;
         let after = world.look(&next)?;
         assert_ne!(before.generation, after.generation, "{name}");
+        assert!(name != "erase" || before.traces > 5, "the search finds too little: {before:?}");
         lock(&world.disk.0).lost_sync = lost_sync;
         let mut trial = Trial {
             world: &world,
@@ -314,7 +372,8 @@ fn tell_story(
             after,
             seen: HashSet::new(),
             points: 0,
-            nested_stride: story.nested_stride,
+            is_erasure: name == "erase",
+            nested_stride: if name == "erase" { LATE.nested_stride } else { story.nested_stride },
         };
         trial.strike(&state, faults, depth).map_err(|problem| format!("{name}: {problem}"))?;
         state = next;
@@ -343,10 +402,28 @@ fn a_replay_is_committed_whole_or_not_at_all_and_kept_feeds_are_synced() {
 }
 
 #[test]
+fn expiry_amendment_and_erasure_are_whole_and_a_rerun_leaves_no_trace() {
+    let points = tell_story(LIFE, None, &FAULTS, 2).unwrap_or_else(|problem| panic!("{problem}"));
+    assert!(points > 1000, "the commands hardly used the seam");
+    assert!(
+        tell_story(LIFE, Some("/erased"), &[Fault::Stop], 1).is_err(),
+        "the hashes need not be synced"
+    );
+}
+
+#[test]
 fn that_test_fails_without_any_one_kind_of_sync() {
     let files = [".dat", ".sum", ".json", ".next", ".cpy"];
-    let folders =
-        ["/data", "/partitions", "/generations", "/outputs", "/out", "/plans", "/2026-01-02"];
+    let folders = [
+        "/data",
+        "/partitions",
+        "/generations",
+        "/log",
+        "/outputs",
+        "/out",
+        "/plans",
+        "/2026-01-02",
+    ];
     for lost in files.into_iter().chain(folders) {
         assert!(
             tell_story(USUAL, Some(lost), &[Fault::Stop], 1).is_err(),
@@ -357,7 +434,7 @@ fn that_test_fails_without_any_one_kind_of_sync() {
 
 #[test]
 fn a_move_that_cannot_fit_is_refused_before_it_starts() {
-    let world = World::new(false);
+    let world = World::new(USUAL);
     let start = State::new(world.folder.path());
     STORY[..3].iter().fold(start, |state, (_, command)| world.run(*command, &state, None).1);
     lock(&world.disk.0).free_bytes = Some(2);

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use jiff::civil::Date;
 
 use super::Repository;
+use super::spans::Spans;
+use crate::convert::decode::Form;
 use crate::convert::{Description, Format, Schema};
 use crate::definition::calendar::check_year;
 use crate::definition::{Entity, describe};
@@ -15,7 +17,7 @@ use crate::files::{
     DecodeOptions, Decoded, Decoding, Prefetched, RecordReader, RecordType, Reframer, batches,
     check_blksize,
 };
-use crate::merge::{Input, Keep, Kind, Lane, Tier};
+use crate::merge::{Input, Keep, Kind, Lane, Tier, Tiers};
 use crate::record::{Deferred, LineEnd, Origin, Recfm, Scratch, Sink, nothing_deferred};
 use crate::view::{Filter, Shape};
 
@@ -29,7 +31,11 @@ pub struct Export {
     pub tier: Option<Tier>,
     /// Give only the snapshot versions in force on this date.
     pub as_of: Option<Date>,
-    /// The output's format. The default is the one that a file's ending names, or else raw.
+    /// Give each version of a snapshot that is no deletion, with `valid_from`, `valid_to` and `is_current`.
+    pub spans: bool,
+    /// Read the store as it was after this kept roll date.
+    pub known_on: Option<Date>,
+    /// The output's format. The default is the one that a file's ending names, or else raw, or CSV for `spans`.
     pub format: Option<Format>,
     /// How raw records are told apart.
     pub recfm: Recfm,
@@ -53,6 +59,8 @@ impl Export {
             entity: entity.into(),
             tier: None,
             as_of: None,
+            spans: false,
+            known_on: None,
             format: None,
             recfm: Recfm::F,
             blksize: None,
@@ -63,11 +71,43 @@ impl Export {
         }
     }
 
-    /// The shape of its records. The state on one day has no use for keyroll's own fields.
     fn shape<'e>(&self, entity: &'e Entity) -> &'e Arc<Shape> {
-        let is_present_state =
-            entity.rules.kind == Kind::Current && self.tier.is_none() && !entity.appends_date();
-        if self.as_of.is_some() || is_present_state { entity.shape.bare() } else { &entity.shape }
+        match self.tier {
+            _ if self.as_of.is_some() || self.spans => entity.shape.bare(),
+            Some(_) => &entity.shape,
+            None => entity.exported_shape(),
+        }
+    }
+
+    fn usual_format(&self) -> Format {
+        if self.spans { Format::Csv } else { Format::Raw }
+    }
+
+    fn form(&self) -> Form {
+        if self.spans { Form::Spans } else { Form::Records }
+    }
+
+    /// Which of the entity's records it asks for.
+    fn keep(&self, entity: &Entity) -> Result<Keep> {
+        let flag = if self.spans { "--spans" } else { "--as-of" };
+        let kind = entity.rules.kind;
+        if (self.spans || self.as_of.is_some()) && kind != Kind::Snapshot {
+            let reason = format!(
+                "`{}` is of kind {kind}, and only a snapshot entity has dated versions",
+                entity.name
+            );
+            return Err(Error::refused(reason, format!("leave {flag} out")));
+        } else if self.spans && (self.as_of.is_some() || self.tier.is_some()) {
+            return Err(Error::refused(
+                "--spans gives the whole history",
+                "leave --as-of and --tier out".to_owned(),
+            ));
+        }
+        Ok(match (self.as_of, self.tier) {
+            (Some(date), _) => check_year(date).map(|()| Keep::AsOf(date.into()))?,
+            (None, Some(_)) => Keep::All,
+            (None, None) => Keep::Live,
+        })
     }
 }
 
@@ -95,13 +135,14 @@ impl Repository {
     /// After an error, `out` may have some. [`export_file`](Self::export_file) also gives the
     /// warnings of an open format.
     pub fn export(&self, request: &Export, out: impl Write + Send) -> Result<()> {
-        let format = request.format.unwrap_or(Format::Raw);
+        let format = request.format.unwrap_or(request.usual_format());
         let mut description = self.describe_export(request, format)?;
         let mut sink = WriterSink { writer: out, entity: &request.entity };
         if format == Format::Raw {
             self.export_raw(request, &description, &mut sink)?;
         } else {
-            let mut decoding = Decoding::new(&request.decode, format, None, &mut description)?;
+            let mut decoding = Decoding::new(&request.decode, format, None, &mut description)?
+                .in_form(request.form())?;
             decoding.open_rejects(|path| self.output(Some(path), &[]))?;
             self.export_decoded(request, &description, decoding, &mut sink)?;
         }
@@ -111,7 +152,7 @@ impl Repository {
     /// Writes the entity's records to a file, whole or not at all; `-` is standard output.
     pub fn export_file(&self, request: &Export, output: impl AsRef<Path>) -> Result<Decoded> {
         let path = output.as_ref();
-        let format = request.format.or(Format::of(path)).unwrap_or(Format::Raw);
+        let format = request.format.or(Format::of(path)).unwrap_or(request.usual_format());
         let mut description = self.describe_export(request, format)?;
         let create = |path: &Path| self.output(Some(path), &[]);
         let warnings =
@@ -123,7 +164,8 @@ impl Repository {
             self.export_raw(request, &description, &mut output)?;
             return output.finish().map(|()| Decoded { warnings, ..Decoded::default() });
         }
-        let mut decoding = Decoding::new(&request.decode, format, Some(path), &mut description)?;
+        let mut decoding = Decoding::new(&request.decode, format, Some(path), &mut description)?
+            .in_form(request.form())?;
         let mut output = decoding.open_outputs(path, create)?;
         let mut decoded = self.export_decoded(request, &description, decoding, &mut output)?;
         decoded.warnings.extend(warnings);
@@ -131,8 +173,9 @@ impl Repository {
     }
 
     /// The entity's records, one by one, all of the generation that is current now. Of the
-    /// request, only `entity`, `tier`, `as_of`, `when` and `condition` apply.
+    /// request, only `entity`, `tier`, `as_of`, `known_on`, `when` and `condition` apply.
     pub fn records(&self, request: &Export) -> Result<RecordReader> {
+        let request = &Export { spans: false, ..request.clone() };
         let shape = request.shape(self.definition.stored_entity(&request.entity)?);
         let record_type = RecordType::new(with_rules(&shape.schema, &request.when)?, shape.len());
         let mut blocks = self.scan_ahead(request)?;
@@ -151,7 +194,12 @@ impl Repository {
         description.framing.block_bytes = check_blksize(request.blksize)?;
         description.framing.line_end = request.line_end;
         if format == Format::Raw {
-            if request.decode.needs_open_format() || !request.when.is_empty() {
+            if request.spans {
+                return Err(Error::refused(
+                    "raw records have no room for the dates of --spans",
+                    "pass --format csv, jsonl or parquet".to_owned(),
+                ));
+            } else if request.decode.needs_open_format() || !request.when.is_empty() {
                 return Err(Error::refused(
                     "a raw export has every byte of every record",
                     "pass --format csv, jsonl or parquet".to_owned(),
@@ -181,24 +229,17 @@ impl Repository {
         &self,
         request: &Export,
         description: &Description,
-        mut decoding: Decoding,
+        decoding: Decoding,
         output: &mut dyn Sink,
     ) -> Result<Decoded> {
-        let mut blocks = self.scan_ahead(request)?;
-        let next_records = |weight| {
-            let mut records = Vec::new();
-            while records.len() < weight
-                && let Some(more) = blocks.next()
-            {
-                records.append(&mut more?);
-            }
-            Ok(records)
-        };
-        let next_batch = batches(description.framing.record_len, next_records);
         let name = format!("the export of {}", request.entity);
-        let tally = decoding.run(description, &name, self.settings.threads, next_batch, output);
-        blocks.stop();
-        decoding.finish(tally?, Vec::new())
+        decoding.run_blocks(
+            description,
+            &name,
+            self.settings.threads,
+            self.scan_ahead(request)?,
+            output,
+        )
     }
 
     /// A pass pushes records and a reader pulls them, so the pass gets a thread of its own. No
@@ -217,10 +258,12 @@ impl Repository {
     fn filter(&self, request: &Export, date: Option<Date>) -> Result<Option<Filter>> {
         let shape = &self.definition.stored_entity(&request.entity)?.shape;
         let date = date.unwrap_or_else(|| jiff::ZonedDateTime::now().date());
-        request.condition.as_ref().map(|condition| Filter::new(condition, shape, date)).transpose()
+        let filter =
+            request.condition.as_ref().map(|condition| Filter::new(condition, shape, date));
+        Ok(filter.transpose()?.map(|filter| filter.with_calendar(&self.definition.calendar.fiscal)))
     }
 
-    /// Hands `write` the entity's records, many at a time.
+    /// Hands `write` the entity's records or spans, many at a time.
     fn scan(
         &self,
         request: &Export,
@@ -228,33 +271,32 @@ impl Repository {
     ) -> Result<()> {
         let entity = self.definition.stored_entity(&request.entity)?;
         let rules = &entity.rules;
-        let keep = match (request.as_of, request.tier) {
-            (Some(date), _) if rules.kind == Kind::Snapshot => {
-                check_year(date)?;
-                Keep::AsOf(date.into())
-            }
-            (Some(_), _) => {
-                let reason = format!(
-                    "`{}` is of kind {}, and only a snapshot entity has dated versions",
-                    entity.name, rules.kind
-                );
-                return Err(Error::refused(reason, "leave --as-of out".to_owned()));
-            }
-            (None, Some(_)) => Keep::All,
-            (None, None) => Keep::Live,
-        };
-        let (manifest, partitions) = self.read(|manifest| {
-            let entries = manifest.entities[&entity.name].partitions();
-            let wanted =
-                entries.filter(|(tier, _)| request.tier.is_none_or(|wanted| wanted == *tier));
-            self.store.open_partitions(wanted, rules)
-        })?;
+        let keep = request.keep(entity)?;
+        let (manifest, partitions) = self.read_known(
+            request.known_on,
+            |name| name == entity.name,
+            |manifest| {
+                let entries = manifest.entities[&entity.name].partitions();
+                let wanted =
+                    entries.filter(|(tier, _)| request.tier.is_none_or(|wanted| wanted == *tier));
+                self.store.open_partitions(wanted, rules)
+            },
+        )?;
         let inputs =
             partitions.iter().map(|(tier, partition)| Input::Carried(*tier, partition)).collect();
         let lane = Lane { keep, ..Lane::new(rules, inputs) };
         let wanted_len = request.shape(entity).len();
         let filter = self.filter(request, manifest.date)?;
         let origin = Origin::new(format!("the entity `{}`", entity.name), None);
+        if request.spans {
+            let spans = Spans { shown_len: wanted_len, filter: filter.as_ref(), origin: &origin };
+            let write = |rows: &[u8]| self.settings.check_interruption().and_then(|()| write(rows));
+            return self.pass(Scratch::system()).emit(
+                vec![Lane::for_visitor(rules, &partitions, Tiers::ALL)],
+                &spans,
+                write,
+            );
+        }
         let (mut cut, mut kept, mut first) = (Vec::new(), Vec::new(), 0);
         let write = |all: &[u8]| {
             let mut records = all;

@@ -1,5 +1,7 @@
 //! `get`: every record of one common key.
 
+use jiff::civil::Date;
+
 use super::Repository;
 use crate::error::{Error, Result};
 use crate::files::Record;
@@ -32,15 +34,26 @@ impl Repository {
         family: Option<&str>,
         values: &[impl AsRef<str>],
     ) -> Result<Vec<StoredRecord>> {
+        self.get_known_on(None, family, values)
+    }
+
+    /// The same, in the store as it was after a kept roll date, if there is a `date`.
+    pub fn get_known_on(
+        &self,
+        date: Option<Date>,
+        family: Option<&str>,
+        values: &[impl AsRef<str>],
+    ) -> Result<Vec<StoredRecord>> {
         self.require_entities()?;
         let family = self.definition.family(family)?;
-        let entities: Vec<_> =
-            self.definition.entities.iter().filter(|own| own.family == family).collect();
+        let entities: Vec<_> = self.definition.members(family).collect();
         let values: Vec<_> = values.iter().map(|value| value.as_ref().to_owned()).collect();
         let first = entities.first().expect("there are entities");
         let key = first.rules.key.parse_common(&values);
         let key = key.map_err(|problem| Error::refused(problem, None))?;
-        let (_, partitions) = self.read(|manifest| self.all_partitions(manifest))?;
+        let is_member = |name: &str| entities.iter().any(|entity| entity.name == name);
+        let (_, partitions) =
+            self.read_known(date, is_member, |manifest| self.all_partitions(manifest))?;
         let mut found = Vec::new();
         for entity in entities {
             let record_type = self.record_type(&entity.name)?;

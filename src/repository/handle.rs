@@ -106,13 +106,18 @@ impl Repository {
         &self.settings
     }
 
-    /// Checks that the definition matches the store. The result is false if there is no store.
+    /// Checks that the definition matches the store, and that its `hold` files can be read. The result is false if there is no store.
     pub fn check(&self) -> Result<bool> {
+        self.definition
+            .entities
+            .iter()
+            .try_for_each(|entity| self.definition.held_keys(entity).map(drop))?;
         Ok(self.store.exists()? && self.read(|_| Ok(true))?.1)
     }
 
     /// What is not wrong with the definition, but may spoil a roll here: an exit's library that
-    /// does not load, a number that it may misread, and an output that may keep a record which is rejected afterwards.
+    /// does not load, a number that it may misread, an output that may keep a record which is rejected afterwards,
+    /// and a held key that is not stored.
     /// It loads the libraries.
     pub fn warnings(&self) -> Vec<String> {
         let program = &self.definition.views;
@@ -131,7 +136,15 @@ impl Repository {
         let early = Plan::new(program, &wanted).map(|plan| plan.writes_before_rejects(program));
         let of_views =
             early.unwrap_or_default().into_iter().chain(self.view_warnings().iter().cloned());
-        unloadable.chain(self.foreign_numbers()).chain(of_views).collect()
+        let has_holds = self
+            .definition
+            .entities
+            .iter()
+            .any(|entity| entity.retention.as_ref().is_some_and(|own| own.hold.is_some()));
+        let holds = has_holds
+            .then(|| self.read(|manifest| self.stray_holds(&self.all_partitions(manifest)?)));
+        let of_holds = holds.into_iter().flatten().flat_map(|(_, warnings)| warnings);
+        unloadable.chain(self.foreign_numbers()).chain(of_views).chain(of_holds).collect()
     }
 
     /// Those of the [`warnings`](Self::warnings) that are about what compiles, but is almost surely not

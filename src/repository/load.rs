@@ -7,13 +7,14 @@ use jiff::civil::Date;
 
 use super::Repository;
 use super::conform::conform;
+use super::erase::brings_erased_key;
 use crate::convert::encode;
 use crate::definition::calendar::check_year;
 use crate::definition::{Entity, Intake, describe};
 use crate::error::{Error, Result, counted};
 use crate::files::FileFormat;
 use crate::files::source::Source;
-use crate::merge::{Input, Lane, Pass, Rules, Tier};
+use crate::merge::{ErasedKeys, Input, Lane, Pass, Rules, Tier};
 use crate::record::{ContentHash, Recfm};
 use crate::record::{Framing, InputFile, Stamp};
 use crate::store::{Action, LoadEntry, TierWriter};
@@ -142,6 +143,7 @@ impl Repository {
             );
             return Err(Error::refused("tiers can be loaded only before the first roll", way_out));
         }
+        let erased = self.erased_keys(&next)?.swap_remove(entity.family);
         let stored = next.entities.get_mut(&entity.name).expect("the manifest conforms");
         let (mut source, intake) = self.open_master(entity, request)?;
         let was_empty = stored.records_in(tier) == 0;
@@ -168,8 +170,11 @@ impl Repository {
             &entity.rules,
             stored.labels(),
         );
-        let copied =
-            if was_empty { copy(&input, &entity.rules, &pass, &mut writer) } else { Ok(()) };
+        let copied = if was_empty {
+            copy(&input, &entity.rules, erased.as_deref(), &pass, &mut writer)
+        } else {
+            Ok(())
+        };
         // A fault in the control records is the likely cause of any other.
         let is_checked = intake.is_needed() || copied.is_ok();
         let finished = if is_checked { input.finish(pass.threads_for(0)) } else { Ok(()) };
@@ -238,8 +243,22 @@ fn stamp(entity: &Entity, shape: &Shape, date: Option<Date>) -> Result<Option<St
 }
 
 /// Copies `file` into a tier, checking its keys and their order.
-fn copy(file: &update::Input, rules: &Rules, pass: &Pass, tier: &mut TierWriter) -> Result<()> {
+fn copy(
+    file: &update::Input,
+    rules: &Rules,
+    erased: Option<&ErasedKeys>,
+    pass: &Pass,
+    tier: &mut TierWriter,
+) -> Result<()> {
     let records = file.records().expect("a file has records");
     let input = Input::Stream { records: &*records, unique: rules.kind.has_versions() };
-    pass.run(Lane::new(rules, vec![input]), |records| tier.write(records)).map(drop)
+    let mut is_erased = erased.map(|erased| erased.test(&rules.key));
+    let write = |block: &[u8]| {
+        let mut each = block.chunks(rules.record_len);
+        match is_erased.as_mut().and_then(|is_erased| each.position(is_erased)) {
+            Some(at) => Err(brings_erased_key(&records.origin(), tier.records + at as u64)),
+            None => tier.write(block),
+        }
+    };
+    pass.run(Lane::new(rules, vec![input]), write).map(drop)
 }

@@ -1,4 +1,4 @@
-//! `log`: how each kept generation came to be.
+//! `log`: how each generation came to be.
 
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::Repository;
 use crate::error::Result;
-use crate::store::{Action, Manifest};
+use crate::store::{Action, JournalEntry, Manifest};
 use crate::update::Report;
 
-/// One kept generation. As JSON it is an element of what `keyroll log --json` prints.
+/// One generation. As JSON it is an element of what `keyroll log --json` prints.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct LogEntry {
@@ -33,28 +33,39 @@ pub struct LogEntry {
 impl Repository {
     /// How each kept generation came to be, newest first.
     pub fn log(&self) -> Result<Vec<LogEntry>> {
+        self.log_from(|current| current.oldest.max(current.first_known()))
+    }
+
+    /// The same for every generation. A store that an earlier format began has those that it still kept.
+    pub fn log_all(&self) -> Result<Vec<LogEntry>> {
+        self.log_from(Manifest::first_known)
+    }
+
+    fn log_from(&self, first: impl Fn(&Manifest) -> u64) -> Result<Vec<LogEntry>> {
         let read = |current: &Manifest| {
             let mut undone_from = None;
             let entry = |generation| {
-                let manifest = self.store.manifest(generation)?;
-                let roll =
-                    manifest.rolls.last().filter(|_| matches!(manifest.action, Action::Roll));
-                let point = manifest.date.and_then(|date| current.restore_points.get(&date));
-                let stands = undone_from.is_none_or(|from| manifest.date < Some(from));
-                if let Action::Rollback { before, .. } = manifest.action {
+                let JournalEntry { time, date, action, stored_records, report, .. } =
+                    self.store.journal_entry(current, generation)?;
+                let point = date.and_then(|date| current.restore_points.get(&date));
+                let stands = undone_from.is_none_or(|from| date < Some(from));
+                if let Action::Rollback { before, .. } = action {
                     undone_from = Some(undone_from.map_or(before, |from: Date| from.min(before)));
                 }
+                let is_undoable = matches!(action, Action::Roll | Action::Amend { .. });
                 Ok(LogEntry {
                     generation,
-                    time: manifest.time,
-                    date: manifest.date,
-                    stored_records: manifest.entities.values().map(|entity| entity.records()).sum(),
-                    report: roll.map(Report::stored).transpose()?,
-                    can_be_undone: roll.is_some() && stands && point.is_some(),
-                    operation: manifest.action,
+                    time,
+                    date,
+                    stored_records,
+                    report: report.as_ref().map(Report::of_json).transpose()?,
+                    can_be_undone: is_undoable
+                        && stands
+                        && point.is_some_and(|&point| point < generation),
+                    operation: action,
                 })
             };
-            (current.oldest..=current.generation).rev().map(entry).collect()
+            (first(current)..=current.generation).rev().map(entry).collect()
         };
         Ok(self.store.read(read)?.1)
     }

@@ -1,13 +1,18 @@
 //! A repository: its definition and its store. `handle` opens it, and each command has a file here.
 
+mod amend;
+mod changes;
 mod conform;
 #[cfg(test)]
 mod crash_tests;
+mod erase;
 mod explain;
 mod export;
 mod get;
 mod handle;
+mod holds;
 mod init;
+mod known;
 mod load;
 mod log;
 mod migrate;
@@ -19,10 +24,14 @@ mod roll;
 mod rollback;
 mod run;
 mod shard;
+mod spans;
 mod status;
 mod store_reader;
 mod verify;
 
+pub use amend::{Amend, Amended};
+pub use changes::Changes;
+pub use erase::{Erase, Erased};
 pub use export::Export;
 pub use get::StoredRecord;
 pub(crate) use handle::Partitions;

@@ -36,6 +36,8 @@ pub struct RolledBack {
     pub generation: Option<u64>,
     /// The rolls that were undone, oldest first.
     pub undone: Vec<UndoneRoll>,
+    /// The entity and the reason of each amendment that was undone with them.
+    pub undone_amendments: Vec<(String, String)>,
     /// This rollback had been done before, so nothing more was undone.
     pub repeated: bool,
     /// The restored records were stored under an earlier definition, and must be migrated before
@@ -54,6 +56,7 @@ impl Repository {
             before,
             generation,
             undone,
+            undone_amendments: Vec::new(),
             repeated: false,
             needs_migration: conform(&self.definition, restored).is_err(),
             aftermath: None,
@@ -72,6 +75,9 @@ impl Repository {
         let before = request.before.unwrap_or(last);
         let undoing = self.undoing(&current, before)?;
         let undone = undoing.undone();
+        let amendments = undoing.dates.iter().flat_map(|manifest| &manifest.amendments);
+        let undone_amendments =
+            amendments.map(|own| (own.entity.clone(), own.reason.clone())).collect();
         let restored = undoing.restored;
         let in_use: HashSet<_> = current.files().collect();
         let verified = self.verify_files(&restored, |path| !in_use.contains(path))?;
@@ -79,7 +85,10 @@ impl Repository {
             return Err(damage);
         }
         let generation = transaction.as_ref().map(|transaction| transaction.generation());
-        let done = result(before, undone.clone(), &restored, generation);
+        let done = RolledBack {
+            undone_amendments,
+            ..result(before, undone.clone(), &restored, generation)
+        };
         let Some(transaction) = transaction else { return Ok(done) };
         let aftermath = transaction.commit(Action::Rollback { before, undone }, restored)?;
         Ok(RolledBack { aftermath, ..done })
@@ -89,7 +98,7 @@ impl Repository {
     pub(super) fn undoing(&self, current: &Manifest, before: Date) -> Result<Undoing> {
         let points = current.restore_points.range(before..);
         let mut manifests = points
-            .map(|(_, &generation)| self.store.manifest(generation))
+            .map(|(_, &generation)| self.store.manifest(current, generation))
             .collect::<Result<Vec<_>>>()?;
         manifests.push(current.clone());
         let mut restored = manifests.remove(0);
@@ -111,6 +120,7 @@ impl Repository {
         restored.restore_points = current.restore_points.clone();
         restored.restore_points.retain(|&date, _| date < before);
         restored.oldest = current.oldest;
+        restored.erasures.clone_from(&current.erasures);
         Ok(Undoing { restored, dates: manifests })
     }
 }

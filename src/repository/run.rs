@@ -152,6 +152,7 @@ impl Repository {
             options: &options,
             plan: &plan,
             partitions: &partitions,
+            erased: &self.erased_keys(&manifest)?,
             moves: Moves { target: Tier::Weekly, feeds: Tier::Weekly },
             mode: Mode::Folder { path: &request.out, create },
         };

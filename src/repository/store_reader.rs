@@ -29,4 +29,9 @@ impl StoreReader {
     pub fn log(&self) -> Result<Vec<LogEntry>> {
         self.0.log()
     }
+
+    /// The same as [`Repository::log_all`].
+    pub fn log_all(&self) -> Result<Vec<LogEntry>> {
+        self.0.log_all()
+    }
 }

@@ -7,7 +7,7 @@ use crate::definition::Entity;
 use crate::error::{DataError, Error, Hex, Result};
 use crate::merge::CONFIRMATIONS_LABEL;
 use crate::merge::Rules;
-use crate::store::{Manifest, PartitionEntry};
+use crate::store::{Erasures, Manifest, PartitionEntry};
 
 /// What [`Repository::verify`] read, and what it found.
 #[derive(Debug, Default)]
@@ -15,7 +15,7 @@ use crate::store::{Manifest, PartitionEntry};
 pub struct Verified {
     /// The current generation's number.
     pub generation: u64,
-    /// The manifests that were read.
+    /// The kept generations whose manifests, or entries in the journal, were read.
     pub manifests: u64,
     /// The files of records that were read.
     pub partitions: u64,
@@ -55,19 +55,31 @@ impl Repository {
         let mut all = Verified { generation: current.generation, ..Verified::default() };
         let mut seen = HashSet::new();
         all.note(self.store.check_unpublished(current))?;
-        for generation in (current.oldest..=current.generation).rev() {
-            let Some(manifest) = all.note(self.store.manifest(generation))? else { continue };
-            all.manifests += 1;
-            if current.restorable().any(|kept| kept == generation) {
-                for copy in manifest.copies(current).filter(|copy| seen.insert(copy.staged.clone()))
-                {
-                    all.note(self.store.open_output(copy))?;
-                }
-                let more = self.verify_files(&manifest, |path| seen.insert(path.clone()))?;
-                all.partitions += more.partitions;
-                all.records += more.records;
-                all.damage.extend(more.damage);
+        for file in current.erasures.iter().flat_map(Erasures::files) {
+            all.note(self.store.open_output(file))?;
+        }
+        let is_restorable = |generation| current.restorable().any(|kept| kept == generation);
+        for generation in (current.first_known()..=current.generation).rev() {
+            // Without a journal, the entry is the manifest, which is read below if it is restorable.
+            if current.logged_from.is_some() || !is_restorable(generation) {
+                let entry = all.note(self.store.journal_entry(current, generation))?;
+                all.manifests += u64::from(
+                    entry.is_some() && generation >= current.oldest && !is_restorable(generation),
+                );
             }
+        }
+        for generation in current.restorable().rev() {
+            let Some(manifest) = all.note(self.store.manifest(current, generation))? else {
+                continue;
+            };
+            all.manifests += 1;
+            for copy in manifest.copies(current).filter(|copy| seen.insert(copy.staged.clone())) {
+                all.note(self.store.open_output(copy))?;
+            }
+            let more = self.verify_files(&manifest, |path| seen.insert(path.clone()))?;
+            all.partitions += more.partitions;
+            all.records += more.records;
+            all.damage.extend(more.damage);
         }
         Ok(all)
     }

@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::open_file::write_file;
-use super::{Manifest, Store, names, sealed, unless_missing};
+use super::{Erasures, Manifest, Store, names, unless_missing};
 use crate::error::{IoContext, Result};
 
 impl Store {
@@ -25,6 +24,9 @@ impl Store {
             return Err(self.bad_pointer("it is out of date: later generations were committed"));
         }
         later.iter().try_for_each(|(path, _)| self.remove(path))?;
+        if pending || is_replay {
+            self.cut_journal(next)?;
+        }
         if pending {
             self.sync_folder(names::GENERATIONS)?;
             self.remove(names::NEXT_POINTER)?;
@@ -36,7 +38,7 @@ impl Store {
         Ok(())
     }
 
-    /// Keeps the manifests from the oldest on, and the files of what `current` can restore.
+    /// Keeps the manifests and the files of what `current` can restore.
     pub(super) fn remove_unkept(&self, current: &Manifest) -> Result<()> {
         let mut needed = HashSet::new();
         let mut add = |manifest: &Manifest| {
@@ -45,32 +47,17 @@ impl Store {
         };
         add(current);
         for &generation in current.restore_points.values() {
-            add(&self.manifest(generation)?);
+            add(&self.manifest(current, generation)?);
         }
-        needed.extend((current.oldest..=current.generation).map(names::manifest));
+        needed.extend(current.restorable().map(|generation| current.name_of_kept(generation)));
+        needed.extend(
+            current.erasures.iter().flat_map(Erasures::files).map(|file| file.staged.clone()),
+        );
         needed.insert(names::withdrawal(current.generation));
         self.listing()?
             .iter()
             .filter(|(path, _)| !needed.contains(path))
             .try_for_each(|(path, _)| self.remove(path))
-    }
-
-    /// Abridges the manifest that a supplement has outdated. Each lists all the rolls of its date, so
-    /// together they would grow with the square of their number.
-    pub(super) fn abridge_outdated(&self, current: &Manifest) -> Result<()> {
-        let is_only_for_log = |generation| {
-            generation >= current.oldest && current.restorable().all(|own| own != generation)
-        };
-        if !current.is_later_supplement() || !is_only_for_log(current.generation - 1) {
-            return Ok(());
-        }
-        let mut outdated = self.manifest(current.generation - 1)?;
-        outdated.abridge();
-        let draft = names::abridgement(current.generation);
-
-        write_file(self, &draft, &sealed::encode(&outdated).0)?;
-        let path = self.path(&names::manifest(outdated.generation));
-        self.files.rename(&self.path(&draft), &path).or_cannot("replace", &path)
     }
 
     pub(super) fn remove(&self, name: &str) -> Result<()> {

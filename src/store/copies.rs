@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use super::entry::OutputEntry;
-use super::{NewFiles, OutputWriter, Store, names};
+use super::{KeptRecords, NewFiles, OutputWriter, Store, names};
 use crate::error::{Error, IoContext, Result};
 use crate::parallel::ordered;
 use crate::record::{Checksum, ContentHash, InputFile, Sink};
@@ -47,6 +47,20 @@ impl NewFiles<'_> {
         Ok((writer.finish()?, checksum.or(Checksum::default()).into()))
     }
 
+    /// Keeps `records` as the generation's copy number `number`.
+    pub fn keep(
+        &self,
+        name: &str,
+        number: usize,
+        records: impl AsRef<[u8]> + Send + 'static,
+        threads: usize,
+    ) -> Result<KeptRecords> {
+        let len = records.as_ref().len() as u64;
+        let mut file =
+            InputFile::from_copy(name.to_owned(), Box::new(Cursor::new(records)), Some(len))?;
+        self.copy(name, number, &mut file, threads).map(|(copy, hash)| KeptRecords { copy, hash })
+    }
+
     /// Gives a copy that a plan has made its name in this generation. Any other stays as it is.
     pub fn adopt_copy(&self, copy: &mut OutputEntry) -> Result<()> {
         if copy.staged == copy.path {
@@ -62,6 +76,11 @@ impl NewFiles<'_> {
 }
 
 impl Store {
+    pub fn kept_records(&self, KeptRecords { copy, hash }: &KeptRecords) -> Result<Vec<u8>> {
+        let mut records = vec![0; hash.bytes().unwrap_or_default() as usize];
+        self.open_copy(copy, hash, &copy.path)?.fill(&mut records).map(|_| records)
+    }
+
     /// Opens the copy of a file that had this `hash`, and was called `shown`.
     pub fn open_copy(
         &self,

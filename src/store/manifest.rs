@@ -1,20 +1,19 @@
 //! A generation's manifest: what it holds, and how it came to be.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::num::NonZeroUsize;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+use super::action::Action;
 use super::entry::{Checksum, OutputEntry};
-use super::recipe::{FileEntry, Recipe};
+use super::erasures::Erasures;
+use super::names;
+use super::recipe::{AmendmentEntry, FileEntry, Recipe};
 use crate::merge::{Kind, Tier};
 use crate::record::ContentHash;
-
-/// The manifests of a date are all kept whole while it has no more rolls than this.
-const WHOLE_ROLLS: usize = 2;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {
@@ -22,8 +21,11 @@ pub struct Manifest {
     /// The time of the commit.
     pub time: Timestamp,
     pub action: Action,
-    /// The first generation whose manifest is kept.
+    /// The earliest restore point, from which on `log` shows the generations unless it is asked for all.
     pub oldest: u64,
+    /// The first generation that the journal has. Formats 1 and 2 have no journal.
+    #[serde(default)]
+    pub logged_from: Option<u64>,
     /// How old the calendar takes the tiers to be: the last roll's date, or a load's.
     pub date: Option<Date>,
     /// The last date's roll, then its supplements. Empty before the first roll.
@@ -34,8 +36,14 @@ pub struct Manifest {
     /// Present if this generation ends the replay that a late feed began.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<Revision>,
-    /// Whether it is good only for the log.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    /// The amendments since the last date's first roll.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub amendments: Vec<AmendmentEntry>,
+    /// No rollback undoes these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erasures: Option<Erasures>,
+    /// Whether format 2 has left it good only for the log.
+    #[serde(default, skip_serializing)]
     pub is_abridged: bool,
 }
 
@@ -50,54 +58,6 @@ pub struct Revision {
     pub outputs: Vec<OutputEntry>,
     /// The paths of the outputs that no roll makes any more.
     pub withdrawn: Vec<String>,
-}
-
-/// The command that made a generation.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(tag = "command", rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Action {
-    /// The store was created.
-    #[default]
-    Init,
-    /// A file was adopted as one tier.
-    #[non_exhaustive]
-    Load {
-        /// The entity's name.
-        entity: String,
-        /// The tier that was filled.
-        tier: Tier,
-        /// The file, as it was named.
-        file: String,
-        /// The number of its records.
-        records: u64,
-    },
-    /// A roll, or a supplement.
-    Roll,
-    /// An earlier state was restored.
-    #[non_exhaustive]
-    Rollback {
-        /// The first date that was undone.
-        before: Date,
-        /// The rolls that were undone, oldest first.
-        undone: Vec<UndoneRoll>,
-    },
-    /// Stored records were brought into a changed definition.
-    #[non_exhaustive]
-    Migrate {
-        /// The names of the entities that changed.
-        entities: Vec<String>,
-    },
-}
-
-/// A roll that a rollback undid.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct UndoneRoll {
-    /// The arguments of a `keyroll roll` command that would replay it.
-    pub arguments: Vec<String>,
-    /// The paths of its outputs, which were withdrawn, relative to the repository.
-    pub outputs: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -140,6 +100,9 @@ pub struct StoredEntity {
     /// The latest files from which views or exits made its events, by the hash of their bytes.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub sources: BTreeMap<ContentHash, SourceEntry>,
+    /// The generation of each of the latest amendments, by the hash of its records and its reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub amended: BTreeMap<ContentHash, u64>,
     pub definition: StoredDefinition,
     pub copybook: Vec<String>,
 }
@@ -189,6 +152,19 @@ impl StoredEntity {
         self.tiers.retain(|_, entries| !entries.is_empty());
     }
 
+    /// Puts each new file in the place of the one with its path. `None` only takes that one out.
+    pub fn replace_files(&mut self, new: &HashMap<String, Option<PartitionEntry>>) {
+        for tiers in [&mut self.tiers, &mut self.confirmations] {
+            for entries in tiers.values_mut() {
+                let replaced = entries
+                    .drain(..)
+                    .filter_map(|old| new.get(&old.path).cloned().unwrap_or(Some(old)));
+                *entries = replaced.collect();
+            }
+            tiers.retain(|_, entries| !entries.is_empty());
+        }
+    }
+
     pub fn records_in(&self, tier: Tier) -> u64 {
         self.tiers.get(&tier).into_iter().flatten().map(|entry| entry.records).sum()
     }
@@ -226,29 +202,25 @@ pub struct PartitionEntry {
     pub checksums: String,
     pub block_records: NonZeroUsize,
     pub seal: Checksum,
+    /// The date of a snapshot's latest version in the file, as CCYYMMDD. Formats 1 and 2 have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub latest: Option<u32>,
 }
 
 impl Manifest {
-    /// The generations whose partitions are kept: itself, and its restore points.
-    pub fn restorable(&self) -> impl Iterator<Item = u64> {
+    /// The generations whose manifests and partitions are kept: itself, and its restore points.
+    pub fn restorable(&self) -> impl DoubleEndedIterator<Item = u64> {
         self.restore_points.values().copied().chain([self.generation])
     }
 
-    /// Whether it follows so many rolls of its date that the generation before it is to be abridged.
-    pub fn is_later_supplement(&self) -> bool {
-        matches!(self.action, Action::Roll) && self.rolls.len() > WHOLE_ROLLS
-    }
-
-    /// Leaves out what it says of its date's earlier rolls, and of the feeds that were applied. That
-    /// is for a generation that a supplement has followed: nothing returns to it, and the later
-    /// manifest has it all.
-    pub fn abridge(&mut self) {
-        self.rolls.drain(..self.rolls.len().saturating_sub(1));
-        for entity in self.entities.values_mut() {
-            entity.applied.clear();
-            entity.sources.clear();
+    /// The file that has the manifest of one of those generations.
+    pub(super) fn name_of_kept(&self, generation: u64) -> String {
+        match &self.erasures {
+            Some(erasures) if generation < erasures.edition => {
+                names::edition(generation, erasures.edition)
+            }
+            _ => names::manifest(generation),
         }
-        self.is_abridged = true;
     }
 
     /// The outputs of the last date's roll and supplements, after those of a replay's other dates.
@@ -267,17 +239,24 @@ impl Manifest {
         }
     }
 
+    /// Whether `current` can still undo its date.
+    pub fn can_be_undone(&self, current: &Self) -> bool {
+        self.date.is_some_and(|date| current.restore_points.contains_key(&date))
+    }
+
     /// The files that its date's rolls read, if `current` can still undo that date.
     pub fn replayable_files(&self, current: &Self) -> impl Iterator<Item = &FileEntry> {
-        let is_kept = self.date.is_some_and(|date| current.restore_points.contains_key(&date));
+        let is_kept = self.can_be_undone(current);
         let recipes =
             self.rolls.iter().filter_map(move |roll| roll.recipe.as_ref().filter(|_| is_kept));
         recipes.flat_map(|recipe| &recipe.files)
     }
 
-    /// The copies of those files.
+    /// The copies of those files, and of the records of that date's amendments.
     pub fn copies(&self, current: &Self) -> impl Iterator<Item = &OutputEntry> {
-        self.replayable_files(current).filter_map(|file| file.copy.as_ref())
+        let amendments = self.amendments.iter().filter(|_| self.can_be_undone(current));
+        let amended = amendments.flat_map(|entry| &entry.records).flatten().map(|kept| &kept.copy);
+        self.replayable_files(current).filter_map(|file| file.copy.as_ref()).chain(amended)
     }
 
     /// Every file of the store that the generation needs, or may need.

@@ -4,12 +4,16 @@
 //! lock. The one writer holds a [`Transaction`], adds files, and switches the pointer last. Every
 //! call to the disk goes through [`FileSystem`]. `docs/storage.md` describes the files.
 
+mod action;
 mod call_off;
 mod cleanup;
 mod copies;
 mod entry;
+mod erasures;
 mod filesystem;
 mod gate;
+mod journal;
+mod key_hashes;
 mod manifest;
 mod names;
 mod new_files;
@@ -21,6 +25,7 @@ mod recipe;
 mod sealed;
 #[cfg(test)]
 pub mod simulated;
+mod splice;
 mod tier_writer;
 mod transaction;
 mod writer;
@@ -32,18 +37,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use action::{Action, Balance, UndoneRoll};
 pub use entry::OutputEntry;
+pub use erasures::{ErasedList, Erasures};
 pub use filesystem::{Disk, FileSystem};
+pub use journal::{JournalEntry, redacted};
 pub use manifest::{
-    Action, LoadEntry, Manifest, PartitionEntry, Revision, RollEntry, SourceEntry,
-    StoredDefinition, StoredEntity, UndoneRoll, with_tiers,
+    LoadEntry, Manifest, PartitionEntry, Revision, RollEntry, SourceEntry, StoredDefinition,
+    StoredEntity, with_tiers,
 };
 pub use names::published;
 pub use new_files::NewFiles;
 pub use output_writer::OutputWriter;
 pub use plans::{is_plan_file, new_plan_id, plan_base};
-pub use recipe::{FileEntry, Recipe};
-pub use tier_writer::TierWriter;
+pub use recipe::{AmendmentEntry, FileEntry, KeptRecords, Recipe, Sifted};
+pub use splice::{Edit, Splicer, Target};
+pub use tier_writer::{TierWriter, check_labels, label_of};
 pub use transaction::Transaction;
 
 use crate::error::{DataError, Error, IoContext, Result, counted, grouped};
@@ -130,7 +139,7 @@ impl Store {
         let Some(pointer) = pointer else { return Err(self.why_no_pointer()) };
         let bad_pointer = || self.bad_pointer("it does not name a manifest and its checksum");
         let generation = names::pointed_generation(pointer).ok_or_else(bad_pointer)?;
-        let (manifest, checksum) = self.sealed_manifest(generation)?;
+        let (manifest, checksum) = self.sealed_manifest(&names::manifest(generation))?;
         if pointer == names::pointer(generation, checksum).as_bytes() {
             Ok(manifest)
         } else {
@@ -143,7 +152,7 @@ impl Store {
         let generations =
             self.listing().unwrap_or_default().into_iter().map(|(_, generation)| generation);
         let intact = |generation| {
-            let (manifest, checksum) = self.sealed_manifest(generation).ok()?;
+            let (manifest, checksum) = self.sealed_manifest(&names::manifest(generation)).ok()?;
             (!manifest.is_abridged).then(|| names::pointer(generation, checksum))
         };
         let newest = generations.collect::<BTreeSet<_>>().into_iter().rev().find_map(intact);
@@ -186,13 +195,13 @@ impl Store {
         Ok(found)
     }
 
-    pub fn manifest(&self, generation: u64) -> Result<Manifest> {
-        Ok(self.sealed_manifest(generation)?.0)
+    /// The manifest of a generation that `current` keeps.
+    pub fn manifest(&self, current: &Manifest, generation: u64) -> Result<Manifest> {
+        Ok(self.sealed_manifest(&current.name_of_kept(generation))?.0)
     }
 
-    fn sealed_manifest(&self, generation: u64) -> Result<(Manifest, u64)> {
-        let name = names::manifest(generation);
-        sealed::decode(&name, &self.needed(&name, |path| self.files.read(path))?)
+    fn sealed_manifest(&self, name: &str) -> Result<(Manifest, u64)> {
+        sealed::decode(name, &self.needed(name, |path| self.files.read(path))?)
     }
 
     pub fn open_partitions<'a, 'e>(

@@ -10,9 +10,11 @@ pub const GENERATIONS: &str = "data/generations";
 pub const PARTITIONS: &str = "data/partitions";
 pub const OUTPUTS: &str = "data/outputs";
 pub const FEEDS: &str = "data/feeds";
+pub const ERASED: &str = "data/erased";
 /// The folders whose files each belong to a generation.
-pub const FOLDERS: [&str; 4] = [PARTITIONS, OUTPUTS, FEEDS, GENERATIONS];
+pub const FOLDERS: [&str; 5] = [PARTITIONS, OUTPUTS, FEEDS, ERASED, GENERATIONS];
 pub const PLANS: &str = "data/plans";
+pub const JOURNAL: &str = "data/log";
 /// The name that a file has while it is copied into a folder of `out/`.
 pub const PARTIAL_OUTPUT: &str = ".keyroll-partial";
 pub const LOCK: &str = "data/LOCK";
@@ -24,8 +26,22 @@ pub fn manifest(generation: u64) -> String {
     format!("{GENERATIONS}/{generation:06}.json")
 }
 
-/// Where the writer of `generation` puts the abridged manifest of the one before, to rename it.
-pub fn abridgement(generation: u64) -> String {
+/// The manifest of `generation` as the erasure that is generation `erasure` has rewritten it.
+pub fn edition(generation: u64, erasure: u64) -> String {
+    format!("{GENERATIONS}/{generation:06}.{erasure:06}.json")
+}
+
+pub fn journal_entry(generation: u64) -> String {
+    format!("{JOURNAL}/{generation:06}.json")
+}
+
+/// A file of the hashes of keys.
+pub fn erased(name: &str, generation: u64) -> String {
+    format!("{ERASED}/{name}.{generation:06}.sha256")
+}
+
+/// Where the writer of `generation` puts a file that a rename is to put in the place of another.
+pub fn draft(generation: u64) -> String {
     format!("{GENERATIONS}/{generation:06}.draft")
 }
 
@@ -76,12 +92,14 @@ pub fn generation_of(path: &str) -> Option<u64> {
         [name, number, _, _] if path.starts_with(FEEDS) => {
             copy(name, number.parse().ok()?, generation) == path
         }
+        [name, _, _] if path.starts_with(ERASED) => erased(name, generation) == path,
+        [earlier, _, _] => edition(earlier.parse().ok()?, generation) == path,
         [entity, tier, ref label @ .., _, _] if label.len() <= 1 => {
             partition(entity, tier.parse().ok()?, &label.concat(), generation)
                 .iter()
                 .any(|name| name == path)
         }
-        _ => manifest(generation) == path || abridgement(generation) == path,
+        _ => manifest(generation) == path || draft(generation) == path,
     };
     ours.then_some(generation)
 }

@@ -47,6 +47,27 @@ impl Store {
         Ok(())
     }
 
+    /// The files under `out/`, relative to the repository, for which `is_wanted` holds. It gets each
+    /// one's path and bytes. A file that cannot be read is among them.
+    pub fn search_published(&self, is_wanted: impl Fn(&str, &[u8]) -> bool) -> Result<Vec<String>> {
+        let mut found = Vec::new();
+        let mut unseen = vec![names::PUBLISHED.to_owned()];
+        while let Some(name) = unseen.pop() {
+            self.check_interruption()?;
+            let path = self.path(&name);
+            if let Ok(inner) = self.files.list(&path) {
+                unseen.extend(inner.iter().map(|own| format!("{name}/{own}")));
+                continue;
+            }
+            let bytes = unless_missing(self.files.map(&path));
+            if bytes.map_or(true, |bytes| bytes.is_some_and(|bytes| is_wanted(&name, &bytes))) {
+                found.push(name);
+            }
+        }
+        found.sort();
+        Ok(found)
+    }
+
     /// Whether `manifest` is that of a rollback or a replay which has not finished.
     pub fn is_withdrawing(&self, manifest: &Manifest) -> Result<bool> {
         Ok(self.read_if_there(&names::withdrawal(manifest.generation))?.is_some())

@@ -38,12 +38,55 @@ pub struct FileEntry {
     pub layout: Option<String>,
     /// Its compressed copy in the store.
     pub copy: Option<OutputEntry>,
+    /// Present if the copy is not the file, but its records without those of erased keys.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sifted: Option<Sifted>,
+}
+
+/// A copy that holds a file's records as they left its intake.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sifted {
+    pub hash: ContentHash,
+    /// A fingerprint of the records' layout.
+    pub layout: String,
+    /// Whether the intake set records aside.
+    pub has_rejects: bool,
+    /// Whether the file was CSV or JSON Lines.
+    pub is_from_text: bool,
+}
+
+/// An amendment, with all that a replay needs to make it again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AmendmentEntry {
+    pub entity: String,
+    pub reason: String,
+    /// The hash by which a repeat is known.
+    pub hash: ContentHash,
+    /// How many rolls its date had had.
+    pub after_rolls: usize,
+    /// A fingerprint of the entity's layout.
+    pub layout: String,
+    /// Whether the records to remove were CSV or JSON Lines.
+    pub is_from_text: bool,
+    /// The records that it removed, and those that it added. An erasure drops any that it cannot read.
+    pub records: Option<[KeptRecords; 2]>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct KeptRecords {
+    pub copy: OutputEntry,
+    pub hash: ContentHash,
 }
 
 impl FileEntry {
     /// Whether reading `other` in its place would change nothing.
     pub fn is_read_like(&self, other: &Self) -> bool {
         self.is_same(other) && self.layout == other.layout
+    }
+
+    /// The hash of the bytes that reading it again must give.
+    pub fn hash_to_read(&self) -> Option<&ContentHash> {
+        self.sifted.as_ref().map(|sifted| &sifted.hash).or(self.hash.as_ref())
     }
 
     /// Takes the place of `same`, unless it has a copy. The result is true if that is a new one.
@@ -53,6 +96,7 @@ impl FileEntry {
             self.shown.clone_from(&same.shown);
             self.path.clone_from(&same.path);
             self.copy.clone_from(&same.copy);
+            self.sifted.clone_from(&same.sifted);
         }
         has_moved
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{DataError, Error, Result};
 
 /// The version of everything under `data/`.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 fn heading(checksum: u64) -> String {
     format!("{{\n  \"checksum\": \"{checksum:016x}\",\n")

@@ -119,17 +119,9 @@ impl<'a> TierWriter<'a> {
     fn position_of(&mut self, label: String) -> Result<usize> {
         if let Some(at) = self.writers.iter().position(|(known, _)| *known == label) {
             return Ok(at);
-        } else if self.labels.insert(label.clone()) && self.labels.len() > MAX_LABELS {
-            let reason = format!(
-                "`{}` would have more than {MAX_LABELS} values of its `split_by` field, the limit",
-                self.entity
-            );
-            return Err(Error::refused(
-                reason,
-                "split by a field with fewer values, or by none, and run `keyroll migrate`"
-                    .to_owned(),
-            ));
         }
+        self.labels.insert(label.clone());
+        check_labels(self.entity, &self.labels)?;
         let writer =
             self.files.map(|files| files.partition(self.entity, self.tier, &label, self.rules));
         self.writers.push((label, writer));
@@ -151,6 +143,25 @@ impl<'a> TierWriter<'a> {
         entries.sort_by(|a, b| a.split.cmp(&b.split));
         Ok(entries)
     }
+}
+
+/// Refuses more values of an entity's `split_by` field than the limit.
+pub fn check_labels(entity: &str, labels: &BTreeSet<String>) -> Result<()> {
+    if labels.len() <= MAX_LABELS {
+        return Ok(());
+    }
+    let reason = format!(
+        "`{entity}` would have more than {MAX_LABELS} values of its `split_by` field, the limit"
+    );
+    let way_out = "split by a field with fewer values, or by none, and run `keyroll migrate`";
+    Err(Error::refused(reason, way_out.to_owned()))
+}
+
+/// The label of the files that `record` belongs in.
+pub fn label_of(rules: &Rules, record: &[u8]) -> String {
+    let of_field =
+        |field: &KeyField| label(field, &record[field.bytes.clone()], &rules.key.codepage);
+    rules.split.as_ref().map(of_field).unwrap_or_default()
 }
 
 /// A value in a form that is safe in a file's name. Letters, digits and `-` stand for themselves,

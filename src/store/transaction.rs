@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 
 use super::filesystem::Lock;
 use super::gate::Phase;
+use super::journal::{JournalEntry, Redact};
 use super::open_file::write_file;
 use super::{Action, Manifest, NewFiles, Store, names, plan_base, sealed};
 use super::{OutputEntry, Revision};
@@ -18,6 +19,10 @@ pub struct Transaction<'a> {
     pub files: NewFiles<'a>,
     /// The generations that a replay has made so far, which are committed with the last.
     staged: Vec<Manifest>,
+    /// The restore points as an erasure has rewritten them.
+    pub editions: Vec<Manifest>,
+    /// What an erasure does to the journal, once it is committed.
+    pub redact: Option<&'a Redact<'a>>,
     committed: bool,
     _lock: Lock,
 }
@@ -37,7 +42,8 @@ impl Store {
         }
         self.remove_uncommitted(None)?;
         self.sync_folder("")?;
-        self.switch_to(&[], &Manifest { time: self.files.now(), ..first })?;
+        let first = Manifest { time: self.files.now(), logged_from: Some(0), ..first };
+        self.switch_to(&[], &[JournalEntry::of(&first)], &first)?;
         self.sync_folder(names::DATA).map(|()| true)
     }
 
@@ -60,6 +66,8 @@ impl Store {
             base,
             files,
             staged: Vec::new(),
+            editions: Vec::new(),
+            redact: None,
             committed: false,
             _lock: held,
         })
@@ -89,17 +97,28 @@ impl Store {
     }
 
     /// Makes `manifest` and all it names durable, then points at it. The rename is the commit.
-    fn switch_to(&self, staged: &[Manifest], manifest: &Manifest) -> Result<()> {
+    ///
+    /// `earlier` are the manifests of staged generations, or of rewritten restore points.
+    fn switch_to(
+        &self,
+        earlier: &[Manifest],
+        entries: &[JournalEntry],
+        manifest: &Manifest,
+    ) -> Result<()> {
         let (text, checksum) = sealed::encode(manifest);
         let line = names::pointer(manifest.generation, checksum);
+        self.create_folder(names::JOURNAL)?;
         write_file(self, names::NEXT_POINTER, &line)?;
         self.sync_folder(names::DATA)?;
         write_file(self, &names::manifest(manifest.generation), &text)?;
-        for earlier in staged {
-            write_file(self, &names::manifest(earlier.generation), &sealed::encode(earlier).0)?;
+        for own in
+            earlier.iter().filter(|own| manifest.restorable().any(|kept| kept == own.generation))
+        {
+            write_file(self, &manifest.name_of_kept(own.generation), &sealed::encode(own).0)?;
         }
+        self.write_journal(entries)?;
         self.sync_folder(names::PARTITIONS)?;
-        if staged.iter().chain([manifest]).any(|own| own.copies(manifest).next().is_some()) {
+        if earlier.iter().chain([manifest]).any(|own| own.copies(manifest).next().is_some()) {
             self.sync_folder(names::FEEDS)?;
         }
         if manifest.withdrawn().is_some() {
@@ -108,7 +127,8 @@ impl Store {
             write_file(self, &names::withdrawal(manifest.generation), "")?;
             self.sync_folder(names::OUTPUTS)?;
         } else if manifest.rolls.last().is_some_and(|roll| !roll.outputs.is_empty()) {
-            self.sync_folder(names::OUTPUTS)?;
+            // A backup may have left the folder out while it was empty.
+            self.sync_if_there(names::OUTPUTS)?;
         }
         self.sync_folder(names::GENERATIONS)?;
         let pointer = self.path(names::POINTER);
@@ -121,10 +141,15 @@ impl Store {
     }
 
     /// All that follows the commit of `current`. It may be done any number of times.
-    fn finish(&self, current: &Manifest) -> Result<()> {
+    fn finish(&self, current: &Manifest, redact: Option<&Redact>) -> Result<()> {
         self.remove_unkept(current)?;
-        self.abridge_outdated(current)?;
         self.remove_plan_files(|id, _| plan_base(id) < Some(current.generation))?;
+        if let Some(redact) = redact {
+            self.redact_journal(current, redact)?;
+            // What has been erased must not come back with a power failure.
+            let mut folders = names::FOLDERS.into_iter().chain([names::PLANS]);
+            folders.try_for_each(|folder| self.sync_if_there(folder))?;
+        }
         if current.withdrawn().is_some() {
             self.remove(&names::withdrawal(current.generation))?;
             self.sync_folder(names::OUTPUTS)?;
@@ -149,9 +174,7 @@ impl Transaction<'_> {
             self.store.sync_folder(names::OUTPUTS)?;
         }
         let next = self.numbered(action, next);
-        if let Some(outdated) = self.staged.last_mut().filter(|_| next.is_later_supplement()) {
-            outdated.abridge();
-        }
+
         self.staged.push(next.clone());
         self.files.generation += 1;
         Ok(next)
@@ -185,18 +208,27 @@ impl Transaction<'_> {
         self.switch(Manifest { revision: Some(revision), ..last })
     }
 
-    fn switch(mut self, next: Manifest) -> Result<Option<Error>> {
+    fn switch(mut self, mut next: Manifest) -> Result<Option<Error>> {
+        let mut entries = match self.base.logged_from {
+            Some(_) => Vec::new(),
+            None => self.store.first_entries(&self.base)?,
+        };
+        entries.extend(self.staged.iter().chain([&next]).map(JournalEntry::of));
+        next.logged_from =
+            self.base.logged_from.or(entries.iter().map(|entry| entry.generation).min());
+        self.staged.append(&mut self.editions);
+
         self.store.enter_commit()?;
-        self.store.switch_to(&self.staged, &next)?;
+        self.store.switch_to(&self.staged, &entries, &next)?;
         self.committed = true;
         let published =
             self.store.sync_folder(names::DATA).and_then(|()| self.store.publish(&next));
-        Ok(published.and_then(|()| self.store.finish(&next)).err())
+        Ok(published.and_then(|()| self.store.finish(&next, self.redact)).err())
     }
 
     /// Ends without a new generation, finishing any clean-up that the last writer left.
     pub fn tidy(self) -> Option<Error> {
-        self.store.finish(&self.base).err()
+        self.store.finish(&self.base, self.redact).err()
     }
 }
 

@@ -1,10 +1,13 @@
 //! Writes one new partition and its checksum file.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use super::entry::Checksum;
 use super::open_file::OpenFile;
 use super::{PartitionEntry, Store};
+use crate::codec::DateField;
 use crate::error::{Hex, Result};
 use crate::merge::{IndexBuilder, Rules};
 use crate::parallel::{InOrder, lock};
@@ -23,6 +26,22 @@ pub struct PartitionWriter<'a> {
     records: u64,
     first_key: Vec<u8>,
     last_key: Vec<u8>,
+    latest: Option<Arc<LatestDate>>,
+}
+
+/// The latest date among a snapshot's versions so far.
+struct LatestDate {
+    field: DateField,
+    record_len: usize,
+    day: AtomicU32,
+}
+
+impl LatestDate {
+    fn add(&self, records: &[u8]) {
+        let dates =
+            records.chunks_exact(self.record_len).filter_map(|record| self.field.read(record));
+        self.day.fetch_max(dates.max().unwrap_or_default().0, Relaxed);
+    }
 }
 
 struct PartitionFiles {
@@ -60,6 +79,9 @@ impl<'a> PartitionWriter<'a> {
             records: 0,
             first_key: Vec::new(),
             last_key: Vec::new(),
+            latest: rules.key.date.clone().map(|field| {
+                Arc::new(LatestDate { field, record_len: rules.record_len, day: AtomicU32::new(0) })
+            }),
         }
     }
 
@@ -83,6 +105,7 @@ impl<'a> PartitionWriter<'a> {
             checksums,
             block_records: IndexBuilder::block_records(self.rules),
             seal: Checksum(seal),
+            latest: self.latest.map(|latest| latest.day.load(Relaxed)),
         }))
     }
 }
@@ -107,12 +130,16 @@ impl Sink for PartitionWriter<'_> {
         let write_data = files.data.place(records)?;
         let entries = self.index.add(records);
         let index = Arc::clone(&files.index);
+        let latest = self.latest.clone();
         let write = self.writes;
         self.writes += 1;
         self.last_key = key.label(&records[records.len() - record_len..]);
         self.records += (records.len() / record_len) as u64;
         Ok(Box::new(move |records| {
             let entries = entries.into_bytes(records);
+            if let Some(latest) = latest {
+                latest.add(records);
+            }
             write_data(records)?;
             lock(&index).add(write, entries)
         }))

@@ -1,16 +1,20 @@
 //! One entity's part in an update: its lane, the partitions that it writes, and its counts.
 
-use super::{Counts, PassOptions};
+use std::sync::Arc;
+
+use super::channel::OutputFile;
+use super::outputs::open_expired;
+use super::{Counts, PassOptions, Request};
 use crate::definition::Entity;
 use crate::definition::calendar::Moves;
 use crate::error::{Error, Result, grouped};
-use crate::merge::{Coverage, CoveredValues};
+use crate::merge::{Coverage, CoveredValues, ErasedKeys, Expiry};
 use crate::merge::{
     Destination, Feed, FeedInput, Input, Keep, Kind, Lane, Partition, Slot, Tally, Tier, Tiers,
 };
-use crate::record::{Deferred, Records};
+use crate::record::{Deferred, Records, Sink};
 use crate::store::StoredEntity;
-use crate::store::{NewFiles, PartitionEntry, TierWriter};
+use crate::store::{PartitionEntry, TierWriter};
 use crate::view::Demand;
 use serde::{Deserialize, Serialize};
 
@@ -18,12 +22,15 @@ pub struct EntityUpdate<'a> {
     entity: &'a Entity,
     partitions: &'a [(Tier, Partition<'a>)],
     moves: Moves,
-    /// The writer of each [`Slot`].
-    writers: [TierWriter<'a>; Slot::ALL.len()],
+    /// The writer of each [`Slot`] that is stored.
+    writers: [TierWriter<'a>; 4],
+    erased: Option<Arc<ErasedKeys>>,
+    /// The path and the file of the expired records, if this update lets any expire.
+    pub expired: Option<(String, OutputFile)>,
     pub feed_facts: FeedFacts,
 }
 
-/// What must be known of an entity's whole feed before any key of it is merged.
+/// What must be known of an entity's whole feed, and of its holds, before any key is merged.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct FeedFacts {
     /// A record was rejected on its way, and may have been one of the keys that a full feed lacks.
@@ -32,6 +39,8 @@ pub struct FeedFacts {
     pub is_from_text: bool,
     /// Its values in the field that `covers` names.
     pub covered: CoveredValues,
+    /// The common keys in the entity's `hold` file, if this update lets records expire.
+    pub held: Vec<Vec<u64>>,
 }
 
 /// What one merge has for an entity, and asks of it.
@@ -76,31 +85,33 @@ impl NewTiers {
 }
 
 impl<'a> EntityUpdate<'a> {
-    pub fn new(
-        entity: &'a Entity,
-        partitions: &'a [(Tier, Partition<'a>)],
-        moves: Moves,
-        files: Option<&'a NewFiles<'a>>,
-    ) -> Self {
+    pub fn new(request: &Request<'a>, entity: &'a Entity) -> Result<Self> {
         let Entity { name, rules, .. } = entity;
+        let (partitions, moves, files) =
+            (&request.partitions[&**name], request.moves, request.new_files());
         let of_records = partitions.iter().filter(|(_, partition)| !partition.confirms());
         let labels =
             || of_records.clone().map(|(_, partition)| partition.label().to_owned()).collect();
-        let writers = Slot::ALL.map(|slot| match slot {
-            Slot::Merged => TierWriter::new(files, name, moves.target, rules, labels()),
-            Slot::FeedOnly => TierWriter::new(files, name, moves.feeds, rules, labels()),
-            Slot::MergedConfirmations => {
-                TierWriter::of_confirmations(files, name, moves.target, rules)
-            }
-            Slot::FeedOnlyConfirmations => {
-                TierWriter::of_confirmations(files, name, moves.feeds, rules)
-            }
-        });
-        Self { entity, partitions, moves, writers, feed_facts: FeedFacts::default() }
+        let writers = [
+            TierWriter::new(files, name, moves.target, rules, labels()),
+            TierWriter::new(files, name, moves.feeds, rules, labels()),
+            TierWriter::of_confirmations(files, name, moves.target, rules),
+            TierWriter::of_confirmations(files, name, moves.feeds, rules),
+        ];
+        Ok(Self {
+            entity,
+            partitions,
+            moves,
+            writers,
+            erased: request.erased[entity.family].clone(),
+            expired: open_expired(request, entity)?,
+            feed_facts: FeedFacts::default(),
+        })
     }
 
     fn has_records_to_move(&self) -> bool {
-        self.partitions.iter().any(|(tier, _)| *tier > self.moves.target)
+        let is_moved = |tier: Tier| tier > self.moves.target || self.entity.expires_in(self.moves);
+        self.partitions.iter().any(|&(tier, _)| is_moved(tier))
     }
 
     /// How much the calendar's move will write anew.
@@ -134,6 +145,8 @@ impl<'a> EntityUpdate<'a> {
             is_needed.then_some(Input::Consulted(tier, partition))
         };
         let feed = receives.then(|| options.feed_rules(self.entity)).transpose()?;
+        let retention =
+            self.entity.retention.as_ref().filter(|_| stores && self.entity.expires_in(self.moves));
         Ok(Lane {
             rules,
             inputs: self.partitions.iter().filter_map(input).collect(),
@@ -147,6 +160,7 @@ impl<'a> EntityUpdate<'a> {
                         .clone()
                         .map(|field| Coverage { field, values: self.feed_facts.covered.clone() }),
                     is_from_text: self.feed_facts.is_from_text,
+                    erased: self.erased.clone(),
                     skips_unchanged: !demand.sees_all_fed && demand.scanned == Tiers::NONE,
                     ..feed
                 },
@@ -157,11 +171,19 @@ impl<'a> EntityUpdate<'a> {
             stops: demand.scanned,
             looked_into: demand.is_searched || demand.takes_inserts,
             destination: if stores { Destination::Tiers } else { Destination::Nowhere },
+            expiry: retention.map(|retention| Expiry {
+                cut_off: retention.cut_off(options.date),
+                field: retention.field.clone(),
+                held: self.feed_facts.held.iter().cloned().collect(),
+            }),
         })
     }
 
     pub fn place(&mut self, slot: Slot, records: &[u8]) -> Result<Deferred> {
-        self.writers[slot as usize].place_group(records)
+        match (slot, &mut self.expired) {
+            (Slot::Expired, Some((_, file))) => file.place(records),
+            _ => self.writers[slot as usize].place_group(records),
+        }
     }
 
     /// Finishes a shard's partitions, and returns those of each slot.
@@ -204,6 +226,7 @@ impl<'a> EntityUpdate<'a> {
             unchanged: tally.unchanged,
             duplicates: tally.duplicates,
             stale: tally.stale,
+            erased: tally.erased,
             implied_deletes: tally.implied_deletes,
             tiers: Tier::ALL.map(staying).into(),
             ..Counts::default()
@@ -211,7 +234,8 @@ impl<'a> EntityUpdate<'a> {
         // A copy that was made in case the feed changed something is dropped, with what it left out.
         if keeps_merged || !is_stored {
             counts.superseded = tally.superseded;
-            counts.purged = tally.purged;
+            counts.purged = tally.purged + tally.expired;
+            counts.expired = tally.expired;
         }
         let mut written = Vec::new();
         let mut confirmations = Vec::new();

@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::PassOptions;
+use super::{Checks, Input, PassOptions};
 use crate::codec::Family;
 use crate::convert::encode;
 use crate::definition::{Definition, Entity, PlainFile, describe};
 use crate::error::{DataError, Error, Result};
+use crate::exit::Pools;
 use crate::files::padded::Padded;
 use crate::files::source::Source;
 use crate::files::source_reader::{Purpose, SourceReader};
 use crate::ids::ExitId;
-use crate::merge::{Partition, Tier};
-use crate::record::InputFile;
+use crate::merge::{Partition, Pass, Tier};
 use crate::record::{BlockPool, Checksum, ContentHash, Reader, each_block};
+use crate::record::{InputFile, Recfm};
+use crate::store::Sifted;
 use crate::view::{Dataset, Plan, Root};
 
 /// About how much of a file is read at a time, when it is only hashed.
@@ -90,6 +92,8 @@ pub struct GivenFile {
     pub dataset: Dataset,
     pub source: Source,
     pub identifies_roll: bool,
+    /// Present if its records have been through their intake before.
+    pub sifted: Option<Sifted>,
 }
 
 impl GivenFile {
@@ -109,12 +113,53 @@ impl GivenFile {
                 None => layout.item_at(&date.bytes),
             },
         );
-        Self { dataset, source, identifies_roll }
+        Self { dataset, source, identifies_roll, sifted: None }
+    }
+
+    /// `file` has the records of `named` as they once left their intake.
+    pub fn of_sifted(
+        definition: &Definition,
+        named: &NamedFile,
+        file: InputFile,
+        sifted: Sifted,
+    ) -> Self {
+        let NamedFile { dataset, identifies_roll, .. } = *named;
+        let description = describe(definition.taken_shape(dataset), Recfm::F);
+        let source = Source::of_feed(file, Path::new(""), description, &Default::default());
+        Self { dataset, source, identifies_roll, sifted: Some(sifted) }
+    }
+
+    /// The checks that its records must still go through.
+    pub(super) fn checks<'a>(
+        &self,
+        definition: &'a Definition,
+        options: &PassOptions,
+        pools: &'a Pools<'a>,
+    ) -> Result<Option<Checks<'a>>> {
+        let is_needed = self.sifted.is_none() && definition.intake(self.dataset).is_needed();
+        is_needed.then(|| Checks::new(definition, options, self.dataset, pools)).transpose()
+    }
+
+    /// Takes a file that has no identify exit through its intake, and hands `visit` the records
+    /// that pass. Says whether any were rejected.
+    pub fn read_through(
+        &mut self,
+        definition: &Definition,
+        options: &PassOptions,
+        pass: &Pass,
+        visit: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<bool> {
+        let no_exits = Vec::new();
+        let checks = self.checks(definition, options, no_exits.as_slice().as_ref())?;
+        let input = Input::of_file(&mut self.source, checks, None, &pass.scratch);
+        each_block(&*input.records().expect("a file has records"), pass.threads_for(0), visit)?;
+        Ok(!input.account().rejects.is_empty()
+            || self.sifted.as_ref().is_some_and(|own| own.has_rejects))
     }
 
     /// Refuses a file that plainly has another framing, unless an exit is to make sense of it.
     fn check_framing(&mut self, definition: &Definition) -> Result<()> {
-        if definition.intake(self.dataset).identify.is_some() {
+        if self.sifted.is_some() || definition.intake(self.dataset).identify.is_some() {
             Ok(())
         } else {
             self.source.check()

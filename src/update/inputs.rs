@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::deliver::deliver;
 use super::given::{GivenFile, GivenFiles, Hashes};
 use super::input::Input;
-use super::intake::Checks;
 use super::rejects::Rejects;
 use super::{FeedReport, Request};
 use crate::error::Result;
@@ -49,7 +48,13 @@ pub struct Entry<'a> {
 
 /// Where an input comes from.
 enum Maker {
-    User { identifies_roll: bool, is_text: bool, bytes: ReadChecksum },
+    User {
+        identifies_roll: bool,
+        is_text: bool,
+        /// It is a sifted copy of a file that had rejects.
+        had_rejects: bool,
+        bytes: ReadChecksum,
+    },
     Views,
     IdentifyExit,
     SourceExit,
@@ -72,18 +77,17 @@ impl<'a> Inputs<'a> {
     ) -> Result<Self> {
         let Request { definition, options, .. } = *request;
         let mut entries = Vec::new();
-        for &mut GivenFile { dataset, ref mut source, identifies_roll } in &mut files.0 {
-            let stamp = options.stamp(definition.entity_of(dataset))?;
+        for file in &mut files.0 {
+            let checks = file.checks(definition, options, pools)?;
+            let GivenFile { dataset, ref mut source, identifies_roll, ref sifted } = *file;
             let maker = Maker::User {
                 identifies_roll,
-                is_text: source.is_text(),
+                is_text: sifted.as_ref().map_or(source.is_text(), |own| own.is_from_text),
+                had_rejects: sifted.as_ref().is_some_and(|own| own.has_rejects),
                 bytes: source.file.keep_checksum(),
             };
-            let checks = definition
-                .intake(dataset)
-                .is_needed()
-                .then(|| Checks::new(definition, options, dataset, pools));
-            let input = Input::of_file(source, checks.transpose()?, stamp, &pass.scratch);
+            let stamp = options.stamp(definition.entity_of(dataset))?;
+            let input = Input::of_file(source, checks, stamp, &pass.scratch);
             entries.push(Entry { dataset, input, maker });
         }
         Ok(Self { request, pass: pass.clone(), entries })
@@ -111,8 +115,11 @@ impl<'a> Inputs<'a> {
         let Request { definition, options, .. } = *self.request;
         let mut with_rejects = Vec::new();
         let mut at = 0;
-        while let Some(Entry { dataset, input, .. }) = self.entries.get(at) {
+        while let Some(Entry { dataset, input, maker }) = self.entries.get(at) {
             let dataset = *dataset;
+            if matches!(maker, Maker::User { had_rejects: true, .. }) {
+                with_rejects.push(dataset);
+            }
             // A key that a full feed lacks is deleted only if no record of the feed is rejected.
             let is_full = definition.entity_of(dataset).is_some_and(|entity| entity.feed.full);
             let decides_deletions = is_full && definition.intake(dataset).max_rejects > 0;

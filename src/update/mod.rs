@@ -34,5 +34,5 @@ pub use inputs::Received;
 pub use intake::{Checks, Controls};
 pub use pass::{Update, Updated};
 pub use report::{Counts, FeedReport, OutputReport, RejectsReport, Replay, Report, WorkerReport};
-pub use request::{Mode, PassOptions, Request};
+pub use request::{Erased, Mode, PassOptions, Request};
 pub use shard::{Prepared, Worked};

@@ -9,9 +9,10 @@ use super::rejects::{self, Rejects};
 use super::{Mode, OutputReport, RejectsReport, Request};
 use crate::convert::Format;
 use crate::convert::decode::{self, DecodeInput, Decoder};
-use crate::definition::{OutputOptions, describe};
+use crate::definition::{Entity, OutputOptions, describe};
 use crate::error::{Error, Result, counted};
 use crate::files::Reframer;
+use crate::ids::EntityId;
 use crate::merge::Pass;
 use crate::record::{Backlog, Records, Scratch, Sink, Spool, each_block};
 use crate::store::OutputEntry;
@@ -66,6 +67,20 @@ impl Written {
             reports.insert(name.to_owned(), OutputReport { path, records });
         }
         Ok(reports)
+    }
+
+    /// Takes the file of an entity's expired records, and adds its copybook.
+    pub(super) fn add_expired(
+        &mut self,
+        request: &Request,
+        entity: EntityId,
+        file: OutputFile,
+    ) -> Result<()> {
+        let Entity { name, shape, .. } = &request.definition.entities[entity];
+        let (_, mut copybook) = create(request, Dataset::Entity(entity), "expired.cpy")?;
+        copybook.write(shape.copybook(&format!("The layout of {name}.expired.dat.")).as_bytes())?;
+        self.files.extend([file, copybook]);
+        Ok(())
     }
 
     /// Writes each entity's or file's rejects beside the outputs.
@@ -127,9 +142,18 @@ pub fn open_channel(request: &Request, dataset: Dataset, scratch: &Scratch) -> R
     Ok(channel)
 }
 
+/// The file for the entity's expired records, if this process merges and any may expire.
+pub fn open_expired(request: &Request, entity: &Entity) -> Result<Option<(String, OutputFile)>> {
+    let is_needed = entity.expires_in(request.moves) && !matches!(request.mode, Mode::Plan { .. });
+    is_needed.then(|| create_named(request, format!("{}.expired.dat", entity.name))).transpose()
+}
+
 /// Returns the file's path, as the report shows it, and the file.
 fn create(request: &Request, dataset: Dataset, ending: &str) -> Result<(String, OutputFile)> {
-    let name = format!("{}.{ending}", request.definition.views.catalog.name(dataset));
+    create_named(request, format!("{}.{ending}", request.definition.views.catalog.name(dataset)))
+}
+
+fn create_named(request: &Request, name: String) -> Result<(String, OutputFile)> {
     Ok(match &request.mode {
         Mode::Plan { files } | Mode::Shard { files, .. } => {
             (name.clone(), OutputFile::Staged(files.output(name)?))

@@ -9,7 +9,7 @@ use super::entity::FeedCounts;
 use super::inputs::Inputs;
 use super::outputs::Written;
 use super::results::Results;
-use super::{GivenFiles, Mode, NewTiers, Received, Report, Request, WorkerReport};
+use super::{GivenFiles, Mode, NewTiers, OutputReport, Received, Report, Request, WorkerReport};
 use crate::error::Result;
 use crate::exit::{Pool, Pools};
 use crate::ids::ExitId;
@@ -105,6 +105,13 @@ impl<'a> Update<'a> {
     }
 
     fn take_in(&mut self) -> Result<()> {
+        let Request { definition, moves, .. } = *self.request;
+        for (id, entity) in
+            definition.entities.iter_enumerated().filter(|(_, entity)| entity.expires_in(moves))
+        {
+            let held = definition.held_keys(entity)?.into_iter().map(|key| key.words);
+            self.results.entities[id].feed_facts.held = held.collect();
+        }
         for dataset in self.inputs.take_in(self.pools)? {
             if let Dataset::Entity(id) = dataset {
                 self.results.entities[id].feed_facts.has_rejects = true;
@@ -147,7 +154,9 @@ impl<'a> Update<'a> {
         let Results { entities, channels, totals, .. } = self.close()?;
         let mut counts = BTreeMap::new();
         let mut tiers = BTreeMap::new();
-        for ((id, entity), tally) in entities.into_iter_enumerated().zip(&totals.tallies) {
+        let mut outputs = Written::default();
+        let mut output_reports = BTreeMap::new();
+        for ((id, mut entity), tally) in entities.into_iter_enumerated().zip(&totals.tallies) {
             let name = &definition.entities[id].name;
             if !options.allow_deletes {
                 entity.check_deletes(tally)?;
@@ -157,11 +166,18 @@ impl<'a> Update<'a> {
                 records: files.map(|file| file.records).sum(),
                 rejected: totals.rejects.count(Dataset::Entity(id)) - tally.rejected,
             };
+            if let Some((path, file)) = entity.expired.take() {
+                outputs.add_expired(request, id, file)?;
+                output_reports.insert(
+                    format!("{name}.expired"),
+                    OutputReport { path, records: tally.expired },
+                );
+            }
             let (entity_counts, new_tiers) = entity.finish(*tally, feed)?;
             counts.insert(name.clone(), entity_counts);
             tiers.insert(name.clone(), new_tiers);
         }
-        let mut outputs = Written::default();
+        output_reports.extend(outputs.add_outputs(request, &pass, channels)?);
         let counted = totals.views.of(&definition.views, request.plan);
         let report = Report {
             date: options.date,
@@ -175,7 +191,7 @@ impl<'a> Update<'a> {
             views: counted.views(),
             pipes: counted.carriers(Medium::Pipe),
             tokens: counted.carriers(Medium::Token),
-            outputs: outputs.add_outputs(request, &pass, channels)?,
+            outputs: output_reports,
             rejects: outputs.add_rejects(request, &totals.rejects)?,
             exits: totals.exits,
             workers: totals.workers,

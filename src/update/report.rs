@@ -152,14 +152,18 @@ pub struct Counts {
     pub stale: u64,
     /// Set aside as bad.
     pub rejected: u64,
+    /// Dropped because their keys have been erased.
+    pub erased: u64,
     /// Deletions written for keys that a full feed lacks.
     pub implied_deletes: u64,
     /// A full feed had a reject, so no key was deleted for being missing from it.
     pub deletes_suspended: bool,
     /// Dropped because a later arrival replaced them.
     pub superseded: u64,
-    /// Deletions dropped on reaching `history`, and all records of a virtual entity.
+    /// Deletions dropped on reaching `history`, expired records, and all records of a virtual entity.
     pub purged: u64,
+    /// The purged records whose retention has ended.
+    pub expired: u64,
     /// Stored in all tiers after the roll.
     pub closing: u64,
     /// `closing`, tier by tier.
@@ -177,7 +181,8 @@ impl Counts {
     /// Whether every record read is accounted for, and every record written.
     pub fn balance(&self) -> bool {
         let accepted = self.accepted();
-        self.feed + self.inserted == accepted + self.unchanged + self.duplicates + self.rejected
+        self.feed + self.inserted
+            == accepted + self.unchanged + self.duplicates + self.rejected + self.erased
             && self.closing + self.superseded + self.purged
                 == self.opening + accepted + self.implied_deletes
     }

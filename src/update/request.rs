@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::civil::Date;
+use typed_index_collections::TiVec;
 
 use crate::convert::encode;
 use crate::definition::calendar::Moves;
 use crate::definition::{Definition, Entity};
 use crate::error::{Error, Result};
-use crate::ids::{EntityId, ExitId, FileId};
-use crate::merge::{Feed, Partition, Tier};
+use crate::ids::{EntityId, ExitId, FamilyId, FileId};
+use crate::merge::{ErasedKeys, Feed, Partition, Tier};
 use crate::record::{Output, Stamp, check_one_standard_input};
 use crate::settings::Settings;
 use crate::store::{NewFiles, Store};
@@ -52,6 +54,9 @@ pub enum Mode<'a> {
     Join { files: &'a NewFiles<'a>, folder: String },
 }
 
+/// The erased keys of each family that has any.
+pub type Erased = TiVec<FamilyId, Option<Arc<ErasedKeys>>>;
+
 pub struct Request<'a> {
     pub definition: &'a Definition,
     pub settings: &'a Settings,
@@ -60,6 +65,7 @@ pub struct Request<'a> {
     pub plan: &'a Plan,
     /// Each entity's stored partitions, oldest tier first.
     pub partitions: &'a BTreeMap<&'a str, Vec<(Tier, Partition<'a>)>>,
+    pub erased: &'a Erased,
     pub moves: Moves,
     pub mode: Mode<'a>,
 }
@@ -160,6 +166,7 @@ impl PassOptions {
             is_from_text: false,
             duplicates: feed.duplicates,
             skips_unchanged: false,
+            erased: None,
         })
     }
 }

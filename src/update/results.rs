@@ -25,17 +25,15 @@ pub struct Results<'a> {
 
 impl<'a> Results<'a> {
     pub fn new(request: &Request<'a>, scratch: &Scratch) -> Result<Self> {
-        let Request { definition, settings, partitions, moves, .. } = *request;
+        let Request { definition, settings, .. } = *request;
         let channels = definition.views.catalog.datasets();
         let channels = channels.map(|dataset| open_channel(request, dataset, scratch));
-        let entities = definition.entities.iter().map(|entity| {
-            EntityUpdate::new(entity, &partitions[&*entity.name], moves, request.new_files())
-        });
+        let entities = definition.entities.iter().map(|entity| EntityUpdate::new(request, entity));
         Ok(Self {
             definition,
             settings,
             channels: channels.collect::<Result<_>>()?,
-            entities: entities.collect(),
+            entities: entities.collect::<Result<_>>()?,
             totals: Totals::new(definition),
         })
     }

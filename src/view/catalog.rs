@@ -6,7 +6,7 @@ use typed_index_collections::TiVec;
 
 use super::Shape;
 use super::syntax::{Medium, Name};
-use crate::codec::{CodePage, DateField};
+use crate::codec::{CodePage, DateField, FiscalCalendar};
 use crate::exit::{self, Declaration};
 use crate::ids::{DestinationId, EntityId, ExitId, FamilyId, FileId};
 use crate::merge::{Key, Kind, Rules};
@@ -30,6 +30,7 @@ pub struct Catalog {
     pub codepage: CodePage,
     /// The first year that a date without its century may be in.
     pub century_starts: i16,
+    pub fiscal: FiscalCalendar,
     /// The name of each family. That of the entities which name none is empty.
     pub families: TiVec<FamilyId, String>,
     pub entities: TiVec<EntityId, EntityFacts>,

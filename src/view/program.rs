@@ -358,6 +358,8 @@ pub enum Number {
     Moved(Period, Box<[Number; 2]>),
     MonthEnd(Box<Number>),
     Weekday(Box<Number>),
+    FiscalYear(Box<Number>),
+    FiscalMonth(Box<Number>),
     Parsed(Box<Text>),
     /// The run's date, moved by so many periods.
     RunDate(Period, Box<Number>),

@@ -11,7 +11,7 @@ fn the_demo_builds_and_everything_it_suggests_works() {
     assert_snapshot!(demo.text());
     let advice = demo.text().replace("\\\n", " ");
     let lines: Vec<_> = advice.lines().filter_map(|line| line.strip_prefix("  keyroll ")).collect();
-    assert_eq!(lines.len(), 6);
+    assert_eq!(lines.len(), 7);
     for line in lines {
         assert_eq!(sandbox.ok(line).stderr, "", "{line}");
     }

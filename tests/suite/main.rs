@@ -19,6 +19,7 @@ mod init;
 mod layers;
 mod ledger;
 mod library;
+mod life;
 mod load;
 mod lossless;
 mod manual;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::sandbox::Sandbox;
 
 /// A copy of a repository, which makes its rolls in shards.
-pub struct Twin(Sandbox);
+pub struct Twin(pub Sandbox);
 
 impl Twin {
     pub fn of(sandbox: &Sandbox) -> Self {

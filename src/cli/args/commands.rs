@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::life::{Amend, Changes, Erase};
 use super::pass::{Commit, Discard, Plan, Query, Roll, Run, Work};
 use super::plain::{Decode, Diff, Encode, Layout, Merge, Show, Sniff, Sort};
-use super::repository::{Check, Demo, Export, Get, Init, Json, Load, Migrate, Rollback, Test};
+use super::repository::{Check, Demo, Export, Get, Init, Json, Load, Log, Migrate, Rollback, Test};
 
 /// Keeps mainframe master files up to date: merges sorted, copybook-described files by key in one
 /// pass, and commits the result safely.
@@ -67,6 +68,9 @@ pub enum Command {
     /// Write an entity's records in key order
     #[command(after_help = "Example: keyroll export policy --as-of 2025-12-31 -o year-end.dat")]
     Export(Export),
+    /// Write what has changed in an entity since a date, with each record before and after
+    #[command(after_help = "Example: keyroll changes policy --since 2026-01-02 -o changes.jsonl")]
+    Changes(Changes),
     /// Show every record of one common key
     #[command(after_help = "Example: keyroll get P0000017")]
     Get(Get),
@@ -75,13 +79,21 @@ pub enum Command {
     Status(Json),
     /// Show each kept generation's date, feeds and counts, newest first
     #[command(after_help = "Example: keyroll log")]
-    Log(Json),
+    Log(Log),
     /// Check every stored file: checksums, order and counts
     #[command(after_help = "Example: keyroll verify")]
     Verify,
     /// Restore the state before a date's first roll, and withdraw the outputs since
     #[command(after_help = "Example: keyroll rollback --before 2026-02-03")]
     Rollback(Rollback),
+    /// Correct stored records, events too, with a reason for the log
+    #[command(
+        after_help = "Example: keyroll amend txn --remove wrong.csv --add right.csv --reason miskeyed"
+    )]
+    Amend(Amend),
+    /// Remove common keys from all that the store keeps, and drop them from later feeds
+    #[command(after_help = "Example: keyroll erase P0000017 --dry-run")]
+    Erase(Erase),
     /// Bring the stored records into a changed copybook or definition
     #[command(after_help = "Example: keyroll migrate --rename HOLDER=INSURED --dry-run")]
     Migrate(Migrate),

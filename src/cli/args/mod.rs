@@ -3,6 +3,7 @@
 mod choices;
 mod commands;
 mod file;
+mod life;
 mod open;
 mod pass;
 mod plain;
@@ -11,6 +12,7 @@ mod values;
 
 pub use choices::Choice;
 pub use commands::*;
+pub use life::*;
 pub use pass::*;
 pub use plain::*;
 pub use repository::*;

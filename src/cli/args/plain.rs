@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::choices::choice;
+use super::choices::{choice, choice_of};
 use super::file::{CopybookFlags, Described, FileFlags, SkipFlags, WriteFlags};
 use super::open::{DecodeFlags, ReadFlags};
 use super::values::{codepage, size};
 use crate::cli::console::STANDARD;
-use crate::{Format, MergeKind, SortKeep};
+use crate::{Format, MergeKind, OnInvalid, SortKeep};
 
 #[derive(Args)]
 pub struct Layout {
@@ -138,6 +138,17 @@ pub struct Diff {
     /// The fields by which records are paired [default: by position]
     #[arg(long, value_name = "A,B")]
     pub key: Vec<String>,
+    /// Fields or groups in which a difference does not count
+    #[arg(long, value_name = "A,B")]
+    pub ignore: Vec<String>,
+    /// Write rows as `changes` does [default: by the output's ending, else text]
+    #[arg(long, value_parser = choice_of([Format::Jsonl, Format::Csv, Format::Parquet]))]
+    pub format: Option<Format>,
+    /// What to do with a row that has an invalid field
+    #[arg(long, value_name = "ACTION", value_parser = choice::<OnInvalid>(), default_value = "error")]
+    pub on_invalid: OnInvalid,
+    #[command(flatten)]
+    pub output: OutputFlag,
     #[command(flatten)]
     pub described: Described,
     #[command(flatten)]

@@ -156,6 +156,12 @@ pub struct Export {
     /// Only the snapshot versions in force on this date
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub as_of: Option<Date>,
+    /// Each version of a snapshot, with valid_from, valid_to and is_current; CSV unless a format is named
+    #[arg(long, conflicts_with_all = ["tier", "as_of", "lossless", "rejects"])]
+    pub spans: bool,
+    /// Read the store as it was after this kept roll date
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
+    pub known_on: Option<Date>,
     #[command(flatten)]
     pub condition: WhereFlag,
     /// The output's format [default: by its ending, else raw]
@@ -183,10 +189,23 @@ pub struct Get {
     /// The family to look in [default: the only one, or else the entities that name none]
     #[arg(long, value_name = "NAME")]
     pub family: Option<String>,
+    /// Read the store as it was after this kept roll date
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
+    pub known_on: Option<Date>,
 }
 
 #[derive(Args)]
 pub struct Json {
+    /// Print JSON, with more detail
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Log {
+    /// Show every generation, and not only the kept ones
+    #[arg(long)]
+    pub all: bool,
     /// Print JSON, with more detail
     #[arg(long)]
     pub json: bool,

@@ -17,7 +17,7 @@ pub const TIER_HEADINGS: [&str; 4] = [">history", ">annual", ">monthly", ">weekl
 
 type Count = fn(&Counts) -> u64;
 
-const FEED_COLUMNS: [(&str, Count); 8] = [
+const FEED_COLUMNS: [(&str, Count); 9] = [
     (">feed", |counts| counts.feed),
     (">+ inserted", |counts| counts.inserted),
     (">= new", |counts| counts.new),
@@ -26,6 +26,7 @@ const FEED_COLUMNS: [(&str, Count); 8] = [
     (">+ unchanged", |counts| counts.unchanged),
     (">+ duplicates", |counts| counts.duplicates),
     (">+ rejected", |counts| counts.rejected),
+    (">+ erased", |counts| counts.erased),
 ];
 
 const STORE_COLUMNS: [(&str, Count); 6] = [
@@ -47,7 +48,7 @@ pub fn title(report: &Report, pass: Pass) -> String {
     }
 }
 
-/// What moved, and what came in.
+/// What moved, what expired, and what came in.
 pub fn inputs(report: &Report, pass: Pass) -> Vec<String> {
     let is_roll = pass == Pass::Roll;
     let into = &if is_roll { format!(" into {}", report.feeds_into) } else { String::new() };
@@ -61,7 +62,11 @@ pub fn inputs(report: &Report, pass: Pass) -> Vec<String> {
         format!("{what}: {records} from {path}{sorted}.")
     });
     let moved = report.moved_into.filter(|_| is_roll).map(|_| format!("Moved {}.", moves(report)));
-    moved.into_iter().chain(lines).collect()
+    let expired = report.entities.iter().filter(|(_, counts)| counts.expired > 0);
+    let expired = expired.map(|(name, counts)| {
+        format!("Expired {} of {name}, counted as purged.", counted(counts.expired, "record"))
+    });
+    moved.into_iter().chain(expired).chain(lines).collect()
 }
 
 /// The tiers that moved, as in "monthly, weekly into annual".
@@ -87,7 +92,7 @@ pub fn balance(report: &Report, pass: Pass) -> Vec<Table> {
 
 fn counts(report: &Report, columns: &[(&'static str, Count)]) -> Table {
     // Counts that few rolls have are shown only when there are some.
-    let rare = [">+ inserted", ">+ rejected"];
+    let rare = [">+ inserted", ">+ rejected", ">+ erased"];
     let any = |count: Count| report.entities.values().any(|counts| count(counts) > 0);
     let columns: Vec<_> =
         columns.iter().filter(|(heading, count)| !rare.contains(heading) || any(*count)).collect();

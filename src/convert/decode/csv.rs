@@ -1,15 +1,18 @@
 //! Writes CSV. Values are decoded straight into the output, and quoted there if they need it.
 
+use std::borrow::Cow;
+
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+use super::form::{Column, Entry, Kind};
 use super::options::Options;
 use super::template::Template;
 use super::writer::{TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, WriteError, Writer};
 use crate::codec::{Value, encode_open, is_plain};
+use crate::convert::Schema;
 use crate::convert::formula::needs_guard;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
-use crate::convert::{Schema, extra};
 use crate::error::{Error, Result};
 use crate::record::Sink;
 
@@ -34,6 +37,35 @@ impl<'a> CsvWriter<'a> {
             Some(template)
         };
         Self { schema, options, template: template(), columns }
+    }
+
+    /// Writes a record's cells, each with a delimiter after it. Returns how many were guarded.
+    #[inline]
+    fn push_record(&self, row: Option<&mut Row>, out: &mut Vec<u8>) -> u64 {
+        let delimiter = self.options.delimiter;
+        let Some(row) = row else {
+            out.resize(out.len() + self.columns.len(), delimiter);
+            return 0;
+        };
+        let plain_is_safe = !is_plain(delimiter);
+        let mut guarded = 0;
+        for &cell in &self.columns {
+            let start = out.len();
+            match row.value(cell, out) {
+                Value::Text { plain: true } if plain_is_safe && !needs_guard(&out[start..]) => {}
+                Value::Text { .. } => guarded += u64::from(self.finish_text(out, start)),
+                number => number.append_number(out),
+            }
+            out.push(delimiter);
+        }
+        guarded
+    }
+
+    fn push_text(&self, text: &str, out: &mut Vec<u8>) {
+        let start = out.len();
+        out.extend_from_slice(text.as_bytes());
+        self.finish_text(out, start);
+        out.push(self.options.delimiter);
     }
 
     /// Guards and quotes the text that ends `out`, from `start`. True if it was guarded.
@@ -102,21 +134,20 @@ impl Writer for CsvWriter<'_> {
     }
 
     fn begin(&self, output: &mut dyn Sink) -> Result<()> {
-        let names = self
-            .columns
-            .iter()
-            .map(|&cell| self.schema.name(cell))
-            .chain(self.options.lossless.then(|| extra::NAME.into()));
         let mut header = Vec::from(if [UTF_16LE, UTF_16BE].contains(&self.options.encoding) {
             "\u{FEFF}"
         } else {
             ""
         });
-        for name in names {
-            let start = header.len();
-            header.extend_from_slice(name.as_bytes());
-            self.finish_text(&mut header, start);
-            header.push(self.options.delimiter);
+        for Column { name, kind } in self.options.form.columns(self.options.lossless) {
+            if kind != Kind::Record {
+                self.push_text(name, &mut header);
+                continue;
+            }
+            let dot = if name.is_empty() { "" } else { "." };
+            for &cell in &self.columns {
+                self.push_text(&format!("{name}{dot}{}", self.schema.name(cell)), &mut header);
+            }
         }
         self.finish_row(&mut header, 0, 0).map_err(|problem| {
             Error::refused(format!("cannot write the header: {problem}"), None)
@@ -125,39 +156,25 @@ impl Writer for CsvWriter<'_> {
     }
 
     #[inline]
-    fn push(
-        &self,
-        row: Option<&mut Row>,
-        extra: Option<&str>,
-        out: &mut Vec<u8>,
-    ) -> Result<u64, WriteError> {
+    fn push(&self, entries: &mut [Entry], out: &mut Vec<u8>) -> Result<u64, WriteError> {
         let row_start = out.len();
-        let mut guarded = 0;
-        let delimiter = self.options.delimiter;
-        let plain_is_safe = !is_plain(delimiter);
-        match row {
-            None => out.resize(row_start + self.columns.len(), delimiter),
-            Some(row) => {
-                for &cell in &self.columns {
-                    let start = out.len();
-                    match row.value(cell, out) {
-                        Value::Text { plain: true }
-                            if plain_is_safe && !needs_guard(&out[start..]) => {}
-                        Value::Text { .. } => guarded += u64::from(self.finish_text(out, start)),
-                        number => number.append_number(out),
-                    }
-                    out.push(delimiter);
+        let (mut guarded, mut cells) = (0, 0);
+        for entry in entries {
+            let text: Cow<str> = match entry {
+                Entry::Record(row) => {
+                    guarded += self.push_record(row.as_deref_mut(), out);
+                    cells += self.columns.len();
+                    continue;
                 }
-            }
+                Entry::Text(text) => (*text).into(),
+                Entry::Date(date) => date.map(|date| date.to_string()).unwrap_or_default().into(),
+                Entry::Flag(flag) => flag.to_string().into(),
+                Entry::Names(names) => names.join(" ").into(),
+            };
+            self.push_text(&text, out);
+            cells += 1;
         }
-        if let Some(extra) = extra {
-            let start = out.len();
-            out.extend_from_slice(extra.as_bytes());
-            self.finish_text(out, start);
-            out.push(delimiter);
-        }
-        self.finish_row(out, row_start, self.columns.len() + usize::from(extra.is_some()))
-            .map_err(WriteError::Record)?;
+        self.finish_row(out, row_start, cells).map_err(WriteError::Record)?;
         Ok(guarded)
     }
 

@@ -1,6 +1,7 @@
 //! Converts batches of records in parallel, and writes them in order.
 
 use super::counts::DecodeCounts;
+use super::form::{Dated, Entry, Form};
 use super::input::{DecodeInput, Taken};
 use super::options::{OnInvalid, Options};
 #[cfg(feature = "parquet")]
@@ -51,6 +52,7 @@ impl Decoder<'_> {
         if schema.columns().is_empty() && !options.lossless {
             return Err(Error::refused("the copybook has no named fields to write", None));
         }
+        let columns = options.form.columns(options.lossless);
         match options.format {
             Format::Raw => Err(Error::refused(
                 "`raw` is not an open format",
@@ -59,14 +61,13 @@ impl Decoder<'_> {
             Format::Csv => {
                 self.convert(&csv::CsvWriter::new(schema, options), input, output, rejects)
             }
-            Format::Jsonl => self.convert(&json::JsonWriter::new(schema), input, output, rejects),
+            Format::Jsonl => {
+                self.convert(&json::JsonWriter::new(schema, columns), input, output, rejects)
+            }
             #[cfg(feature = "parquet")]
-            Format::Parquet => self.convert(
-                &parquet::ParquetWriter::new(schema, options.lossless)?,
-                input,
-                output,
-                rejects,
-            ),
+            Format::Parquet => {
+                self.convert(&parquet::ParquetWriter::new(schema, columns)?, input, output, rejects)
+            }
             #[cfg(not(feature = "parquet"))]
             Format::Parquet => {
                 Err(Error::refused("this keyroll was built without its `parquet` feature", None))
@@ -123,7 +124,11 @@ impl Decoder<'_> {
             rejects.as_mut().map_or(Ok(()), |rejects| rejects.write(&std::mem::take(&mut framed)))
         };
         let work = |taken: &mut Taken, done: &mut Converted<S::Piece>, flush: ordered::Flush<_>| {
-            self.convert_batch(writer, taken.batch(record_len), keeps_rejects, done, flush)
+            let batch = taken.batch(record_len);
+            match self.options.form {
+                Form::Records => self.convert_batch(writer, batch, keeps_rejects, done, flush),
+                _ => self.convert_dated(writer, batch, done, flush),
+            }
         };
         let write = |done: &mut Converted<S::Piece>| {
             let written = done.write.take().map_or(Ok(()), |write| write(&done.bytes));
@@ -171,7 +176,7 @@ impl Decoder<'_> {
                 if options.lossless {
                     lossless::of_non_data(frame, record, &mut extra);
                     writer
-                        .push(None, Some(&extra), &mut done.piece)
+                        .push(&mut [Entry::Record(None), Entry::Text(&extra)], &mut done.piece)
                         .map_err(|problem| self.failed(problem, frame))?;
                 }
                 continue;
@@ -192,23 +197,94 @@ impl Decoder<'_> {
                 if let Some(round_trip) = &mut round_trip {
                     round_trip.run(&row, frame, &mut extra);
                 }
-                let extra = options.lossless.then_some(&*extra);
-                let pushed = writer.push(Some(&mut row), extra, &mut done.piece);
+                let entries = &mut [Entry::Record(Some(&mut row)), Entry::Text(&extra)];
+                let pushed =
+                    writer.push(&mut entries[..1 + usize::from(options.lossless)], &mut done.piece);
                 done.counts.guarded += pushed.map_err(|problem| self.failed(problem, frame))?;
                 self.count(&row, &mut done.counts);
             }
             if let Some(fault) = row.fault {
-                if options.on_invalid == OnInvalid::Error && !options.lossless {
-                    return Err(row.error(fault, self.name, frame).into());
-                }
-                done.counts.invalid += 1;
-                done.counts.first_invalid.get_or_insert_with(|| row.error(fault, self.name, frame));
+                self.count_invalid(|| row.error(fault, self.name, frame), &mut done.counts)?;
                 if keeps_rejects {
                     done.rejects.push(record, Frame::default());
                 }
             }
         }
         writer.seal(&mut done.piece)
+    }
+
+    /// Converts rows that are each a [`Dated`].
+    fn convert_dated<S: Writer>(
+        &self,
+        writer: &S,
+        batch: &Batch,
+        done: &mut Converted<S::Piece>,
+        flush: ordered::Flush<Converted<S::Piece>>,
+    ) -> Result<()> {
+        let schema = &self.description.schema;
+        let columns = schema.columns();
+        let checked = if self.options.on_invalid == OnInvalid::Skip { &columns[..] } else { &[] };
+        let mut placements = [Placement::default(), Placement::default()];
+        let mut scratch = Vec::new();
+        for (frame, mut bytes) in batch.iter() {
+            if writer.is_full(&done.piece) {
+                flush(done)?;
+            }
+            let Dated { dates: [from, to], records: [before, after] } = Dated::take(&mut bytes);
+            let [first, second] = &mut placements;
+            let mut rows = [(before, first), (after, second)]
+                .map(|(record, placement)| Some(Row::new(schema, record?, placement)));
+            rows.iter_mut().flatten().for_each(|row| _ = row.check(checked, &mut scratch));
+            if checked.is_empty() || rows.iter().flatten().all(|row| row.fault.is_none()) {
+                let [first, second] = rows.each_mut().map(|row| Entry::Record(row.as_mut()));
+                let pushed = if let Form::Changes { unlisted } = &self.options.form {
+                    let (operation, changed) = match (before, after) {
+                        (Some(old), Some(new)) => (
+                            "update",
+                            schema.changed_names(old, &schema.masked(old, new, unlisted), &columns),
+                        ),
+                        (None, _) => ("insert", Vec::new()),
+                        (_, None) => ("delete", Vec::new()),
+                    };
+                    let entries = &mut [
+                        Entry::Text(operation),
+                        Entry::Date(from),
+                        first,
+                        second,
+                        Entry::Names(&changed),
+                    ];
+                    writer.push(entries, &mut done.piece)
+                } else {
+                    writer.push(
+                        &mut [first, Entry::Date(from), Entry::Date(to), Entry::Flag(to.is_none())],
+                        &mut done.piece,
+                    )
+                };
+                done.counts.guarded += pushed.map_err(|problem| self.failed(problem, frame))?;
+                rows.iter().flatten().for_each(|row| self.count(row, &mut done.counts));
+            }
+            if let Some((row, fault)) =
+                rows.iter().flatten().find_map(|row| Some((row, row.fault?)))
+            {
+                let error = || DataError { offset: None, ..row.error(fault, self.name, frame) };
+                self.count_invalid(error, &mut done.counts)?;
+            }
+        }
+        writer.seal(&mut done.piece)
+    }
+
+    /// Counts a row that has something invalid in it, or stops at it.
+    fn count_invalid(
+        &self,
+        error: impl Fn() -> DataError,
+        counts: &mut DecodeCounts,
+    ) -> Result<()> {
+        if self.options.on_invalid == OnInvalid::Error && !self.options.lossless {
+            return Err(error().into());
+        }
+        counts.invalid += 1;
+        counts.first_invalid.get_or_insert_with(error);
+        Ok(())
     }
 
     #[inline]

@@ -1,16 +1,18 @@
 //! Writes JSON Lines.
 
+use super::form::{Column, Entry};
 use super::template::Template;
 use super::writer::{TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, WriteError, Writer};
 use crate::codec::Value;
+use crate::convert::Schema;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
 use crate::convert::tree::{Member, TreeValue};
-use crate::convert::{Schema, extra};
 use crate::error::Result;
 use crate::record::Sink;
 
 pub struct JsonWriter {
+    columns: Vec<Column>,
     members: Vec<Member>,
     /// Each record's slot and members, if `--when` picks one. They then replace `members`.
     records: Vec<(usize, Vec<Member>)>,
@@ -18,7 +20,7 @@ pub struct JsonWriter {
 }
 
 impl JsonWriter {
-    pub fn new(schema: &Schema) -> Self {
+    pub fn new(schema: &Schema, columns: Vec<Column>) -> Self {
         let picks_records = schema.rules_for(schema.layout.top[0]).next().is_some();
         let members = schema.members();
         let template = Template::new(schema, None).and_then(|mut template| {
@@ -27,10 +29,34 @@ impl JsonWriter {
             Some(template)
         });
         Self {
+            columns,
             members,
             template,
             records: if picks_records { schema.records() } else { Vec::new() },
         }
+    }
+
+    /// Writes each member of a record, with a comma after it.
+    #[inline]
+    fn record(&self, row: &mut Row, out: &mut Vec<u8>) {
+        let picked = self.records.iter().find(|(slot, _)| row.has(*slot));
+        members(picked.map_or(&self.members, |(_, members)| members), 0, row, out);
+    }
+
+    fn entry(&self, entry: &mut Entry, out: &mut Vec<u8>) {
+        let written = match entry {
+            Entry::Record(Some(row)) => {
+                out.push(b'{');
+                self.record(row, out);
+                return close(b'}', out);
+            }
+            Entry::Record(None) => serde_json::to_writer(out, &()),
+            Entry::Text(text) => serde_json::to_writer(out, text),
+            Entry::Date(date) => serde_json::to_writer(out, &date.map(|date| date.to_string())),
+            Entry::Flag(flag) => serde_json::to_writer(out, flag),
+            Entry::Names(names) => serde_json::to_writer(out, names),
+        };
+        written.expect("a vector takes any bytes");
     }
 }
 
@@ -158,19 +184,16 @@ impl Writer for JsonWriter {
     }
 
     #[inline]
-    fn push(
-        &self,
-        row: Option<&mut Row>,
-        extra: Option<&str>,
-        out: &mut Vec<u8>,
-    ) -> Result<u64, WriteError> {
+    fn push(&self, entries: &mut [Entry], out: &mut Vec<u8>) -> Result<u64, WriteError> {
         out.push(b'{');
-        if let Some(row) = row {
-            let picked = self.records.iter().find(|(slot, _)| row.has(*slot));
-            members(picked.map_or(&self.members, |(_, members)| members), 0, row, out);
-        }
-        if let Some(extra) = extra {
-            out.extend_from_slice(format!("\"{}\":\"{extra}\"", extra::NAME).as_bytes());
+        for (Column { name, .. }, entry) in self.columns.iter().zip(entries) {
+            if !name.is_empty() {
+                out.extend([b"\"", name.as_bytes(), b"\":"].into_iter().flatten());
+                self.entry(entry, out);
+                out.push(b',');
+            } else if let Entry::Record(Some(row)) = entry {
+                self.record(row, out);
+            }
         }
         close(b'}', out);
         out.push(b'\n');

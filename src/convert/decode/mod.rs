@@ -1,11 +1,12 @@
 //! Records to an open format.
 //!
 //! A [`Decoder`] hands each record to the `Writer` of a format: `csv`, `json` or `parquet`.
-//! `template` is the fast path of the first two.
+//! `template` is the fast path of the first two. The `form` says what else a row has.
 
 mod counts;
 mod csv;
 mod decoder;
+mod form;
 mod input;
 mod json;
 mod options;
@@ -16,5 +17,6 @@ mod writer;
 
 pub use counts::DecodeCounts as Tally;
 pub use decoder::Decoder;
+pub use form::{Dated, Form};
 pub use input::DecodeInput;
 pub use options::{OnInvalid, Options};

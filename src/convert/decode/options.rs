@@ -4,6 +4,7 @@ use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
 
+use super::Form;
 use crate::convert::Format;
 use crate::record::ending;
 
@@ -23,6 +24,7 @@ pub enum OnInvalid {
 #[derive(Debug, Clone)]
 pub struct Options {
     pub format: Format,
+    pub form: Form,
     pub lossless: bool,
     /// Text that would run as a formula is written as it is.
     pub exact: bool,
@@ -39,6 +41,7 @@ impl Options {
         let is_tabbed = output.is_some_and(|path| ending(path) == "tsv");
         Self {
             format,
+            form: Form::Records,
             lossless: false,
             exact: false,
             on_invalid: OnInvalid::Error,

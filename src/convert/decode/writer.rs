@@ -1,6 +1,6 @@
 //! What each open format provides to the decoder.
 
-use crate::convert::row::Row;
+use super::form::Entry;
 use crate::error::Result;
 use crate::record::Sink;
 
@@ -15,13 +15,9 @@ pub trait Writer: Sync {
     fn thread_bytes(&self) -> usize;
     /// Writes what comes before the first row.
     fn begin(&self, output: &mut dyn Sink) -> Result<()>;
-    /// Adds a row: a record, or only `_bytes`. Returns how many cells were guarded.
-    fn push(
-        &self,
-        row: Option<&mut Row>,
-        extra: Option<&str>,
-        piece: &mut Self::Piece,
-    ) -> Result<u64, WriteError>;
+    /// Adds a row, which has an entry for each column of the form. Returns how many cells were guarded.
+    fn push(&self, entries: &mut [Entry], piece: &mut Self::Piece) -> Result<u64, WriteError>;
+
     /// Adds the row for the first of `records` by a `template`, if there is one and it can.
     fn push_by_template(&self, _records: &[u8], _room: &mut Vec<u8>, _: &mut Self::Piece) -> bool {
         false

@@ -101,7 +101,9 @@ impl Writer<'_> {
             28 => format!("{}({a}, {b})", self.pick(["LEAST", "GREATEST"])),
             29 => format!("POWER(MOD({a}, 3), {})", self.pick(["0", "2", "{C}"])),
             30 => format!("(LENGTH({}) + POSITION(\"A\", {}))", self.text(1), self.text(0)),
-            31 => format!("WEEKDAY({})", self.date()),
+            31 => {
+                format!("{}({})", self.pick(["WEEKDAY", "FISCALYEAR", "FISCALMONTH"]), self.date())
+            }
             _ => {
                 let period = self.pick(["DAYS", "MONTHS", "YEARS"]);
                 format!("{period}BETWEEN({}, {})", self.date(), self.date())

@@ -118,6 +118,20 @@ impl<'a> Buffer<'a> {
         }
     }
 
+    /// For each key of a snapshot, the dates on which another version comes into force, each with that
+    /// version. A deletion has none.
+    pub fn histories(&self) -> impl Iterator<Item = Vec<(DayNumber, Option<&[u8]>)>> {
+        self.keys().map(|versions| {
+            let in_force = |entry: &Entry<'a>| (entry.date, self.in_force(versions, entry.date));
+            let mut history: Vec<_> = versions.iter().map(in_force).collect();
+            history.dedup_by_key(|(_, version)| version.map(std::ptr::from_ref));
+            history
+                .into_iter()
+                .map(|(date, version)| (date, version.map(|entry| self.record(entry.held))))
+                .collect()
+        })
+    }
+
     /// Of the live records whose key goes on with `prefix`, the one that took effect last, by
     /// `date`. Of several, it is the last in key order.
     #[inline]

@@ -161,10 +161,18 @@ impl Form {
     }
 }
 
-/// Writes a number as words that compare as it does. Flipping the sign bit puts negatives first.
+/// Flipping it puts negative numbers first.
+const SIGN_BIT: u64 = 1 << 63;
+
+/// The reverse of [`number_words`].
+pub(super) fn number_of_words(mut words: impl Iterator<Item = u64>) -> i128 {
+    let high = words.next().map_or(0, |word| (word ^ SIGN_BIT) as i64);
+    words.fold(high.into(), |high, low| high << 64 | i128::from(low))
+}
+
+/// Writes a number as words that compare as it does.
 #[inline(always)]
 pub(super) fn number_words(units: i128, words: &mut [u64]) {
-    const SIGN_BIT: u64 = 1 << 63;
     match words {
         [only] => *only = units as u64 ^ SIGN_BIT,
         _ => words.copy_from_slice(&[(units >> 64) as u64 ^ SIGN_BIT, units as u64]),

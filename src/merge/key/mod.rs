@@ -5,11 +5,13 @@
 //! the common key is a prefix, and it has the same words in every entity however it is stored.
 
 mod field;
+mod identity;
 
 use std::ops::Range;
 
 use field::number_words;
 pub use field::{Form, KeyField, split_direction};
+pub use identity::KeyValue;
 
 use crate::codec::number::{self, Digits};
 use crate::codec::{CodePage, DateField, DayNumber, is_zoned, load_word};

@@ -145,7 +145,7 @@ impl<'a> Partition<'a> {
     }
 
     /// Checks `records`, and returns their bytes.
-    pub(super) fn read(&self, records: Range<usize>) -> Result<&[u8]> {
+    pub fn read(&self, records: Range<usize>) -> Result<&[u8]> {
         if !records.is_empty() {
             let per_block = self.files.block_records;
             (records.start / per_block..records.end.div_ceil(per_block))
@@ -154,7 +154,8 @@ impl<'a> Partition<'a> {
         Ok(self.unchecked(records))
     }
 
-    pub(super) fn unchecked(&self, records: Range<usize>) -> &[u8] {
+    /// The bytes of `records`, whose blocks the caller has had checked.
+    pub fn unchecked(&self, records: Range<usize>) -> &[u8] {
         &self.files.data[records.start * self.rules.record_len..records.end * self.rules.record_len]
     }
 

@@ -3,6 +3,7 @@
 //! The keys in the checksum file only steer a search. Its answer comes from the records on either
 //! side of the place it found, and those blocks are checked, together with their keys.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Partition;
@@ -101,6 +102,19 @@ impl Partition<'_> {
         let mut find = |bound: &[u64]| seeker.skip(|key| key < bound).map(|()| seeker.position());
         self.window = from.map_or(Ok(0), &mut find)?..to.map_or(Ok(self.records()), find)?;
         Ok(())
+    }
+
+    /// The positions of the records of each of the common `keys`, which are in order.
+    pub fn positions_of<'k>(
+        &self,
+        keys: impl IntoIterator<Item = &'k Vec<u64>>,
+    ) -> Result<Vec<Range<usize>>> {
+        let mut seeker = Seeker::new(self);
+        let find = |key: &Vec<u64>| {
+            let count = seeker.find(key)?.len() / self.rules.record_len;
+            Ok(seeker.position() - count..seeker.position())
+        };
+        keys.into_iter().map(find).collect()
     }
 
     /// Up to `count` common keys, evenly spread.

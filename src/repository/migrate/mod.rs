@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 use super::Repository;
 use super::conform::{conform, describe, differences};
+use super::erase::check_key_kept;
 use crate::definition::Entity;
 use crate::error::{Error, Result, counted};
 use crate::merge::CONFIRMATIONS_LABEL;
@@ -87,6 +88,7 @@ impl Repository {
                         entity,
                         &request.renames,
                     )?;
+                    check_key_kept(&manifest, entity)?;
                     change.differences = conversion.differences();
                     let entries: Vec<_> = stored.partitions().collect();
                     change.losses = conversion

@@ -54,7 +54,7 @@ impl Repository {
                 .zip(&received.given)
                 .filter(|(file, read)| file.name == entity.name && !read.records.is_of_nothing());
             let by_bytes: Vec<_> =
-                own.map(|(file, read)| (&*file.shown, read.bytes.clone())).collect();
+                own.filter_map(|(file, _)| Some((&*file.shown, file.hash.clone()?))).collect();
             let by_records = feeds.iter().map(|feed| (&*feed.file, ContentHash(feed.hash.clone())));
             let hashes: Vec<_> =
                 by_records.chain(by_bytes).filter(|(_, hash)| !hash.is_of_nothing()).collect();

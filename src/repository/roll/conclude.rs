@@ -76,10 +76,17 @@ impl Repository {
         let Command { roll, arguments, mut recipe, plan_id } = command;
         let Updated { report, tiers, outputs, received } = updated;
         let report = Report { supplement: manifest.rolls_of(roll.date), ..report };
-        let rolled = Rolled::new(report, [&*received.notes, &outputs.notes].concat());
+        let mut rolled = Rolled::new(report, [&*received.notes, &outputs.notes].concat());
         self.record_events(roll, &recipe.files, &received, manifest)?;
         let Some(files) = files else { return Ok(rolled) };
         self.keep_copies(&mut recipe, manifest, files)?;
+        rolled.notes.extend(self.sift_new_copies(
+            &mut recipe,
+            &rolled.report,
+            &received,
+            manifest,
+            files,
+        )?);
         for (name, new_tiers) in tiers {
             new_tiers.put_in(manifest.entities.get_mut(&name).expect("the manifest conforms"));
         }
@@ -102,6 +109,7 @@ impl Repository {
     fn advance(&self, manifest: &mut Manifest, date: Date) {
         if manifest.rolls_of(date) == 0 {
             manifest.rolls.clear();
+            manifest.amendments.clear();
             manifest.restore_points.insert(date, manifest.generation);
         }
         manifest.date = Some(date);

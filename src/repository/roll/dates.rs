@@ -47,6 +47,7 @@ impl Repository {
         request: &Roll,
         manifest: &Manifest,
     ) -> Result<Vec<String>> {
+        self.definition.calendar.check(request.date)?;
         let Some(last) = manifest.date.filter(|_| !manifest.rolls.is_empty()) else {
             return Ok(Vec::new());
         };

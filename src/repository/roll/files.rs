@@ -21,7 +21,7 @@ impl Repository {
         self.definition.keeps_feeds && self.definition.keep > 0
     }
 
-    pub(super) fn threads(&self) -> usize {
+    pub(in crate::repository) fn threads(&self) -> usize {
         self.pass(Scratch::system()).threads_for(0)
     }
 
@@ -44,6 +44,7 @@ impl Repository {
             flags: Vec::new(),
             layout: None,
             copy: None,
+            sifted: None,
         };
         if let Some(keeper) = keeper.filter(|_| entry.path.is_none()) {
             let (copy, hash) = keeper.copy(name, number, &mut file, self.threads())?;
@@ -58,14 +59,26 @@ impl Repository {
     }
 
     /// Opens what a roll has read before, from its copy or else from where it was.
-    pub(super) fn open_known(
+    pub(in crate::repository) fn open_known(
         &self,
         named: NamedFile,
         known: &FileEntry,
     ) -> Result<(GivenFile, FileEntry)> {
         let named = NamedFile { text: EncodeOptions::of_flags(&known.flags), ..named };
-        let given = GivenFile::new(&self.definition, &named, self.reopen(known)?);
-        if known.layout.is_some() && known.layout != self.layout_of(&given) {
+        let file = self.reopen(known)?;
+        let (given, has_other_layout) = match &known.sifted {
+            Some(sifted) => (
+                GivenFile::of_sifted(&self.definition, &named, file, sifted.clone()),
+                sifted.layout != fingerprint(self.definition.taken_shape(named.dataset)),
+            ),
+            None => {
+                let given = GivenFile::new(&self.definition, &named, file);
+                let has_other_layout =
+                    known.layout.is_some() && known.layout != self.layout_of(&given);
+                (given, has_other_layout)
+            }
+        };
+        if has_other_layout {
             let reason = format!(
                 "{} was read with another layout than `{}` has now",
                 known.shown, known.name
@@ -74,6 +87,8 @@ impl Repository {
                 reason,
                 format!("change the definition back for now, {ROLL_ANEW}"),
             ));
+        } else if known.sifted.is_some() {
+            return Ok((given, known.clone()));
         }
         let entry = FileEntry {
             flags: given.source.flags(),
@@ -83,8 +98,8 @@ impl Repository {
         Ok((given, entry))
     }
 
-    pub(super) fn reopen(&self, known: &FileEntry) -> Result<InputFile> {
-        if let Some((copy, hash)) = known.copy.as_ref().zip(known.hash.as_ref()) {
+    pub(in crate::repository) fn reopen(&self, known: &FileEntry) -> Result<InputFile> {
+        if let Some((copy, hash)) = known.copy.as_ref().zip(known.hash_to_read()) {
             return self.store.open_copy(copy, hash, &known.shown);
         }
         let mut file = InputFile::open(&self.place_of(known)?)?;
@@ -150,7 +165,8 @@ impl Repository {
         received: &Received,
     ) -> Result<()> {
         for (file, read) in recipe.files.iter_mut().zip(&received.given) {
-            if *file.hash.get_or_insert_with(|| read.bytes.clone()) != read.bytes {
+            file.hash.get_or_insert_with(|| read.bytes.clone());
+            if file.hash_to_read() != Some(&read.bytes) {
                 return Err(self.changed(file));
             }
         }
@@ -169,7 +185,9 @@ impl Repository {
         let lacks_copy =
             |(_, file): &(usize, &mut FileEntry)| self.keeps_feeds() && file.copy.is_none();
         for (number, file) in recipe.files.iter_mut().enumerate().filter(lacks_copy) {
-            let mut same = last.replayable_files(last).filter(|earlier| earlier.hash == file.hash);
+            let mut same = last
+                .replayable_files(last)
+                .filter(|earlier| earlier.hash == file.hash && earlier.sifted.is_none());
             file.copy = same.find_map(|earlier| earlier.copy.clone());
             if file.copy.is_none() {
                 let (copy, hash) =

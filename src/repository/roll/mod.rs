@@ -3,13 +3,13 @@
 //! `dates` decides whether the roll may run at all, `repeat` whether it has been done already, and
 //! `applied` whether its events have. `start` opens its `files`, `update` makes the pass, and
 //! `conclude` commits the result. A sharded roll starts and concludes in the same way. For a late
-//! feed, `amend` changes the rolls that the store has had, and `replay` does them again.
+//! feed, `redo` changes the rolls that the store has had, and `replay` does them again.
 
-mod amend;
 mod applied;
 mod conclude;
 mod dates;
 mod files;
+mod redo;
 pub(super) mod repeat;
 mod replay;
 mod request;
@@ -25,6 +25,7 @@ use std::collections::BTreeMap;
 use super::conform::conform;
 use super::{Partitions, Repository};
 use crate::error::{Error, Result};
+use crate::merge::Tier;
 use crate::store::{Manifest, Transaction};
 
 impl Repository {
@@ -64,7 +65,10 @@ impl Repository {
         partitions: BTreeMap<&str, Partitions>,
         transaction: Option<Transaction>,
     ) -> Result<Rolled> {
-        let warnings = self.check_gap(roll, &manifest)?;
+        let mut warnings = self.check_gap(roll, &manifest)?;
+        if self.moves(roll, &manifest).target == Tier::History {
+            warnings.extend(self.stray_holds(&partitions)?);
+        }
         let new_files = transaction.as_ref().map(|transaction| &transaction.files);
         let started = match self.start(roll, &manifest, new_files)? {
             Start::Repeat(report) => return Ok(Rolled::before(*report, transaction)),

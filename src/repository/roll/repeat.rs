@@ -13,7 +13,7 @@ impl Report {
         Self::of_json(&roll.report)
     }
 
-    pub(super) fn of_json(json: &serde_json::Value) -> Result<Self> {
+    pub(in crate::repository) fn of_json(json: &serde_json::Value) -> Result<Self> {
         Self::deserialize(json)
             .map_err(|error| DataError::damaged("the manifest's report", &error.to_string()).into())
     }

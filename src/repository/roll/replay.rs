@@ -1,16 +1,16 @@
 //! `roll --late`: goes back to before a date, and does its rolls and all later ones again. Each
-//! makes a generation, and they are committed together.
+//! makes a generation, as does each amendment among them, and they are committed together.
 
 use std::collections::BTreeMap;
 
-use super::amend::Redo;
 use super::files::ROLL_ANEW;
+use super::redo::Redo;
 use super::{Command, Roll, Rolled, dates};
 use crate::error::{Error, Result};
 use crate::repository::Repository;
 use crate::repository::conform::conform;
 use crate::repository::rollback::Undoing;
-use crate::store::{Action, FileEntry, Manifest, OutputEntry, Revision, Transaction};
+use crate::store::{Action, FileEntry, Manifest, OutputEntry, Revision, RollEntry, Transaction};
 use crate::update::{Replay, Report};
 
 impl Repository {
@@ -37,7 +37,7 @@ impl Repository {
             Error::refused(reason, format!("undo the dates with `keyroll rollback --before {}`, migrate, and roll them anew\nor {other_way}", request.date))
         })?;
         self.is_rolled(request, &restored)?;
-        let Some(redos) = self.amended(request, &undoing, late)? else {
+        let Some(redos) = self.redos(request, &undoing, late)? else {
             return Ok(Rolled::before(
                 Report::stored(&undoing.dates[0].rolls[0])?,
                 Some(transaction),
@@ -64,6 +64,11 @@ impl Repository {
             results.push(result.map_err(|error| error.in_replay_of(date))?);
             manifest = transaction.stage(Action::Roll, manifest)?;
             outputs.extend(manifest.rolls.last().into_iter().flat_map(|roll| roll.outputs.clone()));
+            for entry in &redo.amendments {
+                let action = self.amend_again(entry, &mut manifest, &transaction.files);
+                manifest = transaction
+                    .stage(action.map_err(|error| error.in_replay_of(date))?, manifest)?;
+            }
         }
 
         let mut rolled = results.remove(0);
@@ -89,7 +94,7 @@ impl Repository {
     }
 
     /// All the rolls from the request's date on, as they are to be; or `None` if they are so already.
-    fn amended(
+    fn redos(
         &self,
         request: &Roll,
         undoing: &Undoing,
@@ -98,12 +103,16 @@ impl Repository {
         let mut redos = Vec::new();
         for manifest in &undoing.dates {
             let date = manifest.date.expect("it has been rolled");
-            for entry in &manifest.rolls {
-                redos.push(self.redo_of(date, entry)?);
+            for (count, entry) in (1..).zip(&manifest.rolls) {
+                let amendments = manifest.amendments.iter().filter(|own| own.after_rolls == count);
+                redos.push(Redo {
+                    amendments: amendments.cloned().collect(),
+                    ..self.redo_of(date, entry)?
+                });
             }
         }
         let later = redos.split_off(redos.partition_point(|redo| redo.roll.date == request.date));
-        if !self.amend(&mut redos, request, late)? {
+        if !self.add_late(&mut redos, request, late)? {
             return Ok(None);
         }
         redos.extend(later);
@@ -195,6 +204,19 @@ fn compare_outputs(
         } else {
             replay.changed.push(output.path.clone());
         }
+    }
+    // A sifted copy has no bad records, so the rejects that its file had stay as they are.
+    let has_sifted = |roll: &&RollEntry| {
+        roll.recipe
+            .iter()
+            .flat_map(|recipe| &recipe.files)
+            .any(|file| file.sifted.as_ref().is_some_and(|own| own.has_rejects))
+    };
+    let sifted = undoing.dates.iter().flat_map(|manifest| &manifest.rolls).filter(has_sifted);
+    for output in
+        sifted.flat_map(|roll| &roll.outputs).filter(|output| output.path.contains(".rejects."))
+    {
+        before.remove(&output.path);
     }
     replay.withdrawn = before.into_keys().cloned().collect();
     Ok(replay)

@@ -30,6 +30,7 @@ impl Repository {
             options: &roll.options(),
             plan: &plan,
             partitions: &partitions,
+            erased: &self.erased_keys(manifest)?,
             moves: self.moves(roll, manifest),
             mode: match new_files {
                 Some(files) => Mode::Commit { files, folder },

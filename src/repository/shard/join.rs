@@ -32,6 +32,7 @@ impl Repository {
             options: &roll.options(),
             plan: &plan,
             partitions: &partitions,
+            erased: &self.erased_keys(&manifest)?,
             moves: self.moves(&roll, &manifest),
             mode: Mode::Join {
                 files: &transaction.files,

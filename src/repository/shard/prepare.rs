@@ -4,6 +4,7 @@ use super::Planned;
 use super::ShardPlan;
 use super::resume::{PREPARATION, SavedRoll};
 use crate::error::{Error, IoContext, Result};
+use crate::merge::Tier;
 use crate::repository::roll::Start;
 use crate::repository::roll::{Started, repeat::Asked};
 use crate::repository::{Repository, Roll};
@@ -33,7 +34,10 @@ impl Repository {
             report: None,
             log: None,
         };
-        let warnings = self.check_gap(request, &manifest)?;
+        let mut warnings = self.check_gap(request, &manifest)?;
+        if self.moves(request, &manifest).target == Tier::History {
+            warnings.extend(self.stray_holds(&partitions)?);
+        }
         let attempt = self.store.attempt(&ticket.id, PREPARATION)?;
         let Started { plan, files, recipe } =
             match self.start(request, &manifest, Some(&attempt.files))? {
@@ -51,6 +55,7 @@ impl Repository {
             options: &request.options(),
             plan: &plan,
             partitions: &partitions,
+            erased: &self.erased_keys(&manifest)?,
             moves: self.moves(request, &manifest),
             mode: Mode::Plan { files: &attempt.files },
         };

@@ -41,6 +41,7 @@ impl Repository {
             options: &roll.options(),
             plan: &plan,
             partitions: &partitions,
+            erased: &self.erased_keys(&manifest)?,
             moves: self.moves(&roll, &manifest),
             mode: Mode::Shard { files: &attempt.files, number: shard },
         };

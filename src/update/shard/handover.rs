@@ -39,6 +39,8 @@ pub struct Worked {
     pub(super) pieces: Vec<Piece>,
     /// Each summary's rows so far, by its number.
     pub(super) summaries: BTreeMap<usize, OutputEntry>,
+    /// The expired records of each entity that has a file for them.
+    pub(super) expired: TiVec<EntityId, Option<OutputEntry>>,
     /// For each entity, the partitions of each of its slots.
     pub(super) tiers: TiVec<EntityId, Vec<Vec<PartitionEntry>>>,
 }

@@ -29,6 +29,11 @@ impl Update<'_> {
                 for (summary, file) in worked.summaries {
                     stage.take_over(summary, &store.open_output(&file)?)?;
                 }
+                for (entity, piece) in results.entities.iter_mut().zip(&worked.expired) {
+                    if let Some(((_, file), piece)) = entity.expired.as_mut().zip(piece.as_ref()) {
+                        file.write(&store.open_output(piece)?)?;
+                    }
+                }
                 for (entity, slots) in results.entities.iter_mut().zip(worked.tiers) {
                     entity.take_over(shard, slots)?;
                 }

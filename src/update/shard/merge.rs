@@ -6,6 +6,7 @@ use std::collections::btree_map::Entry;
 use super::handover::{Prepared, StoredFeed, Worked};
 use crate::error::Result;
 use crate::record::Sink;
+use crate::update::channel::OutputFile;
 use crate::update::input::Input;
 use crate::update::{GivenFiles, Request, Update, steps};
 use crate::view::{Dataset, Stage};
@@ -52,13 +53,19 @@ impl Update<'_> {
                 file.write(row)
             })?;
             let pieces = update.save_channels()?;
-            let results = update.close()?;
+            let mut results = update.close()?;
+            let expired = results.entities.iter_mut().map(|entity| match entity.expired.take() {
+                Some((_, OutputFile::Staged(file))) => file.finish().map(Some),
+                _ => Ok(None),
+            });
+            let expired = expired.collect::<Result<_>>()?;
             let summaries =
                 summaries.into_iter().map(|(summary, file)| Ok((summary, file.finish()?)));
             let tiers = results.entities.into_iter().map(|entity| entity.hand_over());
             Ok(Worked {
                 summaries: summaries.collect::<Result<_>>()?,
                 tiers: tiers.collect::<Result<_>>()?,
+                expired,
                 totals: results.totals,
                 pieces,
             })

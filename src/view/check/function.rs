@@ -43,6 +43,8 @@ enum Function {
     Add(Period),
     MonthEnd,
     Weekday,
+    FiscalYear,
+    FiscalMonth,
     DateText,
 }
 
@@ -109,6 +111,8 @@ const FUNCTIONS: &[(&str, Function, &str, RangeInclusive<usize>)] = &[
     ("ADDMONTHS", Function::Add(Period::Month), "date, months", 2..=2),
     ("MONTHEND", Function::MonthEnd, "date", 1..=1),
     ("WEEKDAY", Function::Weekday, "date", 1..=1),
+    ("FISCALYEAR", Function::FiscalYear, "date", 1..=1),
+    ("FISCALMONTH", Function::FiscalMonth, "date", 1..=1),
     ("DATETEXT", Function::DateText, "date, \"MM/DD/CCYY\"", 2..=2),
     ("PARAM", Function::Param, "\"name\"[, \"default\"]", 1..=2),
 ];
@@ -177,6 +181,12 @@ impl Checker<'_> {
             }
             Function::MonthEnd => Value::Number(Number::MonthEnd(self.date(&arguments[0])?.into())),
             Function::Weekday => Value::Number(Number::Weekday(self.date(&arguments[0])?.into())),
+            Function::FiscalYear => {
+                Value::Number(Number::FiscalYear(self.date(&arguments[0])?.into()))
+            }
+            Function::FiscalMonth => {
+                Value::Number(Number::FiscalMonth(self.date(&arguments[0])?.into()))
+            }
             Function::DateText => {
                 let (date, format) = (self.date(&arguments[0]), self.date_format(&arguments[1]));
                 Value::Text(Text::Dated(date?.into(), format?))

@@ -125,6 +125,15 @@ impl Frame<'_> {
             Number::Weekday(date) => {
                 Exact::new(self.date(date)?.weekday().to_monday_one_offset().into(), 0)
             }
+            Number::FiscalYear(date) | Number::FiscalMonth(date) => {
+                let fiscal = &self.run.program.catalog.fiscal;
+                let month = fiscal.month(self.date(date)?).map_err(bad_data)?;
+                let is_year = matches!(number, Number::FiscalYear(_));
+                Exact::new(
+                    if is_year { fiscal.year_of(month) } else { fiscal.place_of(month) }.into(),
+                    0,
+                )
+            }
             Number::Parsed(text) => self.parsed(&self.text(text)?)?,
             Number::RunDate(period, count) => {
                 dates::moved(self.run.options.date, *period, self.number(count)?)?

@@ -8,7 +8,7 @@ use typed_index_collections::{TiVec, ti_vec};
 use super::frame::Frame;
 use super::origin::{Position, RecordOrigin};
 use super::shared::{Run, RunOptions};
-use crate::codec::USUAL_CENTURY_START;
+use crate::codec::{FiscalCalendar, USUAL_CENTURY_START};
 use crate::error::{Error, Result};
 use crate::ids::FileId;
 use crate::merge::Key;
@@ -57,6 +57,13 @@ impl Filter {
             searchable: files,
         };
         Ok(Self { plan: Plan::new(&program, &wanted)?, program, date })
+    }
+
+    /// The same condition in a repository that has this calendar.
+    #[must_use]
+    pub fn with_calendar(mut self, fiscal: &FiscalCalendar) -> Self {
+        self.program.catalog.fiscal = fiscal.clone();
+        self
     }
 
     /// What compiles, but is almost surely not what was meant.

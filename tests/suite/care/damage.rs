@@ -35,7 +35,7 @@ fn no_flipped_bit_survives_an_export() {
     let sandbox = store();
     let repository = Repository::open(sandbox.path(""), Settings::default()).unwrap();
     for (name, bytes) in
-        sandbox.files("data").into_iter().filter(|(name, _)| !name.ends_with("000000.json"))
+        sandbox.files("data").into_iter().filter(|(name, _)| !name.starts_with("data/log"))
     {
         for at in (0..bytes.len()).step_by(if name == DATA { 199 } else { 1 }) {
             sandbox.write(&name, flipped(&bytes, at, at % 8));
@@ -109,7 +109,11 @@ fn verify_names_any_file_that_is_flipped_cut_or_missing() {
         .for_each(|(day, records)| super::roll(&sandbox, day, records));
     let mut files = sandbox.files("data");
     files.retain(|_, bytes| !bytes.is_empty());
-    assert_eq!(files.len(), 13, "the pointer, four manifests, and four partitions with their sums");
+    assert_eq!(
+        files.len(),
+        17,
+        "the pointer, four manifests, four entries of the journal, and four partitions with their sums"
+    );
     for (name, bytes) in &files {
         let flips = [0, bytes.len() / 2, bytes.len() - 1].map(|at| Some(flipped(bytes, at, 0)));
         for damaged in flips.into_iter().chain([Some(bytes[1..].to_vec()), Some(Vec::new()), None])

@@ -63,11 +63,41 @@ fn a_store_of_format_2_opens_replays_and_rolls_back() {
 }
 
 #[test]
+fn an_older_store_gets_a_journal_and_can_be_erased_from() {
+    let sandbox = Sandbox::with_fixture("store-2");
+    let before = sandbox.ok("log --all").text().to_owned();
+    assert_eq!(sandbox.ok("changes rate --since 2025-12-31").text().lines().count(), 1);
+    sandbox.ok("erase 2");
+    assert!(sandbox.ok("log --all").text().ends_with(&before));
+    sandbox.write("r", "1B20260105").ok("roll --date 2026-03-02 --late --feed rate=r");
+    assert_eq!(sandbox.ok("export account").text(), "1A20260302 1B20260304 ");
+    assert_eq!(sandbox.ok("export posting").text(), "10101020");
+    sandbox.ok("verify");
+}
+
+/// `fixtures/store-3` must never be written anew either. It has a journal, an erased key of text and a
+/// number, rewritten restore points, a sifted copy, and an amendment.
+#[test]
+fn a_store_of_format_3_opens_replays_and_keeps_its_erased_key_out() {
+    let sandbox = Sandbox::with_fixture("store-3");
+    sandbox.ok("verify");
+    assert_eq!(sandbox.ok("export posting").text(), "AA110AA125CC330");
+    assert_eq!(sandbox.ok("log --all --json").json().as_array().unwrap().len(), 5);
+    let late = sandbox
+        .write("p", "BB299BB399")
+        .ok("roll --date 2026-03-02 --late --feed posting=p --report -");
+    assert_eq!(late.json()["entities"]["posting"]["erased"], 1);
+    assert_eq!(sandbox.ok("export posting").text(), "AA110AA125BB399CC330");
+    sandbox.ok("rollback --before 2026-03-03");
+    assert_eq!(sandbox.ok("export posting").text(), "AA110BB399");
+}
+
+#[test]
 fn a_newer_format_is_refused_by_every_command() {
     let sandbox = Sandbox::with_fixture("store-1");
     let pointer = sandbox.text("data/CURRENT");
     let (path, _) = pointer.split_once(' ').unwrap();
-    let body = "  \"format\": 3\n}\n";
+    let body = "  \"format\": 4\n}\n";
     let checksum = crc_fast::crc64_nvme(body.as_bytes());
     sandbox.write(path, format!("{{\n  \"checksum\": \"{checksum:016x}\",\n{body}"));
     sandbox.write("data/CURRENT", format!("{path} {checksum:016x}\n"));
@@ -82,6 +112,6 @@ fn a_newer_format_is_refused_by_every_command() {
         "rollback",
         "migrate",
     ] {
-        assert!(sandbox.fails(12, line).contains("the store has format 3"), "{line}");
+        assert!(sandbox.fails(12, line).contains("the store has format 4"), "{line}");
     }
 }

@@ -1,9 +1,10 @@
 //! Many seeded rolls, each compared with a plain model that sorts.
 //!
 //! `world` makes up a definition and its feeds, `delivery` their files, and `story` what happens
-//! night after night. `plain` is the model. `KEYROLL_SEEDS=N` runs more seeds than the usual.
+//! night after night. `plain` is the model, and `downstream` holds spans and changes against exports. `KEYROLL_SEEDS=N` runs more seeds than the usual.
 
 mod delivery;
+mod downstream;
 mod plain;
 mod story;
 mod world;

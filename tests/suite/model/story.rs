@@ -1,12 +1,13 @@
-//! One seed's nights: rolls, supplements, reruns, late and replaced feeds, and migrations.
+//! One seed's nights: rolls, supplements, reruns, late and replaced feeds, migrations, erasures and amendments.
 
 use fastrand::Rng;
 use jiff::Span;
-use keyroll::{Counts, Date, Load, Migrate, Report, Roll, Tier};
+use keyroll::{Amend, Counts, Date, Erase, Export, Load, Migrate, Report, Roll, Tier};
 
 use super::delivery::Delivered;
+use super::downstream::Downstream;
 use super::plain::{self, Model};
-use super::world::{KEEP, Kind, Row, World, bytes_of};
+use super::world::{KEEP, Kind, Row, Value, World, bytes_of};
 use super::{export, open, start};
 use crate::sandbox::Sandbox;
 use crate::shards::Twin;
@@ -14,11 +15,14 @@ use crate::shards::Twin;
 const FIRST_DAY: Date = Date::constant(2025, 11, 20);
 
 /// A roll, as the model needs it. A late feed changes the nights, and the model goes through them anew.
+#[derive(Clone)]
 struct Night {
     date: Date,
     into: Option<Tier>,
     /// For each entity that has a feed: its good records, and the number of its bad ones.
     feeds: Vec<Option<(Vec<Row>, u64)>>,
+    /// The amendments after it: the entity, the record that was removed, and any that was added.
+    amendments: Vec<(usize, Row, Option<Row>)>,
 }
 
 struct Story<'a> {
@@ -33,6 +37,7 @@ struct Story<'a> {
     /// The seed and the step, for messages.
     place: String,
     files: usize,
+    has_erased: bool,
 }
 
 impl Story<'_> {
@@ -67,13 +72,27 @@ impl Story<'_> {
     /// Has the models go through the night at `at`, and returns their counts.
     fn follow(&mut self, at: usize) -> Vec<Counts> {
         let previous = self.nights[..at].last().map(|night| night.date).or(self.loaded.1);
-        let Night { date, into, feeds } = &self.nights[at];
+        let Night { date, into, feeds, .. } = &self.nights[at];
         let due = plain::due(self.world, previous, *date);
         let roll = |(model, feed): (&mut Model, Option<(Vec<Row>, u64)>)| {
             let (rows, rejected) = feed.unzip();
             model.roll(*date, due, *into, rows, rejected.unwrap_or(0))
         };
         self.models.iter_mut().zip(feeds.clone()).map(roll).collect()
+    }
+
+    /// Has the models go through the first `count` nights anew, with their amendments. There are no counts if
+    /// one of those cannot be made.
+    fn follow_anew(&mut self, count: usize) -> Option<Vec<Vec<Counts>>> {
+        self.models = self.loaded.0.clone();
+        let night = |at| {
+            let counts = self.follow(at);
+            let mut amendments = self.nights[at].amendments.iter();
+            amendments
+                .all(|(entity, old, new)| self.models[*entity].amend(old, new.as_ref()))
+                .then_some(counts)
+        };
+        (0..count).map(night).collect()
     }
 
     fn check_counts(&self, report: &Report, counts: Vec<Counts>) {
@@ -142,9 +161,23 @@ impl Story<'_> {
         let feeds = feeds
             .into_iter()
             .map(|feed| feed.map(|(rows, file)| (rows, file.bad_numbers.len() as u64)));
-        self.nights.push(Night { date, into: roll.into, feeds: feeds.collect() });
+        self.nights.push(Night {
+            date,
+            into: roll.into,
+            feeds: feeds.collect(),
+            amendments: Vec::new(),
+        });
         let counts = self.follow(self.nights.len() - 1);
         self.check_counts(&report, counts);
+        for Model { entity, expired, .. } in &self.models {
+            let file = report.outputs.get(&format!("{}.expired", entity.name));
+            assert!(
+                file.map(|file| self.sandbox.read(&file.path)).unwrap_or_default()
+                    == bytes_of(expired),
+                "{}",
+                self.place
+            );
+        }
         self.last_roll = Some(roll);
     }
 
@@ -163,11 +196,17 @@ impl Story<'_> {
         let day_before = dates[0].yesterday().unwrap();
         dates.extend(Some(day_before).filter(|day| dates.last() < Some(day)));
         let mut roll = Roll::new(self.random.choice(dates).unwrap());
+        let nights_before = self.nights.clone();
         let first = self.nights.partition_point(|night| night.date < roll.date);
         if self.nights[first].date != roll.date {
             self.nights.insert(
                 first,
-                Night { date: roll.date, into: None, feeds: vec![None; self.models.len()] },
+                Night {
+                    date: roll.date,
+                    into: None,
+                    feeds: vec![None; self.models.len()],
+                    amendments: Vec::new(),
+                },
             );
         }
         let at = self.random.usize(..self.models.len());
@@ -177,10 +216,10 @@ impl Story<'_> {
         roll.instead =
             entity.kind != Kind::Event && entity.duplicates == "error" || self.random.bool();
         let (rows, file) = self.feed(at, &mut roll);
-        let Some(report) = self.submit(&roll) else {
+        let rolled = open(&self.sandbox, &mut self.random).roll(&roll);
+        if rolled.as_ref().is_ok_and(|rolled| rolled.repeated) {
             return assert!(rows.is_empty(), "{}", self.place);
-        };
-        assert!(self.submit(&roll).is_none(), "{}", self.place);
+        }
         let had_it = self
             .nights
             .iter()
@@ -193,10 +232,102 @@ impl Story<'_> {
         let (all_rows, rejected) = self.nights[target].feeds[at].get_or_insert_default();
         all_rows.extend(rows);
         *rejected += file.bad_numbers.len() as u64;
-        self.models = self.loaded.0.clone();
-        let mut counts: Vec<_> = (0..self.nights.len()).map(|at| self.follow(at)).collect();
-        self.check_counts(&report, counts.swap_remove(first));
+        let Some(mut counts) = self.follow_anew(self.nights.len()) else {
+            assert!(
+                rolled.unwrap_err().to_string().contains("cannot be made again"),
+                "{}",
+                self.place
+            );
+            self.nights = nights_before;
+            self.follow_anew(self.nights.len()).unwrap();
+            return;
+        };
+        let report = rolled.unwrap_or_else(|error| panic!("{}: {error}", self.place)).report;
+        assert!(self.submit(&roll).is_none(), "{}", self.place);
+        // A sifted copy has fewer records to count.
+        if !(self.has_erased && self.world.keeps_feeds) {
+            self.check_counts(&report, counts.swap_remove(first));
+        }
         self.last_roll = None;
+    }
+
+    /// An entity, and one of the records that an export of it has.
+    fn any_record(&mut self) -> Option<(usize, Row)> {
+        let at = self.random.usize(..self.models.len());
+        Some((at, self.random.choice(self.models[at].export())?))
+    }
+
+    fn erase(&mut self, twin: Option<&Twin>) {
+        let Some((at, row)) = self.any_record() else { return };
+        let key = self.models[at].entity.common_key(&row);
+        let request = Erase::new(&key.iter().map(Value::typed).collect::<Vec<_>>());
+        let repository = open(&self.sandbox, &mut self.random);
+        let erased =
+            repository.erase(&request).unwrap_or_else(|error| panic!("{}: {error}", self.place));
+        assert!(repository.erase(&request).unwrap().repeated, "{}", self.place);
+        twin.iter().for_each(|twin| _ = open(&twin.0, &mut self.random).erase(&request).unwrap());
+        for (model, loaded) in self.models.iter_mut().zip(&mut self.loaded.0) {
+            assert_eq!(
+                erased.entities[&model.entity.name].removed,
+                model.erase(&key),
+                "{}",
+                self.place
+            );
+            loaded.erase(&key);
+        }
+        self.has_erased = true;
+    }
+
+    /// Removes a record, or gives it another payload, an earlier date, or another key under its common key.
+    fn amend(&mut self, twin: Option<&Twin>) {
+        let Some((at, old)) = self.any_record() else { return };
+        let entity = &self.world.entities[at];
+        let mut others = (0..200).map(|_| entity.row(old.date, &mut self.random));
+        let relative = others.find(|row| entity.common_key(row) == entity.common_key(&old));
+        let earlier = old.clone().with(old.date.yesterday().unwrap(), old.deleted);
+        let changes = [None, Some(old.clone().with_other_payload()), Some(earlier), relative];
+        let new = self.random.choice(changes).unwrap();
+        self.files += 1;
+        let mut request = Amend::new(&entity.name, format!("number {}", self.files));
+        request.remove = Some(self.sandbox.write("remove", &old.bytes).path("remove"));
+        request.add = new.as_ref().map(|new| self.sandbox.write("add", &new.bytes).path("add"));
+        let repository = open(&self.sandbox, &mut self.random);
+        let amended = repository.amend(&request);
+        assert_eq!(
+            amended.is_ok(),
+            self.models[at].amend(&old, new.as_ref()),
+            "{}: {amended:?}",
+            self.place
+        );
+        if amended.is_ok() {
+            assert!(repository.amend(&request).unwrap().repeated, "{}", self.place);
+            twin.iter()
+                .for_each(|twin| _ = open(&twin.0, &mut self.random).amend(&request).unwrap());
+            self.nights.last_mut().unwrap().amendments.push((at, old, new));
+        }
+    }
+
+    /// Holds what the store tells of its past against the model as it was after one of the kept dates.
+    fn check_past(&mut self) {
+        let mut dates: Vec<_> = self.nights.iter().rev().map(|night| night.date).collect();
+        dates.dedup();
+        let known = self.random.choice(&dates[..dates.len().min(KEEP + 1)]).copied().unwrap();
+        self.follow_anew(self.nights.partition_point(|night| night.date <= known)).unwrap();
+        let repository = open(&self.sandbox, &mut self.random);
+        for model in &self.models {
+            let place = format!("{}, {}, known on {known}", self.place, model.entity.name);
+            let (mut request, mut bytes) = (Export::new(&model.entity.name), Vec::new());
+            request.known_on = Some(known);
+            repository.export(&request, &mut bytes).unwrap();
+            assert!(bytes == bytes_of(&model.export()), "{place}");
+            let downstream = Downstream {
+                repository: &repository,
+                sandbox: &self.sandbox,
+                entity: model.entity,
+                place,
+            };
+            downstream.check(known, dates[0]);
+        }
     }
 
     /// Migrates an entity to a longer record and back. In between, the last roll is still known.
@@ -237,6 +368,7 @@ pub fn tell(seed: u64) {
         last_roll: None,
         place: String::new(),
         files: 0,
+        has_erased: false,
     };
     if seed.is_multiple_of(2) {
         story.load();
@@ -248,12 +380,19 @@ pub fn tell(seed: u64) {
         story.place = format!("seed {seed}, step {step}");
         date += Span::new().days(story.random.choice([0, 1, 1, 1, 1, 2, 7, 30, 200]).unwrap());
         story.roll(date, twin.as_ref());
-        match story.random.u8(..12) {
+        match story.random.u8(..14) {
             0 | 1 => story.rerun(),
             2 | 3 if twin.is_none() => story.late(),
             4 if twin.is_none() => story.migrate(),
+            5 => story.erase(twin.as_ref()),
+            6 | 7 => story.amend(twin.as_ref()),
             _ => {}
         }
         story.check_store(date);
     }
+    story.check_past();
+    assert!(
+        open(&story.sandbox, &mut story.random).verify().unwrap().damage.is_empty(),
+        "seed {seed}"
+    );
 }

@@ -7,7 +7,7 @@ use jiff::Span;
 use keyroll::Date;
 
 use super::delivery::{Delivered, Delivery};
-use crate::bytes::{ebcdic, packed, zoned};
+use crate::bytes::{ebcdic, from_ebcdic, packed, zoned};
 use crate::sandbox::Sandbox;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -22,6 +22,16 @@ pub enum Kind {
 pub enum Value {
     Text(Vec<u8>),
     Number(i64),
+}
+
+impl Value {
+    /// The value as a user would type it.
+    pub fn typed(&self) -> String {
+        match self {
+            Self::Text(bytes) => from_ebcdic(bytes).replace('?', "-").trim_end().to_owned(),
+            Self::Number(number) => number.to_string(),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -106,6 +116,10 @@ pub struct Entity {
     pub full: bool,
     pub own_dates: bool,
     pub duplicates: &'static str,
+    pub retained_days: Option<i64>,
+    /// The common keys in its `hold` file.
+    pub held: Vec<Vec<Value>>,
+    pub common_fields: usize,
     delivery: Delivery,
 }
 
@@ -132,8 +146,15 @@ impl Entity {
             full: has_mark && random.u8(..4) == 0,
             own_dates: kind == Kind::Snapshot && random.u8(..3) == 0,
             duplicates: random.choice(["error", "first", "last"]).unwrap(),
+            retained_days: random.choice([None, Some(5), Some(30)]).unwrap(),
+            held: Vec::new(),
+            common_fields: common.len(),
         };
         entity.delivery.has_own_layout &= entity.can_move();
+        let held =
+            (0..random.usize(..8)).map(|_| entity.common_key(&entity.row(Date::ZERO, random)));
+        entity.held =
+            held.filter(|key| key.iter().any(|value| !value.typed().is_empty())).collect();
         entity
     }
 
@@ -172,12 +193,24 @@ impl Entity {
             (true, format!("feed.duplicates = '{duplicates}'")),
             (self.full, "feed.contents = 'full'".into()),
             (self.own_dates, "feed.stamp = 'feed'".into()),
+            (
+                self.retained_days.is_some(),
+                format!(
+                    "retain = '{} days'\nhold = '{name}.hold'",
+                    self.retained_days.unwrap_or(0)
+                ),
+            ),
+            (self.retained_days.is_some() && *kind != Kind::Snapshot, "retain_by = 'DAY'".into()),
             (true, self.delivery.settings(name)),
         ];
         lines.into_iter().filter(|(wanted, _)| *wanted).map(|(_, line)| line + "\n").collect()
     }
 
-    fn row(&self, date: Date, random: &mut Rng) -> Row {
+    pub fn common_key(&self, row: &Row) -> Vec<Value> {
+        row.key[..self.common_fields].to_vec()
+    }
+
+    pub fn row(&self, date: Date, random: &mut Rng) -> Row {
         let variety = |at| if at == 0 { 45 / self.key.len() / self.key.len() } else { 3 };
         let (key, key_bytes): (_, Vec<_>) =
             self.key.iter().enumerate().map(|(at, field)| field.value(variety(at), random)).unzip();
@@ -239,6 +272,12 @@ impl Row {
         (self.deleted, self.payload) == (other.deleted, other.payload)
     }
 
+    pub fn with_other_payload(mut self) -> Self {
+        self.payload ^= 1;
+        self.bytes[MARK + 1] = self.payload;
+        self
+    }
+
     pub fn with(mut self, date: Date, deleted: bool) -> Self {
         (self.date, self.deleted) = (date, deleted);
         self.bytes[DATE].copy_from_slice(&ebcdic(&date.to_string().replace('-', "")));
@@ -255,7 +294,9 @@ pub struct World {
     common_key: usize,
     pub manual: bool,
     pub sunday_first: bool,
-    keeps_feeds: bool,
+    pub keeps_feeds: bool,
+    /// The month in which the year starts.
+    pub first_month: i8,
 }
 
 impl World {
@@ -270,6 +311,7 @@ impl World {
             manual: random.u8(..6) == 0,
             sunday_first: random.bool(),
             keeps_feeds: random.bool(),
+            first_month: random.choice([1, 1, 12, 4]).unwrap(),
         }
     }
 
@@ -277,14 +319,24 @@ impl World {
         let calendar = if self.manual { "manual" } else { "auto" };
         let day = if self.sunday_first { "sunday" } else { "monday" };
         let mut text = format!(
-            "[repository]\ncommon_key = {}\ncalendar = '{calendar}'\nweek_starts = '{day}'\nkeep = {KEEP}\nkeep_feeds = {}\n",
-            self.common_key, self.keeps_feeds
+            "[repository]\ncommon_key = {}\ncalendar = '{calendar}'\nweek_starts = '{day}'\nkeep = {KEEP}\nkeep_feeds = {}\nyear_starts = '{}'\n",
+            self.common_key,
+            self.keeps_feeds,
+            Date::constant(2000, self.first_month, 1).strftime("%B")
         );
         for entity in &self.entities {
             sandbox.write(&format!("{}.cpy", entity.name), entity.copybook());
             for (name, copybook) in Delivery::copybooks(&entity.name, &entity.key_clauses()) {
                 sandbox.write(&name, copybook);
             }
+            let line = |key: &Vec<Value>| {
+                key.iter().map(|value| format!("{:?}", value.typed())).collect::<Vec<_>>().join(",")
+                    + "\n"
+            };
+            sandbox.write(
+                &format!("{}.hold", entity.name),
+                entity.held.iter().map(line).collect::<String>(),
+            );
             text += &entity.table();
         }
         sandbox.write("keyroll.toml", text);

@@ -4,14 +4,16 @@ use std::mem::take;
 use std::sync::Arc;
 
 use arrow_array::{
-    ArrayRef, Decimal128Array, Float32Array, Float64Array, Int32Array, Int64Array, ListArray,
-    StringArray, StructArray,
+    ArrayRef, BooleanArray, Date32Array, Decimal128Array, Float32Array, Float64Array, Int32Array,
+    Int64Array, ListArray, StringArray, StructArray,
 };
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 use arrow_schema::{ArrowError, DECIMAL128_MAX_PRECISION, DataType, Field};
+use jiff::civil::date;
 
-use crate::codec::{Floats, Value};
+use crate::codec::{DayNumber, Floats, Value};
 use crate::convert::Schema;
+use crate::convert::decode::form::Entry;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
 use crate::convert::tree::{Member, TreeValue};
@@ -24,19 +26,29 @@ pub fn fields(schema: &Schema, members: &[Member]) -> Vec<Field> {
         .collect()
 }
 
+pub fn list_of(element: DataType) -> DataType {
+    DataType::List(Arc::new(Field::new("element", element, true)))
+}
+
+/// Adds each member's value in `row` to its column.
+#[inline]
+pub fn push_members(
+    columns: &mut [ColumnBuilder],
+    members: &[Member],
+    shift: usize,
+    mut row: Option<&mut Row>,
+) -> Result<(), String> {
+    let mut pairs = columns.iter_mut().zip(members);
+    pairs.try_for_each(|(column, member)| column.push(&member.shape, shift, row.as_deref_mut()))
+}
+
 fn data_type(schema: &Schema, shape: &TreeValue) -> DataType {
     let item = match shape {
         TreeValue::Field(cell) => &schema.layout[cell.item],
         TreeValue::Object { members, .. } => {
             return DataType::Struct(fields(schema, members).into());
         }
-        TreeValue::Array { element, .. } => {
-            return DataType::List(Arc::new(Field::new(
-                "element",
-                data_type(schema, element),
-                true,
-            )));
-        }
+        TreeValue::Array { element, .. } => return list_of(data_type(schema, element)),
     };
     let is_signed_binary =
         matches!(item.class, Class::Number(Number { storage: Storage::Binary, signed: true, .. }));
@@ -103,7 +115,35 @@ impl ColumnBuilder {
         }
     }
 
-    pub fn push_text(&mut self, text: &str) {
+    /// Adds what a row has in a column with a name. A record has these `members`.
+    pub fn push_entry(&mut self, entry: &mut Entry, members: &[Member]) -> Result<(), String> {
+        match entry {
+            Entry::Record(row) => {
+                self.present.append(row.is_some());
+                push_members(&mut self.inner, members, 0, row.as_deref_mut())?;
+            }
+            Entry::Text(text) => self.push_text(text),
+            Entry::Date(day) => {
+                let since_1970 =
+                    |day: DayNumber| day.date().duration_since(date(1970, 1, 1)).as_hours() / 24;
+                self.push_units(day.map(since_1970));
+            }
+            Entry::Flag(flag) => self.push_units(Some((*flag).into())),
+            Entry::Names(names) => {
+                names.iter().for_each(|name| self.inner[0].push_text(name));
+                self.ends.push(self.inner[0].present.len() as i32);
+                self.present.append_non_null();
+            }
+        }
+        Ok(())
+    }
+
+    fn push_units(&mut self, units: Option<i64>) {
+        self.units.push(units.unwrap_or_default().into());
+        self.present.append(units.is_some());
+    }
+
+    fn push_text(&mut self, text: &str) {
         self.text.extend_from_slice(text.as_bytes());
         self.ends.push(self.text.len() as i32);
         self.present.append_non_null();
@@ -150,9 +190,7 @@ impl ColumnBuilder {
             TreeValue::Field(_) => unreachable!("a field is not nested"),
             TreeValue::Object { slot, members } => {
                 row = row.filter(|row| row.has(slot + shift));
-                for (column, member) in self.inner.iter_mut().zip(members) {
-                    column.push(&member.shape, shift, row.as_deref_mut())?;
-                }
+                push_members(&mut self.inner, members, shift, row.as_deref_mut())?;
             }
             TreeValue::Array { table, element } => {
                 if let Some(row) = &mut row {
@@ -178,6 +216,14 @@ impl ColumnBuilder {
                 self.units.drain(..).map(|units| units as i32).collect(),
                 nulls,
             )?),
+            DataType::Date32 => Arc::new(Date32Array::try_new(
+                self.units.drain(..).map(|days| days as i32).collect(),
+                nulls,
+            )?),
+            DataType::Boolean => Arc::new(BooleanArray::new(
+                self.units.drain(..).map(|flag| flag != 0).collect(),
+                nulls,
+            )),
             DataType::Int64 => Arc::new(Int64Array::try_new(
                 self.units.drain(..).map(|units| units as i64).collect(),
                 nulls,

@@ -14,10 +14,10 @@ use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
+use super::form::{Column, Entry, Kind};
 use super::writer::{WriteError, Writer};
-use crate::convert::row::Row;
+use crate::convert::Schema;
 use crate::convert::tree::Member;
-use crate::convert::{Schema, extra};
 use crate::error::{Error, Result, grouped};
 use crate::record::Sink;
 use column::ColumnBuilder;
@@ -34,6 +34,7 @@ const COLUMN_MEMORY_BYTES: usize = 100 << 10;
 
 pub struct ParquetWriter<'a> {
     schema: &'a Schema,
+    form: Vec<Column>,
     members: Vec<Member>,
     arrow: SchemaRef,
     columns: usize,
@@ -57,10 +58,21 @@ fn failed(error: ParquetError) -> Error {
 }
 
 impl<'a> ParquetWriter<'a> {
-    pub fn new(schema: &'a Schema, lossless: bool) -> Result<Self> {
+    pub fn new(schema: &'a Schema, form: Vec<Column>) -> Result<Self> {
         let members = schema.members();
-        let mut fields = column::fields(schema, &members);
-        fields.extend(lossless.then(|| Field::new(extra::NAME, DataType::Utf8, true)));
+        let record = column::fields(schema, &members);
+        let fields_of = |&Column { name, kind }: &Column| {
+            let data_type = match kind {
+                Kind::Record if name.is_empty() => return record.clone(),
+                Kind::Record => DataType::Struct(record.clone().into()),
+                Kind::Text => DataType::Utf8,
+                Kind::Date => DataType::Date32,
+                Kind::Flag => DataType::Boolean,
+                Kind::Names => column::list_of(DataType::Utf8),
+            };
+            vec![Field::new(name, data_type, true)]
+        };
+        let fields: Vec<_> = form.iter().flat_map(fields_of).collect();
         let arrow = Arc::new(arrow_schema::Schema::new(fields));
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
@@ -78,7 +90,7 @@ impl<'a> ParquetWriter<'a> {
             );
             return Err(Error::refused(reason, "choose some with --fields".to_owned()));
         }
-        Ok(Self { schema, members, arrow, columns, factory, file: Mutex::new(file) })
+        Ok(Self { schema, form, members, arrow, columns, factory, file: Mutex::new(file) })
     }
 
     fn encode_chunk(&self, group: &mut RowGroup) -> Result<(), ParquetError> {
@@ -116,12 +128,7 @@ impl Writer for ParquetWriter<'_> {
         Ok(())
     }
 
-    fn push(
-        &self,
-        mut row: Option<&mut Row>,
-        extra: Option<&str>,
-        group: &mut RowGroup,
-    ) -> Result<u64, WriteError> {
+    fn push(&self, entries: &mut [Entry], group: &mut RowGroup) -> Result<u64, WriteError> {
         if group.columns.is_empty() {
             group.columns = self
                 .arrow
@@ -130,14 +137,23 @@ impl Writer for ParquetWriter<'_> {
                 .map(|field| ColumnBuilder::new(field.data_type()))
                 .collect();
         }
-        for (column, member) in group.columns.iter_mut().zip(&self.members) {
-            column.push(&member.shape, 0, row.as_deref_mut()).map_err(WriteError::Record)?;
+        let mut builders = &mut group.columns[..];
+        for (Column { name, .. }, entry) in self.form.iter().zip(entries) {
+            let count = if name.is_empty() { self.members.len() } else { 1 };
+            let own = builders.split_off_mut(..count).expect("each field has a builder");
+            if let Entry::Record(row) = entry {
+                // Branches that describe the same bytes each take room.
+                group.input_bytes +=
+                    row.as_ref().map_or(0, |row| row.record.len()).max(self.schema.slots);
+            }
+            match entry {
+                Entry::Record(row) if name.is_empty() => {
+                    column::push_members(own, &self.members, 0, row.as_deref_mut())
+                }
+                _ => own[0].push_entry(entry, &self.members),
+            }
+            .map_err(WriteError::Record)?;
         }
-        if let (Some(extra), Some(column)) = (extra, group.columns.last_mut()) {
-            column.push_text(extra);
-        }
-        // Branches that describe the same bytes each take room.
-        group.input_bytes += row.map_or(0, |row| row.record.len()).max(self.schema.slots);
         group.rows += 1;
         if group.rows == CHUNK_ROWS || group.input_bytes > CHUNK_INPUT_BYTES {
             self.encode_chunk(group).map_err(|error| WriteError::Failed(failed(error)))?;

@@ -63,6 +63,8 @@ impl Scales {
             | Number::Moved(..)
             | Number::MonthEnd(_)
             | Number::Weekday(_)
+            | Number::FiscalYear(_)
+            | Number::FiscalMonth(_)
             | Number::Between(..) => Some(0),
         }
     }

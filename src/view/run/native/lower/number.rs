@@ -119,6 +119,8 @@ impl<'a> Lowering<'_, 'a> {
             | Number::Position(_)
             | Number::Moved(..)
             | Number::MonthEnd(_)
+            | Number::FiscalYear(_)
+            | Number::FiscalMonth(_)
             | Number::Weekday(_) => self.ask_for_number(number, 0),
         }
     }

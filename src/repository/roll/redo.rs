@@ -10,7 +10,7 @@ use super::repeat::values_of;
 use crate::convert::encode::EncodeOptions;
 use crate::error::{Error, Result};
 use crate::repository::Repository;
-use crate::store::{FileEntry, NewFiles, Recipe, RollEntry};
+use crate::store::{AmendmentEntry, FileEntry, NewFiles, Recipe, RollEntry};
 use crate::update::{Hashes, NamedFile};
 use crate::view::Dataset;
 
@@ -21,11 +21,18 @@ pub struct Redo {
     pub recipe: Recipe,
     /// The hashes of its feeds' records, for a roll of format 1, whose files have no others.
     pub expected: Hashes,
+    /// The amendments that were made after it, and before the next roll.
+    pub amendments: Vec<AmendmentEntry>,
 }
 
 impl Redo {
     pub fn new(date: Date) -> Self {
-        Self { roll: Roll::new(date), recipe: Recipe::default(), expected: Hashes::new() }
+        Self {
+            roll: Roll::new(date),
+            recipe: Recipe::default(),
+            expected: Hashes::new(),
+            amendments: Vec::new(),
+        }
     }
 
     /// Its whole request.
@@ -62,6 +69,7 @@ impl Redo {
         self.recipe.files.iter().all(|file| !file.is_given)
             && self.recipe.views.is_empty()
             && self.roll.into.is_none()
+            && self.amendments.is_empty()
     }
 }
 
@@ -75,11 +83,12 @@ impl Repository {
             ..Roll::new(date)
         };
         Ok(match &entry.recipe {
-            Some(recipe) => Redo { roll, recipe: recipe.clone(), expected: Hashes::new() },
+            Some(recipe) => Redo { roll, recipe: recipe.clone(), ..Redo::new(date) },
             None => Redo {
                 roll,
                 recipe: self.recipe_of_format_1(entry)?,
                 expected: entry.feeds.clone(),
+                ..Redo::new(date)
             },
         })
     }
@@ -98,6 +107,7 @@ impl Repository {
                 flags: Vec::new(),
                 layout: None,
                 copy: None,
+                sifted: None,
             })
         };
         let has = |switch: &str| entry.arguments.iter().any(|argument| argument == switch);
@@ -129,7 +139,7 @@ impl Repository {
 
     /// Changes the `rolls` of the request's date as it asks. The result is false if they have all
     /// that it asks for already.
-    pub(super) fn amend(
+    pub(super) fn add_late(
         &self,
         rolls: &mut Vec<Redo>,
         request: &Roll,
