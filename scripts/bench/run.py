@@ -14,6 +14,7 @@ import building
 import checking
 import converting
 import feeding
+import living
 import locking
 import nightly
 import replaying
@@ -32,6 +33,7 @@ PARTS = {
     "checked-feed": checking.checked_feed,
     "locks": locking.locks,
     "replay": replaying.replay,
+    "life": living.life,
     "exit": feeding.write_exit,
     "convert": converting.convert,
     "nights": nightly.nights,
