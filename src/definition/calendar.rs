@@ -82,7 +82,9 @@ impl Checker {
     /// Reads a file that has a date on each line. `#` begins a comment.
     fn month_ends(&mut self, root: &Path, name: &Text, fiscal: &mut FiscalCalendar) {
         let Some(file) = self.text_file(root, name) else { return };
-        let dates = file.text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
+        let dates = file.text.lines().map(|line| line.split('#').next().unwrap_or_default());
+        let dates = dates
+            .map(|cell| cell.trim_matches(|own: char| own.is_whitespace() || "\",;".contains(own)));
         let dates: Vec<_> = dates.filter(|date| !date.is_empty()).collect();
         if dates.is_empty() {
             self.reject(name, "this file lists no dates");

@@ -29,10 +29,15 @@ impl TypedKey {
 /// Reads CSV that has a key on each line, perhaps after a line with the names of its fields.
 pub fn read_keys(path: &Path, shown: &str, key: &Key) -> Result<Vec<TypedKey>> {
     let text = source::decode(&source::read_bytes(path)?);
+    let is_remark = |line: &str| line.is_empty() || line.starts_with("# ");
+    let first_line = text.lines().find(|line| !is_remark(line)).unwrap_or_default();
+    let delimiter = first_line.bytes().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+    let mut has_heading = false;
     let mut reader = csv::ReaderBuilder::new();
-    let reader = reader.has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let reader =
+        reader.delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
     let mut keys = Vec::new();
-    for (number, row) in reader.into_records().enumerate() {
+    for row in reader.into_records() {
         let mut row = row.map_err(|error| DataError::new(shown, error.to_string()))?;
         let position = row.position().expect("it has been read").clone();
         let line = text[position.byte() as usize..].lines().find(|line| !line.is_empty());
@@ -40,17 +45,24 @@ pub fn read_keys(path: &Path, shown: &str, key: &Key) -> Result<Vec<TypedKey>> {
         if !line.is_some_and(|line| line.contains('"')) {
             row.trim();
         }
-        let is_heading = number == 0
+        let is_heading = keys.is_empty()
             && row
                 .iter()
                 .zip(&key.fields)
                 .all(|(cell, field)| cell.eq_ignore_ascii_case(&field.name));
-        if is_heading || row.iter().all(str::is_empty) {
+        if row.iter().all(str::is_empty) || line.is_some_and(is_remark) {
             continue;
+        } else if is_heading {
+            has_heading = true;
+            continue;
+        }
+        // Without a heading, more values may well be more keys.
+        if has_heading || row.iter().skip(key.common_fields).all(str::is_empty) {
+            row.truncate(key.common_fields);
         }
         let invalid = |problem| {
             let help =
-                "write one common key on each line, with commas between its fields".to_owned();
+                "write one common key on each line, with commas between its fields; other columns need a first line with the fields' names".to_owned();
             DataError { line: Some(position.line()), ..DataError::new(shown, problem).help(help) }
         };
         keys.push(TypedKey::new(row.iter().map(String::from).collect(), key).map_err(invalid)?);

@@ -5,6 +5,9 @@ use std::collections::HashSet;
 use super::{Kind, Rules};
 use crate::codec::{DateField, DayNumber};
 
+/// Db2 and many programs write 0001-01-01 where they have no date.
+const NO_DATE: DayNumber = DayNumber(1_01_01);
+
 /// What leaves an entity's store in one pass.
 #[derive(Debug, Clone)]
 pub struct Expiry {
@@ -70,10 +73,13 @@ impl<'a> Expiring<'a> {
         }
     }
 
-    /// A date that cannot be read is never old.
+    /// A date that cannot be read is never old, and nor is the one that stands for none.
     #[inline]
     fn is_old(&self, record: &[u8]) -> bool {
-        self.expiry.field.read(record).is_some_and(|date| date < self.expiry.cut_off)
+        self.expiry
+            .field
+            .read(record)
+            .is_some_and(|date| NO_DATE < date && date < self.expiry.cut_off)
     }
 
     /// Whether a snapshot's version is a deletion from before the cut-off, or was replaced by then.

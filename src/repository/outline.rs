@@ -139,6 +139,9 @@ impl Repository {
 
     /// The type of the records that views write to the output `name`.
     pub fn output_record_type(&self, name: &str) -> Result<RecordType> {
+        if let Some(entity) = name.strip_suffix(".expired") {
+            return self.record_type(entity);
+        }
         let catalog = &self.definition.views.catalog;
         let outputs = catalog.datasets().filter(|&set| catalog.medium(set) == Some(Medium::Output));
         let written: Vec<_> =

@@ -15,7 +15,7 @@ use crate::files::source_reader::{Purpose, SourceReader};
 use crate::ids::ExitId;
 use crate::merge::{Partition, Pass, Tier};
 use crate::record::{BlockPool, Checksum, ContentHash, Reader, each_block};
-use crate::record::{InputFile, Recfm};
+use crate::record::{InputFile, Recfm, Rejection};
 use crate::store::Sifted;
 use crate::view::{Dataset, Plan, Root};
 
@@ -141,20 +141,19 @@ impl GivenFile {
     }
 
     /// Takes a file that has no identify exit through its intake, and hands `visit` the records
-    /// that pass. Says whether any were rejected.
+    /// that pass. Returns those that do not.
     pub fn read_through(
         &mut self,
         definition: &Definition,
         options: &PassOptions,
         pass: &Pass,
         visit: impl FnMut(&[u8]) -> Result<()> + Send,
-    ) -> Result<bool> {
+    ) -> Result<Vec<Rejection>> {
         let no_exits = Vec::new();
         let checks = self.checks(definition, options, no_exits.as_slice().as_ref())?;
         let input = Input::of_file(&mut self.source, checks, None, &pass.scratch);
         each_block(&*input.records().expect("a file has records"), pass.threads_for(0), visit)?;
-        Ok(!input.account().rejects.is_empty()
-            || self.sifted.as_ref().is_some_and(|own| own.has_rejects))
+        Ok(input.account().rejects)
     }
 
     /// Refuses a file that plainly has another framing, unless an exit is to make sense of it.

@@ -43,6 +43,7 @@ impl Repository {
         };
 
         if let Some(&generation) = next.entities[&entity.name].amended.get(&hash)
+            && !self.is_undone(entity, &correction, &next)
             && let Action::Amend { counts, .. } =
                 self.store.journal_entry(&current, generation)?.action
         {
@@ -73,6 +74,17 @@ impl Repository {
             aftermath: transaction.commit(action, next)?,
             ..result(Some(generation), counts)
         })
+    }
+
+    /// Whether a feed has brought back the records that a correction once removed. An event that is still
+    /// there may be a second copy.
+    fn is_undone(&self, entity: &Entity, correction: &Correction, manifest: &Manifest) -> bool {
+        let Correction { remove, add, .. } = correction;
+        entity.rules.kind.has_versions()
+            && !remove.records.is_empty()
+            && remove.records != add.records
+            && Edits::plan(&self.store, entity, &manifest.entities[&entity.name], correction)
+                .is_ok()
     }
 
     /// Makes an amendment again, on a `manifest` of a replay.

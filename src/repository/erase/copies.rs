@@ -28,8 +28,16 @@ struct Sifter<'a> {
     keeper: Option<&'a NewFiles<'a>>,
     /// The number of the next new copy.
     number: usize,
-    /// The hashes of the erased keys that have been met.
-    met: HashSet<KeyHash>,
+    met: Met,
+}
+
+/// What the copies have turned out to hold.
+#[derive(Default)]
+pub(super) struct Met {
+    /// The hashes of their erased keys.
+    pub keys: HashSet<KeyHash>,
+    /// The bytes of their rejects.
+    pub rejects: Vec<u8>,
 }
 
 #[derive(PartialEq)]
@@ -119,14 +127,15 @@ impl<'a> Sifter<'a> {
         let pass = self.repository.pass(store.scratch());
         let record_len = definition.taken_shape(dataset).len();
         let (mut count, mut kept) = (0, Vec::new());
-        let has_rejects =
+        let rejects =
             given.read_through(definition, &Roll::new(date).options(), &pass, |records| {
                 store.check_interruption()?;
                 kept.clear();
                 count += self.sort_out(records, record_len, keys, &mut kept);
                 others.as_mut().map_or(Ok(()), |others| others.append(&kept))
             })?;
-        Ok((count, has_rejects))
+        rejects.iter().for_each(|reject| self.met.rejects.extend(&reject.bytes));
+        Ok((count, !rejects.is_empty() || file.sifted.as_ref().is_some_and(|own| own.has_rejects)))
     }
 
     /// Adds to `kept` the `records` that have none of the `keys`, and returns how many have one.
@@ -142,7 +151,7 @@ impl<'a> Sifter<'a> {
         for record in records.chunks(record_len) {
             match tests.iter_mut().position(|is_erased| is_erased(record)).map(|at| &keys[at]) {
                 Some((key, erased)) => {
-                    self.met.insert(erased.hash(key, &key.common_key(record)));
+                    self.met.keys.insert(erased.hash(key, &key.common_key(record)));
                     count += 1;
                 }
                 None => kept.extend_from_slice(record),
@@ -207,7 +216,6 @@ fn drop_copy(file: &mut FileEntry) {
 
 impl Repository {
     /// Takes one family's erased `keys` out of the copies of `states`, of which the current one is the first.
-    /// Returns the hashes of those that it has met.
     pub(super) fn sift_kept_copies(
         &self,
         states: &mut [Manifest],
@@ -216,11 +224,11 @@ impl Repository {
         traces: &Traces,
         keeper: Option<&NewFiles>,
         report: &mut Erased,
-    ) -> Result<HashSet<KeyHash>> {
+    ) -> Result<Met> {
         let families = self.definition.views.catalog.families.keys();
         let erased = &families.map(|own| (own == family).then(|| Arc::new(keys.clone()))).collect();
         let mut sifter =
-            Sifter { repository: self, erased, keeper, number: 0, met: HashSet::new() };
+            Sifter { repository: self, erased, keeper, number: 0, met: Met::default() };
         let current = states[0].clone();
         for state in states.iter_mut().filter(|state| state.can_be_undone(&current)) {
             let date = state.date.expect("it has been rolled");
@@ -262,7 +270,7 @@ impl Repository {
             erased,
             keeper: Some(keeper),
             number: recipe.files.len(),
-            met: HashSet::new(),
+            met: Met::default(),
         };
         let has_met_keys = |entity: &String| report.entities[entity].erased > 0;
         let mut notes = Vec::new();

@@ -41,8 +41,31 @@ impl Repository {
         if request.lift {
             return lift(&asked, list, next, transaction);
         }
+        self.refuse_held(&asked)?;
         transaction.iter_mut().for_each(|transaction| transaction.redact = Some(&redact));
         self.erase_keys(&asked, &traces, list, next, transaction)
+    }
+
+    fn refuse_held(&self, asked: &Asked) -> Result<()> {
+        for entity in self.definition.members(asked.family) {
+            let held: HashSet<_> =
+                self.definition.held_keys(entity)?.into_iter().map(|key| key.words).collect();
+            let shown: Vec<_> = asked
+                .keys
+                .iter()
+                .filter(|key| held.contains(&key.words))
+                .map(|key| key.shown())
+                .collect();
+            if !shown.is_empty() {
+                let reason =
+                    format!("the `hold` file of `{}` has {}", entity.name, some_of(&shown));
+                return Err(Error::refused(
+                    reason,
+                    "nothing is erased; if the hold has ended, take it out of that file".to_owned(),
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn erase_keys(
@@ -72,7 +95,9 @@ impl Repository {
                 .search_published(|path, bytes| traces.may_be_in_output(path, bytes))?,
             ..Erased::default()
         };
-        if new.is_empty() && purge.file_count() == 0 {
+        let redact = |stored: &mut _| traces.redact(stored);
+        let is_mentioned = || states.iter().any(|state| redacted(state, &redact).is_some());
+        if new.is_empty() && purge.file_count() == 0 && !is_mentioned() {
             return Ok(Erased {
                 repeated: true,
                 aftermath: transaction.and_then(Transaction::tidy),
@@ -89,8 +114,16 @@ impl Repository {
             files,
             &mut erased,
         )?;
+        let is_rejected = |key| {
+            let search = || Traces::new(&self.definition, asked.key, std::slice::from_ref(key));
+            !in_copies.rejects.is_empty()
+                && search().is_ok_and(|traces| traces.may_be_in(&in_copies.rejects))
+        };
         let is_unknown = |&at: &usize| {
-            new.contains(&hashes[at]) && !purge.is_found[at] && !in_copies.contains(&hashes[at])
+            new.contains(&hashes[at])
+                && !purge.is_found[at]
+                && !in_copies.keys.contains(&hashes[at])
+                && !is_rejected(&asked.keys[at])
         };
         let unknown: Vec<_> =
             (0..hashes.len()).filter(is_unknown).map(|at| asked.keys[at].shown()).collect();
@@ -102,13 +135,18 @@ impl Repository {
             );
             return Err(Error::refused(
                 reason,
-                "nothing is erased; correct those keys, or leave them out".to_owned(),
+                match self.definition.views.catalog.families.len() {
+                    1 => "nothing is erased; correct those keys, or leave them out".to_owned(),
+                    _ => {
+                        "nothing is erased; correct those keys, or name their family with --family"
+                            .to_owned()
+                    }
+                },
             ));
         }
         let Some(mut transaction) = transaction else { return Ok(erased) };
 
         purge.rewrite(&mut states, &transaction.files)?;
-        let redact = |stored: &mut _| traces.redact(stored);
         let mut states = states.into_iter().map(|state| redacted(&state, &redact).unwrap_or(state));
         let mut next = states.next().expect("the current state is among them");
         transaction.editions = states.collect();

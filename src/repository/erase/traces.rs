@@ -66,7 +66,9 @@ impl Traces {
             is_unsearchable: words
                 .iter()
                 .any(|word| !word.is_ascii() || word.contains(['"', '\\', '<', '>', '&'])),
-            words: AhoCorasick::new(words.iter().filter(|word| !word.is_empty()))
+            words: AhoCorasick::builder()
+                .ascii_case_insensitive(true)
+                .build(words.iter().filter(|word| !word.is_empty()))
                 .map_err(too_many)?,
             spellings: AhoCorasick::new(spellings).map_err(too_many)?,
         })
@@ -76,7 +78,11 @@ impl Traces {
         let is_compressed =
             [".parquet", ".gz", ".zip", ".zst"].iter().any(|ending| path.ends_with(ending));
         let has_data = !bytes.is_empty() && !path.ends_with(".cpy");
-        has_data && (is_compressed || self.is_unsearchable || self.spellings.is_match(bytes))
+        has_data && (is_compressed || self.may_be_in(bytes))
+    }
+
+    pub fn may_be_in(&self, bytes: &[u8]) -> bool {
+        self.is_unsearchable || self.spellings.is_match(bytes)
     }
 
     pub fn may_be_in_file(&self, file: &mut InputFile) -> Result<bool> {
@@ -85,7 +91,7 @@ impl Traces {
         let mut start = 0;
         loop {
             let end = start + file.fill(&mut window[start..])?;
-            if self.is_unsearchable || self.spellings.is_match(&window[..end]) {
+            if self.may_be_in(&window[..end]) {
                 return Ok(true);
             } else if end < window.len() {
                 return Ok(false);
@@ -134,14 +140,23 @@ impl Traces {
             self.words.find_overlapping_iter(&**text).filter(|found| found.len() >= shortest)
         {
             let before = text[..found.start()].trim_end_matches('0');
-            let is_word = !before.ends_with(char::is_alphanumeric)
-                && !text[found.end()..].starts_with(char::is_alphanumeric);
+            let is_word = !goes_on(before.chars().rev()) && !goes_on(text[found.end()..].chars());
             if is_word && before.len() >= done {
                 redacted.extend([&before[done..], REDACTED]);
                 done = found.end();
             }
         }
         *text = redacted + &text[done..];
+    }
+}
+
+/// Whether a word goes on into these characters beside it, as it does within a date or an amount.
+fn goes_on(mut beside: impl Iterator<Item = char>) -> bool {
+    match beside.next() {
+        Some('-' | '/' | '.' | ':' | ',') => {
+            beside.next().is_some_and(|next| next.is_ascii_digit())
+        }
+        next => next.is_some_and(char::is_alphanumeric),
     }
 }
 

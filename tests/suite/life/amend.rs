@@ -120,3 +120,13 @@ fn the_whole_log_outlives_the_kept_generations() {
         sandbox.ok("log --all").text().contains("feed payment: 1 record from payment-2026-03-02")
     );
 }
+
+#[test]
+fn a_version_that_a_feed_has_brought_back_is_removed_again() {
+    let sandbox = rolled();
+    for date in ["2026-03-03", "2026-03-04"] {
+        roll(&sandbox, date, "P320260301Ax", "");
+        write_records(&sandbox, "old", "P320260301Ax").ok("amend policy --remove old --reason fix");
+        assert!(!exported(&sandbox, "policy").contains("P3"));
+    }
+}

@@ -217,3 +217,34 @@ fn a_key_is_erased_only_in_its_family() {
         ["P120260101Aa P120260103Ab", ""]
     );
 }
+
+#[test]
+fn a_key_that_only_a_reject_or_a_later_reason_has_is_erased_too() {
+    let sandbox = insurer("keep_feeds = true", "feed.max_rejects = 1", "");
+    write_records(&sandbox, "f", "P120260101Aa Q720261301Az")
+        .run("roll --date 2026-01-02 --feed policy=f")
+        .exits(4);
+    sandbox.ok("erase Q7");
+    write_records(&sandbox, "f", "P12026010110")
+        .ok("amend payment --add f --reason q7:2026-01-02,was-q7");
+    assert_eq!(sandbox.ok("erase Q7 --json").json()["repeated"], false);
+    assert!(sandbox.ok("log").text().contains("q7:2026-01-02,was-[erased]"));
+    let has_key = |bytes: &[u8]| {
+        ["Q7", "was-q7"].iter().any(|key| String::from_utf8_lossy(bytes).contains(key))
+    };
+    assert!(
+        !sandbox
+            .files("data")
+            .iter()
+            .any(|(name, bytes)| !name.ends_with("sha256") && has_key(bytes))
+    );
+}
+
+#[test]
+fn a_held_key_is_not_erased_until_it_is_released() {
+    let sandbox = insurer("", "retain = '7 years'\nhold = 'holds'", "");
+    roll(&sandbox, "2026-01-02", "P120260101Aa", "");
+    sandbox.write("holds", "# Legal holds\nID;case\nP1;4711\n");
+    assert!(sandbox.fails(12, "erase P1").contains("the `hold` file of `policy` has `P1`"));
+    sandbox.write("holds", "ID\n").ok("erase P1");
+}

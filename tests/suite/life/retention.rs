@@ -8,7 +8,7 @@ fn aged() -> Sandbox {
     let retain = "retain = '7 years'\nhold = 'holds.txt'";
     let sandbox = insurer("", retain, &format!("{retain}\nretain_by = 'PAID'"));
     let policies = "P120100101Aa P120200104Ab P120210101Ac P220100101Aa P220200105Ab P320100101Aa P320200103Da P420100101Aa P420110101Db";
-    let payments = "P12020010310 P12020010411 P2________12 P22019023013 P20000000014 P42001010115";
+    let payments = "P12020010310 P12020010411 P2________12 P22019023013 P20001010114 P42001010115";
     roll(&sandbox, "2026-12-30", policies, payments);
     sandbox.write("holds.txt", "\u{FEFF}ID\r\n P4 \r\n\r\n");
     sandbox
@@ -31,7 +31,7 @@ fn a_year_end_lets_go_what_ended_before_the_cut_off_unless_it_is_held_or_undated
     assert_eq!(exported(&sandbox, "policy --as-of 2020-01-04"), before);
     assert_eq!(
         exported(&sandbox, "payment"),
-        "P12020010411 P2________12 P22019023013 P20000000014 P42001010115"
+        "P12020010411 P2________12 P22019023013 P20001010114 P42001010115"
     );
     assert!(sandbox.ok("log").text().contains("policy: 3 records expired"));
     sandbox.ok("decode out/2027-01-04/policy.expired.dat --copybook out/2027-01-04/policy.expired.cpy --codepage ascii");
@@ -76,4 +76,23 @@ fn a_wrong_retention_is_refused_with_its_line() {
                 .fails(12, "check"))
             .concat()
     );
+}
+
+#[test]
+fn a_scenario_has_the_expired_records_in_its_snapshot() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("demo .");
+    sandbox.edit(
+        "keyroll.toml",
+        "[entity.transaction]",
+        "[entity.transaction]\nretain = '1 day'\nretain_by = 'TXN-DATE'",
+    );
+    sandbox.ok("test --update");
+    assert!(
+        sandbox
+            .files("tests")
+            .values()
+            .any(|text| String::from_utf8_lossy(text).contains("transaction.expired"))
+    );
+    sandbox.ok("test");
 }

@@ -260,6 +260,14 @@ impl Story<'_> {
     fn erase(&mut self, twin: Option<&Twin>) {
         let Some((at, row)) = self.any_record() else { return };
         let key = self.models[at].entity.common_key(&row);
+        if self
+            .world
+            .entities
+            .iter()
+            .any(|own| own.retained_days.is_some() && own.held.contains(&key))
+        {
+            return;
+        }
         let request = Erase::new(&key.iter().map(Value::typed).collect::<Vec<_>>());
         let repository = open(&self.sandbox, &mut self.random);
         let erased =
