@@ -25,6 +25,7 @@ import pyarrow  # type: ignore[import-untyped]
 from soak_model import (
     DATE,
     ENTITIES,
+    HELD,
     KEEP,
     KEY,
     KEYS,
@@ -165,7 +166,7 @@ class Soak:
 
     def erase(self) -> None:
         """Erase stored keys. One has been in a recent feed or amendment, if there is such a one."""
-        stored = self.model.keys()
+        stored = self.model.keys() - set(HELD)
         recent = [record for day in self.days for record in day.kept.postings]
         amended = [record for day in self.days for own in day.amendments for record in own.add]
         likely = {record[KEY] for record in amended or recent} & stored or stored

@@ -12,6 +12,7 @@
 //! | correct or erase records, and tell what changed | [`Amend`], [`Erase`], [`Changes`] |
 //! | follow or stop a job | [`Settings`], [`Repository::monitor`] |
 //! | call your own code from a roll | [`exit`] |
+//! | translate SAFR's views | [`import`] |
 //! | test a repository, or build a sample | [`scenario`], [`demo`] |
 //!
 //! # Plain files
@@ -206,6 +207,7 @@ mod files;
 #[doc(hidden)]
 pub mod fuzz;
 mod ids;
+pub mod import;
 mod merge;
 mod parallel;
 mod record;

@@ -1,4 +1,4 @@
-//! The command line, the scenarios and the demo use nothing but the public API.
+//! The command line, the importer, the scenarios and the demo use nothing but the public API.
 //!
 //! This compiles their sources as a program outside the crate, where `crate::` has only what the
 //! library exports, so a private item, field or method is an error. They may also use `common`,
@@ -15,6 +15,8 @@ mod cli;
 mod common;
 #[path = "../src/demo/mod.rs"]
 mod outside_demo;
+#[path = "../src/import/mod.rs"]
+mod outside_import;
 #[path = "../src/scenario/mod.rs"]
 mod outside_scenario;
 

@@ -8,7 +8,9 @@ use super::args::{Cli, Command};
 use super::console::{Done, is_closed_pipe, tell};
 use super::progress::Bar;
 use super::supervise::without_panic;
-use super::{care, cluster, examine, files, init, layout, life, manual, pass, query, repository};
+use super::{
+    care, cluster, examine, files, import, init, layout, life, manual, pass, query, repository,
+};
 use crate::catch_system_failures;
 use crate::exit::Exits;
 use crate::{Compilation, Error, Result, Settings};
@@ -62,6 +64,7 @@ fn run(cli: Cli, exits: Exits) -> Result<Done> {
     match cli.command {
         Command::Demo(args) => repository::demo(&args, settings),
         Command::Init(args) => init::init(folder, args, settings),
+        Command::Import(args) => import::import(args, &settings),
         Command::Check(args) => repository::check(folder, &args, settings),
         Command::Load(args) => repository::load(folder, &args, settings),
         Command::Roll(args) => pass::roll(folder, args, settings),

@@ -13,6 +13,7 @@ mod console;
 mod dispatch;
 mod examine;
 mod files;
+mod import;
 mod init;
 mod layout;
 mod life;

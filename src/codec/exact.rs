@@ -28,6 +28,7 @@ pub struct Exact {
 pub enum Rounding {
     Cut,
     HalfAwayFromZero,
+    HalfToEven,
 }
 
 /// `units` as a machine word, if they fit. Nearly all amounts do, and are then far faster.
@@ -202,7 +203,13 @@ impl Exact {
             return Some(Self::new(0, scale));
         };
         let (mut units, rest) = divide(self.units, unit);
-        if rounding == Rounding::HalfAwayFromZero && rest.abs() >= unit - rest.abs() {
+        let beyond_half = rest.abs().cmp(&(unit - rest.abs()));
+        let goes_away = match rounding {
+            Rounding::Cut => false,
+            Rounding::HalfAwayFromZero => beyond_half.is_ge(),
+            Rounding::HalfToEven => beyond_half.is_gt() || beyond_half.is_eq() && units & 1 == 1,
+        };
+        if goes_away {
             units += rest.signum();
         }
         Some(Self { units, scale })

@@ -1,7 +1,7 @@
 //! Zoned, packed and binary numbers, as whole units: the scale is the caller's business.
 
 use super::digits::{POWERS, from_nibbles, from_zoned, load, to_sixteen};
-use crate::copybook::{Number, Sign, Storage};
+use crate::copybook::{Code, Number, Sign, Storage};
 use crate::error::counted;
 
 /// The first magnitude with more than 38 digits.
@@ -76,6 +76,7 @@ pub fn read(number: &Number, bytes: &[u8], digits: Digits) -> Option<i128> {
         Storage::Zoned(sign) => read_zoned(bytes, sign, digits)?,
         Storage::Packed => read_packed(bytes, number.digits)?,
         Storage::Binary => read_binary(bytes, number.signed)?,
+        Storage::Coded(code) => read_coded(number, code, bytes)?,
     };
     match (negative, number.signed) {
         (false, _) => Some(magnitude as i128),
@@ -178,18 +179,43 @@ fn read_binary(bytes: &[u8], signed: bool) -> Option<(u128, bool)> {
     (magnitude < TOO_LARGE).then_some((magnitude, negative))
 }
 
+#[inline(never)]
+fn read_coded(number: &Number, code: Code, bytes: &[u8]) -> Option<(u128, bool)> {
+    let mut plain = [0; 20];
+    let plain = plain.get_mut(..bytes.len())?;
+    plain.copy_from_slice(bytes);
+    let negative = code == Code::SortablePacked && plain[0] >> 4 == 0;
+    match code {
+        Code::Compact => return read_binary(plain, number.signed),
+        Code::SortableBinary => {
+            plain[0] ^= 0x80;
+            return read_binary(plain, true);
+        }
+        Code::SortablePacked => {
+            plain.iter_mut().filter(|_| negative).for_each(|byte| *byte = !*byte);
+            plain[0] = plain[0].checked_sub(0xF0)?;
+        }
+        Code::Bcd => {}
+    }
+    let add = |value: u128, chunk: &[u8]| {
+        value.checked_mul(POWERS[2 * chunk.len()])?.checked_add(from_nibbles(load(chunk))?.into())
+    };
+    let magnitude = plain.chunks(8).try_fold(0, add)?;
+    (magnitude < POWERS[usize::from(number.digits)]).then_some((magnitude, negative))
+}
+
 /// Whether a field of this kind can hold `units`. A binary field may use its whole width.
 #[inline]
 pub fn fits(number: &Number, units: i128) -> bool {
     if units < 0 && !number.signed {
         return false;
     }
-    match number.storage {
-        Storage::Binary => {
+    match number.is_binary() {
+        true => {
             let bits = 8 * number.byte_len() as u32 - u32::from(number.signed);
             units.unsigned_abs() < TOO_LARGE && (bits >= 127 || matches!(units >> bits, 0 | -1))
         }
-        _ => units.unsigned_abs() < POWERS[usize::from(number.digits)],
+        false => units.unsigned_abs() < POWERS[usize::from(number.digits)],
     }
 }
 
@@ -219,7 +245,18 @@ pub fn write(number: &Number, units: i128, digits: Digits, out: &mut [u8]) {
     let mut next_digit = || *spelled.next().expect("no field has more digits");
     let last = out.len() - 1;
     match number.storage {
-        Storage::Binary => out.copy_from_slice(&units.to_be_bytes()[15 - last..]),
+        Storage::Binary | Storage::Coded(Code::Compact) => {
+            out.copy_from_slice(&units.to_be_bytes()[15 - last..])
+        }
+        Storage::Coded(Code::SortableBinary) => {
+            out.copy_from_slice(&units.to_be_bytes()[15 - last..]);
+            out[0] ^= 0x80;
+        }
+        Storage::Coded(code @ (Code::Bcd | Code::SortablePacked)) => {
+            let flip = if negative { 0xFF } else { 0 };
+            out.iter_mut().rev().for_each(|pair| *pair = (next_digit() | next_digit() << 4) ^ flip);
+            out[0] ^= if code == Code::SortablePacked { 0xF0 } else { 0 };
+        }
         Storage::Packed => {
             let sign = if negative {
                 0xD
@@ -255,10 +292,16 @@ pub fn expectation(number: &Number, digits: Digits) -> String {
     let signs = if number.signed { "A to F" } else { "F, C, A or E" };
     let range = if digits == Digits::Ebcdic { "F0 to F9" } else { "30 to 39" };
     match number.storage {
-        Storage::Binary if number.byte_len() < 16 => {
+        _ if number.is_binary() && number.byte_len() < 16 => {
             format!("a binary number of {} bytes", number.byte_len())
         }
-        Storage::Binary => "a binary number of at most 38 digits".into(),
+        Storage::Binary | Storage::Coded(Code::Compact | Code::SortableBinary) => {
+            "a binary number of at most 38 digits".into()
+        }
+        Storage::Coded(Code::Bcd) => format!("{} (0 to 9), with no sign", count("packed digit")),
+        Storage::Coded(Code::SortablePacked) => {
+            format!("an F and {} (0 to 9), or the complement of that", count("packed digit"))
+        }
         Storage::Packed => format!("{} (0 to 9), then a sign ({signs})", count("packed digit")),
         Storage::Zoned(_) if !number.signed => format!("{} ({range})", count("zoned digit")),
         Storage::Zoned(Sign { leading, separate }) => {

@@ -105,7 +105,10 @@ fn has_no_page(class: &Class) -> bool {
         Class::Float
             | Class::National(_)
             | Class::Graphic { .. }
-            | Class::Number(Number { storage: Storage::Packed | Storage::Binary, .. })
+            | Class::Number(Number {
+                storage: Storage::Packed | Storage::Binary | Storage::Coded(_),
+                ..
+            })
     )
 }
 

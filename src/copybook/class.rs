@@ -9,6 +9,7 @@ pub enum Usage {
     Display,
     Binary,
     Packed,
+    Coded(Code),
     /// A floating-point number of this many bytes.
     Float(usize),
     /// An address or an index, of this many bytes.
@@ -26,6 +27,10 @@ const USAGES: &[(&str, Usage)] = &[
     ("COMP-4", Usage::Binary),
     ("COMP-5", Usage::Binary),
     ("PACKED-DECIMAL", Usage::Packed),
+    ("COMP-6", Usage::Coded(Code::Bcd)),
+    ("COMP-X", Usage::Coded(Code::Compact)),
+    ("SORTABLE-BINARY", Usage::Coded(Code::SortableBinary)),
+    ("SORTABLE-PACKED", Usage::Coded(Code::SortablePacked)),
     ("COMP-1", Usage::Float(4)),
     ("COMP-2", Usage::Float(8)),
     ("INDEX", Usage::Pointer(4)),
@@ -61,6 +66,20 @@ pub enum Storage {
     Zoned(Sign),
     Packed,
     Binary,
+    Coded(Code),
+}
+
+/// The ways to store a number that IBM's COBOL lacks. None has a fast path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Code {
+    /// Two digits in each byte, and no sign.
+    Bcd,
+    /// Binary, in the fewest bytes that hold the digits.
+    Compact,
+    /// The same with a sign, whose bit is flipped so that the bytes sort as the number does.
+    SortableBinary,
+    /// The sign F and then packed digits, or for a negative number the complement of that.
+    SortablePacked,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -78,7 +97,12 @@ impl Number {
         let digits = usize::from(self.digits);
         match self.storage {
             Storage::Zoned(sign) => digits + usize::from(sign.separate),
-            Storage::Packed => digits / 2 + 1,
+            Storage::Packed | Storage::Coded(Code::SortablePacked) => digits / 2 + 1,
+            Storage::Coded(Code::Bcd) => digits.div_ceil(2),
+            Storage::Coded(Code::Compact | Code::SortableBinary) => {
+                (10_u128.pow(digits as u32).ilog2() as usize + 1 + usize::from(self.signed))
+                    .div_ceil(8)
+            }
             Storage::Binary if digits <= 4 => 2,
             Storage::Binary if digits <= 9 => 4,
             Storage::Binary if digits <= 18 => 8,
@@ -88,14 +112,23 @@ impl Number {
         }
     }
 
+    /// Whether its bits limit its value, and not its digits.
+    #[inline]
+    pub fn is_binary(&self) -> bool {
+        matches!(
+            self.storage,
+            Storage::Binary | Storage::Coded(Code::Compact | Code::SortableBinary)
+        )
+    }
+
     /// The most digits that a stored value can have. A binary one may exceed its picture.
     pub fn widest_digits(&self) -> u32 {
-        match self.storage {
-            Storage::Binary => {
+        match self.is_binary() {
+            true => {
                 let bits = 8 * self.byte_len() as u32 - u32::from(self.signed);
                 ((u128::MAX >> (128 - bits)).ilog10() + 1).min(38)
             }
-            _ => self.digits.into(),
+            false => self.digits.into(),
         }
     }
 }
@@ -130,6 +163,12 @@ impl Class {
             Self::Number(Number { storage: Storage::Zoned(_), .. }) => "zoned",
             Self::Number(Number { storage: Storage::Packed, .. }) => "packed",
             Self::Number(Number { storage: Storage::Binary, .. }) => "binary",
+            Self::Number(Number { storage: Storage::Coded(code), .. }) => match code {
+                Code::Bcd => "BCD",
+                Code::Compact => "compact binary",
+                Code::SortableBinary => "sortable binary",
+                Code::SortablePacked => "sortable packed",
+            },
             Self::Pointed(..) | Self::Edited(_) | Self::Scientific(_) => "edited",
             Self::Float => "float",
             Self::National(_) => "national",
@@ -151,7 +190,12 @@ impl Class {
 
     /// Whether spaces in such a field read as an ordinary number, so that it cannot be null.
     pub fn has_no_blank(&self) -> bool {
-        matches!(self, Self::Float | Self::Number(Number { storage: Storage::Binary, .. }))
+        match self {
+            Self::Number(number) => {
+                number.is_binary() || number.storage == Storage::Coded(Code::Bcd)
+            }
+            other => *other == Self::Float,
+        }
     }
 
     pub fn is_text(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Works out an elementary item's class and length from its picture and usage.
 
-use super::class::{Class, Number, Sign, Storage, Usage};
+use super::class::{Class, Code, Number, Sign, Storage, Usage};
 use super::parser::Entry;
 use super::picture::{self, Picture};
 use crate::source::Diagnostic;
@@ -58,12 +58,26 @@ pub fn classify(
     }
     let (class, len) = match (picture, usage) {
         (Picture::Numeric { digits, scale, signed }, _)
-            if in_characters || matches!(usage, Usage::Binary | Usage::Packed) =>
+            if in_characters
+                || matches!(usage, Usage::Binary | Usage::Packed | Usage::Coded(_)) =>
         {
             let signed = signed || clauses.sign.is_some();
             let storage = match usage {
                 Usage::Binary => Storage::Binary,
                 Usage::Packed => Storage::Packed,
+                Usage::Coded(Code::Bcd) if signed => {
+                    return Err(token
+                        .span
+                        .error("COMP-6 has no sign")
+                        .help("leave the S out, or write COMP-3".to_owned()));
+                }
+                Usage::Coded(Code::SortableBinary) if !signed => {
+                    return Err(token
+                        .span
+                        .error("SORTABLE-BINARY has a sign")
+                        .help("begin the picture with S".to_owned()));
+                }
+                Usage::Coded(code) => Storage::Coded(code),
                 _ => Storage::Zoned(in_force.sign.filter(|_| signed).unwrap_or_default()),
             };
             let number = Number { storage, digits, scale, signed };

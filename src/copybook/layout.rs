@@ -175,11 +175,13 @@ impl Layout {
             || self.siblings(id).iter().any(|&other| self[other].redefines == Some(id))
     }
 
-    /// Whether it is COMP-5, whose values are not limited by its picture.
+    /// Whether it is COMP-5 or a binary kind that IBM lacks, whose values are not limited by its picture.
     pub fn is_native(&self, id: ItemId) -> bool {
         let mut words = self.lineage(id).flat_map(|id| &self[id].clauses);
         words.any(|word| {
-            ["COMP-5", "COMPUTATIONAL-5"].iter().any(|usage| word.eq_ignore_ascii_case(usage))
+            ["COMP-5", "COMPUTATIONAL-5", "COMP-X", "COMPUTATIONAL-X", "SORTABLE-BINARY"]
+                .iter()
+                .any(|usage| word.eq_ignore_ascii_case(usage))
         })
     }
 

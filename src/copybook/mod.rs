@@ -25,7 +25,7 @@ mod picture;
 mod place;
 mod tree;
 
-pub use class::{Class, Number, Sign, Storage, Usage};
+pub use class::{Class, Code, Number, Sign, Storage, Usage};
 pub use condition::{Condition, Literal};
 pub use copy::Sources;
 pub use edited::{Edited, Scientific, Symbol};

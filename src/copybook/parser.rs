@@ -251,7 +251,7 @@ impl<'a> Parser<'a> {
                 return Err(self.expected("ZERO"));
             }
             clauses.blank_when_zero = true;
-        } else if token.is("COMP-X") || token.is("COMP-6") || token.is("DYNAMIC") {
+        } else if token.is("DYNAMIC") {
             return Err(token.span.error(format!("{} is not supported", token.text)));
         } else if self.at_entry() {
             return Err(self.tokens[self.at - 1].span.error("a period is missing after this"));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use toml::Spanned;
 
-use super::syntax::{OutputFormat, OutputTable, Text};
+use super::syntax::{CarrierTable, OutputFormat, OutputTable, Text};
 use super::{Checker, Control, PrintedReport};
 use crate::codec::CodePage;
 use crate::convert::Format;
@@ -106,6 +106,18 @@ impl Checker {
             }
         }
         destination
+    }
+
+    /// A pipe or a token that has a layout of its own.
+    pub(super) fn carrier(
+        &mut self,
+        root: &Path,
+        (name, table): (&Text, &CarrierTable),
+        medium: Medium,
+        codepage: &CodePage,
+    ) -> Destination {
+        let shape = self.shape(root, &table.copybook, &table.reading(), codepage);
+        Destination { shape, has_copybook: true, ..Destination::new(self.named(name), medium) }
     }
 
     /// How a destination is written, once the views have given it its layout. Only a declared output has a `table`.

@@ -36,6 +36,10 @@ pub struct File {
     pub output: BTreeMap<Text, OutputTable>,
     #[serde(default)]
     pub exit: BTreeMap<Text, ExitTable>,
+    #[serde(default)]
+    pub pipe: BTreeMap<Text, CarrierTable>,
+    #[serde(default)]
+    pub token: BTreeMap<Text, CarrierTable>,
 }
 
 #[derive(Default, Deserialize)]
@@ -190,6 +194,10 @@ table_with_copybook!(FileTable, "a [file.NAME] table", {
     pub encoding: Option<Text>,
     pub delimiter: Option<Text>,
     pub decimal: Option<Text>,
+});
+
+table_with_copybook!(CarrierTable, "a table with a `copybook`", {
+    pub copybook: Text,
 });
 
 table_with_copybook!(OutputTable, "an [output.NAME] table", {

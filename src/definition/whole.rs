@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::ids::{DestinationId, EntityId, ExitId, FamilyId, FileId};
 use crate::merge::Kind;
 use crate::source::{self, SourceFile, suggest};
-use crate::view::{self, Catalog, Dataset, Program, Shape};
+use crate::view::{self, Catalog, Dataset, Medium, Program, Shape};
 
 pub const FILE_NAME: &str = "keyroll.toml";
 pub const TEMPLATE: &str = include_str!("template.toml");
@@ -89,7 +89,7 @@ impl Definition {
         document: &Document,
         more_views: Option<Arc<SourceFile>>,
     ) -> Result<Self> {
-        let syntax::File { repository, entity, family, file: plain, output, exit } =
+        let syntax::File { repository, entity, family, file: plain, output, exit, pipe, token } =
             document.tables()?;
         let mut checker = Checker::new(document.file.clone());
         let codepage = checker.parse(repository.codepage.as_ref()).unwrap_or_default();
@@ -106,7 +106,7 @@ impl Definition {
             entity.keys().chain(plain.keys()).chain(exit.keys()),
             "entity, file or exit",
         );
-        checker.check_names(output.keys(), "output");
+        checker.check_names(output.keys().chain(pipe.keys()).chain(token.keys()), "output");
         let drafts: Vec<_> = entity
             .iter()
             .filter_map(|(name, table)| Draft::new(root, name, table, &codepage, &mut checker))
@@ -121,10 +121,14 @@ impl Definition {
             .iter()
             .filter_map(|(name, table)| checker.plain_file(root, name, table, &codepage))
             .unzip();
-        let destinations = output
+        let mut destinations: TiVec<DestinationId, _> = output
             .iter()
             .map(|(name, table)| checker.destination(root, name, table, &codepage))
             .collect();
+        for (tables, medium) in [(&pipe, Medium::Pipe), (&token, Medium::Token)] {
+            destinations
+                .extend(tables.iter().map(|table| checker.carrier(root, table, medium, &codepage)));
+        }
         let view_files: Vec<_> = repository
             .views
             .iter()

@@ -160,7 +160,7 @@ impl Repository {
         let of_entity = |entity: &Entity| {
             let layout = &entity.shape.schema.layout;
             let foreign = layout.stored().filter(|&(id, item)| {
-                item.class == Class::Float || item.children.is_empty() && layout.is_native(id)
+                item.class == Class::Float || item.class.name() == "binary" && layout.is_native(id)
             });
             let warning = |(_, item): (_, &Item)| {
                 format!(

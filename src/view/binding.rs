@@ -124,6 +124,26 @@ impl Binding {
         Ok(field)
     }
 
+    /// The first `len` bytes of the record, whatever they mean.
+    pub fn bytes(&self, len: usize) -> Field {
+        let about = FieldDetails {
+            name: "the record".into(),
+            owner: self.label.clone(),
+            class: Class::Text { justified: false },
+            dialect: self.shape.schema.dialect.clone(),
+        };
+        let coding = Coding::Text { justified: false };
+        Field {
+            slot: self.slot,
+            offset: 0,
+            len,
+            coding,
+            limit: u128::MAX,
+            shifts: Vec::new(),
+            about: about.into(),
+        }
+    }
+
     /// The field of an item at its offset in the layout, whatever tables lie around or before it.
     pub fn plain_field(&self, id: ItemId) -> Field {
         let item = &self.layout()[id];

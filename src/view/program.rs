@@ -390,8 +390,10 @@ pub enum Text {
     Repeat(Box<Text>, Box<Number>),
     /// A number, and the least digits before its point.
     Spelled(Box<[Number; 2]>),
-    /// A number as a field with an edited picture holds it.
-    Formatted(Box<Number>, Box<Field>),
+    /// A number as a field with an edited picture holds it, or else that field filled with a text.
+    Formatted(Box<Number>, Box<Field>, Option<Box<Text>>),
+    /// A text without its spaces, in the middle of so many.
+    Centered(Box<Text>, Box<Number>),
     Dated(Box<Number>, DateFormat),
     Upper(Box<Text>),
     Lower(Box<Text>),

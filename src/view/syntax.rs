@@ -168,6 +168,8 @@ pub struct Search {
 #[derive(Debug, Clone)]
 pub struct Write {
     pub source: WriteSource,
+    /// Its bytes go into the destination's layout as they are, and not field by field.
+    pub moves_bytes: bool,
     pub to: Medium,
     pub name: Name,
     /// The USEREXIT's name and parameter.

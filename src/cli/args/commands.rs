@@ -8,7 +8,9 @@ use clap::{Args, Parser, Subcommand};
 use super::life::{Amend, Changes, Erase};
 use super::pass::{Commit, Discard, Plan, Query, Roll, Run, Work};
 use super::plain::{Decode, Diff, Encode, Layout, Merge, Show, Sniff, Sort};
-use super::repository::{Check, Demo, Export, Get, Init, Json, Load, Log, Migrate, Rollback, Test};
+use super::repository::{
+    Check, Demo, Export, Get, Import, Init, Json, Load, Log, Migrate, Rollback, Test,
+};
 
 /// Keeps mainframe master files up to date: merges sorted, copybook-described files by key in one
 /// pass, and commits the result safely.
@@ -48,6 +50,9 @@ pub enum Command {
     /// Create the store, and a keyroll.toml: for your copybook, or else a commented one
     #[command(after_help = "Example: keyroll -C books init --copybook POLICY.cpy --key POLICY-NO")]
     Init(Init),
+    /// Make a repository of the views in a SAFR or GenevaERS Workbench export
+    #[command(after_help = "Example: keyroll import views.xml --out books")]
+    Import(Import),
     /// Check the definition, its copybooks and its views, without reading data
     #[command(after_help = "Example: keyroll -C books check --explain")]
     Check(Check),

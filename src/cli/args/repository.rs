@@ -137,6 +137,19 @@ impl Load {
 }
 
 #[derive(Args)]
+pub struct Import {
+    /// The export's XML file
+    #[arg(value_name = "EXPORT")]
+    pub export: PathBuf,
+    /// A new or empty folder for the repository
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// The MERGPARM cards, if views use the common-key buffer
+    #[arg(long, value_name = "FILE")]
+    pub merge_parm: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct Check {
     /// Show the phases of a roll, the views' order, and which tiers are scanned or only searched
     #[arg(long)]

@@ -97,7 +97,7 @@ impl Writer<'_> {
             24 => format!("(-{a})"),
             25 => format!("ABS({a})"),
             26 => format!("NUMBER(TEXT({a}))"),
-            27 => format!("TRUNC({a}, {})", self.random.i8(-1..4)),
+            27 => format!("{}({a}, {})", self.pick(["TRUNC", "ROUNDEVEN"]), self.random.i8(-1..4)),
             28 => format!("{}({a}, {b})", self.pick(["LEAST", "GREATEST"])),
             29 => format!("POWER(MOD({a}, 3), {})", self.pick(["0", "2", "{C}"])),
             30 => format!("(LENGTH({}) + POSITION(\"A\", {}))", self.text(1), self.text(0)),

@@ -29,7 +29,7 @@ enum Function {
     Parse,
     Abs,
     Mod,
-    Rounded,
+    Rounded(Rounding),
     Date,
     RunDate(Period),
     Between(Period),
@@ -67,6 +67,7 @@ enum TextFunction {
     Repeat,
     Upper,
     Lower,
+    Center,
 }
 
 /// Each function's name and meaning, how its arguments are written, and how many it takes.
@@ -87,7 +88,9 @@ const FUNCTIONS: &[(&str, Function, &str, RangeInclusive<usize>)] = &[
     ("REPEAT", Function::Text(TextFunction::Repeat), "text, times", 2..=2),
     ("ABS", Function::Abs, "number", 1..=1),
     ("MOD", Function::Mod, "number, divisor", 2..=2),
-    ("ROUNDED", Function::Rounded, "number[, decimals]", 1..=2),
+    ("ROUNDED", Function::Rounded(Rounding::HalfAwayFromZero), "number[, decimals]", 1..=2),
+    ("ROUNDEVEN", Function::Rounded(Rounding::HalfToEven), "number[, decimals]", 1..=2),
+    ("CENTER", Function::Text(TextFunction::Center), "text, length", 2..=2),
     ("NUMBER", Function::Parse, "text", 1..=1),
     ("TEXT", Function::Spell, "number[, digits]", 1..=2),
     ("RUNDAY", Function::RunDate(Period::Day), "[days]", 0..=1),
@@ -101,7 +104,7 @@ const FUNCTIONS: &[(&str, Function, &str, RangeInclusive<usize>)] = &[
     ("LEAST", Function::Extreme(Ordering::Less), "number, number, …", 2..=usize::MAX),
     ("GREATEST", Function::Extreme(Ordering::Greater), "number, number, …", 2..=usize::MAX),
     ("POWER", Function::Power, "number, whole number", 2..=2),
-    ("FORMAT", Function::Format, "number, \"ZZ,ZZ9.99-\"", 2..=2),
+    ("FORMAT", Function::Format, "number, \"ZZ,ZZ9.99-\"[, \"*\"]", 2..=3),
     ("LENGTH", Function::Length, "text", 1..=1),
     ("UPPER", Function::Text(TextFunction::Upper), "text", 1..=1),
     ("LOWER", Function::Text(TextFunction::Lower), "text", 1..=1),
@@ -147,7 +150,7 @@ impl Checker<'_> {
             Function::Parse => Value::Number(Number::Parsed(self.text(&arguments[0])?.into())),
             Function::Abs => Value::Number(Number::Abs(self.number(&arguments[0])?.into())),
             Function::Mod => Value::Number(Number::Mod(self.numbers(arguments, Self::number)?)),
-            Function::Rounded => Value::Number(self.rounded(name, arguments)?),
+            Function::Rounded(rounding) => Value::Number(self.rounded(name, rounding, arguments)?),
             Function::Date if arguments.len() == 3 => {
                 Value::Number(Number::DateOfParts(self.numbers(arguments, Self::number)?))
             }
@@ -167,7 +170,7 @@ impl Checker<'_> {
                 Value::Number(Number::Extreme(side, self.each(arguments, Self::number)?))
             }
             Function::Power => Value::Number(Number::Power(self.numbers(arguments, Self::number)?)),
-            Function::Format => Value::Text(self.formatted(&arguments[0], &arguments[1])?),
+            Function::Format => Value::Text(self.formatted(arguments)?),
             Function::Length => Value::Number(Number::Length(self.text(&arguments[0])?.into())),
             Function::Position => {
                 Value::Number(Number::Position(self.each(arguments, Self::text)?.try_into().ok()?))
@@ -236,32 +239,42 @@ impl Checker<'_> {
             TextFunction::Left => Text::Part(text, Number::whole(1).into(), Some(first)),
             TextFunction::Right => Text::Right(text, first),
             TextFunction::Repeat => Text::Repeat(text, first),
+            TextFunction::Center => Text::Centered(text, first),
             TextFunction::Trim => Text::Trim(text),
             TextFunction::Upper => Text::Upper(text),
             TextFunction::Lower => Text::Lower(text),
         })
     }
 
-    fn rounded(&mut self, name: &Name, arguments: &[Expression]) -> Option<Number> {
+    fn rounded(
+        &mut self,
+        name: &Name,
+        rounding: Rounding,
+        arguments: &[Expression],
+    ) -> Option<Number> {
         let [number] = arguments else {
-            return Some(Number::Rounded(
-                Rounding::HalfAwayFromZero,
-                self.numbers(arguments, Self::number)?,
-            ));
+            return Some(Number::Rounded(rounding, self.numbers(arguments, Self::number)?));
         };
         let number = self.number(number);
         let Some(scale) = self.receiving_scale else {
             let message = "no field receives this, so say how many decimals to keep";
-            return self.fail_with(&name.span, message, "write ROUNDED(…, 2)");
+            return self.fail_with(
+                &name.span,
+                message,
+                &*format!("write {}(…, 2)", name.text.to_uppercase()),
+            );
         };
         Some(Number::Rounded(
-            Rounding::HalfAwayFromZero,
+            rounding,
             [number?, Number::Constant(Exact::new(scale.into(), 0))].into(),
         ))
     }
 
-    fn formatted(&mut self, number: &Expression, picture: &Expression) -> Option<Text> {
-        let number = self.number(number);
+    fn formatted(&mut self, arguments: &[Expression]) -> Option<Text> {
+        let (number, picture) = (self.number(&arguments[0]), &arguments[1]);
+        let filling = arguments
+            .get(2)
+            .map_or(Some(None), |text| self.text(text).map(|text| Some(text.into())));
         let help = "write an edited picture in double quotes, such as \"ZZ,ZZ9.99-\"";
         let text = match &picture.kind {
             ExpressionKind::Text(text) if !text.contains(char::is_whitespace) => text,
@@ -277,7 +290,7 @@ impl Checker<'_> {
             return self.fail_with(&picture.span, "this picture does not show a number", help);
         }
         Arc::make_mut(&mut field.about).name = format!("\"{text}\"");
-        Some(Text::Formatted(number?.into(), field.into()))
+        Some(Text::Formatted(number?.into(), field.into(), filling?))
     }
 
     fn date_format(&mut self, format: &Expression) -> Option<DateFormat> {

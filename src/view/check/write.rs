@@ -5,7 +5,7 @@ use crate::source::Span;
 use crate::view::binding::Binding;
 use crate::view::catalog::{Dataset, EntityFacts};
 use crate::view::program::WriteSite;
-use crate::view::program::{Action, Route};
+use crate::view::program::{Action, Route, Text};
 use crate::view::syntax::{Medium, Role, Write, WriteSource};
 
 impl Checker<'_> {
@@ -105,6 +105,9 @@ impl Checker<'_> {
         write: &Write,
         span: &Span,
     ) -> Option<Action> {
+        if write.moves_bytes {
+            self.check_own_layout(to, span)?;
+        }
         self.settle_layout(record, to, span)?;
         let route = self.route(to);
         let counter = self.write_counter(to);
@@ -116,14 +119,39 @@ impl Checker<'_> {
             return Some(Action::Write { slot: record.slot, to: route, counter, exit });
         }
         let converted = self.new_slot(&shape, self.program.catalog.describe(to));
-        let moves = self.plan_moves(record, &converted, span)?;
-        if let Dataset::Entity(entity) = to {
-            let key = &self.program.catalog.entities[entity].rules.key;
-            self.report(span, moves.check_key(key, record, &converted))?;
-        }
-        let mut actions = self.lower_moves(moves, record, &converted);
+        let mut actions = if write.moves_bytes {
+            let len = record.shape.len().min(shape.len());
+            vec![Action::SetText(
+                converted.bytes(shape.len()),
+                Text::Field(record.bytes(len).into()),
+            )]
+        } else {
+            let moves = self.plan_moves(record, &converted, span)?;
+            if let Dataset::Entity(entity) = to {
+                let key = &self.program.catalog.entities[entity].rules.key;
+                self.report(span, moves.check_key(key, record, &converted))?;
+            }
+            self.lower_moves(moves, record, &converted)
+        };
         actions.push(Action::Write { slot: converted.slot, to: route, counter, exit });
         Some(Action::Block(self.steps(actions)))
+    }
+
+    /// Refuses MOVE=BYTES into a destination that would take its layout from a writer.
+    fn check_own_layout(&mut self, to: Dataset, span: &Span) -> Option<()> {
+        let catalog = &self.program.catalog;
+        match to {
+            Dataset::Destination(id) if !catalog.destinations[id].has_copybook => {
+                let help =
+                    format!("give it a copybook under [{}.{}]", catalog.kind(to), catalog.name(to));
+                self.fail_with(
+                    span,
+                    format!("{} has no layout of its own for these bytes", catalog.describe(to)),
+                    &*help,
+                )
+            }
+            _ => Some(()),
+        }
     }
 
     /// Gives a destination without a copybook the layout of the first record written to it, and

@@ -26,7 +26,10 @@ pub fn kind_of_move(from: &Field, to: &Field) -> Result<MoveKind, LayoutMistake>
     let is_same_in_any_page = matches!(
         target.class,
         Class::National(_)
-            | Class::Number(Number { storage: Storage::Packed | Storage::Binary, .. })
+            | Class::Number(Number {
+                storage: Storage::Packed | Storage::Binary | Storage::Coded(_),
+                ..
+            })
     );
     if target.class == source.class
         && to.len == from.len

@@ -242,7 +242,13 @@ impl<'a> Parser<'a> {
         if view.writes().is_empty() {
             let source =
                 if view.columns.is_empty() { WriteSource::Input } else { WriteSource::Columns };
-            let write = Write { source, to: Medium::Output, name: view.name.clone(), exit: None };
+            let write = Write {
+                source,
+                moves_bytes: false,
+                to: Medium::Output,
+                name: view.name.clone(),
+                exit: None,
+            };
             view.body
                 .push(Statement { span: self.last().clone(), kind: StatementKind::Write(write) });
         }

@@ -269,9 +269,16 @@ impl Parser<'_> {
             Source,
             Destination,
             Exit,
+            Move,
         }
         let name = Name { text: self.view.name.clone(), span: self.last().clone() };
-        let mut write = Write { source: WriteSource::Data, to: Medium::Output, name, exit: None };
+        let mut write = Write {
+            source: WriteSource::Data,
+            moves_bytes: false,
+            to: Medium::Output,
+            name,
+            exit: None,
+        };
         self.require("(")?;
         let mut given = Vec::new();
         while !self.eat(")") {
@@ -283,6 +290,7 @@ impl Parser<'_> {
                 ("DEST", Part::Destination),
                 ("DESTINATION", Part::Destination),
                 ("USEREXIT", Part::Exit),
+                ("MOVE", Part::Move),
             ])?;
             if given.contains(&part) {
                 return Err(Some(self.last().error("this WRITE has that already")));
@@ -296,6 +304,9 @@ impl Parser<'_> {
                         ("DATA", WriteSource::Data),
                         ("VIEW", WriteSource::Data),
                     ])?;
+                }
+                Part::Move => {
+                    write.moves_bytes = self.require_one(&[("BYTES", true), ("NAMES", false)])?
                 }
                 Part::Exit => write.exit = Some(self.exit()?),
                 Part::Destination => self.destination(&mut write)?,

@@ -258,9 +258,24 @@ impl Frame<'_> {
                 let len = (part.len() * times).min(MAX_RECORD_BYTES + 1);
                 out.extend(part.iter().cycle().take(len));
             }
-            Text::Formatted(number, field) => {
+            Text::Formatted(number, field, filling) => {
                 out.resize(start + field.len, space);
-                write_number(field, self.number(number)?, &mut out[start..])?
+                match (write_number(field, self.number(number)?, &mut out[start..]), filling) {
+                    (Err(_), Some(filling)) => {
+                        let filling = self.text(filling)?;
+                        out.truncate(start);
+                        out.extend(filling.iter().cycle().take(field.len));
+                    }
+                    (written, _) => written?,
+                }
+            }
+            Text::Centered(whole, len) => {
+                let whole = self.text(whole)?;
+                let inner = trim_end(&whole, space);
+                let len = self.whole_number(len, 0, "the length")?.max(inner.len());
+                out.resize(start + (len - inner.len()) / 2, space);
+                out.extend_from_slice(inner);
+                out.resize(start + len, space);
             }
             Text::Dated(date, format) => {
                 let date = self.date(date)?;

@@ -57,12 +57,12 @@ fn repeated(byte: u8, len: usize) -> i64 {
 
 /// The least and the most units that a field holds, as far as a word does. `limit` bounds both.
 pub fn bounds(kind: &Number, limit: u128) -> (i64, i64) {
-    let (below, above) = match kind.storage {
-        Storage::Binary => {
+    let (below, above) = match kind.is_binary() {
+        true => {
             let span = 1_u128 << (8 * kind.byte_len() - usize::from(kind.signed)).min(127);
             (span, span - 1)
         }
-        _ => (10_u128.pow(kind.digits.into()) - 1, 10_u128.pow(kind.digits.into()) - 1),
+        false => (10_u128.pow(kind.digits.into()) - 1, 10_u128.pow(kind.digits.into()) - 1),
     };
     let bounded = |magnitude: u128| i64::try_from(magnitude.min(limit - 1)).unwrap_or(i64::MAX);
     (if kind.signed { -bounded(below) } else { 0 }, bounded(above))
@@ -73,6 +73,7 @@ pub fn is_supported(kind: &Number) -> bool {
         Storage::Zoned(_) => kind.digits <= MAX_ZONED_DIGITS,
         Storage::Packed => kind.byte_len() <= 16,
         Storage::Binary => kind.byte_len() <= 8,
+        Storage::Coded(_) => false,
     }
 }
 
@@ -85,6 +86,7 @@ impl Lowering<'_, '_> {
             Storage::Zoned(_) if !kind.signed => return self.read_zoned(digits, place, len),
             Storage::Zoned(sign) => self.read_signed_zoned(sign, digits, place, len),
             Storage::Packed => self.read_packed(kind.digits, place, len),
+            Storage::Coded(_) => unreachable!("it is not supported"),
         };
         if !kind.signed {
             self.forbid(is_minus);
@@ -232,6 +234,7 @@ impl Lowering<'_, '_> {
         let minus = self.ins().ushr_imm(units, 63);
         match kind.storage {
             Storage::Binary => self.store_word(units, place, len),
+            Storage::Coded(_) => unreachable!("it is not supported"),
             Storage::Packed => {
                 let sign = self.packed_sign(kind, units);
                 self.write_packed(magnitude, kind.digits.into(), sign, place, len);

@@ -96,7 +96,8 @@ impl<'a> Lowering<'_, 'a> {
             Number::Power(_) => None,
             Number::Rounded(rounding, operands) => {
                 let scale = i32::try_from(operands[1].whole_constant()?).ok()?;
-                match self.units_at(&operands[0], scale, *rounding) {
+                let is_usual = *rounding != Rounding::HalfToEven;
+                match is_usual.then(|| self.units_at(&operands[0], scale, *rounding)).flatten() {
                     Some(units) => Scaled::new(units, scale),
                     None => self.ask_for_number(number, scale),
                 }
