@@ -19,7 +19,14 @@ from typing import Any
 from genevaers_reports import report_difference
 
 # The reports that are known to differ from the mainframe's, with the reason for each.
-KNOWN_DIFFERENCES: dict[str, str] = {}
+RAW_DIGITS = "SAFR prints a zoned column's bytes, such as 5409I, and keyroll its number, 540.99"
+KNOWN_DIFFERENCES = {
+    "NEWP2-NEWP2/F0001725": RAW_DIGITS,
+    "NEWP2-NEWP2/F0001732": RAW_DIGITS,
+    "NEWP2-NEWP2/F0001734": RAW_DIGITS,
+    "NEWP2-NEWP2/F0001750": RAW_DIGITS,
+    "NEWP2-NEWP2/F0002163": "keyroll also prints the sort key, which SAFR is told to suppress",
+}
 
 # The columns of a MERGPARM card, counted from 1, with the width of each number.
 ENTITY_CARD = [

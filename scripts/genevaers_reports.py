@@ -13,6 +13,8 @@ class Report:
     rows: list[list[str]] = field(default_factory=list)
     # For each row of SAFR's, all that has been printed to the left of the columns until then.
     margins: list[str] = field(default_factory=list)
+    # The same for the whole report.
+    margin: str = ""
     totals: list[str] = field(default_factory=list)
 
 
@@ -26,7 +28,7 @@ def is_rule(line: str) -> bool:
 
 def read_safr(lines: list[str]) -> Report:
     """A page has its headings, a rule, and then rows. A later rule stands above a total."""
-    report, start, margin = Report(), 0, ""
+    report, start = Report(), 0
     in_headings, is_total = True, False
     for line in lines:
         control, text = line[:1], line[1:]
@@ -35,15 +37,21 @@ def read_safr(lines: list[str]) -> Report:
             is_total, in_headings = not in_headings, False
             start = start or text.index("-")
         elif text.strip() and not in_headings:
-            cells = text[start:]
+            # A key in the margin is a label and a value, which may reach under the columns.
+            key = re.match(r"\S+ +\S+", text) if start else None
+            left = key.end() if key else start
+            cells = text[left:]
             if is_total or text.startswith(("Subtotal", "GRAND TOTALS")):
-                report.totals += cells.split()[-1:] if re.search(r"\d", cells) else []
+                amounts = re.sub(r"^(Subtotal, \S+ +\S+|GRAND TOTALS)", "", text)
+                report.totals += amounts.split()[-1:]
             else:
-                margin += squeezed(text[:start]) + "\n"
+                report.margin += squeezed(text[:left]) + "\n"
                 if cells.strip():
                     report.rows.append([squeezed(cells)])
-                    report.margins.append(margin)
+                    report.margins.append(report.margin)
             is_total = False
+            if text.startswith("GRAND TOTALS"):
+                break
     return report
 
 
@@ -75,10 +83,12 @@ def is_same_row(cells: list[str], theirs: str, margin: str) -> bool:
 
 def report_difference(expected: list[str], written: list[str]) -> str | None:
     theirs, ours = read_safr(expected), read_keyroll(written)
-    rows = zip(theirs.rows, theirs.margins, ours.rows, strict=False)
-    for number, ([their], margin, our) in enumerate(rows, 1):
+    rows = iter(ours.rows)
+    for number, ([their], margin) in enumerate(zip(theirs.rows, theirs.margins, strict=True), 1):
+        # A row that has only its keys is a blank line in SAFR's report.
+        our = next((row for row in rows if not is_same_row(row, "", margin)), [])
         if not is_same_row(our, their, margin):
             return f"row {number}\n    expected {their!r}\n    written  {our!r}"
-    if not theirs.rows or len(theirs.rows) != len(ours.rows):
-        return f"{len(ours.rows)} rows, not {len(theirs.rows)}"
+    if not theirs.rows or any(not is_same_row(row, "", theirs.margin) for row in rows):
+        return "it has more rows"
     return None if theirs.totals == ours.totals else f"totals {ours.totals}, not {theirs.totals}"

@@ -3,7 +3,7 @@
 use super::args;
 use super::console::{Done, print, tell, tell_warnings};
 use super::render::command_for;
-use crate::common::counted;
+use crate::common::{counted, grouped};
 use crate::import::{Import, Imported, LeftOut};
 use crate::{Result, Settings};
 
@@ -17,7 +17,8 @@ pub fn import(args: args::Import, settings: &Settings) -> Result<Done> {
         tell(&format!("warning: view {id}, {name}, is left out: {reason}"));
     }
     let all = counted((views + left_out.len()) as u64, "view");
-    let mut text = format!("Imported {views} of {all} into {}.\n", args.out.display());
+    let mut text =
+        format!("Imported {} of {all} into {}.\n", grouped(views as u64), args.out.display());
     if views > 0 {
         text += "\nPut these files in their places, and check their `lrecl` and `recfm` in keyroll.toml:\n";
         text.extend(inputs.iter().map(|path| format!("  {}\n", path.display())));

@@ -94,7 +94,7 @@ impl<'t> Column<'t> {
     /// The expression that makes of `value` what SAFR would store.
     pub fn store(&self, value: &Operand) -> Outcome<Stored> {
         let dated;
-        let value = match (value.date, self.format.date) {
+        let value = match (value.date, self.format.date.or(value.constant_date())) {
             (Some(from), Some(to)) if from != to || self.format.storage == Storage::Text => {
                 dated = value.date_text(to)?;
                 &dated

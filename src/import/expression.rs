@@ -33,6 +33,15 @@ fn length(expression: &Expression) -> Outcome<usize> {
         .ok_or_else(|| format!("{number} is no position or length"))
 }
 
+/// Whether it is a constant that a number can only be compared with by its bytes.
+fn is_no_number(expression: &Expression) -> bool {
+    match expression {
+        Expression::Text(text) => Operand::of_number(text.trim()).is_none(),
+        Expression::Call(name, _) => name == "ALL",
+        _ => false,
+    }
+}
+
 impl<'t> Body<'_, 't> {
     fn path_of(&mut self, path: &str, reference: &Reference) -> Outcome<Found<'t>> {
         let date = reference.date.as_deref().map(|date| self.value(date)).transpose()?;
@@ -198,6 +207,7 @@ impl<'t> Body<'_, 't> {
                     .ok_or_else(|| format!("{} is no date format", shortened(format)))?;
                 Operand { date: Some(date_format), ..self.value(date)? }
             }
+            ("BATCHDATE", [] | [_]) => self.moved_date("RUNDAY", whole_number(arguments.first())?),
             (
                 "RUNDAY" | "RUNMONTH" | "RUNYEAR" | "FISCALDAY" | "FISCALMONTH" | "FISCALYEAR",
                 [] | [_],
@@ -243,6 +253,7 @@ impl<'t> Body<'_, 't> {
     /// The run's date or the fiscal one, moved by `count` days, months or years.
     fn moved_date(&mut self, name: &str, count: i64) -> Operand {
         let (pattern, fiscal) = match name.trim_start_matches("RUN").trim_start_matches("FISCAL") {
+            "DAY" if count == 0 => (dates::PLAIN, "{fiscal-date}".to_owned()),
             "DAY" => (dates::PLAIN, format!("ADDDAYS({{fiscal-date}}, {count})")),
             "MONTH" => ("CCYYMM", format!("TRUNC(ADDMONTHS({{fiscal-date}}, {count}) / 100)")),
             _ => ("CCYY", format!("(TRUNC({{fiscal-date}} / 10000) + {count})")),
@@ -302,7 +313,8 @@ impl<'t> Body<'_, 't> {
                 (test, [whole.needs, part.needs].concat())
             }
             Condition::Compare(left, operator, right) => {
-                let left = self.value(left)?;
+                let left =
+                    if is_no_number(right) { self.bytes(left)?.0 } else { self.value(left)? };
                 let right =
                     self.value_for(right, if let Kind::Text(len) = left.kind { len } else { 1 })?;
                 let [a, b] = comparable(&left, &right)?;
@@ -404,9 +416,12 @@ fn comparable(left: &Operand, right: &Operand) -> Outcome<[String; 2]> {
         let pattern = dates::shared(a, b);
         if pattern.is_empty() {
             return Err(format!("a date as {a} is compared with one as {b}"));
-        } else if a != pattern || b != pattern {
+        } else if a != pattern || b != pattern || !are_alike {
             return Ok([left.date_text(&pattern)?.text, right.date_text(&pattern)?.text]);
         }
+    }
+    if let Some(pattern) = left.constant_date().or(right.constant_date()).filter(|_| !are_alike) {
+        return Ok([left.date_text(pattern)?.text, right.date_text(pattern)?.text]);
     }
     Ok(if are_alike {
         [left.text.clone(), right.text.clone()]

@@ -62,8 +62,14 @@ pub fn translate<'t>(
 fn check_keys(view: &SafrView) -> Outcome<()> {
     for &(key, at) in &view.keys {
         let format = view.columns[at].format;
-        if format.storage.is_written_out() && format.is_signed {
-            return in_column(at, Err("it is sorted in another form than it has".into()));
+        let date = key.text("SKFLDCONTENTCD");
+        let is_other_date = !date.is_empty() && date != view.columns[at].row.text("FLDCONTENTCD");
+        let is_cut = !format.is_text() && view.columns[at].kept_len < format.len;
+        if is_other_date || is_cut || format.storage.is_written_out() && format.is_signed {
+            return in_column(
+                at,
+                Err("its sort key has another form than the column; give both the same".into()),
+            );
         } else if key.has("SORTTITLELRFIELDID") && view.is_report() {
             return in_column(
                 at,
@@ -185,7 +191,7 @@ fn calculate(body: &mut Body, view: &SafrView, is_last: bool) -> Outcome<()> {
             continue;
         }
         body.comments(&logic.comments);
-        let decimals = column.decimals()?;
+        let decimals = if is_last { column.decimals()? } else { Format::SUM.decimals };
         let variable = body.names.claim(&format!("{}-value", column.name.to_lowercase()));
         let result = Operand::stored(format!("{{{variable}}}"), Format { decimals, ..Format::SUM });
         if !matches!(logic.statements[..], [Statement::Assign(..)]) {

@@ -106,7 +106,21 @@ impl<'t> Body<'_, 't> {
             Some(_) => return Err("a pipe cannot be searched".into()),
             None => self.search_file(&found, &parts, arguments)?,
         };
-        self.line_before(format!("LOOKUP {alias} IN {}{clauses}", found.dataset.name));
+        let lookup = format!("LOOKUP {alias} IN {}{clauses}", found.dataset.name);
+        // SAFR searches by bytes, so a key or a date that is no number finds nothing.
+        let numbers = parts
+            .iter()
+            .map(|part| &part.value)
+            .filter(|value| matches!(value.kind, Kind::Number(_)));
+        let fields = numbers
+            .chain(&arguments.date)
+            .filter(|value| value.is_field() && clauses.contains(&value.text));
+        let tests: Vec<_> = fields.map(|field| format!("ISNUMERIC({})", field.text)).collect();
+        self.line_before(if tests.is_empty() {
+            lookup
+        } else {
+            format!("IF {} THEN {lookup} ENDIF", tests.join(" AND "))
+        });
         Ok(found)
     }
 

@@ -93,7 +93,10 @@ impl MergeParm {
     pub fn parse(text: &str) -> Result<Self, (Option<u64>, String)> {
         let mut parm = Self::default();
         let mut options = Vec::new();
-        for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.starts_with('*')) {
+        for (number, line) in (1..)
+            .zip(text.lines().flat_map(|line| line.split('\r')))
+            .filter(|(_, line)| !line.starts_with('*'))
+        {
             let card = Card(line.chars().take(72).collect());
             let at_line = |problem| (Some(number), problem);
             let name = card.text(1, 8).to_uppercase();

@@ -90,6 +90,18 @@ impl Operand {
         if let Origin::Literal(text) = &self.origin { Some(text) } else { None }
     }
 
+    /// Whether it is a field or a column, read as it is.
+    pub fn is_field(&self) -> bool {
+        matches!(self.origin, Origin::Stored(_))
+            && self.text.starts_with('{')
+            && !self.text.starts_with("{prior-")
+    }
+
+    /// The pattern of a run's or a fiscal date, which SAFR takes for text.
+    pub fn constant_date(&self) -> Option<&'static str> {
+        self.date.filter(|_| self.origin == Origin::Other)
+    }
+
     /// The value as a number. Text is taken to be digits.
     pub fn number(&self) -> Outcome<(String, Bounds)> {
         match (self.kind, self.literal().map(str::trim)) {
@@ -99,6 +111,9 @@ impl Operand {
                 number
                     .ok_or_else(|| format!("the text {} is used as a number", self.text))?
                     .number()
+            }
+            (Kind::Text(_), None) if self.text.contains("X\"") && !self.text.contains('{') => {
+                Err(format!("the bytes {} are used as a number", self.text))
             }
             (Kind::Text(len), None) => {
                 Ok((format!("NUMBER({})", self.text), Bounds::of_digits(len, false, Some(0))))

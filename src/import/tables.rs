@@ -104,7 +104,16 @@ impl Tables {
         }
         let tables = Self { rows, indexes: RefCell::default() };
         match tables.all("Generation").first() {
-            Some(row) if row.text("XMLVERSION") == VERSION => Ok(tables),
+            Some(row) if row.text("XMLVERSION") == VERSION => match tables.stray_part() {
+                Some(row) => Err((
+                    Some(row.line as u64),
+                    format!(
+                        "VIEWID {} is the id of no <View> record, so a view may lack this part",
+                        shortened(row.text("VIEWID"))
+                    ),
+                )),
+                None => Ok(tables),
+            },
             Some(row) => Err((
                 Some(row.line as u64),
                 format!(
@@ -117,6 +126,16 @@ impl Tables {
                 "the export has no <Generation>, which would give its XMLVERSION".to_owned(),
             )),
         }
+    }
+
+    /// A part of a view that belongs to none.
+    fn stray_part(&self) -> Option<&Row> {
+        let parts = ["View-Source", "View-Column", "View-SortKey"]
+            .into_iter()
+            .flat_map(|table| self.all(table));
+        parts
+            .filter(|row| self.having("View", "VIEWID", row.text("VIEWID")).is_empty())
+            .min_by_key(|row| row.line)
     }
 
     pub fn all(&self, table: &str) -> &[Row] {

@@ -13,7 +13,7 @@ use crate::exit;
 use crate::ids::{DestinationId, FamilyId, GroupId, NodeId, ViewId};
 use crate::source::{Diagnostics, suggest};
 
-const MAX_VIEWS: usize = 1000;
+const MAX_VIEWS: usize = 5000;
 
 /// The datasets that one view names.
 #[derive(Debug, Clone)]

@@ -15,6 +15,7 @@ mod families;
 mod feeds;
 mod framing;
 mod history;
+mod import;
 mod init;
 mod layers;
 mod ledger;

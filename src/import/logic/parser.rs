@@ -7,7 +7,7 @@ use super::syntax::{Condition, Destination, Expression, Logic, Reference, Statem
 use crate::common::shortened;
 
 /// It is far beyond what a view may have, and keeps the stack small.
-const MAX_DEPTH: usize = 100;
+const MAX_DEPTH: usize = 300;
 const COMPARISONS: [&str; 9] =
     ["=", "<>", "<", "<=", ">", ">=", "BEGINS_WITH", "ENDS_WITH", "CONTAINS"];
 
@@ -102,6 +102,9 @@ impl Parser {
     }
 
     fn statement(&mut self) -> Outcome<Statement> {
+        if self.word_at(self.at) == "<" {
+            return Err("a cast on the column is not translated; give the column that type".into());
+        }
         let first =
             self.eat(&["COLUMN", "COL", "IF", "SELECTIF", "SKIPIF", "SELECT", "SKIP", "WRITE"]);
         Ok(match &*first.ok_or_else(|| self.expected("a statement"))? {
@@ -260,6 +263,7 @@ impl Parser {
                 self.logic.columns_read.push(number);
                 Expression::Column(number)
             }
+            "THEN" | "ELSE" | "ENDIF" => return self.unexpected("a value"),
             _ if !word.starts_with(char::is_alphabetic) => return self.unexpected("a value"),
             _ if self.eat(&["("]).is_none() => Expression::Word(word),
             _ => {

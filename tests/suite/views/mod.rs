@@ -4,6 +4,7 @@ mod crowded;
 mod examples;
 mod expressions;
 mod faults;
+mod forms;
 mod mistakes;
 mod model;
 mod moves;
