@@ -83,6 +83,9 @@ impl Error {
     }
 }
 
+/// The most that a message shows of the bytes that were found.
+const MAX_FOUND_CHARACTERS: usize = 200;
+
 /// Bad data, and where it is.
 #[derive(Debug, Clone, Default, thiserror::Error)]
 #[non_exhaustive]
@@ -130,7 +133,13 @@ impl DataError {
     }
 
     pub(crate) fn detail(mut self, label: &'static str, text: impl ToString) -> Self {
-        self.details.push((label, text.to_string()));
+        let mut text = text.to_string();
+        if let Some((end, _)) =
+            text.char_indices().nth(MAX_FOUND_CHARACTERS).filter(|_| label == "found")
+        {
+            text.replace_range(end.., "...");
+        }
+        self.details.push((label, text));
         self
     }
 

@@ -210,6 +210,8 @@ mod ids;
 pub mod import;
 mod merge;
 mod parallel;
+#[cfg(feature = "python")]
+mod python;
 mod record;
 mod repository;
 pub mod scenario;
@@ -219,11 +221,14 @@ mod store;
 mod update;
 mod view;
 
-pub use cli::main as run_command_line;
+pub use cli::{main as run_command_line, run_arguments};
 pub use codec::{CodePage, Decimal, DecimalMark, Floats};
 pub use convert::decode::OnInvalid;
 pub use convert::encode::EncodeOptions;
-pub use convert::{Delimiter, Encoding, Field, FieldValue, Format};
+pub use convert::{
+    Delimiter, Encoding, Field, FieldProfile, FieldValue, Format, Names, Profile, Shaping,
+    SqlDialect,
+};
 pub use copybook::{CopybookOptions, MAX_RECORD_BYTES, SourceFormat, Tables};
 pub use error::{DataError, Error, Result};
 pub use exit::crash::catch_system_failures;

@@ -1,5 +1,7 @@
 """Decoding to each open format, and encoding from CSV."""
 
+import re
+import shlex
 import shutil
 
 from harness import COPYBOOK, KEYROLL, RECORD_BYTES, Bench, require
@@ -62,3 +64,58 @@ def parquet_rows(bench: Bench) -> int | None:
         print("  pyarrow is not installed, so the Parquet file is not checked")
         return None
     return int(pyarrow.parquet.read_table(bench.folder / "out.parquet").num_rows)
+
+
+def lakehouse(bench: Bench) -> None:
+    """The options that shape columns, and the Python package if it is installed with Polars."""
+    bench.generate("c", 2 * RECORDS, 0)
+    bench.shell("mv c/history.dat in.dat && rm -r c")
+    records = (bench.folder / "in.dat").stat().st_size // RECORD_BYTES
+    decode = f"{KEYROLL} decode --copybook {COPYBOOK} in.dat"
+    shaped = "--names snake --as-date EFFECTIVE-DATE=CCYYMMDD --mask ACCOUNT-NO --exclude REMARK"
+    shaped += " --blank-text null --record-number"
+    first = bench.shell(f"{decode} {shaped} --limit 1").splitlines()[1]
+    require(re.match(r"1,\*{8}\d{4},\d{4}-\d\d-\d\d,", first) is not None, "the shaped row")
+    bench.shell(f"{decode} -o in.parquet && sync")
+    commands = {
+        f"{form}{name}": f"{decode} --format {form} {flags} > out"
+        for form in ["csv", "parquet"]
+        for name, flags in [("", ""), (", shaped", shaped), (", as tables", "--into-tables t")]
+    }
+    read = f"keyroll.read(sys.argv[1:], copybook={shlex.split(COPYBOOK)[0]!r})"
+    frame = bench.python(
+        "keyroll", f"import sys, polars\nassert polars.DataFrame({read}).height == {records}"
+    )
+    rival = bench.python("polars", f"assert polars.read_parquet('in.parquet').height == {records}")
+    if frame and rival:
+        commands |= {"into Polars": f"{frame} in.dat", "Polars from Parquet": rival}
+    seconds = bench.time(commands, prepare="rm -rf out t")
+    for name in (name for name in commands if ", " in name):
+        bench.results.at_most(
+            f"`decode` to {name} ÷ plain", seconds[name] / seconds[name.split(",")[0]], 1.25
+        )
+    if frame and rival:
+        ours = seconds["into Polars"]
+        bench.results.at_most("into Polars ÷ `decode` to Parquet", ours / seconds["parquet"], 1)
+        bench.results.at_most(
+            "into Polars ÷ Polars from Parquet", ours / seconds["Polars from Parquet"], 2
+        )
+        stream = bench.python(
+            "keyroll",
+            f"import sys, pyarrow\nfor _ in pyarrow.RecordBatchReader.from_stream({read}): pass",
+        )
+        for factor in [1, 10]:
+            files = factor * " in.dat"
+            for side, line in [
+                ("Python", f"{stream}{files}"),
+                (
+                    "its job",
+                    f"{KEYROLL} decode --copybook {COPYBOOK}{files} --format arrow > /dev/null",
+                ),
+            ]:
+                bench.results.at_most(
+                    f"heap of {side}, streaming {factor} GB, MB",
+                    bench.peak_heap_mb(line),
+                    HEAP_LIMIT_MB,
+                )
+    bench.shell("rm -rf in.* out t")

@@ -27,11 +27,11 @@ CUT_OFF = "20251203".encode("cp037")
 EXPIRED = "out/2026-01-02/account.expired.dat"
 
 
-def write_keys(bench: Bench, name: str, count: int, among: int) -> set[bytes]:
+def write_keys(bench: Bench, name: str, count: int, among: int, first: int = 0) -> set[bytes]:
     """Write a file of keys that are spread evenly over the generator's, and return their bytes."""
     stored = int(among * bench.scale)
     count = min(count, stored // 10)
-    keys = [f"AC{100 * (number * stored // count):010}" for number in range(count)]
+    keys = [f"AC{100 * (first + number * stored // count):010}" for number in range(count)]
     (bench.folder / name).write_text("".join(f"{key}\n" for key in keys))
     return {key.encode("cp037") for key in keys}
 
@@ -144,7 +144,8 @@ def heaps(bench: Bench, name: str) -> dict[str, float]:
 
 def histories(bench: Bench) -> None:
     write_keys(bench, "held.txt", HELD_KEYS, DAILY_KEYS)
-    write_keys(bench, "erased.txt", ERASED_KEYS, DAILY_KEYS)
+    # A key that is held cannot be erased, so these lie beside those.
+    write_keys(bench, "erased.txt", ERASED_KEYS, DAILY_KEYS, first=1)
     factors, rows = {"d1": 1, "d10": 10}, set()
     for name, factor in factors.items():
         expected = bench.generate(name, DAILY_KEYS, SMALL_FEED, factor)

@@ -36,6 +36,7 @@ PARTS = {
     "life": living.life,
     "exit": feeding.write_exit,
     "convert": converting.convert,
+    "lakehouse": converting.lakehouse,
     "nights": nightly.nights,
     "views": viewing.views,
     "sort": sorting.sort,

@@ -1,5 +1,6 @@
 //! Picks the command, and turns its result into an exit code.
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -24,8 +25,14 @@ use crate::{Compilation, Error, Result, Settings};
 /// }
 /// ```
 pub fn main(exits: Exits) -> ExitCode {
+    run_arguments(std::env::args_os(), exits).into()
+}
+
+/// The same with other `arguments`, of which the first is the program's name. Returns the exit code. Like the
+/// command, it takes over the process's signals, and ends the process at a wrong flag.
+pub fn run_arguments(arguments: impl IntoIterator<Item = OsString>, exits: Exits) -> u8 {
     catch_system_failures();
-    let code = match without_panic(|| run(Cli::parse(), exits)) {
+    match without_panic(|| run(Cli::parse_from(arguments), exits)) {
         Ok(done) => done as u8,
         // Whoever was reading has seen all that they wanted.
         Err(error) if is_closed_pipe(&error) => 0,
@@ -37,8 +44,7 @@ pub fn main(exits: Exits) -> ExitCode {
             ));
             error.exit_code()
         }
-    };
-    code.into()
+    }
 }
 
 fn compilation() -> Result<Compilation> {

@@ -125,6 +125,9 @@ fn line(change: &FieldChange) -> String {
 pub fn sniff(args: &args::Sniff) -> Result<Done> {
     let describe = |copybook| args.file_flags.format(copybook, &args.copybook_flags, &args.skip);
     let format = args.copybook.as_deref().map(describe);
+    if let Some(format) = format.as_ref().filter(|_| args.profile) {
+        return print(&super::profile::render(&format.profile(&args.file)?));
+    }
     let findings = crate::sniff(&args.file, format.as_ref())?.findings;
     let line = |Finding { label, text, .. }: &Finding| format!("{label}: {text}\n");
     print(&findings.iter().map(line).collect::<String>())

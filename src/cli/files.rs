@@ -32,7 +32,8 @@ pub fn encode(args: &args::Encode, settings: &Settings) -> Result<Done> {
 }
 
 pub fn decode(args: &args::Decode, settings: &Settings) -> Result<Done> {
-    let mut request = Decode::new(&args.file, args.output.path());
+    let mut request = Decode::new(&args.files[0], args.output.path());
+    request.more_files = args.files[1..].to_vec();
     request.format = args.format;
     request.condition = args.condition.condition.clone();
     request.options = args.decode.options();

@@ -10,6 +10,10 @@ pub fn layout(args: &args::Layout) -> Result<Done> {
     let mut format = FileFormat::new(&args.copybook);
     format.codepage = args.codepage.clone();
     format.copybook_options = args.flags.options();
+    if let Some(dialect) = args.sql {
+        format.when = args.when.clone();
+        return print(&format.create_tables(dialect, &args.shaping.options())?);
+    }
     let layout = format.layout()?;
     if args.json {
         return print(&json(&layout));

@@ -19,6 +19,7 @@ mod layout;
 mod life;
 mod manual;
 mod pass;
+mod profile;
 mod progress;
 mod query;
 mod render;
@@ -30,4 +31,4 @@ mod table;
 #[cfg(not(test))]
 mod value_enum;
 
-pub use dispatch::main;
+pub use dispatch::{main, run_arguments};

@@ -29,7 +29,7 @@ impl FieldTest {
 
 impl Schema {
     /// The rules that pick among `original` and the items that redefine it.
-    pub fn rules_for(&self, original: ItemId) -> impl Iterator<Item = &BranchRule> {
+    pub fn rules_for(&self, original: ItemId) -> impl Iterator<Item = &BranchRule> + Clone {
         self.rules.iter().filter(move |rule| rule.original == original)
     }
 
@@ -37,20 +37,20 @@ impl Schema {
     pub(super) fn pick(
         &self,
         original: ItemId,
-        mut holds: impl FnMut(&FieldTest) -> bool,
+        holds: impl FnMut(&FieldTest) -> bool,
     ) -> Option<ItemId> {
-        let matched =
-            self.rules_for(original).find(|rule| rule.test.as_ref().is_some_and(&mut holds));
-        matched
-            .or_else(|| self.rules_for(original).find(|rule| rule.test.is_none()))
-            .map(|rule| rule.branch)
+        BranchRule::pick(self.rules_for(original), holds)
     }
 
     /// A field that the rules of `original` test, and the values that they name.
     pub(super) fn tested(&self, original: ItemId) -> (&Place, String) {
-        let tests: Vec<_> =
-            self.rules_for(original).filter_map(|rule| rule.test.as_ref()).collect();
-        let values: Vec<_> = tests.iter().map(|test| format!("{:?}", test.value)).collect();
-        (&tests[0].field, values.join(", "))
+        let tested: Vec<_> =
+            self.rules_for(original).filter_map(|rule| rule.tests.split_first()).collect();
+        let spelled = |(first, others): &(&FieldTest, &[FieldTest])| {
+            others.iter().fold(format!("{:?}", first.value), |text, test| {
+                format!("{text} with {}={}", test.field.name, test.value)
+            })
+        };
+        (&tested[0].0.field, tested.iter().map(spelled).collect::<Vec<_>>().join(", "))
     }
 }

@@ -17,6 +17,8 @@ pub enum Format {
     Jsonl,
     /// Apache Parquet.
     Parquet,
+    /// An Apache Arrow IPC stream, which is written and not read.
+    Arrow,
 }
 
 impl Format {
@@ -26,6 +28,7 @@ impl Format {
             Self::Csv => "csv",
             Self::Jsonl => "jsonl",
             Self::Parquet => "parquet",
+            Self::Arrow => "arrows",
         }
     }
 
@@ -35,6 +38,7 @@ impl Format {
             "csv" | "tsv" => Some(Self::Csv),
             "jsonl" | "ndjson" | "json" => Some(Self::Jsonl),
             "parquet" => Some(Self::Parquet),
+            "arrows" => Some(Self::Arrow),
             _ => None,
         }
     }

@@ -8,6 +8,7 @@ pub fn needs_guard(text: &[u8]) -> bool {
     match text {
         [b'\'', ..] => needs_guard(&text[text.iter().take_while(|&&byte| byte == b'\'').count()..]),
         [b'=' | b'@', ..] => true,
+        [b'\t' | b'\r', ..] => needs_guard(text.trim_ascii_start()),
         [b'+' | b'-', rest @ ..] => {
             let is_phone_number =
                 rest.iter().all(|byte| byte.is_ascii_digit() || b" ().,-".contains(byte));

@@ -4,6 +4,7 @@ use super::Schema;
 use super::place::RecordFault;
 use super::placement::Placement;
 use super::schema::Cell;
+use super::treatment::Treatment;
 use crate::codec::Value;
 use crate::error::{DataError, Hex};
 use crate::record::Frame;
@@ -17,6 +18,8 @@ pub struct Row<'a> {
     pub fault: Option<RecordFault>,
     /// The number of numeric fields that were found blank.
     pub blanks: u64,
+    /// What is added to the slot of each value that is read, so that a first entry stands for a later one.
+    pub shift: usize,
 }
 
 impl<'a> Row<'a> {
@@ -26,7 +29,7 @@ impl<'a> Row<'a> {
             Some(constant) => (None, constant),
             None => (schema.place_record(record, scratch), &*scratch),
         };
-        Self { schema, record, placement, fault, blanks: 0 }
+        Self { schema, record, placement, fault, blanks: 0, shift: 0 }
     }
 
     #[inline]
@@ -45,9 +48,16 @@ impl<'a> Row<'a> {
     /// The cell's value; text is appended to `text`. What is absent or invalid is null.
     #[inline(always)]
     pub fn value(&mut self, cell: Cell, text: &mut Vec<u8>) -> Value {
+        let cell = Cell { slot: cell.slot + self.shift, ..cell };
         let Some(offset) = self.placement.offset(cell.slot) else { return Value::Null };
-        match self.schema.read(cell.item, self.record, offset, text) {
-            Some(Value::Null) | None if self.schema.facts[cell.item].lenient => {}
+        let facts = &self.schema.facts[cell.item];
+        let value = match facts.treatment {
+            None => self.schema.read(cell.item, self.record, offset, text),
+            Some(_) => self.schema.read_treated(cell.item, self.record, offset, text),
+        };
+        match value {
+            Some(Value::Null) if facts.treatment.is_some() => {}
+            Some(Value::Null) | None if facts.lenient => {}
             Some(Value::Null) => self.blanks += u64::from(offset < self.record.len()),
             Some(value) => return value,
             None => self.fault = self.fault.or(Some(RecordFault::Invalid { cell, offset })),
@@ -96,7 +106,9 @@ impl<'a> Row<'a> {
         };
         let bytes = self.bytes(cell, offset);
         let mut found = Hex(&bytes[..bytes.len().min(MOST_SHOWN)]).to_string();
-        if bytes.is_empty() {
+        if schema.facts[cell.item].treatment.as_ref().is_some_and(Treatment::hides) {
+            found = "a value that is not shown".to_owned();
+        } else if bytes.is_empty() {
             found += "nothing";
         } else if bytes.len() > MOST_SHOWN {
             found += "...";

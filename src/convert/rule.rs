@@ -14,8 +14,8 @@ pub struct FieldTest {
 /// One `--when`: a test, and the branch that it picks.
 #[derive(Debug, Clone)]
 pub struct BranchRule {
-    /// The test; `None` for `*`, which takes whatever no other rule matches.
-    pub test: Option<FieldTest>,
+    /// The tests that must all hold. `*` has none, and takes whatever no other rule matches.
+    pub tests: Vec<FieldTest>,
     pub branch: ItemId,
     /// The first of the items among which the rule picks.
     pub original: ItemId,
@@ -45,7 +45,36 @@ pub fn hex_literal(value: &str) -> Option<Vec<u8>> {
     unhex(value.strip_prefix(['X', 'x'])?.strip_prefix('\'')?.strip_suffix('\'')?)
 }
 
+/// The parts of a condition. A value may have an AND of its own, so one counts only before the test of a field.
+fn conjuncts(condition: &str, layout: &Layout, record: Option<&str>) -> Vec<String> {
+    let mut parts: Vec<String> = Vec::new();
+    for part in condition.split(" AND ") {
+        let names_field = |(name, _): (&str, &str)| {
+            layout.lookup(name).is_ok()
+                || record
+                    .is_some_and(|record| layout.lookup(&format!("{name} OF {record}")).is_ok())
+        };
+        match parts.last_mut() {
+            Some(last) if !part.split_once('=').is_some_and(names_field) => {
+                *last += &format!(" AND {part}")
+            }
+            _ => parts.push(part.to_owned()),
+        }
+    }
+    parts
+}
+
 impl BranchRule {
+    /// The branch that the first of `rules` picks whose tests all hold, or else that of `*`.
+    pub fn pick<'r>(
+        mut rules: impl Iterator<Item = &'r Self> + Clone,
+        mut holds: impl FnMut(&FieldTest) -> bool,
+    ) -> Option<ItemId> {
+        let matched =
+            rules.clone().find(|rule| !rule.tests.is_empty() && rule.tests.iter().all(&mut holds));
+        matched.or_else(|| rules.find(|rule| rule.tests.is_empty())).map(|rule| rule.branch)
+    }
+
     pub fn parse(text: &str, layout: &Layout) -> Result<Self> {
         let malformed = || {
             Error::refused(
@@ -67,11 +96,10 @@ impl BranchRule {
             ));
         };
         let record = layout.lineage(branch).last().and_then(|top| layout[top].name.as_deref());
-        let test = if condition == "*" {
-            None
-        } else {
-            Some(FieldTest::parse(condition, layout, record)?.ok_or_else(malformed)?)
-        };
-        Ok(Self { test, branch, original: layout[branch].redefines.unwrap_or(branch) })
+        let mut tests = Vec::new();
+        for test in conjuncts(condition, layout, record).into_iter().filter(|_| condition != "*") {
+            tests.push(FieldTest::parse(&test, layout, record)?.ok_or_else(malformed)?);
+        }
+        Ok(Self { tests, branch, original: layout[branch].redefines.unwrap_or(branch) })
     }
 }

@@ -1,9 +1,7 @@
 //! The tree that JSON Lines and Parquet give a record.
 
-use std::collections::HashMap;
-
 use super::Schema;
-use super::schema::{Cell, numbered};
+use super::schema::Cell;
 use crate::copybook::ItemId;
 
 /// A value in the tree. Its slots are those of the first occurrence; walking into a table's entry
@@ -32,9 +30,20 @@ pub struct Member {
     rank: usize,
 }
 
+/// A member for each of these columns, with no groups and no arrays.
+pub(super) fn flat_members(columns: Vec<(String, Cell)>) -> Vec<Member> {
+    columns
+        .into_iter()
+        .map(|(name, cell)| Member { name, slot: None, shape: TreeValue::Field(cell), rank: 0 })
+        .collect()
+}
+
 impl Schema {
     /// The members of a record's object. A single 01 is that object itself; several are members.
     pub(super) fn members(&self) -> Vec<Member> {
+        if let Some(columns) = &self.flat {
+            return flat_members(columns.clone());
+        }
         match *self.layout.split_top().0 {
             [only] => self.members_of_record(only),
             _ => self.members_in(&self.layout.top, None),
@@ -62,10 +71,8 @@ impl Schema {
         let mut members: Vec<_> =
             items.iter().flat_map(|&id| self.members_for(id, outer)).collect();
         if outer.is_none() {
-            let mut taken = HashMap::new();
-            for member in &mut members {
-                member.name = numbered(&member.name, &mut taken);
-            }
+            let names = self.spelled_apart(members.iter().map(|member| member.name.clone()));
+            members.iter_mut().zip(names).for_each(|(member, name)| member.name = name);
         }
         members.sort_by_key(|member| member.rank);
         members

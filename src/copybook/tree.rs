@@ -163,6 +163,10 @@ fn redefined(layout: &Layout, id: ItemId, entry: &Entry) -> Result<Option<ItemId
     }
     let Some(target) = &entry.clauses.redefines else { return Ok(None) };
     let Some(&previous) = earlier.last() else {
+        // A copybook's first entry may redefine an item of the program that includes it.
+        if layout.top.first() == Some(&id) {
+            return Ok(None);
+        }
         return Err(target
             .span
             .error("there is no item before this one, at its level, to redefine"));

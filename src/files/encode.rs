@@ -1,4 +1,4 @@
-//! `encode`: CSV or JSON Lines to records.
+//! `encode`: CSV, JSON Lines or Parquet to records.
 
 use std::path::{Path, PathBuf};
 
@@ -6,9 +6,12 @@ use super::FileFormat;
 use super::file_format::create_for_records;
 use crate::convert::encode::{EncodeOptions, Encoder};
 use crate::convert::{Description, Format};
-use crate::error::Result;
-use crate::record::{Deferred, InputFile, Output, Sink};
+use crate::error::{Result, counted};
+use crate::record::{Deferred, Framing, InputFile, Output, Recfm, Sink};
 use crate::settings::Settings;
+
+/// The longest record of a data set that is not spanned, with any length word.
+const ZOS_RECORD_BYTES: usize = 32_760;
 
 /// A request to convert CSV or JSON Lines to a file of records.
 #[derive(Debug, Clone)]
@@ -89,5 +92,15 @@ fn convert(
     let mut sink = Interruptible { output: &mut output, settings };
     encoder
         .run(settings.bounded().threads, &mut sink, &|done, total| settings.report(done, total))?;
-    output.finish().map(|()| encoder.take_notes())
+    let mut notes = encoder.take_notes();
+    let Framing { recfm, record_len, .. } = description.framing;
+    if matches!(recfm, Recfm::F | Recfm::V | Recfm::Vb)
+        && record_len + 4 * usize::from(recfm != Recfm::F) > ZOS_RECORD_BYTES
+    {
+        notes.push(format!(
+            "a record may have {}, which is more than z/OS takes without --recfm vbs",
+            counted(record_len as u64, "byte")
+        ));
+    }
+    output.finish().map(|()| notes)
 }

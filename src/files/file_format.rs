@@ -12,7 +12,7 @@ use crate::record::{Framing, LengthWord, LineEnd, Output, Recfm};
 /// How a mainframe file is laid out: its copybook, and what a copybook does not say.
 ///
 /// Each job writes its output whole or not at all, and returns notes for the user. An input may be
-/// gzipped, an output is if its name ends in `.gz`, and `-` is standard input or output.
+/// compressed with gzip or zstd, an output is if its name ends in `.gz` or `.zst`, and `-` is standard input or output.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct FileFormat {

@@ -5,6 +5,7 @@
 
 mod condition;
 mod decode;
+mod decoding;
 mod diff;
 mod encode;
 mod file_format;
@@ -22,7 +23,8 @@ mod sort;
 pub mod source;
 pub mod source_reader;
 
-pub use decode::{Decode, DecodeOptions, Decoded, Decoding};
+pub use decode::Decode;
+pub use decoding::{DecodeOptions, Decoded, Decoding};
 pub use diff::{Diff, Diffed, Difference, FieldChange};
 pub use encode::{Encode, Encoded};
 pub use file_format::{FileFormat, Lengths, check_blksize, parse_codepage, read_copybook};

@@ -7,7 +7,7 @@ use crate::record::Output;
 
 /// A file that appears whole, when it is finished, or else not at all.
 ///
-/// As with every output, `-` is standard output, a name that ends in `.gz` is compressed, and a
+/// As with every output, `-` is standard output, a name that ends in `.gz` or `.zst` is compressed, and a
 /// device or a named pipe is written as it goes.
 pub struct OutputFile(Output);
 

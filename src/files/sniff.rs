@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use super::FileFormat;
+use super::source::Source;
 use crate::codec::{CodePage, Family, likely_pages};
-use crate::convert::Description;
 use crate::convert::diagnose::{self, Scope};
+use crate::convert::{Description, Profile, profile};
 use crate::error::{Error, Result, counted, grouped};
 use crate::record::Sample;
 use crate::record::{Framing, InputFile, Recfm};
@@ -37,6 +38,14 @@ pub fn sniff(file: impl AsRef<Path>, format: Option<&FileFormat>) -> Result<Snif
     Ok(Sniffed { findings: findings.collect() })
 }
 
+impl FileFormat {
+    /// Reads the whole of `file`, and says what each field holds.
+    pub fn profile(&self, file: impl AsRef<Path>) -> Result<Profile> {
+        let mut source = Source::open(file.as_ref(), self.describe()?.0)?;
+        profile(&source.description, &mut source.file).map_err(|error| source.explain(error))
+    }
+}
+
 /// The label and text of each finding.
 type Findings = Vec<(&'static str, String)>;
 
@@ -47,11 +56,27 @@ fn examine(path: &Path, description: Option<&Description>) -> Result<Findings> {
         || format!("more than {}", counted(sample.bytes.len() as u64, "byte")),
         |len| counted(len, "byte"),
     );
-    let mut findings =
-        vec![("size", size + if file.is_gzip() { ", once gzip is undone" } else { "" })];
-    if sample.bytes.is_empty() {
+    let mut findings = vec![(
+        "size",
+        size + &file
+            .compression()
+            .map(|name| format!(", once {name} is undone"))
+            .unwrap_or_default(),
+    )];
+    let foreign = diagnose::foreign("", &sample.bytes);
+    if sample.bytes.is_empty() || foreign.is_some() {
+        findings.extend(foreign.map(|error| {
+            ("format", format!("{}; {}", error.problem, error.help.unwrap_or_default()))
+        }));
         return Ok(findings);
     }
+    let mut verdict = Vec::new();
+    let fits = description
+        .map(|description| judge(description, &mut file, &sample, &mut verdict))
+        .transpose()?;
+    let known_len = description
+        .filter(|description| fits == Some(true) && description.is_plain())
+        .map(|description| description.framing.record_len);
     let mut flags = Vec::new();
     let codepage = match Family::of(&sample.bytes) {
         Some(Family::Ebcdic) => {
@@ -90,7 +115,7 @@ fn examine(path: &Path, description: Option<&Description>) -> Result<Findings> {
             CodePage::default()
         }
     };
-    let framing = guess_framing(&sample, &codepage, &mut findings);
+    let framing = guess_framing(&sample, &codepage, known_len, &mut findings);
     flags.extend(framing.as_ref().map(|framing| match framing.recfm {
         Recfm::F => format!("--recfm f --lrecl {}", framing.record_len),
         _ => framing.flags(),
@@ -107,13 +132,16 @@ fn examine(path: &Path, description: Option<&Description>) -> Result<Findings> {
         ));
     }
     findings.extend((!flags.is_empty()).then(|| ("flags", flags.join(" "))));
-    if let Some(description) = description {
-        judge(description, &mut file, &sample, &mut findings)?;
-    }
-    Ok(findings)
+    Ok([findings, verdict].concat())
 }
 
-fn guess_framing(sample: &Sample, codepage: &CodePage, findings: &mut Findings) -> Option<Framing> {
+/// `known_len` is that of a copybook which fits every record.
+fn guess_framing(
+    sample: &Sample,
+    codepage: &CodePage,
+    known_len: Option<usize>,
+    findings: &mut Findings,
+) -> Option<Framing> {
     let lines = sample.is_text(codepage.family()).then(|| Framing::new(Recfm::Text, 0, codepage));
     if let Some(framing) = sample.length_words().or(lines) {
         let lengths: Vec<_> = sample
@@ -141,7 +169,15 @@ fn guess_framing(sample: &Sample, codepage: &CodePage, findings: &mut Findings) 
         ));
         return Some(framing);
     }
-    let Some(len) = sample.record_len() else {
+    // Where two types of record take turns, the pattern that repeats is two records long.
+    let halved = |len: usize| {
+        if sample.file_len.is_some_and(|all| 2 * (all % len as u64) == len as u64) {
+            len / 2
+        } else {
+            len
+        }
+    };
+    let Some(len) = known_len.or(sample.record_len().map(halved)) else {
         findings.push((
             "framing",
             "unknown: it has no length words, no lines, and no pattern that repeats".to_owned(),
@@ -174,13 +210,13 @@ fn guess_framing(sample: &Sample, codepage: &CodePage, findings: &mut Findings) 
     Some(Framing::new(Recfm::F, len, codepage))
 }
 
-/// Reads the whole file as described, up to the first thing that does not fit.
+/// Reads the whole file as described, up to the first thing that does not fit. Says whether all does, beyond doubt.
 fn judge(
     description: &Description,
     file: &mut InputFile,
     sample: &Sample,
     findings: &mut Findings,
-) -> Result<()> {
+) -> Result<bool> {
     let cause = || diagnose::cause(description, sample, Scope::File);
     match diagnose::scan(description, file) {
         Ok(records) => {
@@ -195,13 +231,14 @@ fn judge(
                     ),
                 },
             ));
-            findings.extend(doubt.map(|doubt| ("likely cause", doubt)));
+            findings.extend(doubt.clone().map(|doubt| ("likely cause", doubt)));
+            Ok(doubt.is_none())
         }
         Err(Error::Data(error)) => {
             findings.push(("copybook", format!("does not fit: {error}")));
             findings.extend(cause().map(|cause| ("likely cause", cause)));
+            Ok(false)
         }
-        Err(other) => return Err(other),
+        Err(other) => Err(other),
     }
-    Ok(())
 }

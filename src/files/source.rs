@@ -58,6 +58,11 @@ impl Source {
     /// Refuses a file that plainly has another framing.
     pub fn check(&mut self) -> Result<()> {
         let name = self.file.name();
+        if let Some(error) =
+            diagnose::foreign(name, &self.file.sample().bytes).filter(|_| !self.is_text())
+        {
+            return Err(error.into());
+        }
         if !self.is_text()
             && let Some((problem, cause)) =
                 diagnose::misframed(&self.description, self.file.sample())

@@ -1,6 +1,7 @@
 //! Records of any length, held together.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Part {
@@ -30,6 +31,8 @@ pub struct Frame {
 pub struct Batch {
     pub bytes: Vec<u8>,
     pub frames: Vec<Frame>,
+    /// Where a job reads several files: the name of this one, and the number of records in those before it.
+    pub file: Option<(Arc<str>, u64)>,
 }
 
 impl Batch {

@@ -1,4 +1,4 @@
-//! A user's file, or standard input, read once. Gzip is undone on the way.
+//! A user's file, or standard input, read once. Gzip and zstd are undone on the way.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Cursor, ErrorKind, Read, Seek};
@@ -8,16 +8,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::Mutex;
 
-use flate2::read::MultiGzDecoder;
-
 use super::Sample;
 use super::checksum::Checksum;
+use super::compression::Compression;
 use crate::error::{DataError, Error, Result};
 use crate::parallel::lock;
 use crate::parallel::watch::reading;
 
 const SAMPLE_BYTES: u64 = 128 << 10;
-const GZIP_MAGIC: &[u8] = b"\x1F\x8B\x08";
 
 pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
@@ -39,11 +37,11 @@ pub struct InputFile {
     regular: Option<Arc<Watched>>,
     read_len: u64,
     ended: bool,
-    is_gzip: bool,
+    compression: Option<Compression>,
     checksum: Option<ReadChecksum>,
 }
 
-/// The checksum of the bytes that have been read from a file in order, after any gzip is undone.
+/// The checksum of the bytes that have been read from a file in order, after any compression is undone.
 #[derive(Clone, Default)]
 pub struct ReadChecksum(Arc<Mutex<Checksum>>);
 
@@ -65,6 +63,11 @@ struct Watched {
 #[derive(Debug, thiserror::Error)]
 #[error("the file changed while it was being read")]
 struct Changed;
+
+/// What a reader that makes text of another format says when it cannot.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unreadable(pub String);
 
 impl Watched {
     fn len(&self) -> u64 {
@@ -124,11 +127,6 @@ fn take_sample(rest: &mut dyn Read, file_len: Option<u64>) -> io::Result<Sample>
     Ok(Sample { bytes, file_len: if len < SAMPLE_BYTES { Some(len) } else { file_len } })
 }
 
-/// A record could start with gzip's three bytes by chance, but would not go on to inflate.
-fn inflates(start: &[u8]) -> bool {
-    start.starts_with(GZIP_MAGIC) && MultiGzDecoder::new(start).read(&mut [0; 512]).is_ok()
-}
-
 impl InputFile {
     /// Opens `path`; `-` is standard input.
     pub fn open(path: &Path) -> Result<Self> {
@@ -139,12 +137,11 @@ impl InputFile {
             let file = reading(&name, || File::open(path));
             (name, file)
         };
-        let is_named_gzip = path.extension().is_some_and(|ending| ending == "gz");
-        let start = || Self::start(name.clone(), file?, is_named_gzip);
+        let start = || Self::start(name.clone(), file?, Compression::of_name(path));
         reading(&name, start).map_err(|cause| failed(&name, cause))
     }
 
-    fn start(name: String, mut file: File, is_named_gzip: bool) -> io::Result<Self> {
+    fn start(name: String, mut file: File, named: Option<Compression>) -> io::Result<Self> {
         let opened = file.metadata()?;
         let mut regular = None;
         let mut rest: Box<dyn Read + Send> = if opened.is_file() {
@@ -155,21 +152,21 @@ impl InputFile {
             Box::new(file)
         };
         let mut sample = take_sample(&mut rest, regular.as_ref().map(|watched| watched.len()))?;
-        let is_gzip =
-            inflates(&sample.bytes) || is_named_gzip && sample.bytes.starts_with(GZIP_MAGIC);
-        if is_gzip {
-            rest = Box::new(MultiGzDecoder::new(Cursor::new(sample.bytes).chain(rest)));
+        let compression = Compression::of_file(&sample.bytes, named);
+        if let Some(compression) = compression {
+            rest = compression.undo(Cursor::new(sample.bytes).chain(rest))?;
             sample = take_sample(&mut rest, None)?;
         }
         // Some special files report a length that is not that of their contents.
-        regular = regular.filter(|watched| !is_gzip && sample.file_len == Some(watched.len()));
+        regular = regular
+            .filter(|watched| compression.is_none() && sample.file_len == Some(watched.len()));
         Ok(Self {
             name,
             ended: sample.is_whole(),
             sample,
             rest,
             regular,
-            is_gzip,
+            compression,
             read_len: 0,
             checksum: None,
         })
@@ -184,7 +181,7 @@ impl InputFile {
             regular: None,
             read_len: 0,
             ended: true,
-            is_gzip: false,
+            compression: None,
             checksum: None,
         }
     }
@@ -202,7 +199,7 @@ impl InputFile {
             sample,
             rest,
             regular: None,
-            is_gzip: false,
+            compression: None,
             read_len: 0,
             checksum: None,
         })
@@ -229,7 +226,7 @@ impl InputFile {
         self.name = name;
     }
 
-    /// The length of its contents, unless it is a long pipe or a long gzip file.
+    /// The length of its contents, unless it is a long pipe or a long compressed file.
     pub fn len(&self) -> Option<u64> {
         self.sample.file_len
     }
@@ -238,15 +235,16 @@ impl InputFile {
         self.read_len
     }
 
-    pub fn is_gzip(&self) -> bool {
-        self.is_gzip
+    /// The name of the compression that is undone, if there is one.
+    pub fn compression(&self) -> Option<&'static str> {
+        self.compression.map(Compression::name)
     }
 
     pub fn sample(&self) -> &Sample {
         &self.sample
     }
 
-    /// `None` for a pipe or gzip, which can only be read in order.
+    /// `None` for a pipe or a compressed file, which can only be read in order.
     pub fn random_access(&self) -> Option<RandomAccess> {
         Some(RandomAccess { name: self.name.clone(), watched: self.regular.clone()? })
     }
@@ -282,9 +280,12 @@ fn failed(name: &str, cause: io::Error) -> Error {
             let help = "wait until whatever writes the file has finished, then run this again";
             DataError::new(name, cause.to_string()).help(help.to_owned()).into()
         }
+        _ if cause.get_ref().is_some_and(|cause| cause.is::<Unreadable>()) => {
+            DataError::new(name, cause.to_string()).into()
+        }
         _ => {
             let help = "transfer the file again, in binary".to_owned();
-            DataError::new(name, format!("the gzip data is damaged or cut off ({cause})"))
+            DataError::new(name, format!("the gzip or zstd data is damaged or cut off ({cause})"))
                 .help(help)
                 .into()
         }

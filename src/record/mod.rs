@@ -13,6 +13,7 @@ mod batch;
 mod block;
 mod block_writer;
 mod checksum;
+mod compression;
 mod deframe;
 mod descriptor;
 mod frame;
@@ -41,6 +42,8 @@ pub use descriptor::LengthWord;
 pub use frame::Framer;
 pub use framing::{Framing, LineEnd, Recfm};
 pub use gather::{Gather, Gathered, Receiver, StreamRecords};
+#[cfg(feature = "parquet")]
+pub use input::Unreadable;
 pub use input::{
     InputFile, RandomAccess, ReadChecksum, check_one_standard_input, is_standard_input,
 };

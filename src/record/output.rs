@@ -1,23 +1,32 @@
 //! Where a result goes: standard output, or a file that appears whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use tempfile::TempPath;
 
+use super::compression::{Compression, Compressor};
 use super::system::{create_nameless, link, reserve};
 use super::{BlockWriter, Deferred, Sink, is_standard_input, nothing_deferred};
 use crate::error::{Error, IoContext, Result};
 
+/// The endings of formats that keyroll does not write.
+const FOREIGN_ENDINGS: [&str; 16] = [
+    "7z", "arrow", "avro", "bz2", "duckdb", "feather", "lz4", "ods", "orc", "pdf", "sqlite", "xls",
+    "xlsx", "xml", "xz", "zip",
+];
+
 /// The ending that says what `path` holds, in lower case: `csv` for `DAY.CSV.gz`.
 pub fn ending(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, ending)| ending).to_owned()
+    name.trim_end_matches(".gz")
+        .trim_end_matches(".zst")
+        .rsplit_once('.')
+        .map_or("", |(_, ending)| ending)
+        .to_owned()
 }
 
 /// It may be a pipe, so it writes in order, and defers nothing.
@@ -32,8 +41,7 @@ pub struct Output {
     writer: BlockWriter,
     /// `None` for standard output, a device or a named pipe.
     pending: Option<Pending>,
-    /// The compressor, if the name ends in `.gz`. It compresses into memory, which is passed on.
-    gzip: Option<GzEncoder<Vec<u8>>>,
+    compressor: Option<Compressor>,
 }
 
 /// A file that takes `path` when it is finished. Until then it has no name, or else a temporary
@@ -47,7 +55,7 @@ impl Output {
     pub fn standard() -> Result<Self> {
         let name = PathBuf::from("standard output");
         let file = io::stdout().as_fd().try_clone_to_owned().or_cannot("write", &name)?;
-        Ok(Self { name, writer: BlockWriter::stream(file.into()), pending: None, gzip: None })
+        Ok(Self { name, writer: BlockWriter::stream(file.into()), pending: None, compressor: None })
     }
 
     /// Opens `name`, or standard output for none or `-`. It refuses to replace any of `inputs`.
@@ -55,6 +63,14 @@ impl Output {
         let Some(name) = name.filter(|name| !is_standard_input(name)) else {
             return Self::standard();
         };
+        if FOREIGN_ENDINGS.contains(&&*ending(name)) {
+            let reason = format!("{} would not be what its ending says", name.display());
+            return Err(Error::refused(
+                reason,
+                "keyroll writes .csv, .jsonl, .parquet and .arrows, and compresses to .gz and .zst"
+                    .to_owned(),
+            ));
+        }
         let existing = fs::metadata(name).ok();
         let opened = match &existing {
             Some(existing) if !existing.is_file() || is_standard_stream(existing) => {
@@ -69,12 +85,10 @@ impl Output {
             }
             _ => create_pending(name, existing.map_or(0o666, |existing| existing.mode() & 0o777)),
         };
-        let gzip = name
-            .extension()
-            .is_some_and(|ending| ending == "gz")
-            .then(|| GzEncoder::new(Vec::new(), Compression::fast()));
+        let compressor =
+            Compression::of_name(name).map(Compressor::new).transpose().or_cannot("write", name)?;
         let (writer, pending) = opened.or_cannot("write", name)?;
-        Ok(Self { name: name.into(), writer, pending, gzip })
+        Ok(Self { name: name.into(), writer, pending, compressor })
     }
 
     /// Refuses a terminal, which binary data would garble.
@@ -88,16 +102,16 @@ impl Output {
 
     /// Says that exactly `len` more bytes will be written.
     pub fn expect_len(&self, len: u64) {
-        if self.gzip.is_none() {
+        if self.compressor.is_none() {
             reserve(self.writer.file(), len);
         }
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        let written = match &mut self.gzip {
-            Some(gzip) => gzip
-                .write_all(bytes)
-                .and_then(|()| self.writer.write_all(&std::mem::take(gzip.get_mut()))),
+        let written = match &mut self.compressor {
+            Some(compressor) => {
+                compressor.compress(bytes).and_then(|ready| self.writer.write_all(&ready))
+            }
             None => self.writer.write_all(bytes),
         };
         written.or_cannot("write", &self.name)
@@ -105,8 +119,8 @@ impl Output {
 
     /// Syncs a file and gives it its name.
     pub fn finish(mut self) -> Result<()> {
-        if let Some(gzip) = self.gzip.take() {
-            self.write(&gzip.finish().or_cannot("write", &self.name)?)?;
+        if let Some(compressor) = self.compressor.take() {
+            self.write(&compressor.finish().or_cannot("write", &self.name)?)?;
         }
         let Some(Pending { path, temporary }) = self.pending.take() else {
             return self.writer.flush().or_cannot("write", &self.name);
@@ -143,6 +157,7 @@ impl Drop for Output {
 fn create_pending(name: &Path, mode: u32) -> io::Result<(BlockWriter, Option<Pending>)> {
     // A link is followed, so that the file it points at is replaced and not the link.
     let path = fs::canonicalize(name).or_else(|_| std::path::absolute(name))?;
+    path.parent().filter(|folder| !folder.exists()).map_or(Ok(()), fs::create_dir_all)?;
     let create = |name: &Path| File::options().write(true).create_new(true).mode(mode).open(name);
     let (file, temporary) = match create_nameless(path.parent().unwrap_or(&path), mode) {
         Some(file) => (file, None),

@@ -80,7 +80,7 @@ impl Export {
     }
 
     fn usual_format(&self) -> Format {
-        if self.spans { Format::Csv } else { Format::Raw }
+        if self.spans || self.decode.into_tables.is_some() { Format::Csv } else { Format::Raw }
     }
 
     fn form(&self) -> Form {
@@ -143,7 +143,7 @@ impl Repository {
         } else {
             let mut decoding = Decoding::new(&request.decode, format, None, &mut description)?
                 .in_form(request.form())?;
-            decoding.open_rejects(|path| self.output(Some(path), &[]))?;
+            decoding.open_others(|path| self.output(Some(path), &[]))?;
             self.export_decoded(request, &description, decoding, &mut sink)?;
         }
         sink.writer.flush().map_err(|cause| sink.failed(cause))

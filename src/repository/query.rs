@@ -98,7 +98,7 @@ impl Repository {
                 return repository.output(Some(path), &[]);
             }
             let output = repository.output(Some(&query.output), &inputs)?;
-            if matches!(format, Format::Raw | Format::Parquet) {
+            if matches!(format, Format::Raw | Format::Parquet | Format::Arrow) {
                 output.for_binary()
             } else {
                 Ok(output)

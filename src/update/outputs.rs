@@ -194,8 +194,9 @@ fn convert(
     }
     let options = &decode::Options { exact, ..decode::Options::new(format, None) };
     let decoder = Decoder { description, options, name, threads: request.settings.threads };
-    let tally = decoder.run(DecodeInput::Stream(Backlog::new(records)), file, None).map_err(
-        |mut error| {
+    let tally = decoder
+        .run(DecodeInput::Stream(Backlog::new(records)), file, &mut [], None)
+        .map_err(|mut error| {
             if let Error::Data(error) = &mut error {
                 error.offset = None;
                 error.help.get_or_insert_with(|| {
@@ -203,8 +204,7 @@ fn convert(
                 });
             }
             error
-        },
-    )?;
+        })?;
     let guarded = "got a leading ' so as not to run as a formula; `exact = true` leaves it out";
     let counts = [
         (tally.blanks, "blank or low-value numeric field", "written as null"),

@@ -9,7 +9,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 /// The modules that use only the names which `lib.rs` exports, and the helpers in `common`.
-const FRONT_ENDS: [&str; 4] = ["cli", "import", "scenario", "demo"];
+const FRONT_ENDS: [&str; 5] = ["cli", "import", "scenario", "demo", "python"];
 const ITEM_KEYWORDS: [&str; 7] = ["struct", "enum", "trait", "type", "fn", "const", "static"];
 
 /// The segments of a Rust path.

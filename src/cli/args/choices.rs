@@ -3,8 +3,8 @@
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::{
-    Controls, DecimalMark, EntityKind, Floats, Format, LineEnd, MergeKind, OnInvalid, Recfm,
-    SortKeep, SourceFormat, Tables,
+    Controls, DecimalMark, EntityKind, Floats, Format, LineEnd, MergeKind, Names, OnInvalid, Recfm,
+    SortKeep, SourceFormat, SqlDialect, Tables,
 };
 
 /// An enum that a flag takes as one of a few words.
@@ -107,6 +107,7 @@ impl Choice for Format {
             (Self::Csv, word("csv", "A header, and a column for each elementary field")),
             (Self::Jsonl, word("jsonl", "A JSON object on each line")),
             (Self::Parquet, word("parquet", "Apache Parquet")),
+            (Self::Arrow, word("arrow", "An Apache Arrow IPC stream")),
         ]
     }
 }
@@ -154,6 +155,22 @@ impl Choice for Tables {
                 Self::Fixed,
                 word("fixed", "They stay where they are: the table always takes its largest size"),
             ),
+        ]
+    }
+}
+
+impl Choice for Names {
+    fn choices() -> Vec<(Self, PossibleValue)> {
+        vec![(Self::Copybook, word("copybook", "ACCT-ID")), (Self::Snake, word("snake", "acct_id"))]
+    }
+}
+
+impl Choice for SqlDialect {
+    fn choices() -> Vec<(Self, PossibleValue)> {
+        vec![
+            (Self::Postgres, word("postgres", "PostgreSQL")),
+            (Self::Duckdb, word("duckdb", "DuckDB")),
+            (Self::Snowflake, word("snowflake", "Snowflake")),
         ]
     }
 }

@@ -69,7 +69,7 @@ pub struct Changes {
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub until: Option<Date>,
     /// The output's format [default: by its ending, else jsonl]
-    #[arg(long, value_parser = choice_of([Format::Jsonl, Format::Csv, Format::Parquet]))]
+    #[arg(long, value_parser = choice_of([Format::Jsonl, Format::Csv, Format::Parquet, Format::Arrow]))]
     pub format: Option<Format>,
     #[command(flatten)]
     pub output: OutputFlag,

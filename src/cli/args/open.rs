@@ -6,7 +6,10 @@ use clap::Args;
 
 use super::choices::{choice, choice_of};
 use super::values::field_names;
-use crate::{DecimalMark, DecodeOptions, Delimiter, EncodeOptions, Encoding, Format, OnInvalid};
+use crate::{
+    DecimalMark, DecodeOptions, Delimiter, EncodeOptions, Encoding, Format, Names, OnInvalid,
+    Shaping,
+};
 
 #[derive(Args)]
 #[command(next_help_heading = "Open format")]
@@ -27,7 +30,7 @@ pub struct CsvFlags {
 #[command(next_help_heading = "Open format")]
 pub struct ReadFlags {
     /// The input's format [default: by its ending]
-    #[arg(long, value_parser = choice_of([Format::Raw, Format::Csv, Format::Jsonl]))]
+    #[arg(long, value_parser = choice_of([Format::Raw, Format::Csv, Format::Jsonl, Format::Parquet]))]
     format: Option<Format>,
     /// The mark before CSV's decimals [default: worked out]
     #[arg(long, value_name = "MARK", value_parser = choice::<DecimalMark>())]
@@ -38,6 +41,9 @@ pub struct ReadFlags {
     /// Pass over columns and keys that are not fields
     #[arg(long)]
     ignore_unknown: bool,
+    /// This field is given as a date or a timestamp, and stored in this pattern; the name may have *
+    #[arg(long, value_name = "FIELD=PATTERN")]
+    as_date: Vec<String>,
     #[command(flatten)]
     csv: CsvFlags,
 }
@@ -47,6 +53,7 @@ impl ReadFlags {
         let mut options = EncodeOptions::default();
         options.format = self.format;
         options.decimal = self.decimal;
+        options.as_date = self.as_date.clone();
         options.allow_missing = self.allow_missing;
         options.ignore_unknown = self.ignore_unknown;
         options.delimiter = self.csv.delimiter;
@@ -74,8 +81,16 @@ pub struct DecodeFlags {
     /// Keep the records that have an invalid field in this file, as they came
     #[arg(long, value_name = "FILE")]
     rejects: Option<PathBuf>,
+    /// Add a first column, _record, that counts the records from 1
+    #[arg(long)]
+    record_number: bool,
+    /// Write a file into this folder for each type of record, and one for each OCCURS table
+    #[arg(long, value_name = "DIR", conflicts_with = "path")]
+    into_tables: Option<PathBuf>,
     #[command(flatten)]
     csv: CsvFlags,
+    #[command(flatten)]
+    shaping: ShapingFlags,
 }
 
 impl DecodeFlags {
@@ -83,6 +98,9 @@ impl DecodeFlags {
         let mut options = DecodeOptions::default();
         options.fields = field_names(&self.fields);
         options.limit = self.limit;
+        options.record_number = self.record_number;
+        options.into_tables = self.into_tables.clone();
+        options.shaping = self.shaping.options();
         options.lossless = self.lossless;
         options.on_invalid = self.on_invalid;
         options.rejects = self.rejects.clone();
@@ -90,5 +108,49 @@ impl DecodeFlags {
         options.encoding = self.csv.encoding;
         options.exact = self.csv.exact;
         options
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Columns")]
+pub struct ShapingFlags {
+    /// How columns and tables are named
+    #[arg(long, value_name = "STYLE", value_parser = choice::<Names>(), default_value = "copybook")]
+    names: Names,
+    /// Write this field as a date or a timestamp: OPENED=CCYYMMDD, '*-TS=CCYY-MM-DD HH:MI:SS.FFFFFF'
+    #[arg(long, value_name = "FIELD=PATTERN")]
+    as_date: Vec<String>,
+    /// What blank text is written as
+    #[arg(long, value_name = "AS", value_parser = ["empty", "null"], default_value = "empty")]
+    blank_text: String,
+    /// Leave these fields or groups out
+    #[arg(long, value_name = "A,B")]
+    exclude: Vec<String>,
+    /// Write the bytes of these fields, in hex
+    #[arg(long, value_name = "A,B")]
+    hex: Vec<String>,
+    /// Hide all but the last four characters of these fields
+    #[arg(long, value_name = "A,B")]
+    mask: Vec<String>,
+    /// Replace these fields with a hash that still joins; its key is in KEYROLL_PSEUDONYM_KEY
+    #[arg(long, value_name = "A,B")]
+    pseudonym: Vec<String>,
+    /// Read leading spaces in a zoned number as zeros
+    #[arg(long)]
+    spaces_as_zeros: bool,
+}
+
+impl ShapingFlags {
+    pub fn options(&self) -> Shaping {
+        let mut shaping = Shaping::default();
+        shaping.names = self.names;
+        shaping.as_date = self.as_date.clone();
+        shaping.blank_text_is_null = self.blank_text == "null";
+        shaping.exclude = field_names(&self.exclude);
+        shaping.hex = field_names(&self.hex);
+        shaping.mask = field_names(&self.mask);
+        shaping.pseudonym = field_names(&self.pseudonym);
+        shaping.spaces_as_zeros = self.spaces_as_zeros;
+        shaping
     }
 }

@@ -7,10 +7,10 @@ use clap::Args;
 
 use super::choices::{choice, choice_of};
 use super::file::{CopybookFlags, Described, FileFlags, SkipFlags, WriteFlags};
-use super::open::{DecodeFlags, ReadFlags};
+use super::open::{DecodeFlags, ReadFlags, ShapingFlags};
 use super::values::{codepage, size};
 use crate::cli::console::STANDARD;
-use crate::{Format, MergeKind, OnInvalid, SortKeep};
+use crate::{Format, MergeKind, OnInvalid, SortKeep, SqlDialect};
 
 #[derive(Args)]
 pub struct Layout {
@@ -19,11 +19,19 @@ pub struct Layout {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    /// Print the statements that create the tables of `decode --into-tables`
+    #[arg(long, value_name = "DATABASE", value_parser = choice::<SqlDialect>(), conflicts_with = "json")]
+    pub sql: Option<SqlDialect>,
+    /// With --sql: the REDEFINES branch or 01 for a type of record
+    #[arg(long, value_name = "FIELD=VALUE:GROUP", requires = "sql")]
+    pub when: Vec<String>,
     /// The code page of a copybook that is still in EBCDIC
     #[arg(long, value_name = "NAME", default_value = "037", value_parser = codepage)]
     pub codepage: String,
     #[command(flatten)]
     pub flags: CopybookFlags,
+    #[command(flatten)]
+    pub shaping: ShapingFlags,
 }
 
 #[derive(Args)]
@@ -80,8 +88,9 @@ pub struct Sort {
 
 #[derive(Args)]
 pub struct Decode {
-    /// The mainframe file, perhaps gzipped; - is standard input
-    pub file: PathBuf,
+    /// Mainframe files of one layout, perhaps compressed with gzip or zstd; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
     /// The output's format [default: by its ending, else csv]
     #[arg(long, value_parser = choice::<Format>())]
     pub format: Option<Format>,
@@ -99,7 +108,7 @@ pub struct Decode {
 
 #[derive(Args)]
 pub struct Encode {
-    /// CSV or JSON Lines, perhaps gzipped; - is standard input
+    /// CSV, JSON Lines or Parquet, perhaps compressed; - is standard input
     pub file: PathBuf,
     #[command(flatten)]
     pub output: OutputFlag,
@@ -162,6 +171,9 @@ pub struct Sniff {
     /// A copybook to hold against it, read with the flags below
     #[arg(long, value_name = "FILE")]
     pub copybook: Option<PathBuf>,
+    /// Instead, say what each field holds, and propose --when and --as-date
+    #[arg(long, requires = "copybook")]
+    pub profile: bool,
     #[command(flatten)]
     pub file_flags: FileFlags,
     #[command(flatten)]

@@ -8,7 +8,7 @@ use super::form::{Column, Entry, Kind};
 use super::options::Options;
 use super::template::Template;
 use super::writer::{TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, WriteError, Writer};
-use crate::codec::{Value, encode_open, is_plain};
+use crate::codec::{Decimal, Value, encode_open, is_plain};
 use crate::convert::Schema;
 use crate::convert::formula::needs_guard;
 use crate::convert::row::Row;
@@ -20,23 +20,24 @@ pub struct CsvWriter<'a> {
     schema: &'a Schema,
     options: &'a Options,
     columns: Vec<Cell>,
-    template: Option<Template>,
+    form: Vec<Column>,
+    template: Option<Template<'a>>,
 }
 
 impl<'a> CsvWriter<'a> {
-    pub fn new(schema: &'a Schema, options: &'a Options) -> Self {
-        let columns = schema.columns();
+    pub fn new(schema: &'a Schema, form: Vec<Column>, options: &'a Options) -> Self {
+        let columns: Vec<_> = schema.headed_columns().into_iter().map(|(_, cell)| cell).collect();
         let delimiter = options.delimiter;
         let template = || {
             let mut template = Template::new(schema, Some(delimiter))
                 .filter(|_| options.encoding == UTF_8 && b",;|\t".contains(&delimiter))?;
             for (left, &cell) in (0..columns.len()).rev().zip(&columns) {
-                template.field(schema, cell)?;
+                template.field(cell)?;
                 template.literal(&[if left == 0 { b'\n' } else { delimiter }]);
             }
             Some(template)
         };
-        Self { schema, options, template: template(), columns }
+        Self { schema, options, form, template: template(), columns }
     }
 
     /// Writes a record's cells, each with a delimiter after it. Returns how many were guarded.
@@ -139,14 +140,18 @@ impl Writer for CsvWriter<'_> {
         } else {
             ""
         });
-        for Column { name, kind } in self.options.form.columns(self.options.lossless) {
+        for Column { name, kind } in self.form.iter().copied() {
             if kind != Kind::Record {
                 self.push_text(name, &mut header);
                 continue;
             }
-            let dot = if name.is_empty() { "" } else { "." };
-            for &cell in &self.columns {
-                self.push_text(&format!("{name}{dot}{}", self.schema.name(cell)), &mut header);
+            let joint = match name {
+                "" => "",
+                _ if self.schema.is_snake_case => "_",
+                _ => ".",
+            };
+            for (own, _) in self.schema.headed_columns() {
+                self.push_text(&format!("{name}{joint}{own}"), &mut header);
             }
         }
         self.finish_row(&mut header, 0, 0).map_err(|problem| {
@@ -168,6 +173,7 @@ impl Writer for CsvWriter<'_> {
                 }
                 Entry::Text(text) => (*text).into(),
                 Entry::Date(date) => date.map(|date| date.to_string()).unwrap_or_default().into(),
+                Entry::Number(number) => number.to_string().into(),
                 Entry::Flag(flag) => flag.to_string().into(),
                 Entry::Names(names) => names.join(" ").into(),
             };
@@ -179,10 +185,20 @@ impl Writer for CsvWriter<'_> {
     }
 
     #[inline]
-    fn push_by_template(&self, records: &[u8], room: &mut Vec<u8>, out: &mut Vec<u8>) -> bool {
+    fn push_by_template(
+        &self,
+        records: &[u8],
+        number: Option<u64>,
+        room: &mut Vec<u8>,
+        out: &mut Vec<u8>,
+    ) -> bool {
         let row = self.template.as_ref().and_then(|template| template.fill(records, room));
         // A row of delimiters alone is a blank record, which needs quotes.
         let Some(row) = row.filter(|row| row.len() > self.columns.len()) else { return false };
+        if let Some(number) = number {
+            Decimal { units: number.into(), scale: 0 }.append(out);
+            out.push(self.options.delimiter);
+        }
         out.extend_from_slice(row);
         true
     }

@@ -1,17 +1,19 @@
 //! Converts batches of records in parallel, and writes them in order.
 
+#[cfg(feature = "parquet")]
+use super::arrow::{ParquetWriter, StreamWriter};
 use super::counts::DecodeCounts;
-use super::form::{Dated, Entry, Form};
+use super::form::{Column, Dated, Entry, Form};
 use super::input::{DecodeInput, Taken};
 use super::options::{OnInvalid, Options};
-#[cfg(feature = "parquet")]
-use super::parquet;
+use super::tables::TablesWriter;
 use super::writer::{WriteError, Writer};
 use super::{csv, json};
 use crate::convert::lossless::{self, RoundTrip};
 use crate::convert::placement::Placement;
 use crate::convert::row::Row;
-use crate::convert::{Description, Format};
+use crate::convert::table::RECORD_NUMBER;
+use crate::convert::{Description, Format, Schema};
 use crate::error::{DataError, Error, Result};
 use crate::parallel::ordered::{self, Unlocked};
 use crate::record::{Batch, Deferred, Frame, Framer, Output, Part, Sink};
@@ -30,21 +32,30 @@ struct Converted<Piece> {
     counts: DecodeCounts,
 }
 
+/// Where records come from, and where they go.
+struct Ends<'i, 'o> {
+    input: DecodeInput<'i>,
+    output: &'o mut dyn Sink,
+    tables: &'o mut [Output],
+    rejects: Option<&'o mut Output>,
+}
+
 pub struct Decoder<'a> {
     pub description: &'a Description,
     pub options: &'a Options,
-    /// The input's name in messages.
+    /// The input's name in messages, unless its batches have their own.
     pub name: &'a str,
     pub threads: usize,
 }
 
-impl Decoder<'_> {
+impl<'a> Decoder<'a> {
     /// Converts every record. Those with something invalid in them also go to `rejects`, framed
-    /// as they came.
+    /// as they came. If the options have tables, their rows go to `tables`, and `output` gets nothing.
     pub fn run(
         &self,
         input: DecodeInput,
         output: &mut dyn Sink,
+        tables: &mut [Output],
         rejects: Option<&mut Output>,
     ) -> Result<DecodeCounts> {
         let schema = &self.description.schema;
@@ -52,27 +63,53 @@ impl Decoder<'_> {
         if schema.columns().is_empty() && !options.lossless {
             return Err(Error::refused("the copybook has no named fields to write", None));
         }
-        let columns = options.form.columns(options.lossless);
+        let ends = Ends { input, output, tables, rejects };
         match options.format {
             Format::Raw => Err(Error::refused(
                 "`raw` is not an open format",
                 "use csv, jsonl or parquet".to_owned(),
             )),
             Format::Csv => {
-                self.convert(&csv::CsvWriter::new(schema, options), input, output, rejects)
+                self.run_with(|schema, form| Ok(csv::CsvWriter::new(schema, form, options)), ends)
             }
             Format::Jsonl => {
-                self.convert(&json::JsonWriter::new(schema, columns), input, output, rejects)
+                self.run_with(|schema, form| Ok(json::JsonWriter::new(schema, form)), ends)
             }
             #[cfg(feature = "parquet")]
-            Format::Parquet => {
-                self.convert(&parquet::ParquetWriter::new(schema, columns)?, input, output, rejects)
+            Format::Parquet => self.run_with(ParquetWriter::new, ends),
+            #[cfg(feature = "parquet")]
+            Format::Arrow => {
+                self.run_with(|schema, form| Ok(StreamWriter::new(schema, form)), ends)
             }
             #[cfg(not(feature = "parquet"))]
-            Format::Parquet => {
+            Format::Parquet | Format::Arrow => {
                 Err(Error::refused("this keyroll was built without its `parquet` feature", None))
             }
         }
+    }
+
+    fn run_with<S: Writer>(
+        &self,
+        new_writer: impl Fn(&'a Schema, Vec<Column>) -> Result<S>,
+        ends: Ends,
+    ) -> Result<DecodeCounts> {
+        let Ends { input, output, tables: outputs, rejects } = ends;
+        let Options { form, tables, lossless, record_number, .. } = self.options;
+        if tables.is_empty() {
+            let keys = record_number.then_some(RECORD_NUMBER);
+            let writer =
+                new_writer(&self.description.schema, form.columns(keys.as_slice(), *lossless))?;
+            return self.convert(&writer, input, output, rejects);
+        }
+        let writers = tables
+            .iter()
+            .map(|table| new_writer(&table.schema, form.columns(&table.keys(), false)));
+        let writer = TablesWriter {
+            tables,
+            writers: writers.collect::<Result<_>>()?,
+            outputs: outputs.into(),
+        };
+        self.convert(&writer, input, output, rejects)
     }
 
     fn convert<S: Writer>(
@@ -168,6 +205,8 @@ impl Decoder<'_> {
         let mut scratch = Vec::new();
         let mut extra = String::new();
         let mut room = Vec::new();
+        let (name, before) =
+            batch.file.as_ref().map_or((self.name, 0), |(name, before)| (name, *before));
         for (frame, record) in batch.iter() {
             if writer.is_full(&done.piece) {
                 flush(done)?;
@@ -177,14 +216,16 @@ impl Decoder<'_> {
                     lossless::of_non_data(frame, record, &mut extra);
                     writer
                         .push(&mut [Entry::Record(None), Entry::Text(&extra)], &mut done.piece)
-                        .map_err(|problem| self.failed(problem, frame))?;
+                        .map_err(|problem| failed(problem, name, frame))?;
                 }
                 continue;
             }
+            let number = before + frame.index + 1;
             if round_trip.is_none()
                 && record.len() == schema.layout.len
                 && writer.push_by_template(
                     &batch.bytes[frame.bytes.start..],
+                    options.record_number.then_some(number),
                     &mut room,
                     &mut done.piece,
                 )
@@ -197,14 +238,18 @@ impl Decoder<'_> {
                 if let Some(round_trip) = &mut round_trip {
                     round_trip.run(&row, frame, &mut extra);
                 }
-                let entries = &mut [Entry::Record(Some(&mut row)), Entry::Text(&extra)];
-                let pushed =
-                    writer.push(&mut entries[..1 + usize::from(options.lossless)], &mut done.piece);
-                done.counts.guarded += pushed.map_err(|problem| self.failed(problem, frame))?;
+                let entries = &mut [
+                    Entry::Number(number),
+                    Entry::Record(Some(&mut row)),
+                    Entry::Text(&extra),
+                ];
+                let wanted = usize::from(!options.record_number)..2 + usize::from(options.lossless);
+                let pushed = writer.push(&mut entries[wanted], &mut done.piece);
+                done.counts.guarded += pushed.map_err(|problem| failed(problem, name, frame))?;
                 self.count(&row, &mut done.counts);
             }
             if let Some(fault) = row.fault {
-                self.count_invalid(|| row.error(fault, self.name, frame), &mut done.counts)?;
+                self.count_invalid(|| row.error(fault, name, frame), &mut done.counts)?;
                 if keeps_rejects {
                     done.rejects.push(record, Frame::default());
                 }
@@ -260,7 +305,8 @@ impl Decoder<'_> {
                         &mut done.piece,
                     )
                 };
-                done.counts.guarded += pushed.map_err(|problem| self.failed(problem, frame))?;
+                done.counts.guarded +=
+                    pushed.map_err(|problem| failed(problem, self.name, frame))?;
                 rows.iter().flatten().for_each(|row| self.count(row, &mut done.counts));
             }
             if let Some((row, fault)) =
@@ -302,14 +348,14 @@ impl Decoder<'_> {
                 .is_some_and(|rest| !schema.dialect.codepage.trim(rest).is_empty()),
         );
     }
+}
 
-    fn failed(&self, problem: WriteError, frame: &Frame) -> Error {
-        match problem {
-            WriteError::Record(problem) => {
-                DataError::new(self.name, problem).at(frame.index, frame.offset).into()
-            }
-            #[cfg(feature = "parquet")]
-            WriteError::Failed(error) => error,
+fn failed(problem: WriteError, name: &str, frame: &Frame) -> Error {
+    match problem {
+        WriteError::Record(problem) => {
+            DataError::new(name, problem).at(frame.index, frame.offset).into()
         }
+        #[cfg(feature = "parquet")]
+        WriteError::Failed(error) => error,
     }
 }

@@ -30,6 +30,7 @@ pub(super) struct Column {
 pub(super) enum Kind {
     Record,
     Text,
+    Number,
     Date,
     Flag,
     Names,
@@ -39,13 +40,15 @@ pub(super) enum Kind {
 pub(super) enum Entry<'a, 'r> {
     Record(Option<&'a mut Row<'r>>),
     Text(&'a str),
+    Number(u64),
     Date(Option<DayNumber>),
     Flag(bool),
     Names(&'a [String]),
 }
 
 impl Form {
-    pub(super) fn columns(&self, lossless: bool) -> Vec<Column> {
+    /// `keys` are numbers that come first.
+    pub(super) fn columns(&self, keys: &[&'static str], lossless: bool) -> Vec<Column> {
         use Kind::{Date, Flag, Names, Record, Text};
         let columns: &[_] = match self {
             Self::Records if lossless => &[("", Record), (extra::NAME, Text)],
@@ -61,7 +64,8 @@ impl Form {
                 ("changed", Names),
             ],
         };
-        columns.iter().map(|&(name, kind)| Column { name, kind }).collect()
+        let keys = keys.iter().map(|&name| (name, Kind::Number));
+        keys.chain(columns.iter().copied()).map(|(name, kind)| Column { name, kind }).collect()
     }
 }
 

@@ -3,25 +3,27 @@
 use super::form::{Column, Entry};
 use super::template::Template;
 use super::writer::{TEXT_BATCH_BYTES, TEXT_PIECE_BYTES, WriteError, Writer};
-use crate::codec::Value;
+use crate::codec::{Decimal, Value};
 use crate::convert::Schema;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
+use crate::convert::table::RECORD_NUMBER;
 use crate::convert::tree::{Member, TreeValue};
 use crate::error::Result;
 use crate::record::Sink;
 
-pub struct JsonWriter {
+pub struct JsonWriter<'a> {
     columns: Vec<Column>,
     members: Vec<Member>,
     /// Each record's slot and members, if `--when` picks one. They then replace `members`.
     records: Vec<(usize, Vec<Member>)>,
-    template: Option<Template>,
+    template: Option<Template<'a>>,
 }
 
-impl JsonWriter {
-    pub fn new(schema: &Schema, columns: Vec<Column>) -> Self {
-        let picks_records = schema.rules_for(schema.layout.top[0]).next().is_some();
+impl<'a> JsonWriter<'a> {
+    pub fn new(schema: &'a Schema, columns: Vec<Column>) -> Self {
+        let picks_records =
+            schema.rules_for(schema.layout.top[0]).next().is_some() && schema.flat.is_none();
         let members = schema.members();
         let template = Template::new(schema, None).and_then(|mut template| {
             object(schema, &members, 0, &mut template)?;
@@ -53,6 +55,7 @@ impl JsonWriter {
             Entry::Record(None) => serde_json::to_writer(out, &()),
             Entry::Text(text) => serde_json::to_writer(out, text),
             Entry::Date(date) => serde_json::to_writer(out, &date.map(|date| date.to_string())),
+            Entry::Number(number) => serde_json::to_writer(out, number),
             Entry::Flag(flag) => serde_json::to_writer(out, flag),
             Entry::Names(names) => serde_json::to_writer(out, names),
         };
@@ -80,7 +83,7 @@ fn object(
 
 fn shaped(schema: &Schema, shape: &TreeValue, shift: usize, template: &mut Template) -> Option<()> {
     match shape {
-        TreeValue::Field(cell) => template.field(schema, Cell { slot: cell.slot + shift, ..*cell }),
+        TreeValue::Field(cell) => template.field(Cell { slot: cell.slot + shift, ..*cell }),
         TreeValue::Object { members, .. } => object(schema, members, shift, template),
         TreeValue::Array { table, element } => {
             template.literal(b"[");
@@ -168,7 +171,7 @@ fn close(bracket: u8, out: &mut Vec<u8>) {
     out.push(bracket);
 }
 
-impl Writer for JsonWriter {
+impl Writer for JsonWriter<'_> {
     type Piece = Vec<u8>;
 
     fn batch_bytes(&self) -> usize {
@@ -201,10 +204,22 @@ impl Writer for JsonWriter {
     }
 
     #[inline]
-    fn push_by_template(&self, records: &[u8], room: &mut Vec<u8>, out: &mut Vec<u8>) -> bool {
+    fn push_by_template(
+        &self,
+        records: &[u8],
+        number: Option<u64>,
+        room: &mut Vec<u8>,
+        out: &mut Vec<u8>,
+    ) -> bool {
         let row = self.template.as_ref().and_then(|template| template.fill(records, room));
-        let Some(row) = row else { return false };
-        out.extend_from_slice(row);
+        let Some([b'{', members @ ..]) = row else { return false };
+        out.push(b'{');
+        if let Some(number) = number {
+            out.extend([b"\"", RECORD_NUMBER.as_bytes(), b"\":"].into_iter().flatten());
+            Decimal { units: number.into(), scale: 0 }.append(out);
+            out.push(b',');
+        }
+        out.extend_from_slice(members);
         true
     }
 

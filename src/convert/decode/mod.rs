@@ -1,8 +1,10 @@
 //! Records to an open format.
 //!
-//! A [`Decoder`] hands each record to the `Writer` of a format: `csv`, `json` or `parquet`.
+//! A [`Decoder`] hands each record to the `Writer` of a format: `csv`, `json` or one in `arrow`. `tables` has one of those for each table.
 //! `template` is the fast path of the first two. The `form` says what else a row has.
 
+#[cfg(feature = "parquet")]
+mod arrow;
 mod counts;
 mod csv;
 mod decoder;
@@ -10,8 +12,7 @@ mod form;
 mod input;
 mod json;
 mod options;
-#[cfg(feature = "parquet")]
-mod parquet;
+mod tables;
 mod template;
 mod writer;
 

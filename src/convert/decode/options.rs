@@ -5,7 +5,7 @@ use std::path::Path;
 use encoding_rs::{Encoding, UTF_8};
 
 use super::Form;
-use crate::convert::Format;
+use crate::convert::{Format, Table};
 use crate::record::ending;
 
 /// What a conversion to an open format does with a record that has an invalid field.
@@ -25,6 +25,10 @@ pub enum OnInvalid {
 pub struct Options {
     pub format: Format,
     pub form: Form,
+    /// Each row begins with its record's number.
+    pub record_number: bool,
+    /// The tables among which the fields are shared out, if they are.
+    pub tables: Vec<Table>,
     pub lossless: bool,
     /// Text that would run as a formula is written as it is.
     pub exact: bool,
@@ -42,6 +46,8 @@ impl Options {
         Self {
             format,
             form: Form::Records,
+            record_number: false,
+            tables: Vec::new(),
             lossless: false,
             exact: false,
             on_invalid: OnInvalid::Error,

@@ -3,11 +3,11 @@
 //! the format's general code then writes that record.
 
 use crate::codec::spans::{self, AsciiTable, Kernel, SPAN, Task};
-use crate::codec::{Numeral, SPELLING_BYTES};
+use crate::codec::{Numeral, SPELLING_BYTES, Value};
 use crate::convert::Schema;
 use crate::convert::formula::needs_guard;
 use crate::convert::schema::Cell;
-use crate::copybook::Class;
+use crate::copybook::{Class, ItemId};
 
 /// The longest row. A longer one is likely to hold something unusual, and be written twice.
 const ROW_BYTES: usize = 16 << 10;
@@ -16,9 +16,11 @@ enum RowPart {
     Literal([u8; SPAN], usize),
     Text { offset: usize, len: usize },
     Number { offset: usize, numeral: Numeral },
+    Treated { offset: usize, item: ItemId },
 }
 
-pub struct Template {
+pub struct Template<'a> {
+    schema: &'a Schema,
     /// The parts of a row, each with one literal byte to follow it, or 0.
     parts: Vec<(RowPart, u8)>,
     table: AsciiTable,
@@ -28,9 +30,9 @@ pub struct Template {
     most_bytes: usize,
 }
 
-impl Template {
+impl<'a> Template<'a> {
     /// An empty template: for CSV with this `delimiter`, or else for JSON.
-    pub fn new(schema: &Schema, delimiter: Option<u8>) -> Option<Self> {
+    pub fn new(schema: &'a Schema, delimiter: Option<u8>) -> Option<Self> {
         let codepage = &schema.dialect.codepage;
         let table = AsciiTable::new(
             codepage,
@@ -39,6 +41,7 @@ impl Template {
         );
         let record_len = schema.constant.as_ref()?.len;
         Some(Self {
+            schema,
             parts: Vec::new(),
             table,
             is_csv: delimiter.is_some(),
@@ -62,9 +65,15 @@ impl Template {
     }
 
     /// Adds the cell's value; `None` if a template cannot write it.
-    pub fn field(&mut self, schema: &Schema, cell: Cell) -> Option<()> {
+    pub fn field(&mut self, cell: Cell) -> Option<()> {
+        let schema = self.schema;
         let item = &schema.layout[cell.item];
         let offset = schema.constant.as_ref()?.offset(cell.slot)?;
+        if schema.facts[cell.item].treatment.is_some() {
+            self.parts.push((RowPart::Treated { offset, item: cell.item }, 0));
+            self.most_bytes += 4 * item.entry_len + SPELLING_BYTES;
+            return (self.most_bytes <= ROW_BYTES).then_some(());
+        }
         let part = match item.class {
             Class::Text { .. } => RowPart::Text { offset, len: item.entry_len },
             Class::Number(kind) if schema.facts[cell.item].max_count.is_none() => RowPart::Number {
@@ -93,7 +102,7 @@ impl Template {
 
 /// The task of writing one record's row.
 struct Filling<'a> {
-    template: &'a Template,
+    template: &'a Template<'a>,
     record: &'a [u8],
     row: &'a mut [u8],
 }
@@ -104,7 +113,7 @@ impl Task for Filling<'_> {
     #[inline(always)]
     fn run(self, kernel: impl Kernel) -> Option<usize> {
         let Self { template, record, row } = self;
-        let mut end = 0;
+        let (mut end, mut scratch) = (0, Vec::new());
         for (part, after) in &template.parts {
             let out = &mut row[end..];
             end += match *part {
@@ -114,6 +123,9 @@ impl Task for Filling<'_> {
                 }
                 RowPart::Text { offset, len } => {
                     text(template, kernel, &record[offset..], len, out)?
+                }
+                RowPart::Treated { offset, item } => {
+                    treated(template, item, record, offset, &mut scratch, out)?
                 }
                 RowPart::Number { offset, ref numeral } => {
                     numeral.spell(kernel, &record[offset..], out.first_chunk_mut()?)?
@@ -163,4 +175,34 @@ fn text(
     out[0] = b'"';
     out[kept + 1] = b'"';
     Some(kept + 2)
+}
+
+/// Writes a field that has a treatment, unless its text needs quotes or escapes. Returns how many bytes that makes.
+#[inline(never)]
+fn treated(
+    template: &Template,
+    item: ItemId,
+    record: &[u8],
+    offset: usize,
+    text: &mut Vec<u8>,
+    mut out: &mut [u8],
+) -> Option<usize> {
+    text.clear();
+    text.reserve(SPELLING_BYTES);
+    let value = template.schema.read_treated(item, record, offset, text)?;
+    if needs_guard(text)
+        || text.iter().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\' | b',' | b';' | b'|'))
+    {
+        return None;
+    }
+    let parts: [&[u8]; 3] = match value {
+        _ if template.is_csv => [b"", text, b""],
+        Value::Null => [b"", b"null", b""],
+        _ => [b"\"", text, b"\""],
+    };
+    parts.into_iter().try_fold(0, |len, part| {
+        out.split_off_mut(..part.len())
+            .map(|room| room.copy_from_slice(part))
+            .map(|()| len + part.len())
+    })
 }

@@ -18,8 +18,14 @@ pub trait Writer: Sync {
     /// Adds a row, which has an entry for each column of the form. Returns how many cells were guarded.
     fn push(&self, entries: &mut [Entry], piece: &mut Self::Piece) -> Result<u64, WriteError>;
 
-    /// Adds the row for the first of `records` by a `template`, if there is one and it can.
-    fn push_by_template(&self, _records: &[u8], _room: &mut Vec<u8>, _: &mut Self::Piece) -> bool {
+    /// Adds the row for the first of `records` by a `template`, if there is one and it can. Any number comes first.
+    fn push_by_template(
+        &self,
+        _records: &[u8],
+        _number: Option<u64>,
+        _room: &mut Vec<u8>,
+        _: &mut Self::Piece,
+    ) -> bool {
         false
     }
 

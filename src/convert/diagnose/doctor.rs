@@ -288,14 +288,19 @@ impl Doctor<'_> {
     fn lost_bytes(&self) -> Option<Cause> {
         let first_bad = self.trial.faults.iter().position(Option::is_some)?;
         let after = &self.trial.faults[first_bad..];
-        (first_bad > 1 && after.len() > 2 && 10 * self.trial.invalid() > 9 * after.len()).then(
-            || {
-                Cause::WithoutFlags(format!(
-                    "from record {} on nearly all are invalid, so bytes were lost or added there",
-                    first_bad + 1
-                ))
-            },
-        )
+        // Records of a type that no rule names look the same, but they leave no bytes over.
+        let is_other_type =
+            matches!(after[0], Some(RecordFault::Unmatched(_))) && !self.is_cut_off();
+        (!is_other_type
+            && first_bad > 1
+            && after.len() > 2
+            && 10 * self.trial.invalid() > 9 * after.len())
+        .then(|| {
+            Cause::WithoutFlags(format!(
+                "from record {} on nearly all are invalid, so bytes were lost or added there",
+                first_bad + 1
+            ))
+        })
     }
 
     fn fields(&self) -> Option<Cause> {

@@ -4,11 +4,13 @@
 //! wrong.
 
 mod doctor;
+mod foreign;
 mod scan;
 mod scope;
 mod signs;
 
 pub use doctor::{cause, doubt};
+pub use foreign::{PARQUET_START, foreign};
 pub use scan::scan;
 pub use scope::Scope;
 pub use signs::{OtherFamily, is_in_ascii_order, misframed, other_family};

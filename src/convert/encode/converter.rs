@@ -3,15 +3,16 @@
 use super::assemble::Assembler;
 use super::chunk::{Chunk, Rows};
 use super::csv::CsvReader;
+use super::dates::DateCells;
 use super::divider::Divider;
 use super::json::JsonReader;
 use super::row::RowError;
 use super::tally::Tally;
 use super::values::{ValueError, Values};
 use crate::codec::Notation;
-use crate::convert::Description;
 use crate::convert::extra::Extra;
 use crate::convert::schema::Cell;
+use crate::convert::{Description, Schema};
 use crate::error::{DataError, Result};
 use crate::record::{Batch, Frame, Framer, Part};
 
@@ -27,6 +28,9 @@ pub struct Converter<'a> {
     pub(super) name: String,
     pub(super) syntax: Syntax,
     pub(super) notation: Notation,
+    pub(super) dates: DateCells,
+    /// The lines are the rows of a Parquet file, so a place in one means nothing to the user.
+    pub(super) is_parquet: bool,
 }
 
 impl Converter<'_> {
@@ -55,7 +59,12 @@ impl Converter<'_> {
     ) -> Result<Tally> {
         let schema = &self.description.schema;
         let mut maker = RecordMaker::new(self.description, self.notation);
+        let mut respelled = Values::default();
         let mut add = |at: usize, values: &Values, extra: Option<(&str, usize)>| {
+            let values = self
+                .dates
+                .respell(values, &mut respelled)
+                .map_err(|error| in_row(error, at, values, schema))?;
             maker.add(at, values, extra, batch)?;
             Ok(batch.weight() < full_weight)
         };
@@ -65,8 +74,9 @@ impl Converter<'_> {
             Syntax::Json(json) => json.read(rows.rest(), schema, &mut tally, &mut add),
         };
         let converted_len = read.map_err(|RowError { at, column, field, problem }| DataError {
-            line: Some(rows.line_at(at)),
-            column: column.map(|column| column as u64),
+            record: self.is_parquet.then(|| rows.line_at(at)),
+            line: (!self.is_parquet).then(|| rows.line_at(at)),
+            column: column.map(|column| column as u64).filter(|_| !self.is_parquet),
             field,
             ..DataError::new(&self.name, problem)
         })?;
@@ -136,12 +146,7 @@ impl<'a> RecordMaker<'a> {
                     self.blank_binaries += self.binaries.iter().filter(is_null).count() as u64;
                 }
                 let built = self.assembler.build(values, &extra, &mut self.overruled);
-                let record = built.map_err(|ValueError { cell, problem }| RowError {
-                    at,
-                    column: cell.and_then(|cell| values.column(cell.slot)),
-                    field: cell.map(|cell| schema.name(cell)),
-                    problem,
-                })?;
+                let record = built.map_err(|error| in_row(error, at, values, schema))?;
                 (Part::Data, record)
             }
         };
@@ -155,5 +160,20 @@ impl<'a> RecordMaker<'a> {
             self.overruled.clear();
         }
         Ok(())
+    }
+}
+
+/// Places an error in the row at offset `at`, which has these `values`.
+fn in_row(
+    ValueError { cell, problem }: ValueError,
+    at: usize,
+    values: &Values,
+    schema: &Schema,
+) -> RowError {
+    RowError {
+        at,
+        column: cell.and_then(|cell| values.column(cell.slot)),
+        field: cell.map(|cell| schema.name(cell)),
+        problem,
     }
 }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use super::chunk::Chunk;
 use super::converter::{Converter, Syntax};
 use super::csv::CsvReader;
+use super::dates::DateCells;
 use super::header;
 use super::json::JsonReader;
 use super::options::EncodeOptions;
 use super::tally::Tally;
-use super::text::TextInput;
+use super::text::{Held, TextInput};
 use crate::codec::{DecimalMark, Notation};
+use crate::convert::diagnose::{PARQUET_START, foreign};
 use crate::convert::{Description, Encoding, Format};
 use crate::copybook::ItemId;
 use crate::error::{Error, Result};
@@ -43,17 +45,35 @@ impl<'a> Encoder<'a> {
     ) -> Result<Self> {
         let name = file.name().to_owned();
         let schema = &description.schema;
-        let mut text = TextInput::open(
-            file,
-            options.encoding.map(Encoding::inner),
-            &description.schema.dialect.codepage,
-        )?;
+        let dates = DateCells::new(schema, &options.as_date)?;
+        let start = &file.sample().bytes;
+        let is_parquet = options
+            .format
+            .map_or(start.starts_with(PARQUET_START), |format| format == Format::Parquet);
+        let (file, encoding, is_flat) = match is_parquet {
+            #[cfg(feature = "parquet")]
+            true => super::parquet::open(file).map(|(rows, is_flat)| {
+                (Held::Own(rows.into()), Some(encoding_rs::UTF_8), is_flat)
+            })?,
+            #[cfg(not(feature = "parquet"))]
+            true => {
+                return Err(Error::refused(
+                    "this keyroll was built without its `parquet` feature",
+                    None,
+                ));
+            }
+            false => match foreign(&name, start) {
+                Some(error) => return Err(error.into()),
+                None => (Held::Lent(file), options.encoding.map(Encoding::inner), false),
+            },
+        };
+        let mut text = TextInput::open(file, encoding, &schema.dialect.codepage)?;
         let looks_like_json = text.start().trim_start().starts_with(['{', '[']);
         let mut notes = Vec::new();
         let likely_format = if looks_like_json { Format::Jsonl } else { Format::Csv };
         let (syntax, notation) = match options.format.unwrap_or(likely_format) {
-            Format::Jsonl => {
-                (Syntax::Json(JsonReader::new(schema, options, optional)), Notation::Plain)
+            Format::Jsonl | Format::Parquet => {
+                (Syntax::Json(JsonReader::new(schema, options, optional, is_flat)), Notation::Plain)
             }
             Format::Csv => {
                 let header = header::find(&mut text, schema, options, optional, &mut notes)?;
@@ -70,11 +90,23 @@ impl<'a> Encoder<'a> {
                 }
                 (Syntax::Csv(csv), notation)
             }
-            _ => return Err(Error::refused(format!("{name} must be CSV or JSON Lines"), None)),
+            _ => {
+                return Err(Error::refused(
+                    format!("{name} must be CSV, JSON Lines or Parquet"),
+                    None,
+                ));
+            }
         };
         Ok(Self {
             text,
-            converter: Arc::new(Converter { description, name, syntax, notation }),
+            converter: Arc::new(Converter {
+                description,
+                name,
+                syntax,
+                notation,
+                dates,
+                is_parquet,
+            }),
             tally: Tally::default(),
             notes,
         })

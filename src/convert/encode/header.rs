@@ -8,7 +8,7 @@ use super::divider::{Divider, csv_reader};
 use super::options::EncodeOptions;
 use super::text::TextInput;
 use crate::convert::formula::unguard;
-use crate::convert::schema::Cell;
+use crate::convert::schema::{Cell, snake_case};
 use crate::convert::{Schema, extra};
 use crate::copybook::ItemId;
 use crate::error::{DataError, Result, counted, shortened};
@@ -55,7 +55,9 @@ struct FieldNames<'a> {
 impl<'a> FieldNames<'a> {
     fn new(schema: &'a Schema) -> Self {
         let named = schema.cells.iter().filter(|cell| schema.layout[cell.item].name.is_some());
-        let exact: HashMap<_, _> = named.clone().map(|&cell| (schema.name(cell), cell)).collect();
+        let in_snake_case = named.clone().rev().map(|&cell| (snake_case(&schema.name(cell)), cell));
+        let exact: HashMap<_, _> =
+            in_snake_case.chain(named.clone().map(|&cell| (schema.name(cell), cell))).collect();
         Self {
             schema,
             folded: named.rev().map(|&cell| (folded(&schema.name(cell)), cell)).collect(),
@@ -206,9 +208,6 @@ pub fn find(
 fn no_header(text: &TextInput, schema: &Schema) -> DataError {
     let problem = match text.start() {
         start if start.trim().is_empty() => "the file is empty, so it has no header",
-        start if start.starts_with("PK\u{3}\u{4}") => {
-            "this is a workbook or a zip file, not CSV; save it as CSV"
-        }
         _ => "no row near the top is a header of the copybook's field names",
     };
     let names: Vec<_> =

@@ -11,8 +11,8 @@ use super::options::EncodeOptions;
 use super::row::{AddRow, RowError};
 use super::tally::Tally;
 use super::values::Values;
-use crate::convert::schema::Cell;
-use crate::convert::tree::{Member, TreeValue};
+use crate::convert::schema::{Cell, snake_case};
+use crate::convert::tree::{Member, TreeValue, flat_members};
 use crate::convert::{Schema, extra};
 use crate::copybook::ItemId;
 use crate::error::shortened;
@@ -23,6 +23,7 @@ pub struct JsonReader {
     /// The members of each of several records. An object may be one, without that record's name.
     records: Vec<Vec<Member>>,
     required: Vec<Cell>,
+    is_flat: bool,
     is_feed: bool,
     ignore_unknown: bool,
 }
@@ -60,17 +61,25 @@ fn member<'m>(members: &'m [Member], key: &str, position: usize) -> Option<(usiz
     let at = members.get(position).filter(|member| member.name == key).map(|_| position);
     let at = at.or_else(|| members.iter().position(|member| member.name == key));
     at.or_else(|| members.iter().position(|member| folded(&member.name) == folded(key)))
+        .or_else(|| members.iter().position(|member| snake_case(&member.name) == key))
         .map(|at| (at, &members[at]))
 }
 
 impl JsonReader {
-    pub fn new(schema: &Schema, options: &EncodeOptions, optional: Option<ItemId>) -> Self {
+    /// If the objects are `flat`, their keys are the names of CSV's columns.
+    pub fn new(
+        schema: &Schema,
+        options: &EncodeOptions,
+        optional: Option<ItemId>,
+        is_flat: bool,
+    ) -> Self {
         let required = schema
             .cells
             .iter()
             .filter(|cell| !options.allow_missing && schema.is_required(cell.item, optional));
         Self {
-            members: schema.members(),
+            is_flat,
+            members: if is_flat { flat_members(schema.headed_columns()) } else { schema.members() },
             records: schema.records().into_iter().map(|(_, members)| members).collect(),
             required: required.copied().collect(),
             is_feed: options.is_feed,
@@ -87,7 +96,7 @@ impl JsonReader {
         add: AddRow,
     ) -> Result<usize, RowError> {
         let mut values = Values::default();
-        values.lists_entries = true;
+        values.lists_entries = !self.is_flat;
         let mut end = 0;
         for line in text.split_inclusive(['\n', '\r']) {
             let at = end;

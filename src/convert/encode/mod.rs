@@ -1,4 +1,4 @@
-//! CSV or JSON Lines to records.
+//! CSV, JSON Lines or Parquet to records.
 //!
 //! An [`Encoder`] cuts the file into [`Chunk`]s of whole rows, on one thread: `text` decodes it,
 //! `header` finds a CSV file's columns, and `boundary` finds the ends of rows. A [`Converter`] turns
@@ -10,12 +10,15 @@ mod boundary;
 mod chunk;
 mod converter;
 mod csv;
+mod dates;
 mod divider;
 mod encoder;
 mod guide;
 mod header;
 mod json;
 mod options;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod row;
 mod tally;
 mod text;

@@ -23,6 +23,8 @@ pub struct EncodeOptions {
     pub allow_missing: bool,
     /// Pass over columns and members that are not fields.
     pub ignore_unknown: bool,
+    /// The fields that are given as dates or timestamps, as `NAME=PATTERN`. The name may have `*`.
+    pub as_date: Vec<String>,
     /// The records will be committed, so a member that an object lacks is an error and not a note.
     pub(crate) is_feed: bool,
 }
@@ -55,6 +57,7 @@ impl EncodeOptions {
         let valued =
             valued.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
         valued
+            .chain(self.as_date.iter().map(|rule| format!("--as-date={rule}")))
             .chain(
                 switches
                     .into_iter()
@@ -76,6 +79,10 @@ impl EncodeOptions {
             exact: value("--exact").is_some(),
             allow_missing: value("--allow-missing").is_some(),
             ignore_unknown: value("--ignore-unknown").is_some(),
+            as_date: flags
+                .iter()
+                .filter_map(|flag| Some(flag.strip_prefix("--as-date=")?.to_owned()))
+                .collect(),
             is_feed: false,
         }
     }

@@ -1,5 +1,7 @@
 //! Reads a text file in any usual encoding, and hands it out as UTF-8, in chunks of whole rows.
 
+use std::ops::{Deref, DerefMut};
+
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::boundary::{BYTE_ORDER_MARK, first_rows_len, whole_rows_len};
@@ -27,8 +29,37 @@ enum Decoding {
     },
 }
 
+/// The user's file, or the text that has been made of it.
+pub enum Held<'a> {
+    Lent(&'a mut InputFile),
+    #[cfg(feature = "parquet")]
+    Own(Box<InputFile>),
+}
+
+impl Deref for Held<'_> {
+    type Target = InputFile;
+
+    fn deref(&self) -> &InputFile {
+        match self {
+            Self::Lent(file) => file,
+            #[cfg(feature = "parquet")]
+            Self::Own(file) => file,
+        }
+    }
+}
+
+impl DerefMut for Held<'_> {
+    fn deref_mut(&mut self) -> &mut InputFile {
+        match self {
+            Self::Lent(file) => file,
+            #[cfg(feature = "parquet")]
+            Self::Own(file) => file,
+        }
+    }
+}
+
 pub struct TextInput<'a> {
-    file: &'a mut InputFile,
+    file: Held<'a>,
     decoding: Decoding,
     /// The records' code page is a Western one, so the text is expected to be.
     is_western: bool,
@@ -47,7 +78,7 @@ pub struct TextInput<'a> {
 
 impl<'a> TextInput<'a> {
     pub fn open(
-        file: &'a mut InputFile,
+        file: Held<'a>,
         encoding: Option<&'static Encoding>,
         codepage: &CodePage,
     ) -> Result<Self> {

@@ -21,7 +21,7 @@ struct SlotValue {
 }
 
 /// One row's values as text.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Values {
     text: String,
     given: Vec<SlotValue>,

@@ -40,6 +40,9 @@ impl Schema {
             cells: Vec::new(),
             rules,
             constant: None,
+            is_snake_case: false,
+            spaces_as_zeros: false,
+            flat: None,
         };
         let top = schema.layout.top.clone();
         schema.slots = schema.number(&top, 0);

@@ -6,8 +6,9 @@ use std::collections::HashMap;
 
 use super::placement::Placement;
 use super::rule::BranchRule;
+use super::treatment::Treatment;
 use crate::codec::{Decimal, Dialect, Value};
-use crate::copybook::{Class, ItemId, Layout};
+use crate::copybook::{Class, ItemId, Layout, Number, Storage};
 use crate::error::{Error, Result};
 
 /// One occurrence of an item.
@@ -34,6 +35,8 @@ pub(super) struct ItemFacts {
     pub rank: Option<usize>,
     /// The item's name, with as many groups before it as make it unique.
     pub column: String,
+    /// What it is written as, if not as its own value.
+    pub treatment: Option<Treatment>,
 }
 
 /// A layout, ready for converting records.
@@ -52,6 +55,10 @@ pub struct Schema {
     pub(super) constant: Option<Placement>,
     /// The offset from which on a record can have only text.
     pub(super) numbers_end: usize,
+    pub(super) is_snake_case: bool,
+    pub(super) spaces_as_zeros: bool,
+    /// The columns of one flat table, with their names, if only those are written.
+    pub(super) flat: Option<Vec<(String, Cell)>>,
 }
 
 impl Schema {
@@ -59,20 +66,27 @@ impl Schema {
         self.facts.iter().any(|node| node.max_count.is_some())
     }
 
-    /// Keeps only the items that `fields` name, with all that is in them, in that order.
-    pub fn select(&mut self, fields: &[String]) -> Result<()> {
-        let named = |text: &String| match self.layout.lookup(text)? {
-            (id, _) if self.layout[id].is_alias() || self.facts[id].rank.is_none() => {
-                Err(Error::refused(
-                    format!("`{text}` is not among the fields that would be written"),
-                    None,
-                ))
-            }
+    /// The field or group that `text` names, as a whole.
+    pub(super) fn item_named(&self, text: &str) -> Result<ItemId> {
+        let found = self
+            .layout
+            .lookup(text)
+            .or_else(|error| self.layout.lookup(&text.replace('_', "-")).map_err(|_| error));
+        match found? {
+            (id, _) if self.layout[id].is_alias() => Err(not_written(text)),
             (id, subscripts) if subscripts.is_empty() => Ok(id),
             _ => Err(Error::refused(
                 format!("`{text}` is one entry of a table"),
                 "name the field without subscripts".to_owned(),
             )),
+        }
+    }
+
+    /// Keeps only the items that `fields` name, with all that is in them, in that order.
+    pub fn select(&mut self, fields: &[String]) -> Result<()> {
+        let named = |text: &String| {
+            let id = self.item_named(text)?;
+            self.facts[id].rank.map(|_| id).ok_or_else(|| not_written(text))
         };
         let wanted = fields.iter().map(named).collect::<Result<Vec<_>>>()?;
         for (id, _) in self.layout.stored() {
@@ -91,6 +105,35 @@ impl Schema {
         });
         cells.sort_by_key(|cell| self.facts[cell.item].rank);
         cells
+    }
+
+    /// The same, or those of its one table, with their headings.
+    pub(super) fn headed_columns(&self) -> Vec<(String, Cell)> {
+        self.flat.clone().unwrap_or_else(|| {
+            let cells = self.columns();
+            self.spelled_apart(cells.iter().map(|&cell| self.name(cell)))
+                .into_iter()
+                .zip(cells)
+                .collect()
+        })
+    }
+
+    /// A name as the output has it.
+    pub(super) fn spelled(&self, name: &str) -> String {
+        if self.is_snake_case { snake_case(name) } else { name.to_owned() }
+    }
+
+    /// The same for names that must differ from each other.
+    pub(super) fn spelled_apart(&self, names: impl Iterator<Item = String>) -> Vec<String> {
+        let mut taken = HashMap::new();
+        let apart = |mut name: String| loop {
+            let spelled = self.spelled(&name);
+            name = numbered(&spelled, &mut taken);
+            if name == spelled {
+                return name;
+            }
+        };
+        names.map(apart).collect()
     }
 
     /// The cell's entry in each table around it, from 1, outermost first.
@@ -130,7 +173,8 @@ impl Schema {
         let Some(bytes) = record.get(offset..offset + self.layout[item].entry_len) else {
             return self.read_cut_short(class, record.get(offset..).unwrap_or_default(), text);
         };
-        let value = self.dialect.read(class, bytes, text)?;
+        let value =
+            self.dialect.read(class, bytes, text).or_else(|| self.read_padded(class, bytes))?;
         match (self.facts[item].max_count, value) {
             (None, _) => Some(value),
             (Some(max), Value::Number(Decimal { units, .. }))
@@ -140,6 +184,34 @@ impl Schema {
             }
             (Some(_), _) => None,
         }
+    }
+
+    /// The same, after any treatment.
+    #[inline(never)]
+    pub(super) fn read_treated(
+        &self,
+        item: ItemId,
+        record: &[u8],
+        offset: usize,
+        text: &mut Vec<u8>,
+    ) -> Option<Value> {
+        let read = |text: &mut Vec<u8>| self.read(item, record, offset, text);
+        let Some(treatment) = &self.facts[item].treatment else { return read(text) };
+        let end = record.len().min(offset + self.layout[item].entry_len);
+        treatment.apply(&record[offset.min(end)..end], read, text)
+    }
+
+    /// A zoned number with spaces before it, if those are taken for zeros.
+    #[cold]
+    fn read_padded(&self, class: &Class, bytes: &[u8]) -> Option<Value> {
+        let is_zoned = matches!(class, Class::Number(Number { storage: Storage::Zoned(_), .. }));
+        let mut digits = (self.spaces_as_zeros && is_zoned).then(|| bytes.to_vec())?;
+        let codepage = &self.dialect.codepage;
+        digits
+            .iter_mut()
+            .take_while(|byte| **byte == codepage.space())
+            .for_each(|byte| *byte = codepage.digits().zero());
+        self.dialect.read(class, &digits, &mut Vec::new())
     }
 
     #[cold]
@@ -176,6 +248,9 @@ impl Schema {
     }
 
     pub(super) fn expectation(&self, item: ItemId) -> String {
+        if let Some(Treatment::Date(_)) = self.facts[item].treatment {
+            return "a real date in the pattern of --as-date, or blanks or zeros".to_owned();
+        }
         match self.facts[item].max_count {
             Some(max) => format!(
                 "a table's size, from 0 to {max}, as {}",
@@ -196,4 +271,14 @@ pub(super) fn numbered(name: &str, taken: &mut HashMap<String, usize>) -> String
     let uses = taken.entry(name.to_uppercase()).or_default();
     *uses += 1;
     if *uses == 1 { name.to_owned() } else { format!("{name}#{uses}") }
+}
+
+/// `name` in lower case, with one underscore between its words.
+pub(super) fn snake_case(name: &str) -> String {
+    let words = name.split(|own: char| !own.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_").to_lowercase()
+}
+
+fn not_written(name: &str) -> Error {
+    Error::refused(format!("`{name}` is not among the fields that would be written"), None)
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::general::{RecordPair, with_advice};
 use crate::codec::Value;
+use crate::convert::BranchRule;
 use crate::copybook::{Class, ItemId, Number, Storage};
 use crate::error::{DataError, Hex};
 use crate::view::access::Slots;
@@ -119,11 +120,8 @@ impl RecordPair<'_> {
 
     fn choose(&self, branched: &Branched, Choice { rules }: &Choice) -> FaultResult<ItemId> {
         let schema = &branched.source.schema;
-        let mut tested = rules.iter().filter_map(|rule| Some((rule.test.as_ref()?, rule.branch)));
-        let matched = tested.clone().find(|(test, _)| test.holds(schema, self.source));
-        let otherwise = || rules.iter().find(|rule| rule.test.is_none()).map(|rule| rule.branch);
-        matched.map(|(_, branch)| branch).or_else(otherwise).ok_or_else(|| {
-            let field = &tested.next().expect("a rule that does not take all has a test").0.field;
+        BranchRule::pick(rules.iter(), |test| test.holds(schema, self.source)).ok_or_else(|| {
+            let field = &rules[0].tests[0].field;
             let problem = format!("no rule of `when` names this {}", field.name);
             DataError::new("", problem)
                 .detail("found", Hex(&self.source[field.bytes.clone()]))

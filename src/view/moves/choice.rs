@@ -73,11 +73,11 @@ impl<'a> Choices<'a> {
         if let Some(known) = self.areas.iter().position(|&area| area == (side, original)) {
             return Some(known);
         }
-        let rules = record.shape.schema.rules_for(original).map(|rule| match &rule.test {
-            Some(test) if side == Side::Target => {
-                Some(BranchRule { test: Some(self.in_source(test)?), ..rule.clone() })
-            }
-            _ => Some(rule.clone()),
+        let rules = record.shape.schema.rules_for(original).map(|rule| {
+            let tests = rule.tests.iter().map(|test| {
+                if side == Side::Target { self.in_source(test) } else { Some(test.clone()) }
+            });
+            Some(BranchRule { tests: tests.collect::<Option<_>>()?, ..*rule })
         });
         let rules = rules.collect::<Option<Vec<_>>>().filter(|rules| !rules.is_empty())?;
         self.areas.push((side, original));

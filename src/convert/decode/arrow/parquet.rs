@@ -1,10 +1,7 @@
 //! Writes Parquet. Each batch becomes a row group, encoded and compressed on its own thread.
 
-mod column;
-
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use arrow_schema::{DataType, Field, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves,
@@ -14,13 +11,12 @@ use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
-use super::form::{Column, Entry, Kind};
-use super::writer::{WriteError, Writer};
+use super::bridge::{Bridge, Rows};
 use crate::convert::Schema;
-use crate::convert::tree::Member;
+use crate::convert::decode::form::{Column, Entry};
+use crate::convert::decode::writer::{WriteError, Writer};
 use crate::error::{Error, Result, grouped};
 use crate::record::Sink;
-use column::ColumnBuilder;
 
 const ROW_GROUP_INPUT_BYTES: usize = 16 << 20;
 /// Rows go to the encoder this much input at a time, so that they are still in the cache.
@@ -32,11 +28,8 @@ const DICTIONARY_BYTES: usize = 16 << 10;
 const MAX_COLUMNS: usize = 5000;
 const COLUMN_MEMORY_BYTES: usize = 100 << 10;
 
-pub struct ParquetWriter<'a> {
-    schema: &'a Schema,
-    form: Vec<Column>,
-    members: Vec<Member>,
-    arrow: SchemaRef,
+pub struct ParquetWriter {
+    bridge: Bridge,
     columns: usize,
     factory: ArrowRowGroupWriterFactory,
     /// The file's writer, whose memory is emptied into the output after each row group.
@@ -45,10 +38,7 @@ pub struct ParquetWriter<'a> {
 
 #[derive(Default)]
 pub struct RowGroup {
-    columns: Vec<ColumnBuilder>,
-    /// The rows in `columns`, and the bytes of input that they came from.
-    rows: usize,
-    input_bytes: usize,
+    rows: Rows,
     writers: Vec<ArrowColumnWriter>,
     chunks: Vec<ArrowColumnChunk>,
 }
@@ -57,28 +47,14 @@ fn failed(error: ParquetError) -> Error {
     Error::system("cannot write Parquet", std::io::Error::other(error))
 }
 
-impl<'a> ParquetWriter<'a> {
-    pub fn new(schema: &'a Schema, form: Vec<Column>) -> Result<Self> {
-        let members = schema.members();
-        let record = column::fields(schema, &members);
-        let fields_of = |&Column { name, kind }: &Column| {
-            let data_type = match kind {
-                Kind::Record if name.is_empty() => return record.clone(),
-                Kind::Record => DataType::Struct(record.clone().into()),
-                Kind::Text => DataType::Utf8,
-                Kind::Date => DataType::Date32,
-                Kind::Flag => DataType::Boolean,
-                Kind::Names => column::list_of(DataType::Utf8),
-            };
-            vec![Field::new(name, data_type, true)]
-        };
-        let fields: Vec<_> = form.iter().flat_map(fields_of).collect();
-        let arrow = Arc::new(arrow_schema::Schema::new(fields));
+impl ParquetWriter {
+    pub fn new(schema: &Schema, form: Vec<Column>) -> Result<Self> {
+        let bridge = Bridge::new(schema, form);
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
             .set_dictionary_page_size_limit(DICTIONARY_BYTES)
             .build();
-        let writer = ArrowWriter::try_new(Vec::new(), Arc::clone(&arrow), Some(properties));
+        let writer = ArrowWriter::try_new(Vec::new(), Arc::clone(&bridge.arrow), Some(properties));
         let (file, factory) =
             writer.and_then(ArrowWriter::into_serialized_writer).map_err(failed)?;
         let columns = file.schema_descr().num_columns();
@@ -90,7 +66,7 @@ impl<'a> ParquetWriter<'a> {
             );
             return Err(Error::refused(reason, "choose some with --fields".to_owned()));
         }
-        Ok(Self { schema, form, members, arrow, columns, factory, file: Mutex::new(file) })
+        Ok(Self { bridge, columns, factory, file: Mutex::new(file) })
     }
 
     fn encode_chunk(&self, group: &mut RowGroup) -> Result<(), ParquetError> {
@@ -99,12 +75,13 @@ impl<'a> ParquetWriter<'a> {
             group.writers = self.factory.create_column_writers(0)?;
         }
         let mut writers = group.writers.iter_mut();
-        for (column, field) in group.columns.iter_mut().zip(self.arrow.fields()) {
-            let leaves = compute_leaves(field, &column.take(field.data_type())?)?;
+        for (column, field) in
+            self.bridge.take(&mut group.rows)?.columns().iter().zip(self.bridge.arrow.fields())
+        {
+            let leaves = compute_leaves(field, column)?;
             leaves.iter().zip(&mut writers).try_for_each(|(leaf, writer)| writer.write(leaf))?;
         }
-        group.rows = 0;
-        group.input_bytes = 0;
+
         Ok(())
     }
 
@@ -113,7 +90,7 @@ impl<'a> ParquetWriter<'a> {
     }
 }
 
-impl Writer for ParquetWriter<'_> {
+impl Writer for ParquetWriter {
     type Piece = RowGroup;
 
     fn batch_bytes(&self) -> usize {
@@ -129,40 +106,15 @@ impl Writer for ParquetWriter<'_> {
     }
 
     fn push(&self, entries: &mut [Entry], group: &mut RowGroup) -> Result<u64, WriteError> {
-        if group.columns.is_empty() {
-            group.columns = self
-                .arrow
-                .fields()
-                .iter()
-                .map(|field| ColumnBuilder::new(field.data_type()))
-                .collect();
-        }
-        let mut builders = &mut group.columns[..];
-        for (Column { name, .. }, entry) in self.form.iter().zip(entries) {
-            let count = if name.is_empty() { self.members.len() } else { 1 };
-            let own = builders.split_off_mut(..count).expect("each field has a builder");
-            if let Entry::Record(row) = entry {
-                // Branches that describe the same bytes each take room.
-                group.input_bytes +=
-                    row.as_ref().map_or(0, |row| row.record.len()).max(self.schema.slots);
-            }
-            match entry {
-                Entry::Record(row) if name.is_empty() => {
-                    column::push_members(own, &self.members, 0, row.as_deref_mut())
-                }
-                _ => own[0].push_entry(entry, &self.members),
-            }
-            .map_err(WriteError::Record)?;
-        }
-        group.rows += 1;
-        if group.rows == CHUNK_ROWS || group.input_bytes > CHUNK_INPUT_BYTES {
+        self.bridge.push(entries, &mut group.rows).map_err(WriteError::Record)?;
+        if group.rows.count == CHUNK_ROWS || group.rows.input_bytes > CHUNK_INPUT_BYTES {
             self.encode_chunk(group).map_err(|error| WriteError::Failed(failed(error)))?;
         }
         Ok(0)
     }
 
     fn seal(&self, group: &mut RowGroup) -> Result<()> {
-        if group.rows > 0 {
+        if group.rows.count > 0 {
             self.encode_chunk(group).map_err(failed)?;
         }
         group.chunks = group

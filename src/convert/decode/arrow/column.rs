@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use arrow_array::{
     ArrayRef, BooleanArray, Date32Array, Decimal128Array, Float32Array, Float64Array, Int32Array,
-    Int64Array, ListArray, StringArray, StructArray,
+    Int64Array, ListArray, StringArray, StructArray, TimestampMicrosecondArray,
 };
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
-use arrow_schema::{ArrowError, DECIMAL128_MAX_PRECISION, DataType, Field};
-use jiff::civil::date;
+use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
+use jiff::civil::{DateTime, date};
 
-use crate::codec::{DayNumber, Floats, Value};
+use crate::codec::{DayNumber, Value};
 use crate::convert::Schema;
+use crate::convert::column_type::ColumnType;
 use crate::convert::decode::form::Entry;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
 use crate::convert::tree::{Member, TreeValue};
-use crate::copybook::{Class, Number, Storage};
 
 pub fn fields(schema: &Schema, members: &[Member]) -> Vec<Field> {
     members
@@ -43,33 +43,19 @@ pub fn push_members(
 }
 
 fn data_type(schema: &Schema, shape: &TreeValue) -> DataType {
-    let item = match shape {
-        TreeValue::Field(cell) => &schema.layout[cell.item],
-        TreeValue::Object { members, .. } => {
-            return DataType::Struct(fields(schema, members).into());
-        }
-        TreeValue::Array { element, .. } => return list_of(data_type(schema, element)),
-    };
-    let is_signed_binary =
-        matches!(item.class, Class::Number(Number { storage: Storage::Binary, signed: true, .. }));
-    let fits = |digits, most_digits, bytes| {
-        digits <= most_digits || is_signed_binary && item.entry_len <= bytes
-    };
-    match item.class.precision() {
-        Some((digits, 0)) if fits(digits, 9, 4) => DataType::Int32,
-        Some((digits, 0)) if fits(digits, 18, 8) => DataType::Int64,
-        Some((digits, scale)) => {
-            let precision = (digits as i32 - i32::from(scale.min(0))).max(scale.into());
-            DataType::Decimal128((precision as u8).min(DECIMAL128_MAX_PRECISION), scale.max(0))
-        }
-        None if item.class.is_text() => DataType::Utf8,
-        None if item.entry_len == 4
-            && item.class == Class::Float
-            && schema.dialect.floats == Floats::Ieee =>
-        {
-            DataType::Float32
-        }
-        None => DataType::Float64,
+    match shape {
+        TreeValue::Object { members, .. } => DataType::Struct(fields(schema, members).into()),
+        TreeValue::Array { element, .. } => list_of(data_type(schema, element)),
+        TreeValue::Field(cell) => match schema.column_type(cell.item) {
+            ColumnType::Text => DataType::Utf8,
+            ColumnType::Int32 => DataType::Int32,
+            ColumnType::Int64 => DataType::Int64,
+            ColumnType::Decimal { precision, scale } => DataType::Decimal128(precision, scale),
+            ColumnType::Float32 => DataType::Float32,
+            ColumnType::Float64 => DataType::Float64,
+            ColumnType::Date => DataType::Date32,
+            ColumnType::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, None),
+        },
     }
 }
 
@@ -89,6 +75,8 @@ enum ColumnKind {
     Text,
     Exact,
     Float,
+    /// A date or a timestamp, whose unit has this many microseconds.
+    Moment(i128),
     Nested,
 }
 
@@ -97,6 +85,8 @@ impl ColumnBuilder {
         let (kind, inner) = match data_type {
             DataType::Utf8 => (ColumnKind::Text, Vec::new()),
             DataType::Float32 | DataType::Float64 => (ColumnKind::Float, Vec::new()),
+            DataType::Date32 => (ColumnKind::Moment(24 * 3600 * 1_000_000), Vec::new()),
+            DataType::Timestamp(..) => (ColumnKind::Moment(1), Vec::new()),
             DataType::Struct(fields) => (
                 ColumnKind::Nested,
                 fields.iter().map(|field| Self::new(field.data_type())).collect(),
@@ -128,6 +118,7 @@ impl ColumnBuilder {
                     |day: DayNumber| day.date().duration_since(date(1970, 1, 1)).as_hours() / 24;
                 self.push_units(day.map(since_1970));
             }
+            Entry::Number(number) => self.push_units(Some(*number as i64)),
             Entry::Flag(flag) => self.push_units(Some((*flag).into())),
             Entry::Names(names) => {
                 names.iter().for_each(|name| self.inner[0].push_text(name));
@@ -171,7 +162,15 @@ impl ColumnBuilder {
                 );
             }
             (ColumnKind::Exact, Value::Number(number)) => self.units.push(number.units),
-            (ColumnKind::Exact, _) => self.units.push(0),
+            (ColumnKind::Moment(unit), Value::Text { .. }) => {
+                let moment: DateTime = str::from_utf8(&self.text)
+                    .ok()
+                    .and_then(|text| text.parse().ok())
+                    .expect("a date's treatment has written it");
+                self.units.push(moment.duration_since(date(1970, 1, 1).into()).as_micros() / unit);
+                self.text.clear();
+            }
+            (ColumnKind::Exact | ColumnKind::Moment(_), _) => self.units.push(0),
             (ColumnKind::Float, Value::Single(number)) => self.floats.push(number.into()),
             (ColumnKind::Float, Value::Double(number)) => self.floats.push(number),
             (ColumnKind::Float, _) => self.floats.push(0.0),
@@ -218,6 +217,10 @@ impl ColumnBuilder {
             )?),
             DataType::Date32 => Arc::new(Date32Array::try_new(
                 self.units.drain(..).map(|days| days as i32).collect(),
+                nulls,
+            )?),
+            DataType::Timestamp(..) => Arc::new(TimestampMicrosecondArray::try_new(
+                self.units.drain(..).map(|units| units as i64).collect(),
                 nulls,
             )?),
             DataType::Boolean => Arc::new(BooleanArray::new(
