@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::{Key, KeyField, Rules};
 use crate::codec::number::{self, Digits};
 use crate::codec::{CodePage, Family};
-use crate::error::{DataError, Hex, Result};
+use crate::error::{DataError, Hex, Result, shortened};
 use crate::record::Origin;
 
 /// Checks a stretch of one input, and says where it went wrong.
@@ -151,7 +151,8 @@ impl Inspector<'_> {
 
     fn shown(&self, record: &[u8], dated: bool) -> String {
         let key = &self.rules.key;
-        format!("{} (hex {})", key.show(record, dated || !self.is_feed), Hex(&key.label(record)))
+        let hex = shortened(&Hex(&key.label(record)).to_string());
+format!("{} (hex {hex})", key.show(record, dated || !self.is_feed))
     }
 
     /// The order that `records` are in, if it is one that people mistake for the key's.
