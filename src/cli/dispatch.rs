@@ -3,9 +3,7 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::Parser;
-
-use super::args::{Cli, Command};
+use super::args::{self, Cli, Command};
 use super::console::{Done, is_closed_pipe, tell};
 use super::progress::Bar;
 use super::supervise::without_panic;
@@ -32,7 +30,7 @@ pub fn main(exits: Exits) -> ExitCode {
 /// command, it takes over the process's signals, and ends the process at a wrong flag.
 pub fn run_arguments(arguments: impl IntoIterator<Item = OsString>, exits: Exits) -> u8 {
     catch_system_failures();
-    match without_panic(|| run(Cli::parse_from(arguments), exits)) {
+    match without_panic(|| run(args::parse(arguments.into_iter().collect()), exits)) {
         Ok(done) => done as u8,
         // Whoever was reading has seen all that they wanted.
         Err(error) if is_closed_pipe(&error) => 0,

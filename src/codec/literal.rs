@@ -11,8 +11,7 @@ impl Dialect {
         literal: &Literal,
         out: &mut [u8],
     ) -> Result<(), String> {
-        let is_wide = matches!(class, Class::National(_) | Class::Graphic { .. });
-        let characters = out.len() >> usize::from(is_wide);
+        let characters = class.characters(out.len());
         let repeated = |text: &str| text.chars().cycle().take(characters).collect::<String>();
         let (text, is_number) = match literal {
             Literal::LowValues | Literal::HighValues => {
@@ -33,7 +32,7 @@ impl Dialect {
         };
         // Text goes in as it stands, even into an edited or justified field.
         let plain = Class::Text { justified: false };
-        let class = if is_wide || is_number && !class.is_text() { class } else { &plain };
+        let class = if class.is_wide() || is_number && !class.is_text() { class } else { &plain };
         self.write(class, &text, Notation::Plain, out, &mut Vec::new())
     }
 }

@@ -48,7 +48,11 @@ pub fn hex_literal(value: &str) -> Option<Vec<u8>> {
 /// The parts of a condition. A value may have an AND of its own, so one counts only before the test of a field.
 fn conjuncts(condition: &str, layout: &Layout, record: Option<&str>) -> Vec<String> {
     let mut parts: Vec<String> = Vec::new();
-    for part in condition.split(" AND ") {
+    let mut rest = condition;
+    for len in condition.to_ascii_uppercase().split(" AND ").map(str::len) {
+        let (joint, part);
+        (joint, rest) = rest.split_at(if parts.is_empty() { 0 } else { " AND ".len() });
+        (part, rest) = rest.split_at(len);
         let names_field = |(name, _): (&str, &str)| {
             layout.lookup(name).is_ok()
                 || record
@@ -56,7 +60,7 @@ fn conjuncts(condition: &str, layout: &Layout, record: Option<&str>) -> Vec<Stri
         };
         match parts.last_mut() {
             Some(last) if !part.split_once('=').is_some_and(names_field) => {
-                *last += &format!(" AND {part}")
+                *last += &format!("{joint}{part}")
             }
             _ => parts.push(part.to_owned()),
         }

@@ -104,6 +104,16 @@ impl Shaping {
         *self != Self { names: self.names, ..Self::default() }
     }
 
+    /// `error` without the bytes that were found, if they could be those of a hidden field.
+    pub(crate) fn without_values(&self, mut error: Error) -> Error {
+        if let Error::Data(error) = &mut error
+            && self.mask.len() + self.pseudonym.len() > 0
+        {
+            error.details.retain(|(label, _)| *label != "found");
+        }
+        error
+    }
+
     pub(crate) fn apply(&self, schema: &mut Schema) -> Result<()> {
         schema.is_snake_case = self.names == Names::Snake;
         schema.spaces_as_zeros = self.spaces_as_zeros;
@@ -170,9 +180,15 @@ fn check_hidden(schema: &Schema) -> Result<()> {
             && extent(a).start < extent(b).end
             && extent(b).start < extent(a).end
     };
+    // A mask shows its own last characters, which are safe only if they are those of the other.
+    let is_as_hidden =
+        |id: ItemId, other: ItemId| match [id, other].map(|id| &schema.facts[id].treatment) {
+            [Some(Treatment::Mask), Some(Treatment::Mask)] => extent(id).end == extent(other).end,
+            [own, _] => matches!(own, Some(Treatment::Pseudonym(_))),
+        };
     for hidden in fields().filter(|&id| is_hidden(id)) {
         if let Some(shown) = fields().find(|&id| {
-            schema.facts[id].rank.is_some() && !is_hidden(id) && shares_bytes(hidden, id)
+            schema.facts[id].rank.is_some() && !is_as_hidden(id, hidden) && shares_bytes(hidden, id)
         }) {
             let [hidden, shown] = [hidden, shown].map(|id| &schema.facts[id].column);
             let help =

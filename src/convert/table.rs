@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::row::Row;
 use super::schema::{Cell, Schema, numbered};
 use crate::copybook::ItemId;
 use crate::error::{Error, Result};
@@ -18,12 +19,16 @@ pub struct Table {
     /// The whole layout, of which it writes only its own columns.
     pub schema: Schema,
     /// The slot that its records have, unless all records are its own.
-    pub(super) branch: Option<usize>,
+    branch: Option<usize>,
     /// The OCCURS tables that lead to it, outermost first, each as its first entry.
     pub(super) occurs: Vec<Cell>,
 }
 
 impl Table {
+    pub(super) fn takes(&self, row: &Row) -> bool {
+        self.branch.is_none_or(|slot| row.has(slot))
+    }
+
     /// The columns that come before its fields.
     pub fn keys(&self) -> Vec<&'static str> {
         let own = self.occurs.last().map(|_| "_index");

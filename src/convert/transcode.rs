@@ -105,6 +105,7 @@ fn has_no_page(class: &Class) -> bool {
         Class::Float
             | Class::National(_)
             | Class::Graphic { .. }
+            | Class::Utf8 { .. }
             | Class::Number(Number {
                 storage: Storage::Packed | Storage::Binary | Storage::Coded(_),
                 ..

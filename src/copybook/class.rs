@@ -16,6 +16,7 @@ pub enum Usage {
     Pointer(usize),
     National,
     Graphic,
+    Utf8,
 }
 
 const USAGES: &[(&str, Usage)] = &[
@@ -40,6 +41,7 @@ const USAGES: &[(&str, Usage)] = &[
     ("PROCEDURE-POINTER", Usage::Pointer(8)),
     ("NATIONAL", Usage::National),
     ("DISPLAY-1", Usage::Graphic),
+    ("UTF-8", Usage::Utf8),
 ];
 
 impl Usage {
@@ -148,6 +150,11 @@ pub enum Class {
     Float,
     /// The inner class, with each of its characters as two bytes of UTF-16.
     National(Box<Class>),
+    /// At most this many characters of UTF-8, padded with its spaces, whatever the code page.
+    Utf8 {
+        characters: usize,
+        justified: bool,
+    },
     /// Double-byte characters, with no shift bytes.
     Graphic {
         justified: bool,
@@ -173,6 +180,7 @@ impl Class {
             Self::Float => "float",
             Self::National(_) => "national",
             Self::Graphic { .. } => "graphic",
+            Self::Utf8 { .. } => "UTF-8",
         }
     }
 
@@ -198,9 +206,23 @@ impl Class {
         }
     }
 
+    /// Whether its characters are not those of the code page's single bytes.
+    pub fn is_wide(&self) -> bool {
+        matches!(self, Self::National(_) | Self::Graphic { .. } | Self::Utf8 { .. })
+    }
+
+    /// The characters that a field of `len` bytes has room for.
+    pub fn characters(&self, len: usize) -> usize {
+        if let Self::Utf8 { characters, .. } = self {
+            *characters
+        } else {
+            len >> usize::from(self.is_wide())
+        }
+    }
+
     pub fn is_text(&self) -> bool {
         match self {
-            Self::Group | Self::Text { .. } | Self::Graphic { .. } => true,
+            Self::Group | Self::Text { .. } | Self::Graphic { .. } | Self::Utf8 { .. } => true,
             Self::National(inner) => inner.is_text(),
             _ => false,
         }

@@ -1,6 +1,7 @@
 //! Works out an elementary item's class and length from its picture and usage.
 
 use super::class::{Class, Code, Number, Sign, Storage, Usage};
+use super::layout::MAX_RECORD_BYTES;
 use super::parser::Entry;
 use super::picture::{self, Picture};
 use crate::source::Diagnostic;
@@ -48,8 +49,25 @@ pub fn classify(
             _ => Err(entry.span.error("this item has no PICTURE and no items under it")),
         };
     };
-    let picture = picture::parse(&token.text, point, clauses.blank_when_zero)
-        .map_err(|problem| token.span.error(problem))?;
+    let picture =
+        picture::parse(&token.text, point, clauses.blank_when_zero).map_err(|problem| {
+            let other = if point == '.' { ',' } else { '.' };
+            let way = if point == '.' {
+                "if the comma is its decimal point, pass"
+            } else {
+                "if the period is its decimal point, leave out"
+            };
+            let is_cured = picture::parse(&token.text, other, clauses.blank_when_zero).is_ok();
+            token
+                .span
+                .error(problem)
+                .help(is_cured.then(|| format!("{way} --decimal-point-is-comma")))
+        })?;
+    if let Some(len) = clauses.byte_length
+        && (picture != Picture::Utf8 { characters: 1 } || !(1..=MAX_RECORD_BYTES).contains(&len))
+    {
+        return Err(token.span.error("BYTE-LENGTH goes with one U, and must fit a record"));
+    }
     let usage = in_force.usage.unwrap_or(Usage::Display);
     let justified = clauses.justified;
     let in_characters = matches!(usage, Usage::Display | Usage::National);
@@ -82,6 +100,10 @@ pub fn classify(
             };
             let number = Number { storage, digits, scale, signed };
             (Class::Number(number), number.byte_len())
+        }
+        (Picture::Utf8 { characters }, Usage::Display | Usage::Utf8) => {
+            let len = clauses.byte_length.unwrap_or(4 * characters);
+            (Class::Utf8 { characters: clauses.byte_length.unwrap_or(characters), justified }, len)
         }
         (Picture::Text { positions }, Usage::Display) => (Class::Text { justified }, positions),
         (Picture::Wide { positions, graphic: false }, Usage::Display | Usage::National) => {

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::copy_statement::{CopyStatement, Replacement, TokenOrCopy, WordPart, pieces};
+use super::copy_statement::{
+    CopyStatement, Replacement, RuleChange, TokenOrCopy, WordPart, pieces, stretches,
+};
 use super::format;
 use super::lexer::Token;
 use super::options::{CopybookOptions, SourceFormat};
@@ -61,8 +63,10 @@ impl<'a> Expander<'a> {
         };
         let rules: Vec<_> =
             options.replace.iter().map(rule).filter(|rule| !rule.from.is_empty()).collect();
-        let tokens =
-            expander.expand(path, source).and_then(|tokens| expander.replace(tokens, &rules));
+        let tokens = expander
+            .expand(path, source)
+            .and_then(|tokens| expander.follow_replace(&tokens))
+            .and_then(|tokens| expander.replace(tokens, &rules));
         (expander.errors.keep(tokens).unwrap_or_default(), expander.files, expander.errors)
     }
 
@@ -138,6 +142,26 @@ impl<'a> Expander<'a> {
                     .map(|name| folder.join(name))
                     .find(|path| path.is_file())
             })
+    }
+
+    /// Applies the REPLACE statements among `tokens`.
+    fn follow_replace(&mut self, tokens: &[Token]) -> Result<Vec<Token>, LimitError> {
+        let (mut replaced, mut in_force) = (Vec::new(), Vec::new());
+        for (change, text) in stretches(tokens, &mut self.errors) {
+            match change {
+                RuleChange::Set(rules) => in_force = vec![rules],
+                RuleChange::Also(rules) => in_force.push(rules),
+                RuleChange::LastOff => _ = in_force.pop(),
+            }
+            let Some(first) = text.first() else { continue };
+            let rules: Vec<_> = in_force.iter().rev().flatten().cloned().collect();
+            self.spend(
+                rules.iter().map(|rule| TOKEN_EFFORT * (rule.from.len() + rule.to.len())).sum(),
+                &first.span,
+            )?;
+            replaced.extend(self.replace(text.to_vec(), &rules)?);
+        }
+        Ok(replaced)
     }
 
     fn replace(

@@ -1,4 +1,4 @@
-//! Reads COPY statements, and applies the rules of their REPLACING phrases.
+//! Reads COPY, INCLUDE and REPLACE statements, and applies their rules.
 
 use super::lexer::{Token, TokenKind};
 use crate::source::{Diagnostic, Diagnostics, Span};
@@ -12,6 +12,7 @@ pub struct CopyStatement {
 }
 
 /// One `from BY to` of a REPLACING phrase.
+#[derive(Clone)]
 pub struct Replacement {
     pub part: WordPart,
     pub from: Vec<Token>,
@@ -19,7 +20,7 @@ pub struct Replacement {
 }
 
 /// The part of a word that a replacement matches.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum WordPart {
     WholeWords,
     Leading,
@@ -36,14 +37,66 @@ pub enum TokenOrCopy<'a> {
 pub fn without_statements(tokens: &[Token], errors: &mut Diagnostics) -> Vec<Token> {
     let text =
         |piece| if let TokenOrCopy::Text(token) = piece { Some(Token::clone(token)) } else { None };
-    pieces(tokens, errors).into_iter().filter_map(text).collect()
+    let tokens: Vec<_> = pieces(tokens, errors).into_iter().filter_map(text).collect();
+    stretches(&tokens, errors).into_iter().flat_map(|(_, tokens)| tokens.to_vec()).collect()
+}
+
+/// What a REPLACE statement does to the rules that are in force.
+pub enum RuleChange {
+    Set(Vec<Replacement>),
+    Also(Vec<Replacement>),
+    LastOff,
+}
+
+/// The text between REPLACE statements, each stretch with the statement before it.
+pub fn stretches<'a>(
+    mut rest: &'a [Token],
+    errors: &mut Diagnostics,
+) -> Vec<(RuleChange, &'a [Token])> {
+    let is_statement = |pair: &[Token]| {
+        pair[0].is("REPLACE")
+            && (pair[1].kind == TokenKind::Quote
+                || ["OFF", "LAST", "ALSO", "LEADING", "TRAILING"]
+                    .iter()
+                    .any(|word| pair[1].is(word)))
+    };
+    let (mut stretches, mut change) = (Vec::new(), RuleChange::Set(Vec::new()));
+    loop {
+        let text;
+        (text, rest) = rest.split_at(rest.windows(2).position(is_statement).unwrap_or(rest.len()));
+        stretches.push((change, text));
+        let Some(keyword) = rest.split_off_first() else { return stretches };
+        let (is_also, is_last) = (eat(&mut rest, "ALSO"), eat(&mut rest, "LAST"));
+        eat(&mut rest, "OFF");
+        let rules = errors.keep(rules(keyword, &mut rest)).unwrap_or_default();
+        change = match (is_also, is_last) {
+            (true, _) => RuleChange::Also(rules),
+            (_, true) => RuleChange::LastOff,
+            _ => RuleChange::Set(rules),
+        };
+    }
+}
+
+/// Takes `++INCLUDE member` or `EXEC SQL INCLUDE member END-EXEC`, whose `first` token has been taken.
+fn include(first: &Token, rest: &mut &[Token]) -> Option<CopyStatement> {
+    let mut after = *rest;
+    let is_sql = first.is("EXEC") && eat(&mut after, "SQL") && eat(&mut after, "INCLUDE");
+    let name = (is_sql || first.is("++INCLUDE")).then(|| operand(&mut after))??;
+    let span = name.first().filter(|_| !is_sql || eat(&mut after, "END-EXEC"))?.span.clone();
+    *rest = after;
+    Some(CopyStatement { member: spelling(&name), library: None, span, rules: Vec::new() })
 }
 
 /// Finds the COPY statements among the tokens.
 pub fn pieces<'a>(mut rest: &'a [Token], errors: &mut Diagnostics) -> Vec<TokenOrCopy<'a>> {
     let mut pieces = Vec::new();
     while let Some(token) = rest.split_off_first() {
-        if !token.is("COPY")
+        if let Some(statement) = include(token, &mut rest) {
+            // These two are Db2's own areas, which are no part of a record.
+            if !["SQLCA", "SQLDA"].contains(&&*statement.member.to_uppercase()) {
+                pieces.push(TokenOrCopy::Copy(statement));
+            }
+        } else if !token.is("COPY")
             || token.glued
             || rest.first().is_some_and(|next| next.glued && next.kind == TokenKind::Word)
         {
@@ -81,17 +134,38 @@ fn spelling(tokens: &[Token]) -> String {
     tokens.iter().map(|token| &*token.text).collect()
 }
 
+fn needs(keyword: &Token, rest: &[Token], what: &str) -> Diagnostic {
+    rest.first()
+        .unwrap_or(keyword)
+        .span
+        .error(format!("this {} statement needs {what}", keyword.text.to_uppercase()))
+}
+
+fn is_open(rest: &[Token]) -> bool {
+    rest.first().is_some_and(|token| token.kind != TokenKind::Period)
+}
+
 fn statement(keyword: &Token, rest: &mut &[Token]) -> Result<CopyStatement, Diagnostic> {
-    let expected = |rest: &[Token], what| {
-        rest.first().unwrap_or(keyword).span.error(format!("this COPY statement needs {what}"))
-    };
-    let name =
-        operand(rest).filter(|name| !name.is_empty()).ok_or_else(|| expected(rest, "a name"))?;
+    let name = operand(rest)
+        .filter(|name| !name.is_empty())
+        .ok_or_else(|| needs(keyword, rest, "a name"))?;
     let library = (eat(rest, "OF") || eat(rest, "IN")).then(|| operand(rest)).flatten();
     eat(rest, "SUPPRESS");
+    if !eat(rest, "REPLACING") && is_open(rest) {
+        return Err(needs(keyword, rest, "REPLACING or a period"));
+    }
+    Ok(CopyStatement {
+        member: spelling(&name),
+        library: library.as_deref().map(spelling),
+        span: name[0].span.clone(),
+        rules: rules(keyword, rest)?,
+    })
+}
+
+/// Takes each `from BY to` of a statement, and its period.
+fn rules(keyword: &Token, rest: &mut &[Token]) -> Result<Vec<Replacement>, Diagnostic> {
     let mut rules = Vec::new();
-    let replacing = eat(rest, "REPLACING");
-    while replacing && rest.first().is_some_and(|token| token.kind != TokenKind::Period) {
+    while is_open(rest) {
         let part = if eat(rest, "LEADING") {
             WordPart::Leading
         } else if eat(rest, "TRAILING") {
@@ -101,24 +175,16 @@ fn statement(keyword: &Token, rest: &mut &[Token]) -> Result<CopyStatement, Diag
         };
         let from = operand(rest)
             .filter(|from| !from.is_empty())
-            .ok_or_else(|| expected(rest, "text to replace"))?;
+            .ok_or_else(|| needs(keyword, rest, "text to replace"))?;
         let to = eat(rest, "BY").then(|| operand(rest)).flatten();
         rules.push(Replacement {
             part,
             from,
-            to: to.ok_or_else(|| expected(rest, "BY and the new text"))?,
+            to: to.ok_or_else(|| needs(keyword, rest, "BY and the new text"))?,
         });
     }
-    if rest.first().is_some_and(|token| token.kind != TokenKind::Period) {
-        return Err(expected(rest, "REPLACING or a period"));
-    }
     rest.split_off_first();
-    Ok(CopyStatement {
-        member: spelling(&name),
-        library: library.as_deref().map(spelling),
-        span: name[0].span.clone(),
-        rules,
-    })
+    Ok(rules)
 }
 
 impl Replacement {

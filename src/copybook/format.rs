@@ -100,7 +100,10 @@ pub fn tokenize(
                     .help(help.to_owned())
             }));
         }
-        min_by_key(fixed, free, |reading| (reading.mistakes, Reverse(reading.entries.len())))
+        // Where both have mistakes, the wrong one loses whole lines, and so may have the fewer.
+        min_by_key(fixed, free, |reading| {
+            (reading.mistakes > 0, Reverse(reading.entries.len()), reading.mistakes)
+        })
     };
     errors.append(chosen.errors);
     chosen.tokens

@@ -1,13 +1,14 @@
 //! COBOL source text to a record [`Layout`].
 //!
 //! A row of small passes: `format` works out the source format, `lines` finds the code in each
-//! line, `lexer` cuts it into tokens, `copy` expands COPY statements, `parser` reads one entry per
+//! line, `lexer` cuts it into tokens, `copy` expands COPY and REPLACE, `constants` fills in level 78s, `parser` reads one entry per
 //! sentence, `tree` nests the entries and gives each its class (through `picture` and `classify`),
 //! and `place` gives each its offset. Every pass reports all the mistakes it can see.
 
 mod class;
 mod classify;
 mod condition;
+mod constants;
 mod copy;
 mod copy_statement;
 mod edited;

@@ -2,6 +2,7 @@
 
 use super::class::{Sign, Usage};
 use super::condition::{Literal, ValueRange};
+use super::constants;
 use super::keywords::{CLAUSE_WORDS, is_clause_word};
 use super::lexer::{Token, TokenKind};
 use crate::error::shortened;
@@ -32,6 +33,7 @@ pub struct Clauses {
     pub occurs: Option<OccursClause>,
     pub redefines: Option<Token>,
     pub renames: Option<(QualifiedName, Option<QualifiedName>)>,
+    pub byte_length: Option<usize>,
     pub synchronized: bool,
     pub justified: bool,
     pub blank_when_zero: bool,
@@ -53,7 +55,7 @@ pub struct Entry {
 }
 
 pub fn parse(tokens: &[Token], errors: &mut Diagnostics) -> Vec<Entry> {
-    let mut parser = Parser { tokens, at: 0 };
+    let mut parser = Parser { tokens: &constants::substitute(tokens), at: 0 };
     let mut entries = Vec::new();
     while let Some(first) = parser.peek() {
         if entries.len() + errors.len() >= MAX_ENTRIES {
@@ -178,7 +180,7 @@ impl<'a> Parser<'a> {
     fn head(&mut self) -> Parsed<Entry> {
         let Some((token, level)) = self.peek().and_then(|token| Some((token, level_of(token)?)))
         else {
-            return Err(self.expected("a level number (01 to 49, 66, 77 or 88)"));
+            return Err(self.expected("a level number (01 to 49, 66, 77, 78 or 88)"));
         };
         self.at += 1;
         let mut entry = Entry {
@@ -188,6 +190,9 @@ impl<'a> Parser<'a> {
             clauses: Clauses::default(),
             broken: false,
         };
+        if let Some(error) = self.placeholder() {
+            return Err(error);
+        }
         if let Some(name) =
             self.take_if(|token| token.kind == TokenKind::Word && !is_clause_word(&token.text))
         {
@@ -201,6 +206,28 @@ impl<'a> Parser<'a> {
             entry.name = (!name.is("FILLER")).then(|| name.text.clone());
         }
         Ok(entry)
+    }
+
+    /// The error for a name with a part that the including program replaces, such as `'X'-NAME` or `(TAG)-NAME`.
+    fn placeholder(&self) -> Option<Diagnostic> {
+        let mut name = self.tokens[self.at..]
+            .iter()
+            .enumerate()
+            .take_while(|(at, token)| *at == 0 || token.glued && token.kind != TokenKind::Period);
+        let (token, tag) = name.find_map(|(_, token)| match token.kind {
+            TokenKind::Literal => Some((token, format!("'{}'", token.text))),
+            _ => Some((token, format!("({})", token.text.split_once('(')?.1.split_once(')')?.0))),
+        })?;
+        let help = format!(
+            "say what it stands for with --replace \"{}=WS\", or under `replace` in keyroll.toml",
+            shortened(&tag).escape_debug().to_string().replace("\\'", "'")
+        );
+        Some(
+            token
+                .span
+                .error("this name has a placeholder, which a program's COPY would replace")
+                .help(help),
+        )
     }
 
     fn clauses(&mut self, clauses: &mut Clauses) -> Parsed<()> {
@@ -251,6 +278,15 @@ impl<'a> Parser<'a> {
                 return Err(self.expected("ZERO"));
             }
             clauses.blank_when_zero = true;
+        } else if token.is("DATE")
+            && self.tokens.get(self.at + 1).is_some_and(|next| next.is("FORMAT"))
+        {
+            self.at += 2;
+            self.eat(&["IS"]);
+            self.name()?;
+        } else if self.eat(&["BYTE-LENGTH"]) {
+            self.eat(&["IS"]);
+            clauses.byte_length = Some(self.count()?);
         } else if token.is("DYNAMIC") {
             return Err(token.span.error(format!("{} is not supported", token.text)));
         } else if self.at_entry() {

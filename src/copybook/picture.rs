@@ -18,6 +18,10 @@ pub enum Picture {
         positions: usize,
         graphic: bool,
     },
+    /// `U`: characters of UTF-8.
+    Utf8 {
+        characters: usize,
+    },
     /// `9`, `S`, `V` and `P`. The value is the digits times ten to the power of minus `scale`.
     Numeric {
         digits: u8,
@@ -49,6 +53,8 @@ pub fn parse(text: &str, point: char, blank_when_zero: bool) -> Result<Picture, 
         && whole + decimals <= MAX_DIGITS
     {
         Ok(Picture::Pointed { digits: (whole + decimals) as u8, scale: decimals as i8 })
+    } else if only("U") {
+        Ok(Picture::Utf8 { characters: positions })
     } else if has("XA") && only("XA9B0/") {
         Ok(Picture::Text { positions })
     } else if has("N") && only("NB0/") || has("G") && only("GB") {

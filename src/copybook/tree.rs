@@ -148,9 +148,14 @@ fn link(layout: &mut Layout, id: ItemId, entry: &Entry) -> Result<(), Diagnostic
                 .span
                 .error(format!("tables may nest at most {MAX_TABLE_DEPTH} deep")));
         }
-        let depending_on =
-            clause.depending_on.as_ref().map(|name| counter(layout, id, name)).transpose()?;
-        layout.items[id].occurs = Some(Occurs { min: clause.min, max: clause.max, depending_on });
+        let own_counter =
+            clause.depending_on.as_ref().filter(|name| !layout.matching(&name.names).is_empty());
+        let depending_on = own_counter.map(|name| counter(layout, id, name)).transpose()?;
+        let min = if depending_on.is_some() { clause.min } else { clause.max };
+        layout.items[id].occurs = Some(Occurs { min, max: clause.max, depending_on });
+        if let Some(name) = clause.depending_on.as_ref().filter(|_| own_counter.is_none()) {
+            check_outside_counter(layout, id, name)?;
+        }
     }
     Ok(())
 }
@@ -201,6 +206,26 @@ fn resolve(layout: &Layout, from: ItemId, reference: &QualifiedName) -> Result<I
     let names = layout.items[..from].iter().filter_map(|item| item.name.as_deref());
     let message = format!("no item before this one is named `{}`", reference.names.join(" OF "));
     Err(reference.span.error(message).help(suggest(&reference.names[0], names)))
+}
+
+/// A table whose counter is a variable of the program is read at its largest, which is right only if nothing moves with it.
+fn check_outside_counter(
+    layout: &Layout,
+    table: ItemId,
+    name: &QualifiedName,
+) -> Result<(), Diagnostic> {
+    let is_last = |id: ItemId| layout[id].is_record() || layout.siblings(id).last() == Some(&id);
+    if layout.fixed_tables || layout.lineage(table).all(is_last) && layout.tables(table).len() == 1
+    {
+        return Ok(());
+    }
+    let names = layout.items[..table].iter().filter_map(|item| item.name.as_deref());
+    let flag = || "if the table always takes its largest size, pass --tables fixed".to_owned();
+    let message = format!(
+        "the record has no `{}`, so what follows this table cannot be found",
+        name.names.join(" OF ")
+    );
+    Err(name.span.error(message).help(suggest(&name.names[0], names).unwrap_or_else(flag)))
 }
 
 /// The field that holds the size of a DEPENDING ON table.

@@ -101,10 +101,10 @@ impl FileFormat {
                 }
                 own_records = batch.frames.last().map_or(own_records, |frame| frame.index + 1);
                 batch.file = Some((Arc::clone(name), before));
-                return filter
-                    .iter()
-                    .try_for_each(|filter| sift(filter, batch, name))
-                    .map(|()| true);
+                let sifted = filter.iter().try_for_each(|filter| sift(filter, batch, name));
+                return sifted
+                    .map(|()| true)
+                    .map_err(|error| request.options.shaping.without_values(error));
             }
             Ok(false)
         };

@@ -31,7 +31,8 @@ pub struct LayoutItem {
     pub length: usize,
     /// Its level number.
     pub level: u8,
-    /// `group`, `text`, `zoned`, `packed`, `binary`, `edited`, `float`, `national` or `graphic`.
+    /// `group`, `text`, `zoned`, `packed`, `binary`, `edited`, `float`, `national`, `graphic`, `UTF-8`, `BCD`,
+    /// `compact binary`, `sortable binary` or `sortable packed`.
     #[serde(rename = "type")]
     pub class: &'static str,
     /// Its PICTURE.

@@ -152,7 +152,7 @@ impl Inspector<'_> {
     fn shown(&self, record: &[u8], dated: bool) -> String {
         let key = &self.rules.key;
         let hex = shortened(&Hex(&key.label(record)).to_string());
-format!("{} (hex {hex})", key.show(record, dated || !self.is_feed))
+        format!("{} (hex {hex})", key.show(record, dated || !self.is_feed))
     }
 
     /// The order that `records` are in, if it is one that people mistake for the key's.

@@ -6,6 +6,9 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 
+/// That of `zstd --long=31`.
+const LONGEST_WINDOW_LOG: u32 = 31;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Compression {
     Gzip,
@@ -42,7 +45,11 @@ impl Compression {
     pub fn undo(self, compressed: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
         Ok(match self {
             Self::Gzip => Box::new(MultiGzDecoder::new(compressed)),
-            Self::Zstd => Box::new(zstd::Decoder::new(compressed)?),
+            Self::Zstd => {
+                let mut decoder = zstd::Decoder::new(compressed)?;
+                decoder.window_log_max(LONGEST_WINDOW_LOG)?;
+                Box::new(decoder)
+            }
         })
     }
 }

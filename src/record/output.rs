@@ -158,10 +158,10 @@ fn create_pending(name: &Path, mode: u32) -> io::Result<(BlockWriter, Option<Pen
     // A link is followed, so that the file it points at is replaced and not the link.
     let path = fs::canonicalize(name).or_else(|_| std::path::absolute(name))?;
     // A way back out of a missing folder could lead to a file that must not be replaced, and that nothing has seen.
-let missing: Vec<_> = path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
-if missing.iter().all(|folder| folder.file_name().is_some()) {
-    missing.first().map_or(Ok(()), fs::create_dir_all)?;
-}
+    let missing: Vec<_> = path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
+    if missing.iter().all(|folder| folder.file_name().is_some()) {
+        missing.first().map_or(Ok(()), fs::create_dir_all)?;
+    }
     let create = |name: &Path| File::options().write(true).create_new(true).mode(mode).open(name);
     let (file, temporary) = match create_nameless(path.parent().unwrap_or(&path), mode) {
         Some(file) => (file, None),

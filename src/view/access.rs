@@ -115,9 +115,9 @@ pub trait Slots {
         encoded.map_err(|problem| {
             bad_data(format!("{} of {} cannot be read: {problem}", about.name, about.owner))
         })?;
-        let is_wide = matches!(about.class, Class::National(_) | Class::Graphic { .. });
+
         out.resize(
-            out.len().max(start + field.len / if is_wide { 2 } else { 1 }),
+            out.len().max(start + about.class.characters(field.len)),
             self.codepage().space(),
         );
         Ok(())

@@ -11,6 +11,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import keyroll
@@ -160,3 +161,19 @@ def test_carddemos_export_loads_into_duckdb(form):
     tables = keyroll.read_tables(data, copybook=copybook, when=rules)
     assert len(tables) == 7
     assert pl.DataFrame(tables["EXPORT-TRANSACTION-DATA"])["EXP-TRAN-AMT"].sum() * 100 == cents
+
+
+def test_parquet_from_elsewhere_changes_no_value():
+    Path("B.cpy").write_text("01 B. 05 NAME PIC X(6). 05 PAID PIC 9V9. 05 SEEN PIC 9(12).")
+    seen = datetime.datetime(2026, 1, 2, 3, 4, tzinfo=datetime.UTC)
+    rows = {"name": [b"hello"], "paid": [1.5], "seen": [seen]}
+    options = {"copybook": "B.cpy", "as_date": "SEEN=CCYYMMDDHHMI"}
+    keyroll.write(pa.table(rows), "new", **options)
+    assert Path("new").read_bytes().decode("cp037") == "hello 15202601020304"
+    with pytest.raises(keyroll.BadData, match="NaN"):
+        keyroll.write(pa.table(rows | {"paid": [float("nan")]}), "new", **options)
+    file = Path("b.parquet")
+    pq.write_table(pa.table(rows), file, compression="none", write_page_checksum=True)
+    file.write_bytes(file.read_bytes().replace(b"hello", b"jello"))
+    with pytest.raises(keyroll.BadData, match="checksum"):
+        keyroll.write(file, "new", **options)

@@ -243,3 +243,75 @@ fn one_record_can_be_picked_and_names_may_be_japanese() {
     assert_eq!(sandbox.ok("layout c.cpy --json --record N").json()["length"], 2);
     assert!(sandbox.fails(12, "layout c.cpy --record OTHER").contains("its records are A, N, B"));
 }
+
+#[test]
+fn what_other_compilers_and_precompilers_take_is_read() {
+    let cases = [
+        (
+            "78 N VALUE 3. 78 M VALUE IS N * 2 + 1. 01 R. 05 A PIC X(N)9(M) OCCURS N. 78 S VALUE 'a'. 05 B PIC X VALUE S.",
+            31,
+        ),
+        ("01 N CONSTANT AS 4. 78 UNUSED VALUE LENGTH OF R. 01 R PIC X(N).", 4),
+        (
+            "01 R. 05 A PIC U(3). 05 B PIC U BYTE-LENGTH 5 USAGE UTF-8. 05 C PIC 9(3) COMP-X. 05 D PIC 9(3) COMP-6.",
+            21,
+        ),
+        (
+            "REPLACE ==:N:== BY ==5==. 01 R. 05 A PIC X(:N:). REPLACE ==:N:== BY ==2==. 05 B PIC X(:N:). REPLACE OFF.",
+            7,
+        ),
+        (
+            "EXEC SQL INCLUDE SQLCA END-EXEC. 01 R. EXEC SQL INCLUDE PART END-EXEC.\n++INCLUDE PART\n05 C PIC X.",
+            13,
+        ),
+        (
+            "EXEC SQL DECLARE S.T TABLE\n( A CHAR(2) NOT NULL,\n B DECIMAL(5, 2)\n) END-EXEC.\n01 R. 10 A PIC XX.",
+            2,
+        ),
+        ("01 R. 05 D PIC 9(6) DATE FORMAT IS YYXXXX.", 6),
+        ("01 R. 05 A PIC X. 05 B PIC X OCCURS 1 TO 9 DEPENDING ON EIBCALEN.", 10),
+    ];
+    for (source, length) in cases {
+        let sandbox = Sandbox::with_copybook(source);
+        assert_eq!(
+            sandbox.write("PART.cpy", "05 P PIC X(6).").ok("layout c.cpy --json").json()["length"],
+            length,
+            "{source}"
+        );
+    }
+}
+
+#[test]
+fn an_error_names_the_flag_that_cures_it() {
+    let cases = [
+        ("01 'X'-REC. 05 'X'-NAME PIC X.", "--replace \"'X'=WS\""),
+        ("01 R. 05 (TAG)-NAME PIC X.", "--replace \"(TAG)=WS\""),
+        ("01 R PIC Z.ZZZ.ZZ9,99.", "--decimal-point-is-comma"),
+        ("01 R. 05 B PIC X OCCURS 1 TO 9 DEPENDING ON EIBCALEN. 05 C PIC X.", "--tables fixed"),
+    ];
+    for (source, flag) in cases {
+        let sandbox = Sandbox::with_copybook(source);
+        let message = sandbox.fails(12, "layout c.cpy");
+        assert!(message.contains(flag), "{message}");
+        sandbox.shell(&format!("keyroll layout c.cpy {flag}")).exits(0);
+    }
+    let message = Sandbox::with_copybook("01 R.\n  05 A PIC 9 COMP-9.\n  05 BB PIC 9 COMP-9.\n")
+        .fails(12, "layout c.cpy");
+    assert!(message.contains("COMP-9") && !message.contains("column 7"), "{message}");
+    Sandbox::with_copybook("78 N VALUE 1 + 2 * 3. 01 R PIC X(N).").fails(12, "layout c.cpy");
+    assert!(Sandbox::new().fails(2, "decode d").contains("Example: keyroll decode"));
+}
+
+#[test]
+fn a_utf8_field_keeps_its_bytes_in_any_code_page() {
+    let sandbox = Sandbox::with_copybook("01 R. 05 T PIC U(2).");
+    sandbox.write("t.csv", "T\né€\n").ok("encode t.csv --copybook c.cpy -o d");
+    assert_eq!(sandbox.read("d"), b"\xC3\xA9\xE2\x82\xAC   ");
+    assert_eq!(sandbox.ok("decode d --copybook c.cpy").text(), "T\né€\n");
+    assert!(
+        sandbox
+            .write("t.csv", "T\nabc\n")
+            .fails(8, "encode t.csv --copybook c.cpy -o d")
+            .contains("2 characters")
+    );
+}

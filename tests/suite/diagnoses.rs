@@ -64,11 +64,7 @@ fn each_damaged_or_foreign_file_gets_its_own_cause() {
         ([&good[..1000], &good[1003..]].concat(), RULES, "bytes were lost"),
         (good.clone(), "--when KIND=N:BODY", "no --when names this type"),
         (good.chunks(20).flat_map(|record| [record, b"\n"].concat()).collect(), RULES, "text mode"),
-        (
-            compressed[..compressed.len() - 9].to_vec(),
-            RULES,
-            "zstd data is damaged or cut off",
-        ),
+        (compressed[..compressed.len() - 9].to_vec(), RULES, "zstd data is damaged or cut off"),
         (after(b"PAR1\x15"), RULES, "a Parquet file"),
         (after(b"PK\x03\x04"), RULES, "a zip file"),
         (after(b"BZh91AY&SY"), RULES, "a bzip2 file"),
@@ -84,6 +80,10 @@ fn each_damaged_or_foreign_file_gets_its_own_cause() {
         assert_eq!(found, [cause], "{message}");
         assert!(message.len() < 600, "{message}");
     }
+    assert!(
+        !said("decode -o out.csv", &good, &format!("{RULES} --as-date NAME=CCYYMMDD"))
+            .contains("help")
+    );
     assert!(said("encode -o out", &after(b"PAR1\x15"), "").contains("not a whole Parquet file"));
 }
 

@@ -67,6 +67,7 @@ fn a_mask_is_refused_if_another_branch_would_show_the_bytes() {
     let line = format!("decode d {FLAGS} --mask PAN");
     assert!(sandbox.write("d", "123456").fails(12, &line).contains("add --exclude DIGITS"));
     assert_eq!(sandbox.ok(&format!("{line} --exclude DIGITS")).text(), "PAN\n**3456\n");
+    sandbox.edit("c.cpy", "PIC 9(6)", "PIC 9(2)").fails(12, &format!("{line},DIGITS"));
 }
 
 #[test]
@@ -139,13 +140,21 @@ fn each_type_of_record_and_each_occurs_is_a_table() {
         .write("d", "H1Acme L1x    ")
         .fails(8, &format!("decode d {FLAGS} {ORDER_RULES} --into-tables none"));
     assert!(sandbox.files("none").is_empty());
+    let partly = sandbox
+        .run(&format!("decode d {FLAGS} --when KIND=H:HEAD --into-tables t --on-invalid null"));
+    assert!(
+        partly
+            .exits(4)
+            .transcript()
+            .contains("1 record of a type that no --when names went into no table")
+    );
 }
 
 #[test]
 fn a_rule_may_test_several_fields() {
     let sandbox = Sandbox::with_copybook(ORDERS);
     sandbox.write("d", "L11ef  L2Acme ");
-    let flags = format!("{FLAGS} --when 'KIND=L AND SUB=1:LINES' --when '*:HEAD'");
+    let flags = format!("{FLAGS} --when 'KIND=L and SUB=1:LINES' --when '*:HEAD'");
     let run = sandbox.shell(&format!(
         "keyroll decode d {flags} -o t.csv && keyroll encode t.csv {flags} | cmp - d && cat t.csv"
     ));

@@ -190,7 +190,7 @@ fn an_output_never_replaces_a_file_of_the_repository() {
     }
     ledger.fails(12, "roll --date 2025-11-21 --feed account=a --report a");
     ledger.fails(16, "roll --date 2025-11-21 --feed account=a --report a/r.json");
-ledger.fails(16, "export account -o absent/../keyroll.toml");
+    ledger.fails(16, "export account -o absent/../keyroll.toml");
 }
 
 #[test]

@@ -137,7 +137,7 @@ pub enum Command {
         after_help = "Example: keyroll decode POLICY.DAT --copybook POLICY.cpy -o policy.csv"
     )]
     Decode(Decode),
-    /// Convert CSV or JSON Lines to a mainframe file
+    /// Convert CSV, JSON Lines or Parquet to a mainframe file
     #[command(
         after_help = "Example: keyroll encode policy.csv --copybook POLICY.cpy -o POLICY.DAT"
     )]

@@ -3,6 +3,7 @@
 mod choices;
 mod commands;
 mod file;
+mod help;
 mod life;
 mod open;
 mod pass;
@@ -12,6 +13,7 @@ mod values;
 
 pub use choices::Choice;
 pub use commands::*;
+pub use help::parse;
 pub use life::*;
 pub use pass::*;
 pub use plain::*;

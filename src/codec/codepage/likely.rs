@@ -1,25 +1,31 @@
 //! Guesses which EBCDIC page a file is in. The pages share their letters and digits, so only
 //! national characters and brackets say anything.
 
-use super::double_byte::{SHIFT_IN, SHIFT_OUT, character};
+use super::double_byte::{DoubleBytes, SETS, SHIFT_IN, SHIFT_OUT};
 use super::page::CodePage;
 
 /// The pages under which `bytes` read best, if that is clearly better than under 037.
 pub fn likely_pages(bytes: &[u8]) -> Vec<String> {
-    let is_japanese = |run: &[u8]| {
+    let fits = |set: &DoubleBytes, run: &[u8]| {
         let pairs = run
             .split(|&byte| byte == SHIFT_IN)
             .next()
             .filter(|pairs| pairs.len() < run.len())
             .unwrap_or_default();
         let (pairs, odd) = pairs.as_chunks();
-        pairs.len() > 1 && odd.is_empty() && pairs.iter().all(|&pair| character(pair).is_some())
+        pairs.len() > 1 && odd.is_empty() && pairs.iter().all(|&pair| set.text(pair).is_some())
     };
     let shifted: Vec<_> = bytes.split(|&byte| byte == SHIFT_OUT).skip(1).collect();
-    if 2 * shifted.iter().filter(|run| is_japanese(run)).count() > shifted.len() {
-        return vec!["930".into(), "939".into()];
+    let fitting = SETS
+        .iter()
+        .filter(|set| 2 * shifted.iter().filter(|run| fits(set, run)).count() > shifted.len());
+    let mut pages: Vec<_> = fitting.flat_map(|set| set.pages).collect();
+    pages.sort();
+    if !pages.is_empty() {
+        return pages.into_iter().map(u16::to_string).collect();
     }
-    let single_byte = CodePage::ebcdic_names().filter(|name| !["930", "939"].contains(&&**name));
+    let single_byte = CodePage::ebcdic_names()
+        .filter(|name| name.parse().ok().and_then(DoubleBytes::of).is_none());
     let scored: Vec<_> =
         single_byte.filter_map(|name| Some((score(&name.parse().ok()?, bytes), name))).collect();
     let usual = scored[0].0;

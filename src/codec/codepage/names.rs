@@ -4,12 +4,11 @@ use std::str::FromStr;
 
 use encoding_rs::{Encoding, SHIFT_JIS, UTF_8};
 
-use super::double_byte::{SHIFT_IN, SHIFT_OUT};
+use super::double_byte::{DoubleBytes, SHIFT_IN, SHIFT_OUT};
 use super::page::{CodePage, MultiByte};
-use super::tables::{EBCDIC, UNMAPPED};
+use super::tables::{EBCDIC, ONE_WAY, UNMAPPED};
 use crate::codec::number::Digits;
 
-const SHIFTING_PAGES: [u16; 2] = [930, 939];
 const NEW_LINE: u8 = 0x15;
 const LINE_FEED: u8 = 0x25;
 
@@ -36,10 +35,12 @@ impl FromStr for CodePage {
 }
 
 fn ebcdic(number: u16, table: &[u16; 256], swapped: bool) -> CodePage {
-    let shifts = SHIFTING_PAGES.contains(&number);
+    let double_bytes = DoubleBytes::of(number);
+    let one_way: Vec<_> =
+        ONE_WAY.iter().filter(|(page, _)| *page == number).map(|&(_, byte)| byte).collect();
     let character = |byte: u8| {
         let code = match byte {
-            SHIFT_OUT | SHIFT_IN if shifts => UNMAPPED,
+            SHIFT_OUT | SHIFT_IN if double_bytes.is_some() => UNMAPPED,
             NEW_LINE | LINE_FEED if swapped => table[usize::from(NEW_LINE + LINE_FEED - byte)],
             _ => table[usize::from(byte)],
         };
@@ -49,7 +50,8 @@ fn ebcdic(number: u16, table: &[u16; 256], swapped: bool) -> CodePage {
     CodePage::new(
         name,
         Digits::Ebcdic,
-        if shifts { MultiByte::Shifted } else { MultiByte::Never },
+        double_bytes.map_or(MultiByte::Never, MultiByte::Shifted),
+        &one_way,
         character,
     )
 }
@@ -60,7 +62,7 @@ fn open(label: &str, bare: &str, micro_focus: bool) -> Option<CodePage> {
     let (digits, variant) =
         if micro_focus { (Digits::MicroFocus, ",microfocus") } else { (Digits::Ascii, "") };
     let page = |name: &str, multi_byte, character: &dyn Fn(u8) -> Option<char>| {
-        CodePage::new(format!("{name}{variant}"), digits, multi_byte, character)
+        CodePage::new(format!("{name}{variant}"), digits, multi_byte, &[], character)
     };
     let ascii = |byte: u8| byte.is_ascii().then_some(char::from(byte));
     // The web's labels, which encoding_rs follows, take both of these for Windows-1252.

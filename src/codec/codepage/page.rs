@@ -7,7 +7,7 @@ use std::sync::Arc;
 use encoding_rs::{EncoderResult, Encoding, SHIFT_JIS};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-use super::double_byte;
+use super::double_byte::DoubleBytes;
 use super::family::Family;
 use super::tables::EBCDIC;
 use crate::codec::number::Digits;
@@ -43,21 +43,25 @@ struct PageTables {
 pub(super) enum MultiByte {
     Never,
     /// In pairs between shift bytes, as EBCDIC does.
-    Shifted,
+    Shifted(&'static DoubleBytes),
     /// As this encoding does.
     Open(&'static Encoding),
 }
 
 impl CodePage {
+    /// The character of a byte in `one_way` is written as another byte.
     pub(super) fn new(
         name: String,
         digits: Digits,
         multi_byte: MultiByte,
+        one_way: &[u8],
         character: impl Fn(u8) -> Option<char>,
     ) -> Self {
         let characters: [_; 256] = std::array::from_fn(|byte| character(byte as u8));
-        let bytes: HashMap<_, _> =
-            (0..=255).filter_map(|byte| Some((characters[usize::from(byte)]?, byte))).collect();
+        let bytes: HashMap<_, _> = (0..=255)
+            .filter(|byte| !one_way.contains(byte))
+            .filter_map(|byte| Some((characters[usize::from(byte)]?, byte)))
+            .collect();
         let flagged = |c: char| c as u16 | if is_plain(c as u8) { 0 } else { NOT_PLAIN };
         let to_ascii =
             characters.map(|character| character.filter(char::is_ascii).map_or(NOT_ASCII, flagged));
@@ -154,7 +158,7 @@ impl CodePage {
     fn decode_slowly(&self, bytes: &[u8]) -> Option<String> {
         match self.0.multi_byte {
             MultiByte::Never => bytes.iter().map(|&byte| self.character(byte)).collect(),
-            MultiByte::Shifted => double_byte::decode_mixed(bytes, |byte| self.character(byte)),
+            MultiByte::Shifted(set) => set.decode_mixed(bytes, |byte| self.character(byte)),
             MultiByte::Open(encoding) => {
                 encoding.decode_without_bom_handling_and_without_replacement(bytes).map(Into::into)
             }
@@ -193,7 +197,7 @@ impl CodePage {
             MultiByte::Never => {
                 text.chars().map(|character| self.byte(character).ok_or(character)).collect()
             }
-            MultiByte::Shifted => double_byte::encode_mixed(text, |character| self.byte(character)),
+            MultiByte::Shifted(set) => set.encode_mixed(text, |character| self.byte(character)),
             MultiByte::Open(encoding) => encode_open(encoding, text),
         }
     }
@@ -214,24 +218,28 @@ impl CodePage {
         match self.0.multi_byte {
             _ if pairs.is_empty() => Some(String::new()),
             MultiByte::Never => None,
-            MultiByte::Shifted => pairs.iter().map(|&pair| double_byte::character(pair)).collect(),
+            MultiByte::Shifted(set) => pairs.iter().map(|&pair| set.text(pair)).collect(),
             MultiByte::Open(_) => self.decode_slowly(pairs.as_flattened()),
         }
     }
 
-    pub(in crate::codec) fn encode_graphic(&self, text: &str) -> Result<Vec<u8>, String> {
-        let pair = |character: char| match self.0.multi_byte {
-            _ if character == ' ' => Some(self.graphic_space()),
-            MultiByte::Never => None,
-            MultiByte::Shifted => double_byte::pair(character),
-            MultiByte::Open(encoding) => {
-                encode_open(encoding, &character.to_string()).ok()?.try_into().ok()
-            }
-        };
-        let pairs = text.chars().map(|character| {
-            pair(character).ok_or_else(|| self.lacks(character) + " of two bytes")
-        });
-        Ok(pairs.collect::<Result<Vec<_>, _>>()?.concat())
+    pub(in crate::codec) fn encode_graphic(&self, mut text: &str) -> Result<Vec<u8>, String> {
+        let mut bytes = Vec::new();
+        while let Some(character) = text.chars().next() {
+            let (first, rest) = text.split_at(character.len_utf8());
+            let taken = match self.0.multi_byte {
+                _ if character == ' ' => Some((self.graphic_space(), rest)),
+                MultiByte::Never => None,
+                MultiByte::Shifted(set) => set.take_pair(text),
+                MultiByte::Open(encoding) => encode_open(encoding, first)
+                    .ok()
+                    .and_then(|pair| Some((pair.try_into().ok()?, rest))),
+            };
+            let pair;
+            (pair, text) = taken.ok_or_else(|| self.lacks(character) + " of two bytes")?;
+            bytes.extend(pair);
+        }
+        Ok(bytes)
     }
 
     pub(in crate::codec) fn graphic_space(&self) -> [u8; 2] {

@@ -35,6 +35,19 @@ fn each_page_has_its_national_characters() {
         ("1142", "€", b"\x5A"),
         ("930", "A日本1", b"\xC1\x0E\x45\x62\x45\x66\x0F\xF1"),
         ("939", "a日", b"\x81\x0E\x45\x62\x0F"),
+        ("420", "\u{627}", b"\x56"),
+        ("424", "\u{5D0}", b"\x41"),
+        ("838", "\u{E01}\u{E48}", b"\x42\xED"),
+        ("870", "Łł", b"\xBA\x9A"),
+        ("924", "€Š", b"\x9F\x6A"),
+        ("1026", "Ğİ", b"\x5A\x5B"),
+        ("1153", "€", b"\x9F"),
+        ("933", "가", b"\x0E\x88\x61\x0F"),
+        ("1364", "가", b"\x0E\x88\x61\x0F"),
+        ("935", "啊", b"\x0E\x48\xA0\x0F"),
+        ("1388", "啊", b"\x0E\x48\xA0\x0F"),
+        ("937", "一", b"\x0E\x4C\x41\x0F"),
+        ("1399", "€\u{304B}\u{309A}", b"\xE1\x0E\xEC\xB5\x0F"),
         ("cp1252", "€é", b"\x80\xE9"),
         ("Shift_JIS", "a日", b"a\x93\xFA"),
         ("utf-8", "é", b"\xC3\xA9"),
@@ -51,7 +64,9 @@ fn each_page_has_its_national_characters() {
 fn every_single_byte_character_encodes_to_its_byte() {
     for page in CodePage::ebcdic_names().map(|name| page(&name)) {
         let mapped = (0..=255).filter_map(|byte| Some((byte, page.character(byte)?)));
-        for (byte, character) in mapped {
+        for (byte, character) in mapped.filter(|&(byte, _)| {
+            !tables::ONE_WAY.contains(&(page.to_string().parse().unwrap(), byte))
+        }) {
             assert_eq!(page.encode_padded(&character.to_string(), 1).unwrap(), [byte], "{page}");
         }
     }

@@ -99,6 +99,7 @@ impl Dialect {
             Class::Graphic { .. } => {
                 self.codepage.decode_graphic(bytes).filter(|_| bytes.len().is_multiple_of(2))
             }
+            Class::Utf8 { .. } => String::from_utf8(bytes.to_vec()).ok(),
             Class::National(_) => {
                 let units = bytes.as_chunks().0.iter().map(|pair| u16::from_be_bytes(*pair));
                 char::decode_utf16(units)
@@ -190,6 +191,16 @@ impl Dialect {
                 out[..=point_offset(kind)].rotate_left(1);
                 return Ok(());
             }
+            Class::Utf8 { characters, justified } => {
+                let text = text.trim_end_matches(' ');
+                if text.chars().count() > *characters {
+                    return Err(format!(
+                        "{:?} has more than the field's {characters} characters",
+                        shortened(text)
+                    ));
+                }
+                return self.pad(class, text, text.as_bytes(), *justified, out);
+            }
             Class::Graphic { justified } => {
                 let bytes =
                     self.codepage.encode_graphic(text.trim_end_matches([' ', '\u{3000}']))?;
@@ -257,6 +268,7 @@ impl Dialect {
         match class {
             Class::National(_) => out.as_chunks_mut().0.fill(NATIONAL_SPACE),
             Class::Graphic { .. } => out.as_chunks_mut().0.fill(self.codepage.graphic_space()),
+            Class::Utf8 { .. } => out.fill(b' '),
             _ => out.fill(self.codepage.space()),
         }
     }
@@ -269,12 +281,13 @@ impl Dialect {
             Class::Pointed(..) | Class::Edited(_) | Class::Scientific(_) => {
                 "a number laid out as its picture says".into()
             }
+            Class::Utf8 { .. } => "text in UTF-8".into(),
             Class::Float => "a finite floating-point number".into(),
             Class::National(inner) => {
                 format!("{} in UTF-16", if inner.is_text() { "text" } else { "a number" })
             }
             Class::Graphic { .. } => format!(
-                "double-byte characters of code page 930, 939 or shift_jis; it is {}",
+                "double-byte characters of a code page such as 930, 937 or shift_jis; it is {}",
                 self.codepage
             ),
         }

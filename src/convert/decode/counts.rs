@@ -14,6 +14,8 @@ pub struct DecodeCounts {
     pub short: u64,
     /// Records that go on after the copybook ends, with more than padding.
     pub long: u64,
+    /// Records that are in no table, because no rule names their type.
+    pub without_table: u64,
     /// Records with something invalid in them.
     pub invalid: u64,
     pub first_invalid: Option<DataError>,
@@ -32,6 +34,7 @@ impl DecodeCounts {
             (self.blanks, "blank or low-value numeric field", "written as null"),
             (self.short, "record", "ended before the copybook does; the missing fields are null"),
             (self.long, "record", long),
+            (self.without_table, "record", "of a type that no --when names went into no table"),
             (self.guarded, "text cell", guarded),
         ];
         let met = counts.into_iter().filter(|&(count, ..)| count > 0);
@@ -43,6 +46,7 @@ impl DecodeCounts {
         self.guarded += other.guarded;
         self.short += other.short;
         self.long += other.long;
+        self.without_table += other.without_table;
         self.invalid += other.invalid;
         self.first_invalid = self.first_invalid.take().or(other.first_invalid);
     }

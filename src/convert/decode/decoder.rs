@@ -249,6 +249,9 @@ impl<'a> Decoder<'a> {
                 self.count(&row, &mut done.counts);
             }
             if let Some(fault) = row.fault {
+                let has_no_table = !options.tables.is_empty()
+                    && options.tables.iter().all(|table| !table.takes(&row));
+                done.counts.without_table += u64::from(has_no_table);
                 self.count_invalid(|| row.error(fault, name, frame), &mut done.counts)?;
                 if keeps_rejects {
                     done.rejects.push(record, Frame::default());

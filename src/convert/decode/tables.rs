@@ -73,7 +73,7 @@ impl<W: Writer> Writer for TablesWriter<'_, W> {
         pieces.resize_with(self.tables.len(), Default::default);
         let (mut keys, mut guarded) = (vec![*number], 0);
         for (at, piece) in pieces.iter_mut().enumerate() {
-            if self.tables[at].branch.is_none_or(|slot| row.has(slot)) {
+            if self.tables[at].takes(row) {
                 guarded += self.push_rows(at, &mut keys, row, piece)?;
             }
         }

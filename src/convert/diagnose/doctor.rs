@@ -18,6 +18,7 @@ const MAX_SHIFT: isize = 16;
 
 /// The likely cause of an error in reading the file that `sample` starts, if there is a sign of one.
 pub fn cause(description: &Description, sample: &Sample, scope: Scope) -> Option<String> {
+    let description = &description.untreated();
     let doctor = Doctor { description, sample, trial: Trial::new(description, sample) };
     // A feed has no way to say what these two would suggest.
     let for_files = || {
@@ -39,6 +40,7 @@ pub fn cause(description: &Description, sample: &Sample, scope: Scope) -> Option
 /// A reason to think that a file with nothing invalid in it is misread all the same. Text is
 /// always valid, so a copybook of text alone fits anything.
 pub fn doubt(description: &Description, sample: &Sample) -> Option<String> {
+    let description = &description.untreated();
     let doctor = Doctor { description, sample, trial: Trial::new(description, sample) };
     let only_text = description
         .schema

@@ -45,7 +45,7 @@ impl DateCells {
             let spelled = match text {
                 "" => (*none).to_owned(),
                 _ => {
-                    let moment: DateTime = text.parse().map_err(|_| {
+                    let moment: DateTime = text.trim_end_matches('Z').parse().map_err(|_| {
                         fail("is no date such as 2026-01-31 or 2026-01-31 23:59:00")
                     })?;
                     format

@@ -1,11 +1,15 @@
 //! Reads Parquet as JSON Lines, so that its values meet the same checks as any others.
 
 use std::io::{self, Cursor, Read, Write};
+use std::sync::Arc;
 
-use arrow_array::RecordBatchReader;
-use arrow_json::WriterBuilder;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type};
+use arrow_array::{Array, RecordBatchReader};
 use arrow_json::writer::LineDelimited;
-use arrow_schema::ArrowError;
+use arrow_json::writer::NullableEncoder;
+use arrow_json::{Encoder, EncoderFactory, EncoderOptions, WriterBuilder};
+use arrow_schema::{ArrowError, DataType, FieldRef};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 
 use crate::error::{DataError, Error, Result};
@@ -40,8 +44,10 @@ pub fn open(file: &mut InputFile) -> Result<(InputFile, bool)> {
 
 impl Lines {
     fn refill(&mut self) -> Result<(), ArrowError> {
-        let mut writer =
-            WriterBuilder::new().with_explicit_nulls(true).build::<_, LineDelimited>(Vec::new());
+        let mut writer = WriterBuilder::new()
+            .with_explicit_nulls(true)
+            .with_encoder_factory(Arc::new(TrueToValue))
+            .build::<_, LineDelimited>(Vec::new());
         while writer.get_ref().is_empty()
             && let Some(batch) = self.batches.next()
         {
@@ -60,5 +66,47 @@ impl Read for Lines {
             })?;
         }
         self.text.read(buffer)
+    }
+}
+
+/// Writes the values that would otherwise change: a float that is not finite would be null, and bytes would be hex.
+#[derive(Debug)]
+struct TrueToValue;
+
+/// Gives the text of each of a column's values. Bytes that are no text have none.
+struct AsText<'a>(Box<dyn Fn(usize) -> Option<String> + 'a>);
+
+impl Encoder for AsText<'_> {
+    fn encode(&mut self, at: usize, out: &mut Vec<u8>) {
+        // No field takes `false`, so it is an error if its column is used.
+        let value = self.0(at).map_or(false.into(), serde_json::Value::String);
+        serde_json::to_writer(out, &value).expect("a vector takes any bytes");
+    }
+}
+
+impl EncoderFactory for TrueToValue {
+    fn make_default_encoder<'a>(
+        &self,
+        _: &'a FieldRef,
+        array: &'a dyn Array,
+        _: &'a EncoderOptions,
+    ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
+        let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).ok();
+        let encoder = AsText(match array.data_type() {
+            DataType::Float32 => {
+                Box::new(|at| Some(format!("{:?}", array.as_primitive::<Float32Type>().value(at))))
+            }
+            DataType::Float64 => {
+                Box::new(|at| Some(format!("{:?}", array.as_primitive::<Float64Type>().value(at))))
+            }
+            DataType::Binary => Box::new(move |at| text(array.as_binary::<i32>().value(at))),
+            DataType::LargeBinary => Box::new(move |at| text(array.as_binary::<i64>().value(at))),
+            DataType::BinaryView => Box::new(move |at| text(array.as_binary_view().value(at))),
+            DataType::FixedSizeBinary(_) => {
+                Box::new(move |at| text(array.as_fixed_size_binary().value(at)))
+            }
+            _ => return Ok(None),
+        });
+        Ok(Some(NullableEncoder::new(Box::new(encoder), array.nulls().cloned())))
     }
 }

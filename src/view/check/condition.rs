@@ -2,7 +2,7 @@
 
 use super::{Checker, check_all};
 use crate::codec::{CodePage, Decimal, Exact};
-use crate::copybook::{Class, Condition, Literal};
+use crate::copybook::{Condition, Literal};
 use crate::error::unhex;
 use crate::source::Span;
 use crate::view::field::Field;
@@ -64,9 +64,7 @@ fn compare(
         Literal::Number(text) if !class.is_text() => {
             return number(text.replace(',', ".").parse::<Decimal>()?.into());
         }
-        Literal::Text(text) | Literal::Repeated(text)
-            if matches!(class, Class::National(_) | Class::Graphic { .. }) =>
-        {
+        Literal::Text(text) | Literal::Repeated(text) if class.is_wide() => {
             let constant = Text::Constant(own_page.encode_padded(text, 4 * text.len())?);
             return Ok(Test::Texts(Text::Field(field.clone().into()), order, vec![constant]));
         }

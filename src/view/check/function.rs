@@ -330,8 +330,7 @@ impl Checker<'_> {
                 return Some(Test::All(Vec::new()));
             }
             Value::Text(Text::Field(field))
-                if property != Property::Null
-                    && matches!(field.about.class, Class::National(_) | Class::Graphic { .. }) =>
+                if property != Property::Null && field.about.class.is_wide() =>
             {
                 (Text::Field(field), own_page)
             }

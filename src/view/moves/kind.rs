@@ -26,6 +26,7 @@ pub fn kind_of_move(from: &Field, to: &Field) -> Result<MoveKind, LayoutMistake>
     let is_same_in_any_page = matches!(
         target.class,
         Class::National(_)
+            | Class::Utf8 { .. }
             | Class::Number(Number {
                 storage: Storage::Packed | Storage::Binary | Storage::Coded(_),
                 ..
