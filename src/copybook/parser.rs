@@ -190,8 +190,9 @@ impl<'a> Parser<'a> {
             clauses: Clauses::default(),
             broken: false,
         };
-        if let Some(error) = self.placeholder() {
-            return Err(error);
+        // It is reported with the clauses, so that the entry still counts for its source format.
+        if self.placeholder().is_some() {
+            return Ok(entry);
         }
         if let Some(name) =
             self.take_if(|token| token.kind == TokenKind::Word && !is_clause_word(&token.text))
@@ -210,6 +211,8 @@ impl<'a> Parser<'a> {
 
     /// The error for a name with a part that the including program replaces, such as `'X'-NAME` or `(TAG)-NAME`.
     fn placeholder(&self) -> Option<Diagnostic> {
+        self.peek()
+            .filter(|first| first.kind != TokenKind::Period && !is_clause_word(&first.text))?;
         let mut name = self.tokens[self.at..]
             .iter()
             .enumerate()
@@ -231,6 +234,7 @@ impl<'a> Parser<'a> {
     }
 
     fn clauses(&mut self, clauses: &mut Clauses) -> Parsed<()> {
+        self.placeholder().map_or(Ok(()), Err)?;
         while let Some(token) = self.peek().filter(|token| token.kind != TokenKind::Period) {
             let start = self.at;
             let repeated = if self.eat(&["PIC", "PICTURE"]) {

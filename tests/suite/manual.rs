@@ -1,10 +1,10 @@
 //! The manual's commands work, and print what it says. A `text` block after an `sh` block is all
 //! that the commands print.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use crate::bytes::ebcdic;
 use crate::sandbox::Sandbox;
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
@@ -30,39 +30,91 @@ fn follow(name: &str, sandbox: &Sandbox) -> usize {
     blocks.iter().enumerate().filter_map(run).count()
 }
 
+/// The paths of the manual's pages.
+fn pages() -> Vec<String> {
+    let docs = fs::read_dir(Path::new(PROJECT).join("docs")).unwrap();
+    let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    docs.filter(|name| name.ends_with(".md"))
+        .chain(["README.md", "CONTRIBUTING.md"].map(String::from))
+        .collect()
+}
+
 #[test]
-fn the_readme_leads_to_a_first_roll() {
+fn every_shell_example_prints_what_its_page_shows() {
+    // The examples of views have a test and a repository of their own.
+    let names = pages().into_iter().filter(|name| name != "docs/view-examples.md");
+    let blocks: usize = names.map(|name| follow(&name, &Sandbox::new())).sum();
+    assert!(blocks > 30, "{blocks}");
+}
+
+/// The words in `text` that begin with two hyphens and a letter.
+fn flags_in(text: &str) -> BTreeSet<String> {
+    let words = text.split(|own: char| !own.is_ascii_alphanumeric() && own != '-');
+    let is_flag = |word: &&str| {
+        word.strip_prefix("--")
+            .is_some_and(|name| name.starts_with(|own: char| own.is_ascii_lowercase()))
+    };
+    words.filter(is_flag).map(String::from).collect()
+}
+
+#[test]
+fn the_manual_has_every_flag_and_no_other() {
     let sandbox = Sandbox::new();
-    sandbox.write("POLICY.cpy", "01 POLICY. 05 POLICY-NO PIC 9. 05 PLAN PIC X.");
-    sandbox.write("POLICY.MASTER", ebcdic("1A2A")).write("POLICY.DAILY", ebcdic("2B3B"));
-    assert_eq!(follow("README.md", &sandbox), 2);
-    assert_eq!(sandbox.text("policy.csv"), "POLICY-NO,PLAN\n1,A\n2,B\n3,B\n");
+    let help = sandbox.ok("--help");
+    let commands =
+        help.text().lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let commands = commands.filter(|word| word.starts_with(char::is_lowercase));
+    let real = flags_in(
+        &commands
+            .map(|command| sandbox.ok(&format!("{command} --help")).text().to_owned())
+            .collect::<String>(),
+    );
+    let written = flags_in(&pages().iter().map(|name| page(name)).collect::<String>());
+    // Those of cargo, of Spark and of the scripts.
+    let others = flags_in(
+        "--against --generate --help --keyroll --locked --only --open --path --quick --repository --shuffle --skip-rivals",
+    );
+    let mismatched: Vec<_> =
+        real.symmetric_difference(&written).filter(|flag| !others.contains(*flag)).collect();
+    assert!(mismatched.is_empty(), "{mismatched:?}");
 }
 
 #[test]
-fn the_tutorial_prints_what_it_shows() {
-    assert_eq!(follow("docs/tutorial.md", &Sandbox::new()), 8);
-}
-
-#[test]
-fn the_common_jobs_print_what_they_show() {
-    assert_eq!(follow("docs/jobs.md", &Sandbox::new()), 3);
-}
-
-#[test]
-fn the_page_on_reports_prints_what_it_shows() {
-    assert_eq!(follow("docs/reports.md", &Sandbox::new()), 2);
+fn the_manual_has_every_setting() {
+    let manual: String = pages().iter().map(|name| page(name)).collect();
+    let source = page("src/definition/syntax.rs");
+    let tables =
+        source.split("\n\n").filter(|item| item.contains("Table {") || item.contains("Table,"));
+    let field = |line: &str| {
+        Some(
+            line.trim()
+                .trim_start_matches("pub ")
+                .split_once(": ")?
+                .0
+                .trim_start_matches('_')
+                .to_owned(),
+        )
+    };
+    let names = tables.flat_map(str::lines).filter(|line| line.ends_with(',')).filter_map(field);
+    let names: Vec<_> = names
+        .filter(|name| name.chars().all(|own| own.is_ascii_lowercase() || own == '_'))
+        .collect();
+    let is_named = |name: &&String| {
+        [format!("`{name}`"), format!("`{name} ="), format!("{name}.NAME"), format!(".{name}]")]
+            .iter()
+            .any(|form| manual.contains(form))
+    };
+    let missing: Vec<_> = names.iter().filter(|name| !is_named(name)).collect();
+    assert!(names.len() > 60 && missing.is_empty(), "{missing:?} of {}", names.len());
 }
 
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
-    let docs = fs::read_dir(Path::new(PROJECT).join("docs")).unwrap();
-    let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
     let anchor = |heading: &str| {
         let is_kept = |c: &char| c.is_alphanumeric() || " -_".contains(*c);
         heading.chars().filter(is_kept).collect::<String>().trim().to_lowercase().replace(' ', "-")
     };
-    for name in docs.filter(|name| name.ends_with(".md")).chain(["README.md".to_owned()]) {
+    for name in pages() {
         for rest in page(&name).split("](").skip(1) {
             let link = rest.split_once(')').unwrap().0;
             let (file, wanted) = link.split_once('#').unwrap_or((link, ""));

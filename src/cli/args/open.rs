@@ -35,10 +35,10 @@ pub struct ReadFlags {
     /// The mark before CSV's decimals [default: worked out]
     #[arg(long, value_name = "MARK", value_parser = choice::<DecimalMark>())]
     decimal: Option<DecimalMark>,
-    /// Leave a field blank if CSV has no column for it, or a feed's object no key
+    /// Leave a field blank if CSV has no column for it, or a feed's object no member
     #[arg(long)]
     allow_missing: bool,
-    /// Pass over columns and keys that are not fields
+    /// Pass over columns and JSON members that are not fields
     #[arg(long)]
     ignore_unknown: bool,
     /// This field is given as a date or a timestamp, and stored in this pattern; the name may have *
