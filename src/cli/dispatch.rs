@@ -26,7 +26,7 @@ pub fn main(exits: Exits) -> ExitCode {
     run_arguments(std::env::args_os(), exits).into()
 }
 
-/// The same with other `arguments`, of which the first is the program's name. Returns the exit code. Like the
+/// Runs the command line with other `arguments`, of which the first is the program's name. Returns the exit code. Like the
 /// command, it takes over the process's signals, and ends the process at a wrong flag.
 pub fn run_arguments(arguments: impl IntoIterator<Item = OsString>, exits: Exits) -> u8 {
     catch_system_failures();

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::args::{self, Choice};
-use super::console::{Done, after_commit, print};
+use super::console::{Done, after_commit, print, tell_warnings};
 use super::render::{command_for, quoted};
 use crate::{EntityKind, NewEntity, Recfm, Repository, Result, Settings};
 
@@ -25,7 +25,9 @@ pub fn init(folder: &Path, args: args::Init, settings: Settings) -> Result<Done>
         ),
         None => Default::default(),
     };
-    let created = if Repository::open(folder, settings)?.init()? {
+    let repository = Repository::open(folder, settings)?;
+    tell_warnings(&repository.warnings());
+    let created = if repository.init()? {
         format!("Created an empty store in {store}.\n")
     } else {
         format!("{store} is a store already, and is left as it is.\n")

@@ -1,7 +1,7 @@
 //! `layout`: a copybook's offsets, lengths and types.
 
 use super::args;
-use super::console::{Done, json, print};
+use super::console::{Done, json, print, tell_warnings};
 use super::table::table;
 use crate::common::counted;
 use crate::{FileFormat, LayoutItem, Occurrences, Result};
@@ -15,6 +15,7 @@ pub fn layout(args: &args::Layout) -> Result<Done> {
         return print(&format.create_tables(dialect, &args.shaping.options())?);
     }
     let layout = format.layout()?;
+    tell_warnings(&layout.warnings);
     if args.json {
         return print(&json(&layout));
     }

@@ -33,13 +33,14 @@ pub fn amend(folder: &Path, args: args::Amend, settings: Settings) -> Result<Don
             "note: this amendment has been made before, so nothing was done; to make it once more, give another reason",
         );
     }
-    let text = match args.json {
-        true => json(&amended),
-        false => format!(
+    let text = if args.json {
+        json(&amended)
+    } else {
+        format!(
             "Amendment of {entity}: {}\n\n{}\nThe counts balance.\n",
             outcome(*generation),
             balances([(entity, counts)])
-        ),
+        )
     };
     conclude(&text, request.dry_run, amended.aftermath)
 }

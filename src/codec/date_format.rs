@@ -149,8 +149,11 @@ impl DateFormat {
 
     /// The date that `value` spells in this format's digits, if it is a real one.
     pub fn date(&self, mut value: u32) -> Option<Date> {
-        let (mut century, mut day_of_year) = (None, None);
-        let (mut year, mut month, mut day) = (0, 1, 1);
+        let mut century = None;
+        let mut day_of_year = None;
+        let mut year = 0;
+        let mut month = 1;
+        let mut day = 1;
         for part in self.parts().rev() {
             let unit = 10_u32.pow(part.digits());
             let own = (value % unit) as i16;

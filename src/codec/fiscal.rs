@@ -55,7 +55,7 @@ impl FiscalCalendar {
         }
     }
 
-    /// The same, but a date that the list does not reach is in its calendar month.
+    /// The fiscal month of `date`, or its calendar month if the list does not reach it.
     pub fn nearest_month(&self, date: Date) -> MonthNumber {
         self.month(date).unwrap_or(calendar_month(date))
     }

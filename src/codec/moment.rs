@@ -6,6 +6,7 @@ use jiff::civil::{DateTime, Time};
 
 use super::date_format::DateFormat;
 use super::number::Digits;
+use super::{Decimal, Value};
 
 /// The digits of a second's fraction that a timestamp keeps.
 const FRACTION_DIGITS: usize = 6;
@@ -76,7 +77,7 @@ impl MomentFormat {
     }
 
     /// The moment that ASCII `text` spells, if it is a real one.
-    pub fn read(&self, text: &[u8]) -> Option<DateTime> {
+    fn read(&self, text: &[u8]) -> Option<DateTime> {
         let (date, time) = text.split_at_checked(text.len().checked_sub(self.time.len())?)?;
         let date = self.date.date(self.date.read_text(date, Digits::Ascii)?)?;
         if !self.time.bytes().zip(time).all(|(own, &byte)| own == byte || b"HMISF".contains(&own)) {
@@ -93,13 +94,35 @@ impl MomentFormat {
         )
     }
 
+    /// The moment in a field that has this `value`, and this `text` if it is text. It is `None` if
+    /// the field is invalid, and `Some(None)` if it has only blanks, zeros and separators.
+    #[inline]
+    pub fn read_field(&self, value: Value, text: &[u8]) -> Option<Option<DateTime>> {
+        let moment = match value {
+            Value::Null | Value::Number(Decimal { units: 0, .. }) => return Some(None),
+            Value::Number(Decimal { units, .. }) if self.has_time() => {
+                self.read(format!("{units:0width$}", width = self.len()).as_bytes())
+            }
+            Value::Number(Decimal { units, .. }) => {
+                self.date.date(units.try_into().ok()?).map(DateTime::from)
+            }
+            _ => self.read(text),
+        };
+        let is_blank = || {
+            matches!(value, Value::Text { .. }) && text.iter().all(|byte| b"0 -/.:".contains(byte))
+        };
+        (moment.is_some() || is_blank()).then_some(moment)
+    }
+
     /// The text of `moment`, unless that would read back as another.
     pub fn spell(&self, moment: DateTime) -> Option<String> {
         let mut time = self.time.clone().into_bytes();
         for (place, value) in
             self.places.into_iter().zip([moment.hour(), moment.minute(), moment.second()])
         {
-            place.into_iter().for_each(|at| put_digits(value.into(), &mut time[at..at + 2]));
+            if let Some(at) = place {
+                put_digits(value.into(), &mut time[at..at + 2]);
+            }
         }
         put_digits(self.fraction_of(moment), &mut time[self.fraction.clone()]);
         let text = [self.date.spell(moment.date(), Digits::Ascii)?, time].concat();

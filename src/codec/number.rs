@@ -210,12 +210,11 @@ pub fn fits(number: &Number, units: i128) -> bool {
     if units < 0 && !number.signed {
         return false;
     }
-    match number.is_binary() {
-        true => {
-            let bits = 8 * number.byte_len() as u32 - u32::from(number.signed);
-            units.unsigned_abs() < TOO_LARGE && (bits >= 127 || matches!(units >> bits, 0 | -1))
-        }
-        false => units.unsigned_abs() < POWERS[usize::from(number.digits)],
+    if number.is_binary() {
+        let bits = 8 * number.byte_len() as u32 - u32::from(number.signed);
+        units.unsigned_abs() < TOO_LARGE && (bits >= 127 || matches!(units >> bits, 0 | -1))
+    } else {
+        units.unsigned_abs() < POWERS[usize::from(number.digits)]
     }
 }
 

@@ -23,7 +23,7 @@ impl Description {
         self.framing.is_plain() && self.length_rule.is_none()
     }
 
-    /// The same with every field as its own value. A pattern that does not fit is no fault of the file's.
+    /// This description with every field as its own value. A pattern that does not fit is no fault of the file's.
     pub(super) fn untreated(&self) -> Self {
         let mut plain = self.clone();
         plain.schema.facts.iter_mut().for_each(|facts| facts.treatment = None);

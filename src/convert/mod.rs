@@ -49,3 +49,6 @@ pub use sql::SqlDialect;
 pub use survival::Survival;
 pub use table::Table;
 pub use transcode::Transcoder;
+
+/// Why Parquet and Arrow are refused, in a build that lacks them.
+pub const NO_PARQUET: &str = "this keyroll was built without its `parquet` feature";

@@ -51,18 +51,46 @@ impl<'a> Row<'a> {
         let cell = Cell { slot: cell.slot + self.shift, ..cell };
         let Some(offset) = self.placement.offset(cell.slot) else { return Value::Null };
         let facts = &self.schema.facts[cell.item];
-        let value = match facts.treatment {
-            None => self.schema.read(cell.item, self.record, offset, text),
-            Some(_) => self.schema.read_treated(cell.item, self.record, offset, text),
-        };
-        match value {
-            Some(Value::Null) if facts.treatment.is_some() => {}
-            Some(Value::Null) | None if facts.lenient => {}
+        if facts.treatment.is_some() {
+            let start = text.len();
+            match self.schema.read_treated(cell.item, self.record, offset, text) {
+                Some(()) if text.len() > start => return Value::Text { plain: false },
+                Some(()) => {}
+                None => self.note_invalid(cell, offset),
+            }
+            return Value::Null;
+        }
+        match self.schema.read(cell.item, self.record, offset, text) {
+            Some(Value::Null) if facts.lenient => {}
             Some(Value::Null) => self.blanks += u64::from(offset < self.record.len()),
             Some(value) => return value,
-            None => self.fault = self.fault.or(Some(RecordFault::Invalid { cell, offset })),
+            None => self.note_invalid(cell, offset),
         }
         Value::Null
+    }
+
+    /// The moment in a cell that is treated as a date, unless it is absent, blank or invalid.
+    #[cfg(feature = "parquet")]
+    pub fn moment(&mut self, cell: Cell, scratch: &mut Vec<u8>) -> Option<jiff::civil::DateTime> {
+        let cell = Cell { slot: cell.slot + self.shift, ..cell };
+        let offset = self.placement.offset(cell.slot)?;
+        let Some(Treatment::Date(format)) = &self.schema.facts[cell.item].treatment else {
+            unreachable!("only a date's treatment makes a column of dates")
+        };
+        scratch.clear();
+        let value = self.schema.read(cell.item, self.record, offset, scratch);
+        let moment = value.and_then(|value| format.read_field(value, scratch));
+        if moment.is_none() {
+            self.note_invalid(cell, offset);
+        }
+        moment.flatten()
+    }
+
+    #[cold]
+    fn note_invalid(&mut self, cell: Cell, offset: usize) {
+        if !self.schema.facts[cell.item].lenient {
+            self.fault = self.fault.or(Some(RecordFault::Invalid { cell, offset }));
+        }
     }
 
     /// Reads `cells`, only to find a fault. Returns how many were blank.
@@ -76,8 +104,7 @@ impl<'a> Row<'a> {
 
     /// As much of the cell's bytes as the record has.
     pub fn bytes(&self, cell: Cell, offset: usize) -> &'a [u8] {
-        let end = (offset + self.schema.layout[cell.item].entry_len).min(self.record.len());
-        &self.record[offset.min(end)..end]
+        self.schema.bytes(cell.item, self.record, offset)
     }
 
     pub fn error(&self, fault: RecordFault, file: &str, frame: &Frame) -> DataError {

@@ -51,7 +51,8 @@ impl Schema {
         }
         let mut placements = [Placement::default(), Placement::default()];
         let [first, second] = &mut placements;
-        let (old, new) = (Row::new(self, old, first), Row::new(self, new, second));
+        let old = Row::new(self, old, first);
+        let new = Row::new(self, new, second);
         for &cell in self
             .cells
             .iter()

@@ -44,7 +44,8 @@ pub struct Shaping {
 /// Whether `name` fits `pattern`, in which `*` stands for any characters.
 fn fits_pattern(name: &str, pattern: &str) -> bool {
     let mut parts = pattern.split('*');
-    let (first, last) = (parts.next().unwrap_or_default(), parts.next_back().unwrap_or_default());
+    let first = parts.next().unwrap_or_default();
+    let last = parts.next_back().unwrap_or_default();
     let inner = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
     inner
         .and_then(|inner| parts.try_fold(inner, |rest, part| Some(rest.split_once(part)?.1)))
@@ -78,13 +79,14 @@ pub(super) fn date_fields(
         let format: MomentFormat = pattern.parse().map_err(refused)?;
         let wanted = name.to_uppercase().replace('_', "-");
         let is_named = |own: &String| fits_pattern(&own.to_uppercase().replace('_', "-"), &wanted);
-        let mut items: Vec<_> = match name.contains('*') {
-            true => layout
+        let mut items: Vec<_> = if name.contains('*') {
+            layout
                 .stored()
                 .filter(|(_, item)| item.name.iter().any(is_named))
                 .map(|(id, _)| id)
-                .collect(),
-            false => vec![schema.item_named(name)?],
+                .collect()
+        } else {
+            vec![schema.item_named(name)?]
         };
         items.retain(|&id| can_hold(layout, id, &format));
         if items.is_empty() {

@@ -11,6 +11,8 @@ use crate::error::{Error, Result};
 const OUTER_INDEXES: [&str; 6] =
     ["_index_1", "_index_2", "_index_3", "_index_4", "_index_5", "_index_6"];
 pub const RECORD_NUMBER: &str = "_record";
+/// The most key columns of a table: its record's number, the outer indexes and its own.
+pub const MAX_KEYS: usize = OUTER_INDEXES.len() + 2;
 
 #[derive(Debug, Clone)]
 pub struct Table {
@@ -56,7 +58,8 @@ impl Schema {
             .into_iter()
             .filter(|cell| cell.slot == self.facts[cell.item].slot)
             .collect();
-        let (mut tables, mut taken) = (Vec::new(), HashMap::new());
+        let mut tables = Vec::new();
+        let mut taken = HashMap::new();
         for root in roots {
             let is_own = |id| {
                 !is_picked(id)
@@ -75,7 +78,7 @@ impl Schema {
                 .copied()
                 .filter(|&id| records.len() == 1 || layout[id].is_record()));
             for (occurs, cells) in parts {
-                if occurs.len() > OUTER_INDEXES.len() + 1 {
+                if occurs.len() >= MAX_KEYS {
                     return Err(Error::refused("tables are nested more than seven deep", None));
                 }
                 let labels = [record.map_or("RECORD", |id| layout[id].label())]

@@ -5,7 +5,7 @@ use std::io::Write;
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
 
-use crate::codec::{Decimal, MomentFormat, Value};
+use crate::codec::{MomentFormat, Value};
 use crate::error::Hex;
 
 /// The characters that a mask leaves at the end.
@@ -31,26 +31,27 @@ impl Treatment {
         matches!(self, Self::Mask | Self::Pseudonym(_))
     }
 
-    /// Treats a field of these `bytes`, whose value `read` gives. Text is appended to `out`. `None` if it is invalid.
+    /// Appends to `out` the text for a field of these `bytes`, whose value `read` gives. It appends
+    /// nothing for a null, and gives `None` if the field is invalid.
     pub fn apply(
         &self,
         bytes: &[u8],
         read: impl FnOnce(&mut Vec<u8>) -> Option<Value>,
         out: &mut Vec<u8>,
-    ) -> Option<Value> {
+    ) -> Option<()> {
         let start = out.len();
-        let value = match self {
-            Self::Hex if bytes.is_empty() => Value::Null,
-            Self::Hex => Value::Text { plain: false },
-            _ => read(out)?,
-        };
         match self {
-            _ if value == Value::Null => return Some(value),
-            Self::BlankAsNull => return Some(if out.len() == start { Value::Null } else { value }),
-            Self::Date(format) => return as_date(format, value, start, out),
+            Self::BlankAsNull => _ = read(out)?,
             Self::Hex => write!(out, "{}", Hex(bytes)).ok()?,
+            Self::Date(format) => {
+                let moment = format.read_field(read(out)?, &out[start..]);
+                out.truncate(start);
+                if let Some(moment) = moment? {
+                    format.append_iso(moment, out);
+                }
+            }
             Self::Mask => {
-                value.append_number(out);
+                read(out)?.append_number(out);
                 let is_first_byte = |&at: &usize| out[at] & 0xC0 != 0x80;
                 let kept = (start..out.len())
                     .rev()
@@ -58,10 +59,11 @@ impl Treatment {
                     .nth(UNMASKED - 1)
                     .unwrap_or(start);
                 let hidden = (start..kept).filter(is_first_byte).count();
-                out.splice(start..kept, std::iter::repeat_n(b'*', hidden));
+                out[start..start + hidden].fill(b'*');
+                out.drain(start + hidden..kept);
             }
             Self::Pseudonym(keyed) => {
-                value.append_number(out);
+                read(out)?.append_number(out);
                 if out.len() > start {
                     let hash = keyed.clone().chain_update(&out[start..]).finalize().into_bytes();
                     out.truncate(start);
@@ -69,23 +71,6 @@ impl Treatment {
                 }
             }
         }
-        Some(if out.len() == start { Value::Null } else { Value::Text { plain: false } })
+        Some(())
     }
-}
-
-/// Replaces the text from `start` on, or the number in `value`, with its date.
-fn as_date(format: &MomentFormat, value: Value, start: usize, out: &mut Vec<u8>) -> Option<Value> {
-    if let Value::Number(Decimal { units, .. }) = value {
-        value.append_number(out);
-        let missing = format.len().saturating_sub(out.len() - start);
-        out.splice(start..start, std::iter::repeat_n(b'0', if units < 0 { 0 } else { missing }));
-    }
-    let moment = format.read(&out[start..]);
-    let is_blank = moment.is_none() && out[start..].iter().all(|byte| b"0 -/.:".contains(byte));
-    out.truncate(start);
-    if is_blank {
-        return Some(Value::Null);
-    }
-    format.append_iso(moment?, out);
-    Some(Value::Text { plain: false })
 }

@@ -8,6 +8,8 @@ use super::edited::{Edited, Scientific};
 pub enum Usage {
     Display,
     Binary,
+    /// COMP-5, which may also have a picture of Xs.
+    NativeBinary,
     Packed,
     Coded(Code),
     /// A floating-point number of this many bytes.
@@ -26,10 +28,11 @@ const USAGES: &[(&str, Usage)] = &[
     ("COMP-0", Usage::Binary),
     ("COMP-3", Usage::Packed),
     ("COMP-4", Usage::Binary),
-    ("COMP-5", Usage::Binary),
+    ("COMP-5", Usage::NativeBinary),
     ("PACKED-DECIMAL", Usage::Packed),
     ("COMP-6", Usage::Coded(Code::Bcd)),
     ("COMP-X", Usage::Coded(Code::Compact)),
+    ("COMP-N", Usage::Coded(Code::Compact)),
     ("SORTABLE-BINARY", Usage::Coded(Code::SortableBinary)),
     ("SORTABLE-PACKED", Usage::Coded(Code::SortablePacked)),
     ("COMP-1", Usage::Float(4)),
@@ -78,7 +81,7 @@ pub enum Code {
     Bcd,
     /// Binary, in the fewest bytes that hold the digits.
     Compact,
-    /// The same with a sign, whose bit is flipped so that the bytes sort as the number does.
+    /// Compact binary with a sign, whose bit is flipped so that the bytes sort as the number does.
     SortableBinary,
     /// The sign F and then packed digits, or for a negative number the complement of that.
     SortablePacked,
@@ -125,13 +128,11 @@ impl Number {
 
     /// The most digits that a stored value can have. A binary one may exceed its picture.
     pub fn widest_digits(&self) -> u32 {
-        match self.is_binary() {
-            true => {
-                let bits = 8 * self.byte_len() as u32 - u32::from(self.signed);
-                ((u128::MAX >> (128 - bits)).ilog10() + 1).min(38)
-            }
-            false => self.digits.into(),
+        if !self.is_binary() {
+            return self.digits.into();
         }
+        let bits = 8 * self.byte_len() as u32 - u32::from(self.signed);
+        ((u128::MAX >> (128 - bits)).ilog10() + 1).min(38)
     }
 }
 

@@ -1,10 +1,15 @@
 //! Works out an elementary item's class and length from its picture and usage.
 
 use super::class::{Class, Code, Number, Sign, Storage, Usage};
+use super::constants;
+use super::doubts::Doubts;
+use super::edited::Symbol;
 use super::layout::MAX_RECORD_BYTES;
 use super::parser::Entry;
 use super::picture::{self, Picture};
 use crate::source::Diagnostic;
+
+const COMMA_FLAG: &str = "--decimal-point-is-comma (`decimal_point_is_comma` in keyroll.toml)";
 
 /// The clauses that a group hands down to the items in it.
 #[derive(Debug, Clone, Copy, Default)]
@@ -58,10 +63,12 @@ pub fn classify(
                 "if the period is its decimal point, leave out"
             };
             let is_cured = picture::parse(&token.text, other, clauses.blank_when_zero).is_ok();
-            token
-                .span
-                .error(problem)
-                .help(is_cured.then(|| format!("{way} --decimal-point-is-comma")))
+            token.span.error(problem).help(is_cured.then(|| format!("{way} {COMMA_FLAG}")).or_else(
+                || {
+                    let counts = token.text.split(['(', ')']).skip(1).step_by(2);
+                    counts.filter_map(constants::advice).next()
+                },
+            ))
         })?;
     if let Some(len) = clauses.byte_length
         && (picture != Picture::Utf8 { characters: 1 } || !(1..=MAX_RECORD_BYTES).contains(&len))
@@ -77,18 +84,16 @@ pub fn classify(
     let (class, len) = match (picture, usage) {
         (Picture::Numeric { digits, scale, signed }, _)
             if in_characters
-                || matches!(usage, Usage::Binary | Usage::Packed | Usage::Coded(_)) =>
+                || matches!(
+                    usage,
+                    Usage::Binary | Usage::NativeBinary | Usage::Packed | Usage::Coded(_)
+                ) =>
         {
             let signed = signed || clauses.sign.is_some();
             let storage = match usage {
-                Usage::Binary => Storage::Binary,
+                Usage::Binary | Usage::NativeBinary => Storage::Binary,
                 Usage::Packed => Storage::Packed,
-                Usage::Coded(Code::Bcd) if signed => {
-                    return Err(token
-                        .span
-                        .error("COMP-6 has no sign")
-                        .help("leave the S out, or write COMP-3".to_owned()));
-                }
+                Usage::Coded(Code::Bcd) if signed => Storage::Packed,
                 Usage::Coded(Code::SortableBinary) if !signed => {
                     return Err(token
                         .span
@@ -100,6 +105,14 @@ pub fn classify(
             };
             let number = Number { storage, digits, scale, signed };
             (Class::Number(number), number.byte_len())
+        }
+        (
+            Picture::Text { positions: len @ ..=8 },
+            Usage::NativeBinary | Usage::Coded(Code::Compact),
+        ) => {
+            let digits = (1_u128 << (8 * len)).ilog10() as u8;
+            let storage = Storage::Coded(Code::Compact);
+            (Class::Number(Number { storage, digits, scale: 0, signed: false }), len)
         }
         (Picture::Utf8 { characters }, Usage::Display | Usage::Utf8) => {
             let len = clauses.byte_length.unwrap_or(4 * characters);
@@ -130,4 +143,34 @@ pub fn classify(
     } else {
         (class, len)
     })
+}
+
+/// Looks for an edited picture that was written for the other decimal point.
+pub fn check_point(entry: &Entry, class: &Class, point: char, doubts: &mut Doubts) {
+    let (Class::Edited(edited), Some(token), '.') = (class, &entry.clauses.picture, point) else {
+        return;
+    };
+    let last = |wanted| edited.symbols.iter().rposition(|symbol| *symbol == wanted);
+    let Some(comma) = last(Symbol::Insertion(',')) else { return };
+    let after_comma = edited.symbols[comma..].iter().filter(|symbol| symbol.holds_digit()).count();
+    let doubt = |message| {
+        let help = format!("if the comma is its decimal point, pass {COMMA_FLAG}");
+        token.span.error(message).help(help)
+    };
+    match last(Symbol::Point('.')) {
+        Some(period) if period < comma => {
+            let decimals = &edited.symbols[period..];
+            let is_suppressed = |symbol: &Symbol| symbol.holds_digit() && *symbol != Symbol::Digit;
+            // COBOL suppresses zeros after the point only if it suppresses them all.
+            if decimals.iter().any(is_suppressed) && decimals.contains(&Symbol::Digit) {
+                doubts.add_certain(doubt("with a period as its decimal point, this is no picture"));
+            } else {
+                doubts.add(doubt("this picture has a comma among its decimals"));
+            }
+        }
+        None if after_comma != 3 && edited.scale == 0 => {
+            doubts.add(doubt("this picture is read as a whole number"));
+        }
+        _ => {}
+    }
 }

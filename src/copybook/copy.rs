@@ -4,12 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::condition::Literal;
 use super::copy_statement::{
     CopyStatement, Replacement, RuleChange, TokenOrCopy, WordPart, pieces, stretches,
 };
-use super::format;
-use super::lexer::Token;
+use super::doubts::Doubts;
+use super::lexer::{Token, TokenKind};
 use super::options::{CopybookOptions, SourceFormat};
+use super::{conditional, format};
 use crate::source::{Diagnostic, Diagnostics, SourceFile, Span};
 
 const MAX_DEPTH: usize = 32;
@@ -30,6 +32,7 @@ pub struct Expander<'a> {
     /// The work done so far, which [`MAX_EFFORT`] bounds.
     effort: usize,
     errors: Diagnostics,
+    doubts: &'a mut Doubts,
 }
 
 /// The error for a limit that was passed, which ends all expansion.
@@ -41,6 +44,7 @@ impl<'a> Expander<'a> {
         path: &Path,
         source: &Arc<SourceFile>,
         options: &'a CopybookOptions,
+        doubts: &'a mut Doubts,
     ) -> (Vec<Token>, Sources, Diagnostics) {
         let mut expander = Self {
             options,
@@ -48,6 +52,7 @@ impl<'a> Expander<'a> {
             open: Vec::new(),
             effort: 0,
             errors: Diagnostics::default(),
+            doubts,
         };
         let mut words = |text: &str| {
             let file = SourceFile::new(
@@ -56,10 +61,18 @@ impl<'a> Expander<'a> {
             );
             format::tokenize(&file, Some(SourceFormat::Free), &mut expander.errors)
         };
-        let rule = |(from, to): &(String, String)| Replacement {
-            part: WordPart::WholeWords,
-            from: words(from),
-            to: words(to),
+        let rule = |(from, to): &(String, String)| {
+            let from = words(from);
+            let to = words(to);
+            let is_value =
+                |tokens: &[Token]| matches!(tokens, [only] if Literal::of(only, false).is_some());
+            let is_quoted = from.first().is_some_and(|first| first.kind == TokenKind::Literal);
+            let part = if is_quoted && is_value(&from) && !is_value(&to) {
+                WordPart::Placeholder
+            } else {
+                WordPart::WholeWords
+            };
+            Replacement { part, from, to }
         };
         let rules: Vec<_> =
             options.replace.iter().map(rule).filter(|rule| !rule.from.is_empty()).collect();
@@ -82,6 +95,7 @@ impl<'a> Expander<'a> {
         self.files.push((path.to_owned(), Arc::clone(source)));
         self.open.push(fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()));
         let tokens = format::tokenize(source, self.options.source_format, &mut self.errors);
+        conditional::check(source, &tokens, self.doubts);
         let mut expanded = Vec::new();
         for piece in pieces(&tokens, &mut self.errors) {
             match piece {
@@ -146,7 +160,8 @@ impl<'a> Expander<'a> {
 
     /// Applies the REPLACE statements among `tokens`.
     fn follow_replace(&mut self, tokens: &[Token]) -> Result<Vec<Token>, LimitError> {
-        let (mut replaced, mut in_force) = (Vec::new(), Vec::new());
+        let mut replaced = Vec::new();
+        let mut in_force = Vec::new();
         for (change, text) in stretches(tokens, &mut self.errors) {
             match change {
                 RuleChange::Set(rules) => in_force = vec![rules],

@@ -1,5 +1,6 @@
 //! Reads COPY, INCLUDE and REPLACE statements, and applies their rules.
 
+use super::keywords::LIBRARIAN_WORDS;
 use super::lexer::{Token, TokenKind};
 use crate::source::{Diagnostic, Diagnostics, Span};
 
@@ -23,6 +24,8 @@ pub struct Replacement {
 #[derive(Clone, PartialEq)]
 pub enum WordPart {
     WholeWords,
+    /// A literal that is part of a name, as in `'X'-NAME`, and not one that is a value.
+    Placeholder,
     Leading,
     Trailing,
 }
@@ -60,13 +63,15 @@ pub fn stretches<'a>(
                     .iter()
                     .any(|word| pair[1].is(word)))
     };
-    let (mut stretches, mut change) = (Vec::new(), RuleChange::Set(Vec::new()));
+    let mut stretches = Vec::new();
+    let mut change = RuleChange::Set(Vec::new());
     loop {
         let text;
         (text, rest) = rest.split_at(rest.windows(2).position(is_statement).unwrap_or(rest.len()));
         stretches.push((change, text));
         let Some(keyword) = rest.split_off_first() else { return stretches };
-        let (is_also, is_last) = (eat(&mut rest, "ALSO"), eat(&mut rest, "LAST"));
+        let is_also = eat(&mut rest, "ALSO");
+        let is_last = eat(&mut rest, "LAST");
         eat(&mut rest, "OFF");
         let rules = errors.keep(rules(keyword, &mut rest)).unwrap_or_default();
         change = match (is_also, is_last) {
@@ -77,11 +82,12 @@ pub fn stretches<'a>(
     }
 }
 
-/// Takes `++INCLUDE member` or `EXEC SQL INCLUDE member END-EXEC`, whose `first` token has been taken.
+/// Takes `++INCLUDE member`, `-INC member` or `EXEC SQL INCLUDE member END-EXEC`, whose `first` token has been taken.
 fn include(first: &Token, rest: &mut &[Token]) -> Option<CopyStatement> {
     let mut after = *rest;
     let is_sql = first.is("EXEC") && eat(&mut after, "SQL") && eat(&mut after, "INCLUDE");
-    let name = (is_sql || first.is("++INCLUDE")).then(|| operand(&mut after))??;
+    let name = (is_sql || LIBRARIAN_WORDS.iter().any(|word| first.is(word)))
+        .then(|| operand(&mut after))??;
     let span = name.first().filter(|_| !is_sql || eat(&mut after, "END-EXEC"))?.span.clone();
     *rest = after;
     Some(CopyStatement { member: spelling(&name), library: None, span, rules: Vec::new() })
@@ -191,7 +197,11 @@ impl Replacement {
     /// What the start of `text` becomes, and how many of its tokens that uses up.
     pub fn apply(&self, text: &[Token]) -> Option<(Vec<Token>, usize)> {
         let first = &text[0];
-        if self.part == WordPart::WholeWords {
+        let is_in_name = first.glued
+            || text.get(1).is_some_and(|next| next.glued && next.kind == TokenKind::Word);
+        if self.part == WordPart::Placeholder && !is_in_name {
+            return None;
+        } else if matches!(self.part, WordPart::WholeWords | WordPart::Placeholder) {
             let same =
                 |(a, b): (&Token, &Token)| a.kind == b.kind && (a.text == b.text || a.is(&b.text));
             text.get(..self.from.len())?.iter().zip(&self.from).all(same).then_some(())?;

@@ -1,6 +1,11 @@
-//! The words that start a clause, and so cannot be names.
+//! Which words can be names. Those that start a clause cannot.
 
 use super::class::Usage;
+
+const MAX_NAME_CHARS: usize = 100;
+
+/// The words with which Panvalet and Librarian include a member.
+pub const LIBRARIAN_WORDS: [&str; 2] = ["++INCLUDE", "-INC"];
 
 #[rustfmt::skip]
 pub const CLAUSE_WORDS: &[&str] = &[
@@ -13,4 +18,10 @@ pub const CLAUSE_WORDS: &[&str] = &[
 pub fn is_clause_word(word: &str) -> bool {
     CLAUSE_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word))
         || Usage::named(word).is_some()
+}
+
+pub fn is_name(word: &str) -> bool {
+    word.chars().count() <= MAX_NAME_CHARS
+        && word.chars().any(char::is_alphabetic)
+        && word.chars().all(|c| c.is_alphanumeric() || "-_:#@$".contains(c))
 }

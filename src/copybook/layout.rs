@@ -2,7 +2,7 @@
 
 use std::ops::{Index, Range};
 
-use super::class::Class;
+use super::class::{Class, Code, Usage};
 use super::condition::{Condition, Literal};
 use crate::source::Span;
 
@@ -89,6 +89,8 @@ pub struct Layout {
     /// How many of the last items are fields that keyroll stores after the user's record. Each is
     /// at the top, and has the same place in every record.
     pub appended: usize,
+    /// What the copybook may mean otherwise than it was read.
+    pub warnings: Vec<String>,
 }
 
 impl Layout {
@@ -138,6 +140,7 @@ impl Layout {
             len: self.spare_bytes(self.len).start,
             fixed_tables: self.fixed_tables,
             appended: 0,
+            warnings: Vec::new(),
         }
     }
 
@@ -177,11 +180,12 @@ impl Layout {
 
     /// Whether it is COMP-5 or a binary kind that IBM lacks, whose values are not limited by its picture.
     pub fn is_native(&self, id: ItemId) -> bool {
-        let mut words = self.lineage(id).flat_map(|id| &self[id].clauses);
-        words.any(|word| {
-            ["COMP-5", "COMPUTATIONAL-5", "COMP-X", "COMPUTATIONAL-X", "SORTABLE-BINARY"]
-                .iter()
-                .any(|usage| word.eq_ignore_ascii_case(usage))
+        let words = self.lineage(id).flat_map(|id| &self[id].clauses);
+        words.filter_map(|word| Usage::named(word)).any(|usage| {
+            matches!(
+                usage,
+                Usage::NativeBinary | Usage::Coded(Code::Compact | Code::SortableBinary)
+            )
         })
     }
 

@@ -36,8 +36,15 @@ impl Token {
 }
 
 pub fn lex(file: &Arc<SourceFile>, lines: &[CodeLine], errors: &mut Diagnostics) -> Vec<Token> {
-    let mut lexer =
-        Lexer { file, tokens: Vec::new(), open_quote: None, at: 0, end: 0, glued: false };
+    let mut lexer = Lexer {
+        file,
+        tokens: Vec::new(),
+        open_quote: None,
+        at: 0,
+        end: 0,
+        glued: false,
+        is_in_sql: false,
+    };
     for line in lines {
         if !line.continues {
             lexer.close_literal(errors);
@@ -75,6 +82,8 @@ struct Lexer<'a> {
     at: usize,
     end: usize,
     glued: bool,
+    /// Whether an EXEC SQL is open, in which `--` starts a comment.
+    is_in_sql: bool,
 }
 
 impl<'a> Lexer<'a> {
@@ -93,7 +102,7 @@ impl<'a> Lexer<'a> {
         }
         while let Some(first) = self.rest().chars().next() {
             let rest = self.rest();
-            if rest.starts_with("*>") {
+            if rest.starts_with("*>") || self.is_in_sql && rest.starts_with("--") {
                 break;
             } else if first.is_whitespace() || is_separator(rest, self.after_literal()) {
                 self.at += first.len_utf8();
@@ -108,6 +117,10 @@ impl<'a> Lexer<'a> {
             } else {
                 let word = &rest[..word_len(rest)];
                 self.push(TokenKind::Word, word, word.len());
+                self.is_in_sql = match &self.tokens[..] {
+                    [.., before, last] if before.is("EXEC") => last.is("SQL"),
+                    _ => self.is_in_sql && !word.eq_ignore_ascii_case("END-EXEC"),
+                };
             }
         }
     }
@@ -182,8 +195,8 @@ fn is_separator(rest: &str, after_literal: bool) -> bool {
 fn literal_opening(rest: &str) -> Option<(TokenKind, char, usize)> {
     let (at, quote) = rest.char_indices().take(3).find(|(_, c)| matches!(c, '\'' | '"'))?;
     let kind = match rest[..at].to_ascii_uppercase().as_str() {
-        "" | "N" | "G" | "Z" => TokenKind::Literal,
-        "X" | "NX" => TokenKind::HexLiteral,
+        "" | "N" | "G" | "U" | "Z" => TokenKind::Literal,
+        "X" | "NX" | "UX" => TokenKind::HexLiteral,
         _ => return None,
     };
     Some((kind, quote, at + 1))

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::keywords::is_clause_word;
+use super::keywords::{LIBRARIAN_WORDS, is_clause_word};
 use crate::source::{Diagnostics, SourceFile, is_double_byte};
 
 const INDICATOR_COLUMN: usize = 7;
@@ -45,6 +45,10 @@ pub fn split(
         let start = next_start;
         next_start += piece.len();
         let line = piece.trim_end_matches('\n');
+        if let Some(len) = librarian_statement_len(line) {
+            lines.push(CodeLine { code: start..start + len, continues: false, unused_columns: 0 });
+            continue;
+        }
         let Some((indicator, from)) = indicator(line, format.margin) else { continue };
         let to = format
             .tagged
@@ -69,6 +73,15 @@ pub fn split(
         }
     }
     lines
+}
+
+/// Where the member's name ends, if the line is a `++INCLUDE` or an `-INC` with only a comment after that.
+fn librarian_statement_len(line: &str) -> Option<usize> {
+    let (keyword, rest) = line.trim_start().split_once(char::is_whitespace)?;
+    let rest = rest.trim_start();
+    let member = rest.split_whitespace().next().filter(|member| !member.ends_with('.'))?;
+    let is_statement = LIBRARIAN_WORDS.iter().any(|word| word.eq_ignore_ascii_case(keyword));
+    is_statement.then_some(line.len() - rest.len() + member.len())
 }
 
 /// The line's indicator and where its code starts, unless it is too short to hold any.

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::copy::{Expander, Sources};
+use super::doubts::Doubts;
 use super::layout::Layout;
 use super::options::CopybookOptions;
 use super::parser::{self, Entry};
@@ -25,12 +26,14 @@ impl Copybook {
     }
 
     pub fn parse(path: &Path, source: Arc<SourceFile>, options: &CopybookOptions) -> Result<Self> {
-        let (tokens, files, mut errors) = Expander::run(path, &source, options);
+        let mut doubts = Doubts::default();
+        let (tokens, files, mut errors) = Expander::run(path, &source, options, &mut doubts);
         let mut entries = parser::parse(&lexer::join(tokens), &mut errors);
         if errors.len() == 0 {
             entries = select_record(entries, options.record.as_deref(), &source.name)?;
         }
-        let layout = tree::build(entries, options, &mut errors);
+        let mut layout = tree::build(entries, options, &mut doubts, &mut errors);
+        layout.warnings = doubts.settle(options.only_warns, &mut errors);
         Ok(errors.or(Self { files, layout })?)
     }
 }

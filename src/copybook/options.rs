@@ -22,6 +22,8 @@ pub struct CopybookOptions {
     pub tables: Tables,
     /// The character for each byte of a copybook that is still in EBCDIC.
     pub(crate) ebcdic: Vec<char>,
+    /// A certain misreading that a release has accepted is only a warning, so that its repositories still open.
+    pub(crate) only_warns: bool,
 }
 
 /// What becomes of the fields after a DEPENDING ON table.
@@ -29,10 +31,10 @@ pub struct CopybookOptions {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Tables {
-    /// They follow its last entry, as with IBM.
+    /// The fields after a table follow its last entry, as with IBM.
     #[default]
     Moving,
-    /// They stay where they are: the table always takes its largest size.
+    /// The fields after a table stay where they are: the table always takes its largest size.
     Fixed,
 }
 

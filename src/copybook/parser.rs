@@ -2,13 +2,12 @@
 
 use super::class::{Sign, Usage};
 use super::condition::{Literal, ValueRange};
-use super::constants;
-use super::keywords::{CLAUSE_WORDS, is_clause_word};
+use super::keywords::{CLAUSE_WORDS, is_clause_word, is_name};
 use super::lexer::{Token, TokenKind};
+use super::{constants, sql_types};
 use crate::error::shortened;
 use crate::source::{Diagnostic, Diagnostics, Span, suggest};
 
-const MAX_NAME_CHARS: usize = 100;
 const MAX_ENTRIES: usize = 100_000;
 
 /// A name with its qualifiers, innermost first: `A OF B`.
@@ -55,7 +54,12 @@ pub struct Entry {
 }
 
 pub fn parse(tokens: &[Token], errors: &mut Diagnostics) -> Vec<Entry> {
-    let mut parser = Parser { tokens: &constants::substitute(tokens), at: 0 };
+    let tokens = constants::substitute(tokens);
+    let sentences = tokens.split_inclusive(|token| token.kind == TokenKind::Period);
+    let spelled_out =
+        |sentence: &[Token]| sql_types::expand(sentence).unwrap_or_else(|| sentence.to_vec());
+    let tokens: Vec<_> = sentences.flat_map(spelled_out).collect();
+    let mut parser = Parser { tokens: &tokens, at: 0 };
     let mut entries = Vec::new();
     while let Some(first) = parser.peek() {
         if entries.len() + errors.len() >= MAX_ENTRIES {
@@ -148,8 +152,8 @@ impl<'a> Parser<'a> {
                 self.at -= 1;
                 return false;
             };
-            // An INCLUDE may bring fields with it, so it cannot be passed over.
-            if rest[..end].iter().any(|token| token.is("INCLUDE")) {
+            // An INCLUDE may bring fields with it, and so may a statement that has lost its END-EXEC.
+            if rest[..end].iter().any(|token| token.is("INCLUDE") || token.is("EXEC")) {
                 self.at -= 1;
                 return false;
             }
@@ -382,7 +386,10 @@ impl<'a> Parser<'a> {
         });
         // A count too large to hold is also too large for a record, which `place` reports.
         Ok(digits
-            .ok_or_else(|| self.expected("a number of entries"))?
+            .ok_or_else(|| {
+                let help = self.peek().and_then(|token| constants::advice(&token.text));
+                self.expected("a number of entries").help(help)
+            })?
             .text
             .parse()
             .unwrap_or(usize::MAX))
@@ -446,10 +453,4 @@ fn level_of(token: &Token) -> Option<u8> {
     let digits =
         token.kind == TokenKind::Word && token.text.len() <= 2 && !token.text.starts_with('+');
     token.text.parse().ok().filter(|level| digits && matches!(level, 1..=49 | 66 | 77 | 88))
-}
-
-fn is_name(word: &str) -> bool {
-    word.chars().count() <= MAX_NAME_CHARS
-        && word.chars().any(char::is_alphabetic)
-        && word.chars().all(|c| c.is_alphanumeric() || "-_:#@$".contains(c))
 }

@@ -1,8 +1,9 @@
 //! Nests entries by their level numbers, and resolves the names that they refer to.
 
 use super::class::{Class, Number};
-use super::classify::{Inherited, classify};
+use super::classify::{Inherited, check_point, classify};
 use super::condition::Condition;
+use super::doubts::Doubts;
 use super::layout::{Item, ItemId, Layout, Occurs};
 use super::options::{CopybookOptions, Tables};
 use super::parser::{Entry, QualifiedName};
@@ -15,6 +16,7 @@ const MAX_TABLE_DEPTH: usize = 16;
 pub fn build(
     mut entries: Vec<Entry>,
     options: &CopybookOptions,
+    doubts: &mut Doubts,
     errors: &mut Diagnostics,
 ) -> Layout {
     check_conditions(&entries, errors);
@@ -35,7 +37,8 @@ pub fn build(
         );
         if !entry.broken && entry.level != 66 {
             errors.keep(describe(&mut layout.items[id], entry, in_force[id], point));
-            errors.keep(link(&mut layout, id, entry));
+            check_point(entry, &layout[id].class, point, doubts);
+            errors.keep(link(&mut layout, id, entry, doubts));
         }
     }
     place(&mut layout, errors);
@@ -140,7 +143,12 @@ fn describe(
 }
 
 /// Resolves the item's REDEFINES and OCCURS clauses.
-fn link(layout: &mut Layout, id: ItemId, entry: &Entry) -> Result<(), Diagnostic> {
+fn link(
+    layout: &mut Layout,
+    id: ItemId,
+    entry: &Entry,
+    doubts: &mut Doubts,
+) -> Result<(), Diagnostic> {
     layout.items[id].redefines = redefined(layout, id, entry)?;
     if let Some(clause) = &entry.clauses.occurs {
         if layout.tables(id).len() >= MAX_TABLE_DEPTH {
@@ -148,16 +156,29 @@ fn link(layout: &mut Layout, id: ItemId, entry: &Entry) -> Result<(), Diagnostic
                 .span
                 .error(format!("tables may nest at most {MAX_TABLE_DEPTH} deep")));
         }
-        let own_counter =
-            clause.depending_on.as_ref().filter(|name| !layout.matching(&name.names).is_empty());
+        let name = clause.depending_on.as_ref().map(|name| within_copybook(layout, name));
+        let own_counter = name.as_ref().filter(|name| !layout.matching(&name.names).is_empty());
         let depending_on = own_counter.map(|name| counter(layout, id, name)).transpose()?;
         let min = if depending_on.is_some() { clause.min } else { clause.max };
         layout.items[id].occurs = Some(Occurs { min, max: clause.max, depending_on });
         if let Some(name) = clause.depending_on.as_ref().filter(|_| own_counter.is_none()) {
-            check_outside_counter(layout, id, name)?;
+            check_outside_counter(layout, id, name, doubts)?;
         }
     }
     Ok(())
+}
+
+/// `reference` without the groups that the program puts around a copybook which has no named 01.
+fn within_copybook(layout: &Layout, reference: &QualifiedName) -> QualifiedName {
+    let is_inside_program = !layout[0].is_record() || layout[0].name.is_none();
+    let mut within = reference.clone();
+    while is_inside_program
+        && let [_, .., outermost] = &within.names[..]
+        && layout.matching(&[outermost]).is_empty()
+    {
+        within.names.pop();
+    }
+    within
 }
 
 fn redefined(layout: &Layout, id: ItemId, entry: &Entry) -> Result<Option<ItemId>, Diagnostic> {
@@ -213,19 +234,24 @@ fn check_outside_counter(
     layout: &Layout,
     table: ItemId,
     name: &QualifiedName,
+    doubts: &mut Doubts,
 ) -> Result<(), Diagnostic> {
-    let is_last = |id: ItemId| layout[id].is_record() || layout.siblings(id).last() == Some(&id);
-    if layout.fixed_tables || layout.lineage(table).all(is_last) && layout.tables(table).len() == 1
-    {
+    if layout.fixed_tables {
         return Ok(());
     }
     let names = layout.items[..table].iter().filter_map(|item| item.name.as_deref());
     let flag = || "if the table always takes its largest size, pass --tables fixed".to_owned();
-    let message = format!(
-        "the record has no `{}`, so what follows this table cannot be found",
-        name.names.join(" OF ")
-    );
-    Err(name.span.error(message).help(suggest(&name.names[0], names).unwrap_or_else(flag)))
+    let help = suggest(&name.names[0], names).unwrap_or_else(flag);
+    let lacks = |result| {
+        let message = format!("the record has no `{}`, so {result}", name.names.join(" OF "));
+        name.span.error(message).help(help.clone())
+    };
+    let is_last = |id: ItemId| layout[id].is_record() || layout.siblings(id).last() == Some(&id);
+    if !layout.lineage(table).all(is_last) || layout.tables(table).len() > 1 {
+        return Err(lacks("what follows this table cannot be found"));
+    }
+    doubts.add(lacks("all of this table's entries are read, used or not"));
+    Ok(())
 }
 
 /// The field that holds the size of a DEPENDING ON table.

@@ -1,6 +1,6 @@
 //! Reads the files that a definition names, and collects its mistakes.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -24,6 +24,7 @@ pub struct Checker {
     pub errors: Diagnostics,
     pub sources: Sources,
     pub warnings: Vec<String>,
+    pub copybook_warnings: BTreeSet<String>,
     /// The first of the hundred years that a date without its century may be in.
     pub century_starts: i16,
 }
@@ -40,6 +41,7 @@ impl Checker {
             errors: Diagnostics::default(),
             sources: Vec::new(),
             warnings: Vec::new(),
+            copybook_warnings: BTreeSet::new(),
             century_starts: USUAL_CENTURY_START,
         }
     }
@@ -67,12 +69,14 @@ impl Checker {
         let mut options = reading.options.clone();
         options.include.iter_mut().for_each(|folder| *folder = root.join(&folder));
         options.ebcdic = codepage.for_source_text();
+        options.only_warns = true;
         let copybook = match &self.listing {
             Some(listing) => Copybook::parse(root, Arc::clone(listing), &options),
             None => Copybook::read(&root.join(name.get_ref()), name.get_ref(), &options),
         };
         let read = copybook.and_then(|copybook| {
             self.sources.extend(copybook.files);
+            self.copybook_warnings.extend(copybook.layout.warnings.iter().cloned());
             Schema::new(
                 copybook.layout,
                 Dialect { codepage: codepage.clone(), floats: reading.floats },
@@ -80,10 +84,15 @@ impl Checker {
             )
         });
         let schema = self.keep(name, read)?;
-        match schema.layout.record_len(reading.lrecl.map(|lrecl| *lrecl.get_ref())) {
+        self.sized(schema, reading.lrecl)
+    }
+
+    /// The shape of `schema`'s records, which have `lrecl` bytes if that is set.
+    pub fn sized(&mut self, schema: Schema, lrecl: Option<&Spanned<usize>>) -> Option<Arc<Shape>> {
+        match schema.layout.record_len(lrecl.map(|lrecl| *lrecl.get_ref())) {
             Ok(len) => return Some(Shape::new(schema, len)),
             Err(problem) => {
-                if let Some(lrecl) = reading.lrecl {
+                if let Some(lrecl) = lrecl {
                     self.reject(lrecl, problem);
                 }
             }

@@ -91,9 +91,10 @@ fn common_forms<'d>(
             continue;
         };
         for (at, (form, field)) in forms.iter_mut().zip(&draft.key).enumerate() {
-            let shared = match field.is_descending == first.key[at].is_descending {
-                true => form.shared_with(field.form()),
-                false => Err("one descends and the other ascends"),
+            let shared = if field.is_descending == first.key[at].is_descending {
+                form.shared_with(field.form())
+            } else {
+                Err("one descends and the other ascends")
             };
             match shared {
                 Ok(shared) => *form = shared,

@@ -56,7 +56,7 @@ impl<'a> Fields<'a> {
         KeyField::new(self.layout, place).map_err(|problem| self.checker.reject(name, problem)).ok()
     }
 
-    /// The same, for a name that `asc` or `desc` may follow.
+    /// A key field, from a name that `asc` or `desc` may follow.
     pub fn directed_key(&mut self, text: &Text) -> Option<KeyField> {
         let (name, is_descending) = split_direction(text.get_ref());
         let mut field = self.key(&Spanned::new(text.span(), name.to_owned()))?;

@@ -93,9 +93,17 @@ impl Checker {
                 // The entity's rules serve for another layout too, if that has their names.
                 shape.with_when(&entity.when).unwrap_or(shape)
             }
-            None if table.reading().is_usual() => entity.shape.bare().in_page(&codepage),
+            None if table.reading().is_usual() => {
+                let shape = entity.shape.bare().in_page(&codepage);
+                match &table.lrecl {
+                    Some(lrecl) => self.sized(shape.schema.clone(), Some(lrecl))?,
+                    None => shape,
+                }
+            }
             None => {
-                self.reject(name, "its feed's table says how to read a copybook, and names none");
+                let message = "its feed's section says how to read a copybook, and names none";
+                let help = format!("add `copybook` under [entity.{name}.feed]");
+                self.errors.push(self.error(name, message).help(help));
                 return None;
             }
         };

@@ -29,10 +29,11 @@ impl TypedKey {
 /// Reads CSV that has a key on each line, perhaps after a line with the names of its fields.
 pub fn read_keys(path: &Path, shown: &str, key: &Key) -> Result<Vec<TypedKey>> {
     let text = source::decode(&source::read_bytes(path)?);
-    let is_remark = |line: &str| line.is_empty() || line.starts_with("# ");
+    let is_remark =
+        |line: &str| line.is_empty() || line.starts_with("# ") || line.starts_with("sep=");
     let first_line = text.lines().find(|line| !is_remark(line)).unwrap_or_default();
     let delimiter = first_line.bytes().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
-    let mut has_heading = false;
+    let mut columns: Option<Vec<usize>> = None;
     let mut reader = csv::ReaderBuilder::new();
     let reader =
         reader.delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
@@ -45,19 +46,18 @@ pub fn read_keys(path: &Path, shown: &str, key: &Key) -> Result<Vec<TypedKey>> {
         if !line.is_some_and(|line| line.contains('"')) {
             row.trim();
         }
-        let is_heading = keys.is_empty()
-            && row
-                .iter()
-                .zip(&key.fields)
-                .all(|(cell, field)| cell.eq_ignore_ascii_case(&field.name));
         if row.iter().all(str::is_empty) || line.is_some_and(is_remark) {
             continue;
-        } else if is_heading {
-            has_heading = true;
+        } else if keys.is_empty()
+            && let Some(named) = key_columns(&row, key)
+        {
+            columns = Some(named);
             continue;
         }
-        // Without a heading, more values may well be more keys.
-        if has_heading || row.iter().skip(key.common_fields).all(str::is_empty) {
+        if let Some(columns) = &columns {
+            row = columns.iter().filter_map(|&column| row.get(column)).collect();
+        } else if row.iter().skip(key.common_fields).all(str::is_empty) {
+            // Without a heading, more values may well be more keys.
             row.truncate(key.common_fields);
         }
         let invalid = |problem| {
@@ -68,4 +68,10 @@ pub fn read_keys(path: &Path, shown: &str, key: &Key) -> Result<Vec<TypedKey>> {
         keys.push(TypedKey::new(row.iter().map(String::from).collect(), key).map_err(invalid)?);
     }
     Ok(keys)
+}
+
+/// The column of each field of the common key, if `row` is a heading that names them all.
+fn key_columns(row: &csv::StringRecord, key: &Key) -> Option<Vec<usize>> {
+    let fields = key.fields.iter().take(key.common_fields);
+    fields.map(|field| row.iter().position(|cell| cell.eq_ignore_ascii_case(&field.name))).collect()
 }

@@ -17,6 +17,7 @@ mod intake;
 mod key_list;
 mod likeness;
 mod loading;
+mod mistake;
 mod output;
 mod printed;
 mod retention;

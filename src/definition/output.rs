@@ -102,7 +102,7 @@ impl Checker {
             } else if table.header.is_some() || table.trailer.is_some() {
                 self.reject(format, "`header` and `trailer` are for raw outputs");
             } else if *format.get_ref() == OutputFormat::Parquet && cfg!(not(feature = "parquet")) {
-                self.reject(format, "this keyroll was built without its `parquet` feature");
+                self.reject(format, crate::convert::NO_PARQUET);
             }
         }
         destination

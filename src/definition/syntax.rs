@@ -11,13 +11,13 @@ use serde::de::IntoDeserializer;
 use toml::Spanned;
 use toml::de::DeTable;
 
+use super::mistake::{Section, has_setting, mistake};
 use crate::codec::Floats;
-
 use crate::copybook::{CopybookOptions, SourceFormat, Tables};
 use crate::exit;
 use crate::merge::{Duplicates, Kind};
 use crate::record::Recfm;
-use crate::source::{Diagnostic, SourceFile, suggest};
+use crate::source::{Diagnostic, SourceFile};
 
 pub type Text = Spanned<String>;
 
@@ -43,7 +43,7 @@ pub struct File {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a [repository] table")]
+#[serde(default, deny_unknown_fields, expecting = "a [repository] section")]
 pub struct RepositoryTable {
     pub codepage: Option<Spanned<Scalar>>,
     pub common_key: Option<NonZeroUsize>,
@@ -74,7 +74,7 @@ pub enum CalendarMode {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a [family.NAME] table")]
+#[serde(deny_unknown_fields, expecting = "a [family.NAME] section")]
 pub struct FamilyTable {
     pub common_key: Option<NonZeroUsize>,
 }
@@ -105,16 +105,14 @@ pub struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    /// Whether every setting has its default.
+    /// Whether every setting but `lrecl` has its default.
     pub fn is_usual(&self) -> bool {
-        self.lrecl.is_none()
-            && self.floats == Floats::default()
-            && self.options == CopybookOptions::default()
+        self.floats == Floats::default() && self.options == CopybookOptions::default()
     }
 }
 
-/// Declares a table that also has the keys of a [`Reading`]. serde's `flatten` would lose their
-/// places in the file, and could not refuse unknown keys.
+/// Declares a table that also has the settings of a [`Reading`]. serde's `flatten` would lose their
+/// places in the file, and could not refuse unknown settings.
 macro_rules! table_with_copybook {
     ($(#[$more:meta])* $name:ident, $expecting:literal, { $($fields:tt)* }) => {
         #[derive(Deserialize)]
@@ -146,7 +144,7 @@ macro_rules! table_with_copybook {
                     source_format: self.source_format,
                     decimal_point_is_comma: self.decimal_point_is_comma,
                     tables: self.tables,
-                    ebcdic: Vec::new(),
+                    ..CopybookOptions::default()
                 };
                 Reading { lrecl: self.lrecl.as_ref(), floats: self.floats, options }
             }
@@ -154,7 +152,7 @@ macro_rules! table_with_copybook {
     };
 }
 
-table_with_copybook!(EntityTable, "an [entity.NAME] table", {
+table_with_copybook!(EntityTable, "an [entity.NAME] section", {
     pub copybook: Text,
     pub kind: Spanned<Kind>,
     pub key: Spanned<Vec<Text>>,
@@ -175,7 +173,7 @@ table_with_copybook!(EntityTable, "an [entity.NAME] table", {
     pub feed: FeedTable,
 });
 
-table_with_copybook!(FileTable, "a [file.NAME] table", {
+table_with_copybook!(FileTable, "a [file.NAME] section", {
     pub path: Option<PathBuf>,
     pub copybook: Text,
     #[serde(default)]
@@ -200,7 +198,7 @@ table_with_copybook!(CarrierTable, "a table with a `copybook`", {
     pub copybook: Text,
 });
 
-table_with_copybook!(OutputTable, "an [output.NAME] table", {
+table_with_copybook!(OutputTable, "an [output.NAME] section", {
     pub format: Option<Spanned<OutputFormat>>,
     #[serde(default)]
     pub order: Vec<Text>,
@@ -233,7 +231,7 @@ pub struct MarkTable {
     pub value: Spanned<Scalar>,
 }
 
-table_with_copybook!(#[derive(Default)] #[serde(default)] FeedTable, "an [entity.NAME.feed] table", {
+table_with_copybook!(#[derive(Default)] #[serde(default)] FeedTable, "an [entity.NAME.feed] section", {
     pub contents: Option<Spanned<Contents>>,
     pub max_deletes: Option<Spanned<Scalar>>,
     pub duplicates: Duplicates,
@@ -276,7 +274,7 @@ table_with_copybook!(ControlTable, "a table that describes a header or a trailer
     pub when: BTreeMap<Text, Vec<MarkTable>>,
 });
 
-table_with_copybook!(ExitTable, "an [exit.NAME] table", {
+table_with_copybook!(ExitTable, "an [exit.NAME] section", {
     pub kind: Spanned<exit::Kind>,
     pub library: Option<PathBuf>,
     pub symbol: Option<Text>,
@@ -342,6 +340,15 @@ impl fmt::Display for Scalar {
     }
 }
 
+/// The sections that a setting is most often put outside of.
+const SECTIONS: [Section; 5] = [
+    ("[repository]", has_setting::<RepositoryTable>),
+    ("[entity.NAME]", has_setting::<EntityTable>),
+    ("[entity.NAME.feed]", has_setting::<FeedTable>),
+    ("[file.NAME]", has_setting::<FileTable>),
+    ("[output.NAME]", has_setting::<OutputTable>),
+];
+
 /// The text of a definition, parsed as TOML.
 pub struct Document<'a> {
     pub file: &'a Arc<SourceFile>,
@@ -350,13 +357,13 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn parse(file: &'a Arc<SourceFile>) -> Result<Self, Diagnostic> {
-        let root = DeTable::parse(&file.text).map_err(|error| mistake(file, &error))?;
+        let root = DeTable::parse(&file.text).map_err(|error| mistake(file, &error, &[]))?;
         Ok(Self { file, root })
     }
 
     pub fn tables(&self) -> Result<File, Diagnostic> {
         File::deserialize(self.root.clone().into_deserializer())
-            .map_err(|error| mistake(self.file, &error))
+            .map_err(|error| mistake(self.file, &error, &SECTIONS))
     }
 
     /// The `notify` command, whatever else is wrong. It is empty if there is none.
@@ -369,21 +376,4 @@ impl<'a> Document<'a> {
         let value = self.root.get_ref().get(table)?.get_ref().get(name)?;
         T::deserialize(value.clone().into_deserializer()).ok()
     }
-}
-
-fn mistake(file: &Arc<SourceFile>, error: &toml::de::Error) -> Diagnostic {
-    // serde words it "unknown field `x`, expected one of `a`, `b`".
-    let mut quoted = error.message().split('`').skip(1).step_by(2);
-    let unknown = quoted.next().filter(|_| error.message().starts_with("unknown"));
-    let message = error
-        .message()
-        .replace("unknown field", "unknown key")
-        .replace("missing field", "missing key")
-        .replace("unknown variant", "unknown value")
-        .replace("a sequence", "a list, such as [\"A\", \"B\"]")
-        .replace("a nonzero usize", "a whole number from 1")
-        .replace("usize", "a whole number");
-    file.span(error.span().unwrap_or(0..0))
-        .error(message)
-        .help(unknown.and_then(|word| suggest(word, quoted)))
 }

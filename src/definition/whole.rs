@@ -50,6 +50,8 @@ pub struct Definition {
     pub root: PathBuf,
     /// A checksum of the text of all its files.
     pub fingerprint: String,
+    /// What its copybooks may mean otherwise than they were read.
+    pub copybook_warnings: Vec<String>,
     /// Every file that it was read from.
     pub sources: Vec<PathBuf>,
     /// The text of `keyroll.toml`.
@@ -184,7 +186,7 @@ impl Definition {
             .iter()
             .map(|own| checker.output(root, own, tables.next()))
             .collect();
-        let Checker { file, errors, sources, warnings, .. } = checker;
+        let Checker { file, errors, sources, warnings, copybook_warnings, .. } = checker;
         errors.or(())?;
         views.warnings.extend(warnings);
         let texts: Vec<_> =
@@ -211,6 +213,7 @@ impl Definition {
             views,
             root: root.to_owned(),
             fingerprint,
+            copybook_warnings: copybook_warnings.into_iter().collect(),
             text: file,
             sources: sources
                 .into_iter()
@@ -226,6 +229,15 @@ impl Definition {
             Dataset::Entity(entity) => &self.feeds[entity],
             Dataset::File(file) => &self.files[file].intake,
             Dataset::Destination(_) => unreachable!("nothing feeds an output"),
+        }
+    }
+
+    /// The section of `keyroll.toml` that describes an entity's feed, or a plain file.
+    pub fn section_of(&self, dataset: Dataset) -> String {
+        let name = self.views.catalog.name(dataset);
+        match dataset {
+            Dataset::Entity(_) => format!("[entity.{name}.feed]"),
+            _ => format!("[file.{name}]"),
         }
     }
 

@@ -16,10 +16,12 @@ pub fn filter(condition: Option<&str>, description: &Description) -> Result<Opti
 
 /// Those of `records` that `filter` keeps.
 pub fn sifted(records: &dyn Records, filter: &Filter) -> Result<Spool> {
-    let (origin, record_len) = (records.origin(), records.record_len());
+    let origin = records.origin();
+    let record_len = records.record_len();
     let name = format!("{} (after --where)", origin.name);
     let mut spool = Spool::new(Origin::new(name, None), record_len, &Scratch::system())?;
-    let (mut kept, mut first) = (Vec::new(), 0);
+    let mut kept = Vec::new();
+    let mut first = 0;
     each_block(records, 1, |block| {
         kept.clear();
         filter.sift(block, record_len, first, &origin, &mut kept)?;

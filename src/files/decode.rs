@@ -87,7 +87,8 @@ impl FileFormat {
                 )
             })
             .collect();
-        let (mut before, mut own_records) = (0, 0);
+        let mut before = 0;
+        let mut own_records = 0;
         let next_batch = move |batch: &mut Batch, weight| {
             settings.check_interruption()?;
             while let Some((name, deframer)) = readers.front_mut() {
@@ -119,7 +120,7 @@ impl FileFormat {
             let cause = match &tally.first_invalid {
                 _ if !own.is_empty() => None,
                 Some(first) if first.file == file.name() => {
-                    diagnose::cause(&description, file.sample(), Scope::File)
+                    diagnose::cause(&description, file.sample(), &Scope::Flags)
                 }
                 _ => (tally.blanks > 0)
                     .then(|| diagnose::doubt(&description, file.sample()))
@@ -130,6 +131,7 @@ impl FileFormat {
             );
         }
         let mut decoded = decoding.finish(tally, notes)?;
+        decoded.notes.extend_from_slice(&description.schema.layout.warnings);
         decoded.warnings.extend(filter.iter().flat_map(Filter::warnings).cloned());
         output.finish().map(|()| decoded)
     }

@@ -98,7 +98,8 @@ impl Decoding {
         // In CSV, blank text is an empty cell already.
         let blank_text_is_null = wanted.shaping.blank_text_is_null && format != Format::Csv;
         Shaping { blank_text_is_null, ..wanted.shaping.clone() }.apply(&mut description.schema)?;
-        let (mut tables, mut table_paths) = (Vec::new(), Vec::new());
+        let mut tables = Vec::new();
+        let mut table_paths = Vec::new();
         if let Some(folder) = &wanted.into_tables {
             tables = description.schema.tables()?;
             table_paths.extend(

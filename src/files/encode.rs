@@ -93,6 +93,7 @@ fn convert(
     encoder
         .run(settings.bounded().threads, &mut sink, &|done, total| settings.report(done, total))?;
     let mut notes = encoder.take_notes();
+    notes.extend_from_slice(&description.schema.layout.warnings);
     let Framing { recfm, record_len, .. } = description.framing;
     if matches!(recfm, Recfm::F | Recfm::V | Recfm::Vb)
         && record_len + 4 * usize::from(recfm != Recfm::F) > ZOS_RECORD_BYTES

@@ -15,6 +15,9 @@ pub struct RecordLayout {
     /// Every group and elementary item that has storage, in the copybook's order.
     #[serde(rename = "fields")]
     pub items: Vec<LayoutItem>,
+    /// What the copybook may mean otherwise than it was read.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
 }
 
 /// A group or an elementary item of a copybook.
@@ -91,7 +94,7 @@ impl FileFormat {
 impl RecordLayout {
     pub(super) fn of(layout: &Layout) -> Self {
         let items = layout.stored().map(|(id, item)| LayoutItem::new(layout, id, item));
-        Self { length: layout.len, items: items.collect() }
+        Self { length: layout.len, items: items.collect(), warnings: layout.warnings.clone() }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use super::source::Source;
 use super::source_reader::{Claim, Loaded, Purpose, SourceReader, Stretch};
-use crate::convert::diagnose::Scope;
 use crate::convert::encode::Tally;
 use crate::error::{DataError, Result};
 use crate::record::{Batch, Block, Origin, Reader, Supply};
@@ -33,7 +32,7 @@ impl Source {
 
 impl<'a> Padded<'a> {
     pub fn new(source: &'a mut Source, with_lengths: bool) -> Self {
-        let is_feed = source.scope == Scope::Feed && !source.is_text();
+        let is_feed = source.is_feed && !source.is_text();
         let purpose = if with_lengths { Purpose::Lengths } else { Purpose::Pass };
         Self { source: SourceReader::new(source, purpose), with_lengths, is_feed }
     }

@@ -217,7 +217,7 @@ fn judge(
     sample: &Sample,
     findings: &mut Findings,
 ) -> Result<bool> {
-    let cause = || diagnose::cause(description, sample, Scope::File);
+    let cause = || diagnose::cause(description, sample, &Scope::Flags);
     match diagnose::scan(description, file) {
         Ok(records) => {
             let doubt = diagnose::doubt(description, sample);

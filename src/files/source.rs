@@ -12,7 +12,11 @@ use crate::record::{Framing, InputFile, Recfm};
 pub struct Source {
     pub file: InputFile,
     pub description: Description,
-    pub(super) scope: Scope,
+    scope: Scope,
+    /// Whether it is for a repository.
+    pub(super) is_feed: bool,
+    /// Whether a header, and a trailer, are taken out of it by an intake and not by its framing.
+    pub controls: [bool; 2],
     /// How to read it, if it is CSV or JSON Lines.
     pub(super) text: Option<encode::EncodeOptions>,
     /// A field that CSV or JSON Lines need not have.
@@ -28,7 +32,9 @@ impl Source {
         let mut source = Self {
             file,
             description,
-            scope: Scope::File,
+            scope: Scope::Flags,
+            is_feed: false,
+            controls: [false; 2],
             text: None,
             optional: None,
             notes: Vec::new(),
@@ -42,6 +48,7 @@ impl Source {
         path: &Path,
         mut description: Description,
         text: &encode::EncodeOptions,
+        scope: Scope,
     ) -> Self {
         let format = text.format.or(Format::of(path)).filter(|format| *format != Format::Raw);
         if format.is_some() {
@@ -52,7 +59,16 @@ impl Source {
             is_feed: true,
             ..text.clone()
         });
-        Self { file, description, scope: Scope::Feed, text, optional: None, notes: Vec::new() }
+        Self {
+            file,
+            description,
+            scope,
+            is_feed: true,
+            controls: [false; 2],
+            text,
+            optional: None,
+            notes: Vec::new(),
+        }
     }
 
     /// Refuses a file that plainly has another framing.
@@ -81,6 +97,17 @@ impl Source {
         diagnose::other_family(codepage, &self.file.sample().bytes).filter(|_| !self.is_text())
     }
 
+    /// Refuses a file that is in the other family of code pages, and is invalid in its own.
+    pub fn check_code_page(&self) -> Result<()> {
+        match self.other_family() {
+            Some(warning) if diagnose::is_mostly_invalid(&self.description, self.file.sample()) => {
+                let error = DataError::new(self.file.name(), "most of its records are invalid");
+                Err(error.help(self.scope.advise(warning.into())).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The flags that would have it read in the same way under any name.
     pub fn flags(&self) -> Vec<String> {
         let raw = encode::EncodeOptions { format: Some(Format::Raw), ..Default::default() };
@@ -92,23 +119,31 @@ impl Source {
         self.text.is_some()
     }
 
-    /// Adds the likely cause to an error in this file that has no help yet.
+    /// Adds the likely cause to an error in this file.
     pub fn explain(&self, mut error: Error) -> Error {
-        // In the wrong code page lines do not end, and no other advice helps.
-        let Framing { recfm, family, .. } = self.description.framing;
-        let is_misread = || {
-            recfm == Recfm::Text
-                && Family::of(&self.file.sample().bytes).is_some_and(|own| own != family)
-        };
-        if let Error::Data(data) = &mut error
-            && data.file == self.file.name()
-            && (data.help.is_none() || is_misread())
-            && !data.is_in_view
-            && self.text.is_none()
-        {
-            data.help = diagnose::cause(&self.description, self.file.sample(), self.scope)
-                .or(data.help.take());
+        let Error::Data(data) = &mut error else { return error };
+        let is_views_own = data.is_in_view && (data.field.is_none() || data.help.is_none());
+        if data.file != self.file.name() || is_views_own || self.is_text() {
+            return error;
         }
+        let sample = self.file.sample();
+        let mut description = self.description.clone();
+        let Framing { recfm, family, skip_header, skip_trailer, .. } = &mut description.framing;
+        for (skipped, is_control) in [skip_header, skip_trailer].into_iter().zip(self.controls) {
+            *skipped = (*skipped).max(is_control.into());
+        }
+        // In the wrong code page lines do not end, and no other advice helps.
+        let is_misread =
+            *recfm == Recfm::Text && Family::of(&sample.bytes).is_some_and(|own| own != *family);
+        data.help = match data.help.take() {
+            Some(help) if !is_misread => {
+                Some(match diagnose::better_description(&description, sample, &self.scope) {
+                    Some(better) if !help.contains(&better) => format!("{better}\n{help}"),
+                    _ => help,
+                })
+            }
+            help => diagnose::cause(&description, sample, &self.scope).or(help),
+        };
         error
     }
 }

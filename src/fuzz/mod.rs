@@ -32,7 +32,7 @@ pub fn copybook(input: &[u8]) {
             diagnose::cause(
                 &Description { schema, framing, length_rule: None },
                 &sample,
-                Scope::File,
+                &Scope::Flags,
             );
         }
         Ok(_) => {}

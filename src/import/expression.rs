@@ -160,7 +160,8 @@ impl<'t> Body<'_, 't> {
     ) -> Outcome<Operand> {
         let first = self.value(first)?;
         let (mut text, Bounds { mut decimals, least, .. }) = first.number()?;
-        let (mut needs, mut may_be_negative) = (first.needs, least < 0);
+        let mut needs = first.needs;
+        let mut may_be_negative = least < 0;
         for (operator, next) in rest {
             let next = self.value(next)?;
             let (next_text, bounds) = next.number()?;

@@ -230,10 +230,12 @@ impl<'t> Extract<'_, 't> {
         destination: &Destination,
     ) -> Outcome<()> {
         let view = self.view;
-        let usual = match view.has_format_phase() {
-            true => Written::Extract,
-            false if view.columns.is_empty() => Written::Input,
-            false => Written::Data,
+        let usual = if view.has_format_phase() {
+            Written::Extract
+        } else if view.columns.is_empty() {
+            Written::Input
+        } else {
+            Written::Data
         };
         let written = written.unwrap_or(usual);
         let pictures = self

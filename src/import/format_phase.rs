@@ -152,7 +152,9 @@ fn declare_report(catalog: &mut Catalog, view: &SafrView) -> Outcome<()> {
         ),
     ];
     for (key, value) in settings {
-        value.into_iter().for_each(|value| catalog.set("output", &view.dd, key, value));
+        if let Some(value) = value {
+            catalog.set("output", &view.dd, key, value);
+        }
     }
     Ok(())
 }

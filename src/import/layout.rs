@@ -110,7 +110,8 @@ impl Layout {
         let mut items: Vec<_> = self.items.iter().collect();
         items.sort_by_key(|item| (item.bytes.start, std::cmp::Reverse(item.bytes.end)));
         let mut names = self.names.clone();
-        let (mut rest, mut end) = (&items[..], 0);
+        let mut rest = &items[..];
+        let mut end = 0;
         while let Some(first) = rest.first() {
             filler(&mut text, 5, end..first.bytes.start);
             end = first.bytes.end;

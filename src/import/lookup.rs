@@ -281,7 +281,8 @@ impl<'t> Body<'_, 't> {
                 .map(|at| &parm.entities[at])
                 .ok_or("its view does not read the common-key buffer")
         };
-        let (own, card) = (card_of(&source)?, card_of(found)?);
+        let own = card_of(&source)?;
+        let card = card_of(found)?;
         let (code, parts) = parts
             .split_first()
             .and_then(|(code, rest)| Some((code.value.literal()?, rest)))
@@ -315,8 +316,8 @@ impl<'t> Body<'_, 't> {
         let each = self.names.claim("each");
         let head = format!("FOR EACH {each} IN {entity}{}", clause(&key));
         if let Some((own_time, time)) = own.timestamp().zip(card.timestamp()) {
-            let (own_time, time) =
-                (self.read(&source, &own_time)?.text, self.name_of(found, &time)?);
+            let own_time = self.read(&source, &own_time)?.text;
+            let time = self.name_of(found, &time)?;
             let latest = self.names.claim("latest-time");
             self.line_before(format!("LET {latest} = {own_time}"));
             if code != "X" {

@@ -70,7 +70,8 @@ impl Mask {
         let room = width.saturating_sub(after_whole);
         let suppressed = if has_leading_sign { '-' } else { 'Z' };
 
-        let (mut whole, mut digits) = (Vec::new(), 0);
+        let mut whole = Vec::new();
+        let mut digits = 0;
         while whole.len() + usize::from(has_leading_sign) < room
             && digits < MAX_WHOLE_DIGITS.min(38 - self.decimals.min(38))
         {

@@ -64,8 +64,8 @@ impl Card {
         let pairs = categories
             .chars()
             .flat_map(|category| partitions.clone().map(move |partition| (category, partition)));
-        let (key_start, key_len) =
-            (self.number(50, 51, "the key's position")?, self.number(53, 54, "the key's length")?);
+        let key_start = self.number(50, 51, "the key's position")?;
+        let key_len = self.number(53, 54, "the key's length")?;
         if template.is_empty() || key_start == 0 || key_len == 0 {
             return Err("an entity needs its DD name from column 15, and its key's position and length from column 50".into());
         }

@@ -104,15 +104,11 @@ impl<'t> SafrView<'t> {
         let calculation = |(at, column): (usize, &&Row)| {
             in_column(at, logic::parse(column.text("FORMATCALCLOGIC")))
         };
-        let dd = match row.has("LFPFASSOCID") {
-            true => {
-                let link = tables.follow(row, "LFPFASSOCID", "LF-PF-Association", "LFPFASSOCID")?;
-                dd_name(
-                    tables.follow(link, "PHYFILEID", "PhysicalFile", "PHYFILEID")?,
-                    "DDNAMEOUTPUT",
-                )
-            }
-            false => format!("F{:07}", row.number::<u64>("VIEWID")?),
+        let dd = if row.has("LFPFASSOCID") {
+            let link = tables.follow(row, "LFPFASSOCID", "LF-PF-Association", "LFPFASSOCID")?;
+            dd_name(tables.follow(link, "PHYFILEID", "PhysicalFile", "PHYFILEID")?, "DDNAMEOUTPUT")
+        } else {
+            format!("F{:07}", row.number::<u64>("VIEWID")?)
         };
         let mut view = Self {
             row,

@@ -86,7 +86,8 @@ impl<'t> Translator<'t> {
     ) -> (Translation, Vec<String>) {
         let incomplete: HashSet<_> =
             left_out.keys().flat_map(|&at| self.writes[at].clone()).collect();
-        let (mut translation, mut paths) = (Translation::default(), Vec::new());
+        let mut translation = Translation::default();
+        let mut paths = Vec::new();
         catalog.view_names.claim("inputs");
         for (at, &row) in self.views.iter().enumerate() {
             if left_out.contains_key(&at) {

@@ -33,7 +33,8 @@ impl ErasedKeys {
     /// A test of whether a record has one of the keys. It is quickest for records in key order.
     pub fn test<'a>(&'a self, key: &'a Key) -> impl FnMut(&[u8]) -> bool + Send + use<'a> {
         let mut words = key.blank_words();
-        let (mut last, mut is_erased) = (Vec::new(), false);
+        let mut last = Vec::new();
+        let mut is_erased = false;
         move |record| {
             let common = key.common_of(record, &mut words);
             if last != common {

@@ -26,7 +26,7 @@ impl Inspector<'_> {
         self.plain_ties(records).map_or_else(|| self.examine(records, first), Ok)
     }
 
-    /// The same, if there is plainly nothing wrong.
+    /// Whether any keys tie, if there is plainly nothing wrong with the records.
     fn plain_ties(&self, records: &[u8]) -> Option<bool> {
         let key = self.rules.key.spelled();
         let mut words = &mut self.rules.key.blank_words()[..];
@@ -35,7 +35,8 @@ impl Inspector<'_> {
         for (at, record) in records.chunks_exact(self.rules.record_len).enumerate() {
             let is_valid = key.extract(record, words);
             // Which word decides cannot be predicted, so they are all compared.
-            let (mut is_higher, mut is_equal) = (at == 0, at > 0);
+            let mut is_higher = at == 0;
+            let mut is_equal = at > 0;
             for (word, earlier) in words.iter().zip(&*previous) {
                 is_higher |= is_equal & (word > earlier);
                 is_equal &= word == earlier;

@@ -27,7 +27,16 @@ fn main(python: Python, arguments: Vec<OsString>) -> u8 {
 #[pyfunction]
 #[allow(unsafe_code)]
 fn save_parquet(python: Python, capsule: &Bound<PyCapsule>, path: PathBuf) -> PyResult<()> {
-    let unreadable = |error: arrow_schema::ArrowError| PyValueError::new_err(error.to_string());
+    let unreadable = |error: arrow_schema::ArrowError| {
+        let text = error.to_string();
+        // Polars exports a column of the type Null in a form that Arrow forbids.
+        let advice = if text.contains("\"Null\"") {
+            " Cast each column of the type Null to String."
+        } else {
+            ""
+        };
+        PyValueError::new_err(text + advice)
+    };
     let unwritten = |error: parquet::errors::ParquetError| PyOSError::new_err(error.to_string());
     let pointer =
         capsule.pointer_checked(Some(stream::CAPSULE_NAME))?.cast::<FFI_ArrowArrayStream>();

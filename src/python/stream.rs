@@ -3,7 +3,7 @@
 use std::ffi::{CStr, OsString};
 use std::fs::File;
 use std::io::{self, Chain, Cursor, ErrorKind, Read, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::thread::{self, ThreadId};
 
@@ -28,11 +28,12 @@ struct Job {
 }
 
 impl Job {
-    fn start(command: &[OsString]) -> io::Result<Self> {
+    fn start(command: &[OsString], folder: &Path) -> io::Result<Self> {
         let messages = tempfile::tempfile()?;
         let (program, arguments) = command.split_first().ok_or(ErrorKind::InvalidInput)?;
         let mut child = Command::new(program)
             .args(arguments)
+            .current_dir(folder)
             .stdout(Stdio::piped())
             .stderr(messages.try_clone()?)
             .spawn()?;
@@ -52,9 +53,10 @@ impl Job {
             };
             python.check_signals().map_err(raise_again).is_err()
         };
-        match thread::current().id() == self.owner && Python::attach(is_interrupted) {
-            true => Err(io::Error::other("interrupted")),
-            false => Ok(()),
+        if thread::current().id() == self.owner && Python::attach(is_interrupted) {
+            Err(io::Error::other("interrupted"))
+        } else {
+            Ok(())
         }
     }
 
@@ -135,8 +137,12 @@ fn failed(error: ArrowError) -> PyErr {
 /// Starts a command that writes an Arrow stream, and waits for its first batch. If it fails before that, this
 /// raises `ChildProcessError` with its exit code and its messages.
 #[pyfunction]
-pub fn read_command(python: Python, command: Vec<OsString>) -> PyResult<Py<PyCapsule>> {
-    let mut job = Job::start(&command)?;
+pub fn read_command(
+    python: Python,
+    command: Vec<OsString>,
+    folder: PathBuf,
+) -> PyResult<Py<PyCapsule>> {
+    let mut job = Job::start(&command, &folder)?;
     let mut first = [0];
     if python.detach(|| job.read_exact(&mut first)).is_err() {
         python.check_signals()?;

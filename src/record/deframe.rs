@@ -124,7 +124,7 @@ impl<'a> Deframer<'a> {
         self.next_up_to(batch, Limit { weight, records: usize::MAX, leaves_words: false })
     }
 
-    /// The same with about `records` records, or fewer if they are longer than the framing's. To be
+    /// Fills the batch with about `records` records, or fewer if they are longer than the framing's. To be
     /// quick, it leaves gaps between them, which [`Batch::close_gaps`] removes.
     pub fn next_records(&mut self, batch: &mut Batch, records: usize) -> Result<bool> {
         let weight = records * (self.framing.record_len + size_of::<Frame>());

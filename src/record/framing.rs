@@ -16,9 +16,9 @@ pub enum Recfm {
     F,
     /// Each after a record descriptor word (RDW).
     V,
-    /// The same, in blocks that each start with a block descriptor word (BDW).
+    /// Records with RDWs, in blocks that each start with a block descriptor word (BDW).
     Vb,
-    /// The same, but a record may span blocks.
+    /// Records with RDWs in blocks, where a record may span blocks.
     Vbs,
     /// Each on a line.
     Text,

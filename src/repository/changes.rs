@@ -195,7 +195,8 @@ impl ChangeFinder<'_> {
         }
         for states in by_key.values() {
             for (pair, &date) in states.windows(2).zip(&self.state_dates[1..]) {
-                let (old, new) = (&pair[0], &pair[1]);
+                let old = &pair[0];
+                let new = &pair[1];
                 if self.rules.kind.has_versions() {
                     self.add(date, [old.first().copied(), new.first().copied()], rows);
                 } else if old != new {

@@ -24,14 +24,21 @@ pub fn conform(definition: &Definition, manifest: &Manifest) -> Result<Manifest>
         let copybook = copybook_lines(entity);
         let conformed = match stored.remove(&entity.name) {
             Some(old) => {
-                if let Some(difference) =
-                    differences(&old.definition, &definition).first().filter(|_| old.records() > 0)
-                {
-                    return Err(changed(&entity.name, difference));
+                let all = differences(&old.definition, &definition);
+                if let Some(first) = all.first().filter(|_| old.records() > 0) {
+                    let gains_mark =
+                        old.definition.deleted.is_none() && definition.deleted.is_some();
+                    let mark =
+                        if gains_mark && old.definition.record_length != definition.record_length {
+                            ", since it gains a deletion mark"
+                        } else {
+                            ""
+                        };
+                    return Err(changed(&entity.name, &format!("{first}{mark}")));
                 }
                 // With no record left, confirmations in another layout have nothing to confirm.
-                let is_same = differences(&old.definition, &definition).is_empty();
-                let confirmations = if is_same { old.confirmations } else { BTreeMap::new() };
+                let confirmations =
+                    if all.is_empty() { old.confirmations } else { BTreeMap::new() };
                 StoredEntity { definition, copybook, confirmations, ..old }
             }
             None => StoredEntity {

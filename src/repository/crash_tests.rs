@@ -202,9 +202,12 @@ impl World {
 
     fn verify(&self, state: &State) -> Result<Sight, String> {
         let (verified, ..) = self.run(
-            |world| match world.old.store.exists()? {
-                true => world.old.verify()?.damage.pop().map_or(Ok(None), Err),
-                false => Ok(None),
+            |world| {
+                if world.old.store.exists()? {
+                    world.old.verify()?.damage.pop().map_or(Ok(None), Err)
+                } else {
+                    Ok(None)
+                }
             },
             state,
             None,

@@ -96,7 +96,9 @@ impl Export {
                 "`{}` is of kind {kind}, and only a snapshot entity has dated versions",
                 entity.name
             );
-            return Err(Error::refused(reason, format!("leave {flag} out")));
+            let instead = self.as_of.map_or("; `keyroll changes` lists what the kept rolls changed".into(), |date| {
+ format!(" for today's records, or pass --known-on {date} for those after that day's roll")});
+            return Err(Error::refused(reason, format!("leave {flag} out{instead}")));
         } else if self.spans && (self.as_of.is_some() || self.tier.is_some()) {
             return Err(Error::refused(
                 "--spans gives the whole history",
@@ -297,7 +299,9 @@ impl Repository {
                 write,
             );
         }
-        let (mut cut, mut kept, mut first) = (Vec::new(), Vec::new(), 0);
+        let mut cut = Vec::new();
+        let mut kept = Vec::new();
+        let mut first = 0;
         let write = |all: &[u8]| {
             let mut records = all;
             self.settings.check_interruption()?;

@@ -28,7 +28,7 @@ impl Repository {
         self.get_in(None, values)
     }
 
-    /// The same, in one family. The default is the only one, or else the entities that name none.
+    /// Every record of one common key in one family. The default is the only one, or else the entities that name none.
     pub fn get_in(
         &self,
         family: Option<&str>,
@@ -37,7 +37,7 @@ impl Repository {
         self.get_known_on(None, family, values)
     }
 
-    /// The same, in the store as it was after a kept roll date, if there is a `date`.
+    /// Every record of one common key, in the store as it was after a kept roll date, if there is a `date`.
     pub fn get_known_on(
         &self,
         date: Option<Date>,

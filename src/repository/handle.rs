@@ -144,7 +144,13 @@ impl Repository {
         let holds = has_holds
             .then(|| self.read(|manifest| self.stray_holds(&self.all_partitions(manifest)?)));
         let of_holds = holds.into_iter().flatten().flat_map(|(_, warnings)| warnings);
-        unloadable.chain(self.foreign_numbers()).chain(of_views).chain(of_holds).collect()
+        let of_copybooks = self.definition.copybook_warnings.iter().cloned();
+        of_copybooks
+            .chain(unloadable)
+            .chain(self.foreign_numbers())
+            .chain(of_views)
+            .chain(of_holds)
+            .collect()
     }
 
     /// Those of the [`warnings`](Self::warnings) that are about what compiles, but is almost surely not

@@ -172,7 +172,7 @@ impl NewEntity {
             let reason = format!("{FILE_NAME} has an entity `{}` already", self.name);
             Err(Error::refused(
                 reason,
-                "change it there, or delete its tables and try again; --entity names another"
+                "change it there, or delete its sections and try again; --entity names another"
                     .to_owned(),
             ))
         } else if self.codepage.is_some() && self.codepage()?.to_string() != own {

@@ -8,7 +8,9 @@ use jiff::civil::Date;
 use super::Repository;
 use super::conform::conform;
 use super::erase::brings_erased_key;
+use crate::convert::diagnose::Scope;
 use crate::convert::encode;
+use crate::copybook::CopybookOptions;
 use crate::definition::calendar::check_year;
 use crate::definition::{Entity, Intake, describe};
 use crate::error::{Error, Result, counted};
@@ -20,6 +22,8 @@ use crate::record::{Framing, InputFile, Stamp};
 use crate::store::{Action, LoadEntry, TierWriter};
 use crate::update::{self, Checks, Controls};
 use crate::view::Shape;
+
+const START_AGAIN: &str = "delete data/ and start again from `keyroll init`";
 
 /// A request to fill an empty tier, before the first roll.
 #[derive(Debug, Clone)]
@@ -85,7 +89,7 @@ impl Repository {
         let (copybook, copybook_options) = self.definition.copybook_of(entity)?;
         let shape = entity.shape.bare();
         Ok(FileFormat {
-            copybook_options,
+            copybook_options: CopybookOptions { only_warns: true, ..copybook_options },
             codepage: shape.codepage().to_string(),
             lrecl: Some(shape.len()),
             when: entity.when.clone(),
@@ -119,13 +123,20 @@ impl Repository {
         let mut intake = self.definition.load_intake(entity, shape, description.framing.recfm)?;
         let pinned = &self.definition.intake(self.definition.fed(&entity.name)?).pinned;
         let file = InputFile::open(&request.file)?;
-        let mut source =
-            Source::of_feed(file, &request.file, description, &request.encode.or(pinned));
+        let mut source = Source::of_feed(
+            file,
+            &request.file,
+            description,
+            &request.encode.or(pinned),
+            Scope::Flags,
+        );
         source.check()?;
+        source.check_code_page()?;
         let Framing { skip_header, skip_trailer, .. } = source.description.framing;
         let has_controls = request.controls != Controls::None && !source.is_text();
         intake.header = intake.header.filter(|_| has_controls && skip_header == 0);
         intake.trailer = intake.trailer.filter(|_| has_controls && skip_trailer == 0);
+        source.controls = [intake.header.is_some(), intake.trailer.is_some()];
         Ok((source, intake))
     }
 
@@ -138,7 +149,8 @@ impl Repository {
         let mut next = conform(&self.definition, &transaction.base)?;
         if !next.rolls.is_empty() {
             let way_out = format!(
-                "add the records with `keyroll roll --feed {}=FILE --into {tier}`",
+                "to store old records without running any view, use `keyroll amend {0} --add FILE --reason TEXT`\n\
+                 to take them as a feed, which views then post, use `keyroll roll --date DATE --feed {0}=FILE --into {tier}`",
                 entity.name
             );
             return Err(Error::refused("tiers can be loaded only before the first roll", way_out));
@@ -187,7 +199,7 @@ impl Repository {
         }
         let hash = ContentHash::from(account.checksum);
         let file_hash = Some(read_checksum.or(account.file_checksum).into());
-        let notes = account.notes;
+        let mut notes = account.notes;
         let records = stored.records_in(tier);
         let earlier = stored.loaded.remove(&tier).filter(|earlier| {
             (earlier.hash == hash || earlier.file_hash == file_hash)
@@ -199,8 +211,7 @@ impl Repository {
                 entity.name,
                 counted(records, "record")
             );
-            let way_out = "load another tier, or delete data/ and start again from `keyroll init`";
-            return Err(Error::refused(reason, way_out.to_owned()));
+            return Err(Error::refused(reason, format!("load another tier, or {START_AGAIN}")));
         }
         // The same file may be loaded again to correct its date.
         let entry = LoadEntry {
@@ -209,6 +220,9 @@ impl Repository {
             date: request.date.or(earlier.as_ref().and_then(|earlier| earlier.date)),
         };
         if earlier.is_some_and(|earlier| earlier.date == entry.date) {
+            if request.format.is_some() {
+                notes.push(format!("to read the file with other flags than before, {START_AGAIN}"));
+            }
             return Ok(Loaded { records, repeated: true, notes, aftermath: transaction.tidy() });
         }
         stored.loaded.insert(tier, entry);

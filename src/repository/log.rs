@@ -36,7 +36,7 @@ impl Repository {
         self.log_from(|current| current.oldest.max(current.first_known()))
     }
 
-    /// The same for every generation. A store that an earlier format began has those that it still kept.
+    /// The log of every generation, except those that format 1 had already removed.
     pub fn log_all(&self) -> Result<Vec<LogEntry>> {
         self.log_from(Manifest::first_known)
     }

@@ -96,6 +96,7 @@ impl Repository {
 
     /// What it takes to go back to before the first roll from `before` on.
     pub(super) fn undoing(&self, current: &Manifest, before: Date) -> Result<Undoing> {
+        const KEEP: &str = "`keep` under [repository] sets how many dates can be undone";
         let points = current.restore_points.range(before..);
         let mut manifests = points
             .map(|(_, &generation)| self.store.manifest(current, generation))
@@ -111,9 +112,9 @@ impl Repository {
             };
             let dates: Vec<_> = current.restore_points.keys().map(Date::to_string).collect();
             let way_out = if dates.is_empty() {
-                "`keep` under [repository] sets how many dates can be undone".to_owned()
+                KEEP.to_owned()
             } else {
-                format!("these dates can be undone: {}", dates.join(", "))
+                format!("these dates can be undone: {}\n{KEEP}", dates.join(", "))
             };
             return Err(Error::refused(reason, way_out));
         }

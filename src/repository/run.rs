@@ -95,7 +95,7 @@ impl Repository {
         })
     }
 
-    /// The same, where `create` makes each output's file.
+    /// Runs the views, with `create` making each output's file.
     pub(super) fn run_into(
         &self,
         request: &Run,

@@ -40,7 +40,8 @@ fn cells(line: &str) -> Vec<(&str, &str)> {
 }
 
 pub fn differences(old: &str, new: &str) -> String {
-    let (old, new) = (sections(old), sections(new));
+    let old = sections(old);
+    let new = sections(new);
     let mut text = String::new();
     for title in old.keys().chain(new.keys().filter(|title| !old.contains_key(*title))) {
         let [was, is] = [&old, &new].map(|sections| sections.get(title));

@@ -83,7 +83,10 @@ impl Diagnostics {
 
     /// The first mistake, as if it had been made at `span`.
     pub(crate) fn first_at(&self, span: &Span) -> Option<Diagnostic> {
-        self.0.first().map(|first| Diagnostic { span: span.clone(), ..first.clone() })
+        let first = self.0.first()?;
+        // The flags that describe a copybook do not apply to the text at `span`.
+        let help = first.help.clone().filter(|help| !help.contains(" --"));
+        Some(Diagnostic { span: span.clone(), help, ..first.clone() })
     }
 
     /// Keeps the error, if `result` is one.

@@ -53,7 +53,9 @@ fn fill(
 ) -> Result<Vec<u8>, String> {
     let schema = &control.shape.schema;
     let mut record = control.shape.with_values(None)?;
-    control.mark.iter().for_each(|mark| mark.put_in(&mut record));
+    if let Some(mark) = &control.mark {
+        mark.put_in(&mut record);
+    }
     if let Some(field) = &control.date {
         let bytes = field
             .encode(date)

@@ -67,7 +67,7 @@ pub struct NewTiers {
     target: Tier,
     /// The tiers that were written anew, with their files.
     written: Vec<(Tier, Vec<PartitionEntry>)>,
-    /// The same for their confirmations.
+    /// The files of those tiers' confirmations.
     confirmations: Vec<(Tier, Vec<PartitionEntry>)>,
 }
 
@@ -87,8 +87,9 @@ impl NewTiers {
 impl<'a> EntityUpdate<'a> {
     pub fn new(request: &Request<'a>, entity: &'a Entity) -> Result<Self> {
         let Entity { name, rules, .. } = entity;
-        let (partitions, moves, files) =
-            (&request.partitions[&**name], request.moves, request.new_files());
+        let partitions = &request.partitions[&**name];
+        let moves = request.moves;
+        let files = request.new_files();
         let of_records = partitions.iter().filter(|(_, partition)| !partition.confirms());
         let labels =
             || of_records.clone().map(|(_, partition)| partition.label().to_owned()).collect();

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Checks, Input, PassOptions};
 use crate::codec::Family;
+use crate::convert::diagnose::Scope;
 use crate::convert::encode;
 use crate::definition::{Definition, Entity, PlainFile, describe};
 use crate::error::{DataError, Error, Result};
@@ -102,8 +103,10 @@ impl GivenFile {
         let NamedFile { dataset, identifies_roll, .. } = *named;
         let intake = definition.intake(dataset);
         let description = describe(&intake.shape, intake.recfm);
-        let mut source =
-            Source::of_feed(file, &named.path, description, &named.text.or(&intake.pinned));
+        let text = named.text.or(&intake.pinned);
+        let scope = Scope::Section(definition.section_of(dataset));
+        let mut source = Source::of_feed(file, &named.path, description, &text, scope);
+        source.controls = [intake.header.is_some(), intake.trailer.is_some()];
         // A date that is about to be overwritten needs no column.
         let stamped = definition.entity_of(dataset).filter(|entity| entity.feed.stamped);
         let layout = &source.description.schema.layout;
@@ -125,7 +128,8 @@ impl GivenFile {
     ) -> Self {
         let NamedFile { dataset, identifies_roll, .. } = *named;
         let description = describe(definition.taken_shape(dataset), Recfm::F);
-        let source = Source::of_feed(file, Path::new(""), description, &Default::default());
+        let source =
+            Source::of_feed(file, Path::new(""), description, &Default::default(), Scope::Entity);
         Self { dataset, source, identifies_roll, sifted: Some(sifted) }
     }
 
@@ -248,7 +252,11 @@ impl GivenFiles {
                 && Family::of(stored.start()?) == Some(rules.key.codepage.family())
             {
                 let problem = format!("the feed is not in the code page of `{name}`");
-                let help = format!("{}; transfer it again, in binary", warning.finding);
+                let help = format!(
+                    "{}; transfer it again, in binary\nif it is meant to differ, set its `codepage` under {}",
+                    warning.finding,
+                    definition.section_of(*dataset)
+                );
                 return Err(DataError::new(source.file.name(), problem).help(help).into());
             }
         }

@@ -149,7 +149,8 @@ impl<'a> Update<'a> {
 
     /// Ends the last step: balances the counts, and completes the new files and the report.
     pub(super) fn finish(self, received: Received) -> Result<Updated> {
-        let (request, pass) = (self.request, self.pass.clone());
+        let request = self.request;
+        let pass = self.pass.clone();
         let Request { definition, options, moves, .. } = *request;
         let Results { entities, channels, totals, .. } = self.close()?;
         let mut counts = BTreeMap::new();

@@ -60,15 +60,11 @@ impl Rejects {
 
 /// The error for the first reject past `max_rejects`.
 pub fn too_many(definition: &Definition, dataset: Dataset, rejection: Rejection) -> Error {
-    let name = definition.views.catalog.name(dataset);
-    let table = match dataset {
-        Dataset::Entity(_) => format!("[entity.{name}.feed]"),
-        _ => format!("[file.{name}]"),
-    };
+    let section = definition.section_of(dataset);
     let help = match definition.intake(dataset).max_rejects {
-        0 => format!("to set such records aside and go on, set `max_rejects` under {table}"),
+        0 => format!("to set such records aside and go on, set `max_rejects` under {section}"),
         most => format!(
-            "`max_rejects` under {table} allows {}, and there are more",
+            "`max_rejects` under {section} allows {}, and there are more",
             counted(most, "reject")
         ),
     };

@@ -94,7 +94,7 @@ pub struct WorkerReport {
     /// thread can do at a time.
     #[serde(default)]
     pub reader_lock_us: u64,
-    /// The same for writing.
+    /// Its processor time under the writer's lock, in microseconds.
     #[serde(default)]
     pub writer_lock_us: u64,
 }

@@ -98,7 +98,8 @@ pub fn order(
             errors.push(view.name.span.error(problem));
         }
         if views[..at].iter().any(|earlier| earlier.name.is(&view.name.text)) {
-            errors.push(view.name.span.error("another view has this name"));
+            let help = "rename one of them; a view that keyroll.toml lists needs no query, because `keyroll run --view NAME` runs it";
+            errors.push(view.name.span.error("another view has this name").help(help.to_owned()));
         }
         for write in view.writes() {
             declare(write.to, &write.name, catalog, errors);

@@ -61,7 +61,7 @@ pub struct View {
     pub uses: Uses,
     pub scope: Scope,
     pub(super) body: Vec<Statement>,
-    pub(super) course: Course,
+    pub(super) lifecycle: Lifecycle,
     pub(super) uses_prior: bool,
     /// The view's counters. The first two count the records that it read and skipped.
     pub(super) counters: Range<usize>,
@@ -77,7 +77,7 @@ pub struct View {
 
 /// What a view does apart from its records.
 #[derive(Debug, Default)]
-pub struct Course {
+pub struct Lifecycle {
     /// Runs before the first record of the step, and after the last.
     pub start: Vec<Statement>,
     pub end: Vec<Statement>,
@@ -498,13 +498,13 @@ impl View {
 
     /// Whether it has run-wide state.
     pub fn runs_in_order(&self) -> bool {
-        let Locals { slots, numbers, .. } = &self.course.state;
+        let Locals { slots, numbers, .. } = &self.lifecycle.state;
         !slots.is_empty() || !numbers.is_empty()
     }
 
     #[cfg(feature = "jit")]
     pub(super) fn blocks(&self) -> impl Iterator<Item = &[Statement]> {
-        let Course { start, end, key_start, key_end, .. } = &self.course;
+        let Lifecycle { start, end, key_start, key_end, .. } = &self.lifecycle;
         let routines = key_start.iter().chain(key_end).map(|routine| &routine.body);
         [&self.body, start, end].into_iter().chain(routines).map(Vec::as_slice)
     }

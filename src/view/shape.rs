@@ -37,6 +37,7 @@ impl Shape {
     pub fn parse(text: &str, codepage: &CodePage) -> Result<Arc<Self>> {
         let options = copybook::CopybookOptions {
             source_format: Some(SourceFormat::Free),
+            only_warns: true,
             ..Default::default()
         };
         let layout = Copybook::parse(Path::new(""), SourceFile::new("", text), &options)?.layout;
@@ -69,7 +70,7 @@ impl Shape {
         Arc::new(Self { schema, initial, bare: None, transcoder: OnceLock::new() })
     }
 
-    /// The same with a field of keyroll's own after each record.
+    /// This layout with a field of keyroll's own after each record.
     pub fn with_appended(&self, name: &str, picture: &str) -> Result<Arc<Self>> {
         let field = Self::parse(&format!("77 {name} PIC {picture}."), self.codepage())?;
         let mut layout = self.schema.layout.clone();

@@ -177,3 +177,28 @@ def test_parquet_from_elsewhere_changes_no_value():
     file.write_bytes(file.read_bytes().replace(b"hello", b"jello"))
     with pytest.raises(keyroll.BadData, match="checksum"):
         keyroll.write(file, "new", **options)
+
+
+def test_a_stream_is_read_again_from_any_folder(monkeypatch):
+    stream = keyroll.read("A.dat", **SHAPED)
+    monkeypatch.chdir("/")
+    assert [pl.DataFrame(stream).rows() for _ in range(2)] == [ROWS, ROWS]
+
+
+def test_a_column_of_nulls_is_written_once_it_is_cast_as_advised():
+    frame = pl.DataFrame(keyroll.read("A.dat", **SHAPED)).with_columns(OPENED=None)
+    with pytest.raises(ValueError, match="Null to String"):
+        keyroll.write(frame, "B.dat", **SHAPED)
+    keyroll.write(frame.cast({"OPENED": pl.String}), "B.dat", **SHAPED)
+    assert pl.DataFrame(keyroll.read("B.dat", **SHAPED))["OPENED"].to_list() == [None, None]
+
+
+def test_brotli_is_refused_with_the_compressions_that_work():
+    table = pa.table(keyroll.read("A.dat", **SHAPED))
+    pq.write_table(table, "A.parquet", compression="brotli")
+    with pytest.raises(keyroll.BadData, match="Snappy, zstd, gzip or LZ4"):
+        keyroll.write("A.parquet", "B.dat", **SHAPED)
+    for compression in ["snappy", "zstd", "gzip", "lz4"]:
+        pq.write_table(table, "A.parquet", compression=compression)
+        keyroll.write("A.parquet", "B.dat", **SHAPED)
+        assert pl.DataFrame(keyroll.read("B.dat", **SHAPED)).rows() == ROWS

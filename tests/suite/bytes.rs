@@ -22,6 +22,7 @@ pub fn ebcdic(text: &str) -> Vec<u8> {
         b'-' => 0x60,
         b'/' => 0x61,
         b',' => 0x6B,
+        b'#' => 0x7B,
         b'@' => 0x7C,
         b'\'' => 0x7D,
         b'=' => 0x7E,

@@ -6,7 +6,7 @@ use crate::bytes::ebcdic;
 use crate::sandbox::{Sandbox, fixture};
 
 /// Each item as `NAME offset+length`, then the record's length.
-fn layout(source: impl AsRef<[u8]>) -> String {
+pub fn layout(source: impl AsRef<[u8]>) -> String {
     let json = Sandbox::new().write("c.cpy", source).ok("layout c.cpy --json").json();
     let item = |field: &serde_json::Value| {
         format!("{} {}+{}", field["name"].as_str().unwrap(), field["offset"], field["length"])

@@ -1,9 +1,11 @@
 //! keyroll as its users meet it: the command, and the library against a plain model.
 
+mod advice;
 mod arrival;
 mod bad_input;
 mod bytes;
 mod care;
+mod copybook_dialects;
 mod copybooks;
 mod decode;
 mod definition;
@@ -34,6 +36,7 @@ mod release;
 mod reruns;
 mod rolls;
 mod sandbox;
+mod shaping;
 mod shards;
 mod sort;
 mod views;

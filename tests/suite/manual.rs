@@ -140,3 +140,70 @@ fn completions_and_man_pages_know_the_commands() {
     sandbox.ok("man --out man/man1");
     assert!(sandbox.text("man/man1/keyroll-roll.1").contains(r"\-\-sort\-feeds"));
 }
+
+/// The first block of `name` that starts with `start`, which includes any language.
+fn block(name: &str, start: &str) -> String {
+    let text = page(name);
+    let found = text.split("```").skip(1).step_by(2).find(|block| block.starts_with(start));
+    found.unwrap().split_once('\n').unwrap().1.to_owned()
+}
+
+#[test]
+fn each_piece_of_a_definition_is_sound_in_a_whole_one() {
+    let entities = [
+        ("policy", "copybook = 'TXN.cpy'\nkind = 'snapshot'\nkey = ['POLICY-NO']\n"),
+        ("transaction", "copybook = 'TXN.cpy'\nkind = 'event'\nkey = ['POLICY-NO']\n"),
+    ];
+    let mut tried = Vec::new();
+    for name in pages().into_iter().filter(|name| page(name).contains("```toml")) {
+        assert_eq!(page(&name).matches("```toml").count(), 1, "{name}");
+        let mut definition = block(&name, "toml");
+        for (entity, settings) in entities {
+            let heading = format!("[entity.{entity}]\n");
+            if !definition.contains(&heading) {
+                definition += &heading;
+            }
+            definition = definition.replace(&heading, &format!("{heading}{settings}"));
+        }
+        let sandbox = Sandbox::new();
+        sandbox.write("keyroll.toml", definition).write("holds.txt", "P001\n");
+        sandbox.write(
+            "TXN.cpy",
+            "01 T. 05 POLICY-NO PIC X(4). 05 TXN-DATE PIC 9(8). 05 AMOUNT PIC 9(5).",
+        );
+        sandbox.write(
+            "TRAILER.cpy",
+            "01 T. 05 REC-TYPE PIC XXX. 05 REC-COUNT PIC 9(5). 05 TOTAL-AMOUNT PIC 9(9).",
+        );
+        sandbox.write(
+            "PARTY.cpy",
+            "01 P. 05 PARTY-NO PIC X(4). 05 TYP PIC X. 05 COMPANY PIC X(5). 05 PERSON REDEFINES COMPANY PIC 9(9) COMP-3.",
+        );
+        sandbox.ok("check");
+        tried.push(name);
+    }
+    assert!(tried.len() >= 4, "{tried:?}");
+}
+
+#[test]
+fn the_reference_view_numbers_an_invoice_for_each_policy() {
+    let sandbox = Sandbox::new();
+    sandbox.write("statement.view", block("docs/views.md", "\nVIEW statement"));
+    sandbox.write("TXN.cpy", "01 T. 05 POLICY-NO PIC X(4). 05 AMOUNT PIC S9(5)V99.");
+    sandbox.write(
+        "INVOICE.cpy",
+        "01 I. 05 INVOICE-NO PIC 9(6). 05 POLICY-NO PIC X(4). 05 DUE PIC S9(9)V99.",
+    );
+    sandbox.write(
+        "keyroll.toml",
+        "repository.views = ['statement.view']
+         entity.transaction = { copybook = 'TXN.cpy', kind = 'event', key = ['POLICY-NO'] }
+         output.invoice = { copybook = 'INVOICE.cpy', format = 'csv' }",
+    );
+    sandbox.write("txn.csv", "POLICY-NO,AMOUNT\nP001,1.50\nP001,2.00\nP002,5.00\n").ok("init");
+    sandbox.ok("roll --date 2026-03-03 --feed transaction=txn.csv");
+    assert_eq!(
+        sandbox.text("out/2026-03-03/invoice.csv"),
+        "INVOICE-NO,POLICY-NO,DUE\n1,P001,3.50\n2,P002,5.00\n"
+    );
+}

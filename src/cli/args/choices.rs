@@ -150,10 +150,16 @@ impl Choice for SourceFormat {
 impl Choice for Tables {
     fn choices() -> Vec<(Self, PossibleValue)> {
         vec![
-            (Self::Moving, word("moving", "They follow its last entry, as with IBM")),
+            (
+                Self::Moving,
+                word("moving", "The fields after a table follow its last entry, as with IBM"),
+            ),
             (
                 Self::Fixed,
-                word("fixed", "They stay where they are: the table always takes its largest size"),
+                word(
+                    "fixed",
+                    "The fields after it stay where they are: the table always takes its largest size",
+                ),
             ),
         ]
     }

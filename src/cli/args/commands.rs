@@ -48,13 +48,15 @@ pub enum Command {
     #[command(after_help = "Example: keyroll demo insurer")]
     Demo(Demo),
     /// Create the store, and a keyroll.toml: for your copybook, or else a commented one
-    #[command(after_help = "Example: keyroll -C books init --copybook POLICY.cpy --key POLICY-NO")]
+    #[command(
+        after_help = "Example: keyroll init --copybook POLICY.cpy --key POLICY-NO --kind snapshot"
+    )]
     Init(Init),
     /// Make a repository of the views in a SAFR or GenevaERS Workbench export
     #[command(after_help = "Example: keyroll import views.xml --out books")]
     Import(Import),
     /// Check the definition, its copybooks and its views, without reading data
-    #[command(after_help = "Example: keyroll -C books check --explain")]
+    #[command(after_help = "Example: keyroll check --explain")]
     Check(Check),
     /// Adopt a copy of a sorted file as one tier, before the first roll
     #[command(
@@ -93,7 +95,7 @@ pub enum Command {
     Rollback(Rollback),
     /// Correct stored records, events too, with a reason for the log
     #[command(
-        after_help = "Example: keyroll amend txn --remove wrong.csv --add right.csv --reason miskeyed"
+        after_help = "Example: keyroll amend transaction --remove wrong.csv --add right.csv --reason miskeyed"
     )]
     Amend(Amend),
     /// Remove common keys from all that the store keeps, and drop them from later feeds
@@ -196,7 +198,8 @@ mod tests {
 
     #[test]
     fn a_flag_takes_the_same_kind_of_value_everywhere() {
-        let (mut cli, mut seen) = (Cli::command(), HashMap::new());
+        let mut cli = Cli::command();
+        let mut seen = HashMap::new();
         cli.build();
         for flag in cli.get_subcommands().flat_map(clap::Command::get_arguments) {
             assert!(flag.get_help().is_some(), "{flag}");

@@ -35,9 +35,17 @@ fn grouped_by_task(cli: Command) -> Command {
     cli.help_template(template + "\n`keyroll COMMAND --help` has a command's flags and an example.\n\nOptions:\n{options}{after-help}")
 }
 
+/// Puts a command's example before its flags. It is part of the template so that it is never wrapped, and can be pasted.
+fn with_example_first(command: Command) -> Command {
+    let example = command.get_after_help().cloned().unwrap_or_default();
+    command.help_template(format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{example}\n\n{{all-args}}"
+    ))
+}
+
 /// Ends the process if the arguments are wrong, or ask for help.
 pub fn parse(arguments: Vec<OsString>) -> Cli {
-    let cli = grouped_by_task(Cli::command());
+    let cli = grouped_by_task(Cli::command().mut_subcommands(with_example_first));
     let example = arguments
         .iter()
         .skip(1)
@@ -45,9 +53,15 @@ pub fn parse(arguments: Vec<OsString>) -> Cli {
     cli.try_get_matches_from(arguments)
         .and_then(|matches| Cli::from_arg_matches(&matches))
         .unwrap_or_else(|mut error| {
-            if let Some(example) =
-                example.filter(|_| error.kind() == ErrorKind::MissingRequiredArgument)
-            {
+            let is_stray = |word: &ContextValue| !word.to_string().starts_with('-');
+            let needs_example = match error.kind() {
+                ErrorKind::MissingRequiredArgument => true,
+                ErrorKind::UnknownArgument => {
+                    error.get(ContextKind::InvalidArg).is_some_and(is_stray)
+                }
+                _ => false,
+            };
+            if let Some(example) = example.filter(|_| needs_example) {
                 error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![example]));
             }
             error.exit()

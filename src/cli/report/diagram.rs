@@ -102,7 +102,8 @@ fn path(stops: &[Stop], routes: &[Vec<usize>], own: usize) -> String {
     };
     let mut path = String::new();
     for pair in routes[own].windows(2) {
-        let (y0, y1) = (port(pair[0], 0, pair[1]), port(pair[1], 1, pair[0]));
+        let y0 = port(pair[0], 0, pair[1]);
+        let y1 = port(pair[1], 1, pair[0]);
         let verb = if path.is_empty() { 'M' } else { 'L' };
         let x1 = stops[pair[1]].left();
         let x0 = x1 - GAP[0];

@@ -58,7 +58,8 @@ pub fn inputs(report: &Report, pass: Pass) -> Vec<String> {
     let files = report.files.iter().map(|(name, file)| (format!("File {name}"), file));
     let lines = feeds.chain(files).map(|(what, file)| {
         let sorted = if file.sorted { ", sorted on the way in" } else { "" };
-        let (records, path) = (counted(file.records, "record"), file.file.escape_debug());
+        let records = counted(file.records, "record");
+        let path = file.file.escape_debug();
         format!("{what}: {records} from {path}{sorted}.")
     });
     let moved = report.moved_into.filter(|_| is_roll).map(|_| format!("Moved {}.", moves(report)));

@@ -163,7 +163,8 @@ impl Writer for CsvWriter<'_> {
     #[inline]
     fn push(&self, entries: &mut [Entry], out: &mut Vec<u8>) -> Result<u64, WriteError> {
         let row_start = out.len();
-        let (mut guarded, mut cells) = (0, 0);
+        let mut guarded = 0;
+        let mut cells = 0;
         for entry in entries {
             let text: Cow<str> = match entry {
                 Entry::Record(row) => {

@@ -83,7 +83,7 @@ impl<'a> Decoder<'a> {
             }
             #[cfg(not(feature = "parquet"))]
             Format::Parquet | Format::Arrow => {
-                Err(Error::refused("this keyroll was built without its `parquet` feature", None))
+                Err(Error::refused(crate::convert::NO_PARQUET, None))
             }
         }
     }
@@ -122,7 +122,8 @@ impl<'a> Decoder<'a> {
         let batch_bytes = writer.batch_bytes();
         let mut left = self.options.limit.unwrap_or(u64::MAX);
         let record_len = self.description.framing.record_len;
-        let threads = self.threads.min(MEMORY_BYTES / writer.thread_bytes());
+        let threads =
+            self.threads.min(MEMORY_BYTES / (writer.thread_bytes() + writer.column_bytes()));
         let stream = input.stream();
         if let Some(stream) = stream {
             stream.pace(batch_bytes.div_ceil(record_len), threads);

@@ -6,6 +6,7 @@ use super::form::Entry;
 use super::writer::{WriteError, Writer};
 use crate::convert::Table;
 use crate::convert::row::Row;
+use crate::convert::table::MAX_KEYS;
 use crate::error::Result;
 use crate::parallel::lock;
 use crate::record::{Output, Sink};
@@ -26,25 +27,27 @@ impl<W: Writer> TablesWriter<'_, W> {
             .try_for_each(|(at, output)| job(at, &self.writers[at], output))
     }
 
-    /// Adds the rows of one table that lie under the entries which `keys` number.
+    /// Adds the rows of one table that lie under the entries which the first `depth` of `keys` number.
     fn push_rows(
         &self,
         at: usize,
-        keys: &mut Vec<u64>,
+        mut keys: [u64; MAX_KEYS],
+        depth: usize,
         row: &mut Row,
         piece: &mut W::Piece,
     ) -> Result<u64, WriteError> {
-        let Some(&occurs) = self.tables[at].occurs.get(keys.len() - 1) else {
-            let mut entries: Vec<_> =
-                keys.iter().copied().map(Entry::Number).chain([Entry::Record(Some(row))]).collect();
-            return self.writers[at].push(&mut entries, piece);
+        let Some(&occurs) = self.tables[at].occurs.get(depth - 1) else {
+            let mut entries: [_; MAX_KEYS + 1] =
+                std::array::from_fn(|at| Entry::Number(keys[at.min(depth - 1)]));
+            entries[depth] = Entry::Record(Some(row));
+            return self.writers[at].push(&mut entries[..=depth], piece);
         };
-        let (outer, mut guarded) = (row.shift, 0);
+        let outer = row.shift;
+        let mut guarded = 0;
         for (index, shift) in (1..).zip(row.entries(occurs, outer)) {
-            keys.push(index);
+            keys[depth] = index;
             row.shift = shift;
-            guarded += self.push_rows(at, keys, row, piece)?;
-            keys.pop();
+            guarded += self.push_rows(at, keys, depth + 1, row, piece)?;
         }
         row.shift = outer;
         Ok(guarded)
@@ -62,6 +65,10 @@ impl<W: Writer> Writer for TablesWriter<'_, W> {
         self.writers.iter().map(W::thread_bytes).max().unwrap_or(1)
     }
 
+    fn column_bytes(&self) -> usize {
+        self.writers.iter().map(W::column_bytes).sum()
+    }
+
     fn begin(&self, _: &mut dyn Sink) -> Result<()> {
         self.each_output(|_, writer, output| writer.begin(output))
     }
@@ -71,10 +78,10 @@ impl<W: Writer> Writer for TablesWriter<'_, W> {
             unreachable!("tables are made of numbered records")
         };
         pieces.resize_with(self.tables.len(), Default::default);
-        let (mut keys, mut guarded) = (vec![*number], 0);
+        let mut guarded = 0;
         for (at, piece) in pieces.iter_mut().enumerate() {
             if self.tables[at].takes(row) {
-                guarded += self.push_rows(at, &mut keys, row, piece)?;
+                guarded += self.push_rows(at, [*number; MAX_KEYS], 1, row, piece)?;
             }
         }
         Ok(guarded)

@@ -3,7 +3,7 @@
 //! the format's general code then writes that record.
 
 use crate::codec::spans::{self, AsciiTable, Kernel, SPAN, Task};
-use crate::codec::{Numeral, SPELLING_BYTES, Value};
+use crate::codec::{Numeral, SPELLING_BYTES};
 use crate::convert::Schema;
 use crate::convert::formula::needs_guard;
 use crate::convert::schema::Cell;
@@ -113,7 +113,8 @@ impl Task for Filling<'_> {
     #[inline(always)]
     fn run(self, kernel: impl Kernel) -> Option<usize> {
         let Self { template, record, row } = self;
-        let (mut end, mut scratch) = (0, Vec::new());
+        let mut end = 0;
+        let mut scratch = Vec::new();
         for (part, after) in &template.parts {
             let out = &mut row[end..];
             end += match *part {
@@ -189,15 +190,15 @@ fn treated(
 ) -> Option<usize> {
     text.clear();
     text.reserve(SPELLING_BYTES);
-    let value = template.schema.read_treated(item, record, offset, text)?;
+    template.schema.read_treated(item, record, offset, text)?;
     if needs_guard(text)
         || text.iter().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\' | b',' | b';' | b'|'))
     {
         return None;
     }
-    let parts: [&[u8]; 3] = match value {
+    let parts: [&[u8]; 3] = match text[..] {
         _ if template.is_csv => [b"", text, b""],
-        Value::Null => [b"", b"null", b""],
+        [] => [b"", b"null", b""],
         _ => [b"\"", text, b"\""],
     };
     parts.into_iter().try_fold(0, |len, part| {

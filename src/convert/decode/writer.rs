@@ -11,8 +11,12 @@ pub trait Writer: Sync {
 
     /// The bytes of input that make a piece.
     fn batch_bytes(&self) -> usize;
-    /// The memory that one thread needs.
+    /// The memory that one thread needs for a piece.
     fn thread_bytes(&self) -> usize;
+    /// The further memory that one thread needs for the columns' own buffers.
+    fn column_bytes(&self) -> usize {
+        0
+    }
     /// Writes what comes before the first row.
     fn begin(&self, output: &mut dyn Sink) -> Result<()>;
     /// Adds a row, which has an entry for each column of the form. Returns how many cells were guarded.

@@ -17,31 +17,51 @@ use crate::record::{Batch, Framing, Part, Recfm};
 const MAX_SHIFT: isize = 16;
 
 /// The likely cause of an error in reading the file that `sample` starts, if there is a sign of one.
-pub fn cause(description: &Description, sample: &Sample, scope: Scope) -> Option<String> {
+pub fn cause(description: &Description, sample: &Sample, scope: &Scope) -> Option<String> {
     let description = &description.untreated();
-    let doctor = Doctor { description, sample, trial: Trial::new(description, sample) };
-    // A feed has no way to say what these two would suggest.
-    let for_files = || {
-        (scope == Scope::File)
-            .then(|| doctor.tables().or_else(|| doctor.header_or_trailer()))
-            .flatten()
-    };
-    let cause = doctor
+    let doctor = Doctor::new(description, sample);
+    doctor
         .code_page()
         .or_else(|| doctor.framing())
-        .or_else(for_files)
-        .or_else(|| doctor.record_len());
-    cause
+        .or_else(|| doctor.tables().filter(|_| *scope == Scope::Flags))
+        .or_else(|| doctor.padding())
+        .or_else(|| doctor.longer_records())
+        .or_else(|| doctor.header_or_trailer(scope))
+        .or_else(|| doctor.other_copybook())
         .or_else(|| doctor.lost_bytes())
         .or_else(|| doctor.fields())
         .map(|cause| scope.advise(cause))
+}
+
+/// Another description that fits the file better. Under the wrong one, records seem to be out of
+/// order or to have bad keys, and the advice for those faults would do harm.
+pub fn better_description(
+    description: &Description,
+    sample: &Sample,
+    scope: &Scope,
+) -> Option<String> {
+    let description = &description.untreated();
+    let doctor = Doctor::new(description, sample);
+    let is_faulty = doctor.trial.invalid() > 0;
+    doctor
+        .code_page()
+        .or_else(|| doctor.padding())
+        .or_else(|| doctor.longer_records().filter(|_| is_faulty))
+        .or_else(|| doctor.header_or_trailer(scope))
+        .map(|cause| scope.advise(cause))
+}
+
+/// Whether more than half of the sample's records have an invalid field.
+pub fn is_mostly_invalid(description: &Description, sample: &Sample) -> bool {
+    let trial = Trial::new(description, sample);
+    2 * trial.invalid() > trial.records()
 }
 
 /// A reason to think that a file with nothing invalid in it is misread all the same. Text is
 /// always valid, so a copybook of text alone fits anything.
 pub fn doubt(description: &Description, sample: &Sample) -> Option<String> {
     let description = &description.untreated();
-    let doctor = Doctor { description, sample, trial: Trial::new(description, sample) };
+    let doctor = Doctor::new(description, sample);
     let only_text = description
         .schema
         .columns()
@@ -51,8 +71,11 @@ pub fn doubt(description: &Description, sample: &Sample) -> Option<String> {
         .code_page()
         .or_else(|| doctor.framing())
         .or_else(|| doctor.tables())
-        .or_else(|| only_text.then(|| doctor.record_len()).flatten())
-        .map(|cause| Scope::File.advise(cause))
+        .or_else(|| doctor.padding())
+        .or_else(|| {
+            only_text.then(|| doctor.longer_records().or_else(|| doctor.other_copybook()))?
+        })
+        .map(|cause| Scope::Flags.advise(cause))
 }
 
 /// The sample, read under one description.
@@ -102,7 +125,11 @@ struct Doctor<'a> {
     trial: Trial,
 }
 
-impl Doctor<'_> {
+impl<'a> Doctor<'a> {
+    fn new(description: &'a Description, sample: &'a Sample) -> Self {
+        Self { description, sample, trial: Trial::new(description, sample) }
+    }
+
     fn trial_with(&self, change: impl FnOnce(&mut Description)) -> Trial {
         let mut description = self.description.clone();
         change(&mut description);
@@ -216,7 +243,7 @@ impl Doctor<'_> {
             .then(|| Cause::WithFlags(format!("{problem}; try --tables {other}")))
     }
 
-    fn header_or_trailer(&self) -> Option<Cause> {
+    fn header_or_trailer(&self, scope: &Scope) -> Option<Cause> {
         let framing = &self.description.framing;
         let over = self
             .sample
@@ -235,54 +262,86 @@ impl Doctor<'_> {
         let [first, middle @ .., last] = &self.trial.faults[..] else { return None };
         let header = first.is_some();
         let trailer = last.is_some() && self.sample.is_whole();
-        let advice = match (header, trailer) {
+        let (finding, flags, settings) = match (header, trailer) {
             _ if middle.is_empty() || middle.iter().any(Option::is_some) => return None,
-            (true, true) => {
-                "first and last records are invalid; if they are a header and a trailer, pass --skip-header 1 --skip-trailer 1"
+            (true, true) => (
+                "first and last records are invalid; if they are a header and a trailer",
+                "--skip-header 1 --skip-trailer 1",
+                "`header` and `trailer`",
+            ),
+            (true, false) => {
+                ("first record is invalid; if it is a header", "--skip-header 1", "`header`")
             }
-            (true, false) => "first record is invalid; if it is a header, pass --skip-header 1",
-            (false, true) => "last record is invalid; if it is a trailer, pass --skip-trailer 1",
+            (false, true) => {
+                ("last record is invalid; if it is a trailer", "--skip-trailer 1", "`trailer`")
+            }
             (false, false) => return None,
         };
-        Some(Cause::WithFlags(format!("only the {advice}")))
+        Some(match scope {
+            Scope::Section(section) => Cause::WithoutFlags(format!(
+                "only the {finding}, define {settings} under {section}"
+            )),
+            _ => Cause::WithFlags(format!("only the {finding}, pass {flags}")),
+        })
     }
 
-    fn record_len(&self) -> Option<Cause> {
+    /// Looks for records whose padding fills one or more further records of the given length.
+    fn padding(&self) -> Option<Cause> {
+        let codepage = &self.description.schema.dialect.codepage;
+        let is_blank = |(_, record)| codepage.trim(record).is_empty();
+        let blanks: Vec<_> = self.trial.batch.iter().map(is_blank).collect();
+        let step = 1 + blanks.iter().skip(1).position(|is_blank| !is_blank)?;
+        let repeats = blanks.iter().enumerate().all(|(at, &is_blank)| is_blank == (at % step > 0));
+        let len = step * self.description.framing.record_len;
+        let divides = self.sample.file_len.is_none_or(|total| total.is_multiple_of(len as u64));
+        (self.is_fixed() && step > 1 && repeats && divides).then(|| {
+            Cause::WithFlags(format!(
+                "the records seem to have {len} bytes, with blanks at their ends; try --lrecl {len}"
+            ))
+        })
+    }
+
+    /// Whether the file's length is known, and is a multiple of `len`.
+    fn is_divided_by(&self, len: usize) -> bool {
+        self.sample.file_len.is_some_and(|file_len| file_len.is_multiple_of(len as u64))
+    }
+
+    /// The length after which a fixed-length file's bytes repeat, if that speaks against the given one.
+    fn repeating_len(&self) -> Option<usize> {
         let given = self.description.framing.record_len;
-        let layout_len = self.description.schema.layout.len;
-        if !self.is_fixed() {
-            return None;
-        }
-        let divides = |len: &usize| {
-            self.sample.file_len.is_some_and(|file_len| file_len.is_multiple_of(*len as u64))
-        };
         let is_other = |len: &usize| {
             *len != given && (self.trial.invalid() > 0 || !given.is_multiple_of(*len))
         };
-        let repeating = self.sample.record_len().filter(is_other);
-        let validates = self
-            .description
-            .schema
-            .cells
-            .iter()
-            .any(|cell| !self.description.schema.class(cell.item).is_text());
-        let mut longer = repeating
-            .into_iter()
-            .chain((layout_len..layout_len + 512).filter(divides).filter(|_| validates).take(8))
-            .filter(|len| *len >= layout_len);
+        self.is_fixed().then(|| self.sample.record_len().filter(is_other))?
+    }
+
+    fn longer_records(&self) -> Option<Cause> {
+        let Description { schema, framing, .. } = self.description;
+        let layout_len = schema.layout.len;
+        let validates = schema.cells.iter().any(|cell| !schema.class(cell.item).is_text());
+        let divisors = (layout_len..layout_len + 512)
+            .filter(|&len| validates && self.is_fixed() && self.is_divided_by(len));
         let fits = |len: &usize| {
             let trial = self.trial_with(|description| description.framing.record_len = *len);
-            trial.is_clean() && trial.records() > 1 && !len.is_multiple_of(given)
+            trial.is_clean() && trial.records() > 1 && !len.is_multiple_of(framing.record_len)
         };
-        if let Some(len) = longer.find(fits) {
-            return Some(Cause::WithFlags(format!(
-                "the records seem to have {len} bytes, more than the copybook's {layout_len}; try --lrecl {len}"
-            )));
+        let lens = self.repeating_len().into_iter().chain(divisors.take(8));
+        let len = lens.filter(|len| *len >= layout_len).find(fits)?;
+        Some(Cause::WithFlags(format!(
+            "the records seem to have {len} bytes, more than the copybook's {layout_len}; try --lrecl {len}"
+        )))
+    }
+
+    fn other_copybook(&self) -> Option<Cause> {
+        let Description { schema, framing, .. } = self.description;
+        let len = self.repeating_len()?;
+        if !self.is_divided_by(len) || len.is_multiple_of(framing.record_len) {
+            return None;
         }
-        let len = repeating.filter(|len| divides(len) && !len.is_multiple_of(given))?;
         let fields = self.fields_at(len).map(|fields| format!(". {fields}")).unwrap_or_default();
         Some(Cause::WithoutFlags(format!(
-            "the records seem to have {len} bytes, and the copybook describes {layout_len}, so it is the wrong copybook or another version{fields}"
+            "the records seem to have {len} bytes, and the copybook describes {}, so it is the wrong copybook or another version{fields}",
+            schema.layout.len
         )))
     }
 

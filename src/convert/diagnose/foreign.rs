@@ -7,7 +7,7 @@ const CONVERT: &str = "convert it to CSV or Parquet, which `encode` reads";
 pub const PARQUET_START: &[u8] = b"PAR1\x15";
 
 /// Each format's mark, the offset of that, what such a file is, and what to do with it.
-const FORMATS: [(&[u8], usize, &str, &str); 12] = [
+const FORMATS: [(&[u8], usize, &str, &str); 13] = [
     (
         PARQUET_START,
         0,
@@ -29,6 +29,7 @@ const FORMATS: [(&[u8], usize, &str, &str); 12] = [
     ),
     (b"Obj\x01", 0, "an Avro file", CONVERT),
     (b"ARROW1\0\0", 0, "an Arrow file", CONVERT),
+    (b"\x10\0\0\0\0\0\x0A\0\x0C\0", 8, "an Arrow stream", CONVERT),
     (b"%PDF-1.", 0, "a PDF document", "pass the data file itself"),
 ];
 

@@ -9,7 +9,7 @@ mod scan;
 mod scope;
 mod signs;
 
-pub use doctor::{cause, doubt};
+pub use doctor::{better_description, cause, doubt, is_mostly_invalid};
 pub use foreign::{PARQUET_START, foreign};
 pub use scan::scan;
 pub use scope::Scope;

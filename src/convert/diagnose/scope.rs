@@ -1,5 +1,8 @@
 //! Fits advice to the place where the user can act on it.
 
+/// The flags that a feed has as settings of the same name.
+const SETTINGS: [&str; 3] = ["recfm", "codepage", "lrecl"];
+
 /// The likely cause of a misreading, in words that say what to do about it.
 #[derive(Debug)]
 pub enum Cause {
@@ -10,20 +13,45 @@ pub enum Cause {
 }
 
 /// Where the file's description came from, and so how to change it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Scope {
-    File,
-    Feed,
+    /// From the command's flags.
+    Flags,
+    /// From this section of `keyroll.toml`, which is written with its brackets.
+    Section(String),
+    /// From the entity. The command has no way to change it.
+    Entity,
 }
 
 impl Scope {
-    /// `cause`, with a hint on where its flags go if the file is a feed.
-    pub fn advise(self, cause: Cause) -> String {
-        match cause {
-            Cause::WithFlags(text) if self == Self::Feed => {
-                text + " (a repository takes these as keys in keyroll.toml)"
-            }
-            Cause::WithFlags(text) | Cause::WithoutFlags(text) => text,
+    /// The text of `cause`, and what to do in place of any flags that the command does not take.
+    pub fn advise(&self, cause: Cause) -> String {
+        let text = match cause {
+            Cause::WithFlags(text) if *self != Self::Flags => text,
+            Cause::WithFlags(text) | Cause::WithoutFlags(text) => return text,
+        };
+        match (self, as_settings(&text)) {
+            (Self::Section(section), Some(settings)) => format!(
+                "{text} (a repository takes these as keys in keyroll.toml)\nwrite {settings} under {section}"
+            ),
+            _ => format!(
+                "{text}\nonly `keyroll decode` takes that; decode the file to JSON Lines, and give that here"
+            ),
         }
     }
+}
+
+/// The flags in `text` as settings, if there is one for each.
+fn as_settings(text: &str) -> Option<String> {
+    let mut settings = String::new();
+    let mut before = "";
+    for flag in text.split(" --").skip(1) {
+        let mut words = flag.split(' ');
+        let name = words.next().filter(|name| SETTINGS.contains(name))?;
+        let value = words.next()?;
+        let quote = if name == "lrecl" { "" } else { "\"" };
+        settings += &format!("{before}`{name} = {quote}{value}{quote}`");
+        before = if words.next() == Some("or") { " or " } else { " and " };
+    }
+    Some(settings)
 }

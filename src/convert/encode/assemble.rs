@@ -223,7 +223,10 @@ impl<'a> Assembler<'a> {
                 self.used_len = self.used_len.max(offset + dialect.codepage.trim(field).len())
             }
             Ok(()) => self.used_len = self.used_len.max(offset + field.len()),
-            Err(problem) => self.errors.push(ValueError { cell: Some(cell), problem }),
+            Err(problem) => {
+                let problem = with_date_advice(problem, item.label(), text);
+                self.errors.push(ValueError { cell: Some(cell), problem });
+            }
         }
     }
 
@@ -290,4 +293,15 @@ impl<'a> Assembler<'a> {
             .filter(differs)
             .collect()
     }
+}
+
+/// `problem`, with the flag that would read `text` if that is a date.
+#[cold]
+fn with_date_advice(problem: String, field: &str, text: &str) -> String {
+    if text.contains('-') && text.trim().parse::<jiff::civil::Date>().is_ok() {
+        return format!(
+            "{problem}; to store a date, name its pattern, as in --as-date {field}=CCYYMMDD"
+        );
+    }
+    problem
 }

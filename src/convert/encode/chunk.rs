@@ -8,6 +8,8 @@ use crate::error::{DataError, Hex, Result};
 pub struct Chunk {
     pub(super) bytes: Vec<u8>,
     pub(super) lines_before: u64,
+    /// What to say of the encoding, if it had to be guessed.
+    pub(super) note_on_encoding: Option<String>,
 }
 
 /// A chunk's checked text, and how far it has been converted.
@@ -15,19 +17,20 @@ pub struct Rows {
     text: String,
     converted_len: usize,
     lines_before: u64,
+    pub note_on_encoding: Option<String>,
 }
 
 impl Rows {
     /// Checks a chunk of the file named `file`. A CSV file has a `divider`.
     pub fn new(chunk: Chunk, divider: Option<Divider>, file: &str) -> Result<Self> {
-        let Chunk { bytes, lines_before } = chunk;
+        let Chunk { bytes, lines_before, note_on_encoding } = chunk;
         let mut text = String::from_utf8(bytes).map_err(|error| {
             invalid_utf8(file, lines_before, error.as_bytes(), error.utf8_error())
         })?;
         if let Some(divider) = divider.filter(|divider| divider.spaced) {
             text = divider.tighten(&text);
         }
-        Ok(Self { text, converted_len: 0, lines_before })
+        Ok(Self { text, converted_len: 0, lines_before, note_on_encoding })
     }
 
     /// The text that is still to be converted.

@@ -78,6 +78,7 @@ impl Converter<'_> {
             line: (!self.is_parquet).then(|| rows.line_at(at)),
             column: column.map(|column| column as u64).filter(|_| !self.is_parquet),
             field,
+            help: rows.note_on_encoding.clone().filter(|_| !problem.is_ascii()),
             ..DataError::new(&self.name, problem)
         })?;
         tally.blank_binaries = maker.blank_binaries;

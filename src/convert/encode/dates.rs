@@ -34,7 +34,7 @@ impl DateCells {
         if self.0.is_empty() {
             return Ok(values);
         }
-        copy.clone_from(values);
+        copy.copy_from(values);
         for (cell, format, none) in &self.0 {
             let Some(column) = values.column(cell.slot) else { continue };
             let text = values.text(cell.slot).trim();

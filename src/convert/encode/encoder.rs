@@ -50,22 +50,13 @@ impl<'a> Encoder<'a> {
         let is_parquet = options
             .format
             .map_or(start.starts_with(PARQUET_START), |format| format == Format::Parquet);
-        let (file, encoding, is_flat) = match is_parquet {
-            #[cfg(feature = "parquet")]
-            true => super::parquet::open(file).map(|(rows, is_flat)| {
-                (Held::Own(rows.into()), Some(encoding_rs::UTF_8), is_flat)
-            })?,
-            #[cfg(not(feature = "parquet"))]
-            true => {
-                return Err(Error::refused(
-                    "this keyroll was built without its `parquet` feature",
-                    None,
-                ));
-            }
-            false => match foreign(&name, start) {
-                Some(error) => return Err(error.into()),
-                None => (Held::Lent(file), options.encoding.map(Encoding::inner), false),
-            },
+        let (file, encoding, is_flat) = if is_parquet {
+            let (rows, is_flat) = open_parquet(file)?;
+            (rows, Some(encoding_rs::UTF_8), is_flat)
+        } else if let Some(error) = foreign(&name, start) {
+            return Err(error.into());
+        } else {
+            (Held::Lent(file), options.encoding.map(Encoding::inner), false)
         };
         let mut text = TextInput::open(file, encoding, &schema.dialect.codepage)?;
         let looks_like_json = text.start().trim_start().starts_with(['{', '[']);
@@ -175,4 +166,15 @@ impl<'a> Encoder<'a> {
         self.notes.extend(tally.notes_on_counts());
         self.notes.drain(..).map(|note| format!("{}: {note}", self.converter.name)).collect()
     }
+}
+
+/// The file's rows as JSON Lines, and whether none of its columns is nested.
+#[cfg(feature = "parquet")]
+fn open_parquet(file: &mut InputFile) -> Result<(Held<'static>, bool)> {
+    super::parquet::open(file).map(|(rows, is_flat)| (Held::Own(rows.into()), is_flat))
+}
+
+#[cfg(not(feature = "parquet"))]
+fn open_parquet(_: &mut InputFile) -> Result<(Held<'static>, bool)> {
+    Err(Error::refused(crate::convert::NO_PARQUET, None))
 }

@@ -11,6 +11,7 @@ use arrow_json::writer::NullableEncoder;
 use arrow_json::{Encoder, EncoderFactory, EncoderOptions, WriterBuilder};
 use arrow_schema::{ArrowError, DataType, FieldRef};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::basic::Compression;
 
 use crate::error::{DataError, Error, Result};
 use crate::record::{InputFile, Unreadable};
@@ -32,11 +33,18 @@ pub fn open(file: &mut InputFile) -> Result<(InputFile, bool)> {
     while let len @ 1.. = file.fill(&mut buffer)? {
         copy.write_all(&buffer[..len]).map_err(no_room)?;
     }
-    let batches = ParquetRecordBatchReaderBuilder::try_new(copy)
-        .and_then(|builder| builder.with_batch_size(BATCH_ROWS).build());
-    let batches = batches.map_err(|error| {
-        DataError::new(file.name(), format!("this is not a whole Parquet file ({error})"))
-    })?;
+    let broken =
+        |error| DataError::new(file.name(), format!("this is not a whole Parquet file ({error})"));
+    let builder = ParquetRecordBatchReaderBuilder::try_new(copy).map_err(broken)?;
+    let mut chunks = builder.metadata().row_groups().iter().flat_map(|group| group.columns());
+    if chunks.any(|chunk| matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO))
+    {
+        let help = "write it with Snappy, zstd, gzip or LZ4".to_owned();
+        return Err(DataError::new(file.name(), "it is compressed with Brotli or LZO")
+            .help(help)
+            .into());
+    }
+    let batches = builder.with_batch_size(BATCH_ROWS).build().map_err(broken)?;
     let is_flat = batches.schema().fields().iter().all(|field| !field.data_type().is_nested());
     let lines = Lines { batches, text: Cursor::default() };
     Ok((InputFile::from_copy(file.name().to_owned(), Box::new(lines), None)?, is_flat))

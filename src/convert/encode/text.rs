@@ -196,7 +196,7 @@ impl<'a> TextInput<'a> {
         self.last_byte = bytes.last().copied();
         let lines_before = self.lines_before;
         self.lines_before += count_lines(&bytes);
-        Ok(Some(Chunk { bytes, lines_before }))
+        Ok(Some(Chunk { bytes, lines_before, note_on_encoding: self.note_on_encoding() }))
     }
 
     /// Reads until the buffer has whole rows, and returns their length: zero at the file's end.

@@ -21,7 +21,7 @@ struct SlotValue {
 }
 
 /// One row's values as text.
-#[derive(Default, Clone)]
+#[derive(Default)]
 pub struct Values {
     text: String,
     given: Vec<SlotValue>,
@@ -35,6 +35,13 @@ impl Values {
         self.text.clear();
         self.given.clear();
         self.given.resize(schema.slots, SlotValue::default());
+    }
+
+    /// Takes the values of `other`, and keeps its own memory.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.text.clone_from(&other.text);
+        self.given.clone_from(&other.given);
+        self.lists_entries = other.lists_entries;
     }
 
     #[inline]

@@ -92,14 +92,14 @@ impl FieldStatistics {
         } else if ranked > *most {
             *most = ranked;
         }
-        if !text.iter().all(|byte| b"0 -/.:".contains(byte)) {
-            self.has_date = true;
-            self.patterns.retain(|(_, format)| {
-                let zeros = if is_number { format.len().saturating_sub(text.len()) } else { 0 };
-                let moment = format.read(&[&b"0".repeat(zeros), &text[..]].concat());
-                moment.is_some_and(|moment| matches!(moment.year(), 1850..=2200 | 9999))
-            });
-        }
+        self.patterns.retain(|(_, format)| match format.read_field(value, text) {
+            Some(Some(moment)) => {
+                self.has_date = true;
+                matches!(moment.year(), 1850..=2200 | 9999)
+            }
+            Some(None) => true,
+            None => false,
+        });
     }
 
     pub fn date_pattern(&self) -> Option<&'static str> {

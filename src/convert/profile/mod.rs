@@ -35,9 +35,12 @@ pub fn profile(description: &Description, file: &mut InputFile) -> Result<Profil
     let mut fields: Vec<_> =
         (0..schema.layout.items.len()).map(|id| FieldStatistics::new(&schema.layout, id)).collect();
     let mut types = RecordTypes::new(schema);
-    let (mut placement, mut batch, mut text) = (Placement::default(), Batch::default(), Vec::new());
+    let mut placement = Placement::default();
+    let mut batch = Batch::default();
+    let mut text = Vec::new();
     let mut deframer = description.deframer(file, false);
-    let (mut records, mut misfits) = (0, Vec::new());
+    let mut records = 0;
+    let mut misfits = Vec::new();
     while deframer.next_batch(&mut batch, BATCH_BYTES)? {
         for (_, record) in batch.iter().filter(|(frame, _)| frame.part == Part::Data) {
             let row = Row::new(schema, record, &mut placement);

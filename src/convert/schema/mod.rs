@@ -107,7 +107,7 @@ impl Schema {
         cells
     }
 
-    /// The same, or those of its one table, with their headings.
+    /// The cells that are written, each with its heading. A flat table has only its own.
     pub(super) fn headed_columns(&self) -> Vec<(String, Cell)> {
         self.flat.clone().unwrap_or_else(|| {
             let cells = self.columns();
@@ -123,7 +123,7 @@ impl Schema {
         if self.is_snake_case { snake_case(name) } else { name.to_owned() }
     }
 
-    /// The same for names that must differ from each other.
+    /// Names as the output has them, numbered where they would be equal.
     pub(super) fn spelled_apart(&self, names: impl Iterator<Item = String>) -> Vec<String> {
         let mut taken = HashMap::new();
         let apart = |mut name: String| loop {
@@ -186,7 +186,8 @@ impl Schema {
         }
     }
 
-    /// The same, after any treatment.
+    /// Appends the text that the item's treatment makes of it, which is empty for a null. Gives
+    /// `None` if the item is invalid.
     #[inline(never)]
     pub(super) fn read_treated(
         &self,
@@ -194,11 +195,16 @@ impl Schema {
         record: &[u8],
         offset: usize,
         text: &mut Vec<u8>,
-    ) -> Option<Value> {
+    ) -> Option<()> {
+        let treatment = self.facts[item].treatment.as_ref().expect("the caller has found one");
         let read = |text: &mut Vec<u8>| self.read(item, record, offset, text);
-        let Some(treatment) = &self.facts[item].treatment else { return read(text) };
+        treatment.apply(self.bytes(item, record, offset), read, text)
+    }
+
+    /// As much of the item's bytes as `record` has.
+    pub(super) fn bytes<'r>(&self, item: ItemId, record: &'r [u8], offset: usize) -> &'r [u8] {
         let end = record.len().min(offset + self.layout[item].entry_len);
-        treatment.apply(&record[offset.min(end)..end], read, text)
+        &record[offset.min(end)..end]
     }
 
     /// A zoned number with spaces before it, if those are taken for zeros.

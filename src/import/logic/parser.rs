@@ -138,7 +138,8 @@ impl Parser {
     }
 
     fn write(&mut self) -> Outcome<Statement> {
-        let (mut written, mut destination) = (None, Destination::Default);
+        let mut written = None;
+        let mut destination = Destination::Default;
         self.require(&["("])?;
         while self.eat(&[")"]).is_none() {
             if self.eat(&["USEREXIT", "PROCEDURE", "PROC"]).is_some() {

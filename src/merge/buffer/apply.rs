@@ -99,7 +99,7 @@ impl<'a> Buffer<'a> {
         self.judge_around(key.clone(), key, feed)
     }
 
-    /// The same, where only the entries at `changed` are new since the key was last judged.
+    /// Judges a key again, when only the entries at `changed` are new since it was last judged.
     fn judge_around(
         &mut self,
         changed: Range<usize>,

@@ -70,7 +70,7 @@ impl<'a> Buffer<'a> {
         self.starting_with(prefix)
     }
 
-    /// The same, for entries that are in order.
+    /// The entries whose keys start with `prefix`. They must be in order.
     pub(super) fn starting_with(&mut self, prefix: &[u64]) -> Range<usize> {
         let key = &self.rules.key;
         if key.common_words + prefix.len() < key.field_words {

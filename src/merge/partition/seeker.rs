@@ -86,7 +86,8 @@ impl<'a> Seeker<'a> {
     }
 
     fn check(&self, block: usize) -> Result<()> {
-        let (word, bit) = (&self.partition.sought_blocks[block / 64], 1 << (block % 64));
+        let word = &self.partition.sought_blocks[block / 64];
+        let bit = 1 << (block % 64);
         if word.load(Relaxed) & bit == 0 {
             self.partition.check(block)?;
             word.fetch_or(bit, Relaxed);

@@ -64,7 +64,8 @@ impl Sort<'_> {
     }
 
     fn read(&self, records: &dyn Records, runs: &mut Runs) -> Result<()> {
-        let (order, chunk_records) = (runs.order, runs.chunk_records);
+        let order = runs.order;
+        let chunk_records = runs.chunk_records;
         let record_len = self.rules.record_len;
         let total_bytes = records.expected_len();
         let is_small = total_bytes.is_some_and(|len| len <= (chunk_records * record_len) as u64);

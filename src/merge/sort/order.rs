@@ -48,7 +48,8 @@ impl Order<'_> {
         out: &mut Vec<u8>,
     ) -> Result<(), usize> {
         let Room { keys, entries } = room;
-        let (words, len) = (self.key.words(), self.record_len);
+        let words = self.key.words();
+        let len = self.record_len;
         let count = records.len() / len;
         keys.resize(count * words, 0);
         for (at, record) in records.chunks(len).enumerate() {

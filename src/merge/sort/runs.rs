@@ -153,7 +153,8 @@ impl<'k> Runs<'k> {
     /// Writes all the records in order.
     pub(super) fn write(mut self, sink: &mut dyn Sink) -> Result<()> {
         let is_small = self.stock.levels.is_empty() && self.stock.held.len() <= 1;
-        let (order, threads) = (self.order, if is_small { 1 } else { self.threads });
+        let order = self.order;
+        let threads = if is_small { 1 } else { self.threads };
         merge(self.last_merger()?, order, threads, sink)
     }
 
@@ -161,7 +162,8 @@ impl<'k> Runs<'k> {
     pub fn visit(mut self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let order = self.order;
         let mut merger = self.last_merger()?;
-        let (mut piece, mut sorted) = (Piece::default(), Vec::new());
+        let mut piece = Piece::default();
+        let mut sorted = Vec::new();
         while merger.next(&mut piece.records)? {
             piece.sort(order, &mut sorted);
             sorted.chunks(order.record_len).try_for_each(&mut visit)?;

@@ -43,9 +43,11 @@ class Stream:
 
 
 def of_command(line: Sequence[str], scratch: Scratch | None = None) -> Stream:
+    folder = os.getcwd()
+
     def start() -> object:
         try:
-            return _native.read_command(line)
+            return _native.read_command(line, folder)
         except ChildProcessError as failure:
             raise error(*failure.args) from None
 

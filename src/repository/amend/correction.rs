@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Amend;
 use crate::convert::Tolerance;
+use crate::convert::diagnose::Scope;
 use crate::definition::{Entity, describe};
 use crate::error::{Error, Result};
 use crate::files::source::Source;
@@ -45,8 +46,13 @@ impl Correction {
                 return Ok::<_, Error>((Listed::unnamed(Vec::new()), false));
             };
             let description = describe(entity.exported_shape(), Recfm::F);
-            let mut source =
-                Source::of_feed(InputFile::open(path)?, path, description, &request.encode);
+            let mut source = Source::of_feed(
+                InputFile::open(path)?,
+                path,
+                description,
+                &request.encode,
+                Scope::Entity,
+            );
             let listed = read_records(&mut source, entity, &mut notes)
                 .map_err(|error| source.explain(error))?;
             Ok((listed, source.is_text()))
@@ -97,7 +103,8 @@ fn read_records(source: &mut Source, entity: &Entity, notes: &mut Vec<String>) -
     let rules = &entity.rules;
     source.check()?;
     let reader = source.records(false);
-    let (origin, listed_len) = (reader.origin(), reader.record_len());
+    let origin = reader.origin();
+    let listed_len = reader.record_len();
     let mut records = Vec::new();
     let mut words = rules.key.blank_words();
     each_block(&reader, 1, |block| {

@@ -126,7 +126,8 @@ impl<'a> Sifter<'a> {
         let (mut given, _) = self.repository.open_known(named, file)?;
         let pass = self.repository.pass(store.scratch());
         let record_len = definition.taken_shape(dataset).len();
-        let (mut count, mut kept) = (0, Vec::new());
+        let mut count = 0;
+        let mut kept = Vec::new();
         let rejects =
             given.read_through(definition, &Roll::new(date).options(), &pass, |records| {
                 store.check_interruption()?;

@@ -173,7 +173,9 @@ fn lift(
     transaction: Option<Transaction>,
 ) -> Result<Erased> {
     let lifted_last = list.lifted_last()?;
-    let (mut hashes, mut unknown, mut count) = (Vec::new(), Vec::new(), 0);
+    let mut hashes = Vec::new();
+    let mut unknown = Vec::new();
+    let mut count = 0;
     for key in &asked.keys {
         let hash = list.keys.hash(asked.key, &key.words);
         if list.keys.hashes.remove(&hash) {

@@ -105,7 +105,9 @@ impl<'a> Purge<'a> {
                 .for_each(|(&at, own)| self.is_found[at] |= !own.is_empty());
             positions.retain(|own| !own.is_empty());
             if !positions.is_empty() {
-                let (entity, entry, rules) = (entity.to_owned(), entry.clone(), Arc::clone(rules));
+                let entity = entity.to_owned();
+                let entry = entry.clone();
+                let rules = Arc::clone(rules);
                 self.holders.push(Holder { entity, tier, entry, rules, positions });
             }
         }

@@ -40,7 +40,8 @@ impl Traces {
                 catalog.shape(dataset).map(|shape| shape.codepage()).into_iter().chain(is_fed);
             pages.extend(own.filter(|page| !pages.contains(page)).collect::<Vec<_>>());
         }
-        let (mut words, mut spellings) = (BTreeSet::new(), BTreeSet::new());
+        let mut words = BTreeSet::new();
+        let mut spellings = BTreeSet::new();
         for typed in keys {
             let values =
                 key.values(&typed.words).zip(&typed.values).map(|(value, text)| match value {
@@ -135,7 +136,8 @@ impl Traces {
 
     /// Replaces each key of at least `shortest` bytes that stands as a word, with any zeros before it.
     fn redact_text(&self, text: &mut String, shortest: usize) {
-        let (mut redacted, mut done) = (String::new(), 0);
+        let mut redacted = String::new();
+        let mut done = 0;
         for found in
             self.words.find_overlapping_iter(&**text).filter(|found| found.len() >= shortest)
         {

@@ -12,6 +12,7 @@ use crate::store::{FileEntry, Manifest, NewFiles, Recipe};
 use crate::update::{GivenFile, NamedFile, Received};
 
 /// The way out when a file that a replay needs cannot be had.
+const KEEP_FEEDS: &str = "`keep_feeds = true` keeps a copy of each feed from now on";
 pub const ROLL_ANEW: &str =
     "or undo the dates with `keyroll rollback --before DATE`, and roll them anew";
 
@@ -112,7 +113,6 @@ impl Repository {
 
     /// Where a file that has no copy is, if it is still there.
     pub(super) fn place_of(&self, known: &FileEntry) -> Result<PathBuf> {
-        let keep = "`keep_feeds = true` keeps a copy of each feed from now on";
         let Some(path) = &known.path else {
             let reason = format!(
                 "the feed of `{}` came from {}, and no copy was kept",
@@ -120,7 +120,7 @@ impl Repository {
             );
             return Err(Error::refused(
                 reason,
-                format!("first give it to that date again with --late, {ROLL_ANEW}\n{keep}"),
+                format!("first give it to that date again with --late, {ROLL_ANEW}\n{KEEP_FEEDS}"),
             ));
         };
         let place = self.folder().join(path);
@@ -129,7 +129,7 @@ impl Repository {
             return Err(Error::refused(
                 reason,
                 format!(
-                    "put it back, or first give it to that date with --late and its new path, {ROLL_ANEW}\n{keep}"
+                    "put it back, or first give it to that date with --late and its new path, {ROLL_ANEW}\n{KEEP_FEEDS}"
                 ),
             ));
         }
@@ -140,7 +140,12 @@ impl Repository {
     pub(super) fn changed(&self, known: &FileEntry) -> Error {
         let path = known.path.as_deref().unwrap_or(&known.shown);
         let reason = format!("the file of `{}`, {path}, has changed since it was read", known.name);
-        Error::refused(reason, format!("put it back as it was, {ROLL_ANEW}"))
+        Error::refused(
+            reason,
+            format!(
+                "put it back as it was, {ROLL_ANEW}\nif it was corrected, give it to its own date with --late --instead\n{KEEP_FEEDS}"
+            ),
+        )
     }
 
     /// The path by which a regular file is found from any folder, and after the repository has moved.

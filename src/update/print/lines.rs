@@ -52,7 +52,8 @@ impl Lines<'_> {
     /// and a control character as a space.
     fn cell(&self, at: usize, record: &[u8]) -> Option<(String, Option<Exact>)> {
         let column = &self.report.columns[at];
-        let (class, bytes) = (self.class(column), &record[column.bytes.clone()]);
+        let class = self.class(column);
+        let bytes = &record[column.bytes.clone()];
         let mut text = Vec::new();
         let value = self.shape.schema.dialect.read(class, bytes, &mut text)?;
         let exact =

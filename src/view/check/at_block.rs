@@ -14,7 +14,9 @@ use super::{Checker, check_all, next};
 use crate::view::binding::Binding;
 use crate::view::catalog::Dataset;
 use crate::view::field::Field;
-use crate::view::program::{Action, Course, Locals, Number, Routine, Statement, Test, Text, Value};
+use crate::view::program::{
+    Action, Lifecycle, Locals, Number, Routine, Statement, Test, Text, Value,
+};
 use crate::view::syntax::{AtBlock, Expression, Occasion, Order};
 
 /// What the words between braces can name.
@@ -42,15 +44,21 @@ fn is(flag: usize, value: usize) -> Test {
 }
 
 impl Checker<'_> {
-    /// Adds to `course`, and returns the statements that go before the body's remainder and after it.
-    pub(super) fn at_blocks(&mut self, known: Known, course: &mut Course) -> [Vec<Statement>; 2] {
+    /// Adds to `lifecycle`, and returns the statements that go before the body's remainder and after it.
+    pub(super) fn at_blocks(
+        &mut self,
+        known: Known,
+        lifecycle: &mut Lifecycle,
+    ) -> [Vec<Statement>; 2] {
         let blocks = &self.syntax.at_blocks;
         if blocks.is_empty() {
             return Default::default();
         }
         let (names, shadows) = self.cast_shadows();
-        let (mut before, mut after, mut key_end, mut end) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut before = Vec::new();
+        let mut after = Vec::new();
+        let mut key_end = Vec::new();
+        let mut end = Vec::new();
         let mut state = Locals::default();
         for block in blocks.iter().filter(|block| matches!(block.occasion, Occasion::Start)) {
             let has_begun = next(&mut self.program.numbers);
@@ -96,14 +104,14 @@ impl Checker<'_> {
         self.enter(&blocks[0].span);
         after.extend(self.copy_to(&shadows, None));
         if !state.numbers.is_empty() {
-            course.state.slots.extend(shadows.slots.iter().map(|&(_, shadow)| shadow));
-            course.state.numbers.extend(state.numbers);
-            shadows.variables.iter().for_each(|(_, shadow)| course.state.add(shadow));
+            lifecycle.state.slots.extend(shadows.slots.iter().map(|&(_, shadow)| shadow));
+            lifecycle.state.numbers.extend(state.numbers);
+            shadows.variables.iter().for_each(|(_, shadow)| lifecycle.state.add(shadow));
         }
-        course.end = self.steps(end);
+        lifecycle.end = self.steps(end);
         if !key_end.is_empty() {
             let counter = next(&mut self.program.counters);
-            course.key_end = Some(Routine { counter, body: self.steps(key_end) });
+            lifecycle.key_end = Some(Routine { counter, body: self.steps(key_end) });
         }
         [before, after].map(|actions| self.steps(actions))
     }

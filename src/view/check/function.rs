@@ -179,7 +179,8 @@ impl Checker<'_> {
                 Value::Text(Text::Replaced(self.each(arguments, Self::text)?.try_into().ok()?))
             }
             Function::Add(period) => {
-                let (date, count) = (self.date(&arguments[0]), self.number(&arguments[1]));
+                let date = self.date(&arguments[0]);
+                let count = self.number(&arguments[1]);
                 Value::Number(Number::Moved(period, [date?, count?].into()))
             }
             Function::MonthEnd => Value::Number(Number::MonthEnd(self.date(&arguments[0])?.into())),
@@ -191,7 +192,8 @@ impl Checker<'_> {
                 Value::Number(Number::FiscalMonth(self.date(&arguments[0])?.into()))
             }
             Function::DateText => {
-                let (date, format) = (self.date(&arguments[0]), self.date_format(&arguments[1]));
+                let date = self.date(&arguments[0]);
+                let format = self.date_format(&arguments[1]);
                 Value::Text(Text::Dated(date?.into(), format?))
             }
         })
@@ -271,7 +273,8 @@ impl Checker<'_> {
     }
 
     fn formatted(&mut self, arguments: &[Expression]) -> Option<Text> {
-        let (number, picture) = (self.number(&arguments[0]), &arguments[1]);
+        let number = self.number(&arguments[0]);
+        let picture = &arguments[1];
         let filling = arguments
             .get(2)
             .map_or(Some(None), |text| self.text(text).map(|text| Some(text.into())));

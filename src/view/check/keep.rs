@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::{Checker, next};
 use crate::view::field::{Field, FieldDetails};
-use crate::view::program::{Action, Course, Routine, Statement};
+use crate::view::program::{Action, Lifecycle, Routine, Statement};
 use crate::view::syntax::Keep;
 
 impl Checker<'_> {
-    /// Declares the KEEPs, and returns a course that gives them their first values. No field can be
+    /// Declares the KEEPs, and returns a lifecycle that gives them their first values. No field can be
     /// read yet.
-    pub(super) fn declare_keeps(&mut self) -> Course {
-        let mut course = Course::default();
+    pub(super) fn declare_keeps(&mut self) -> Lifecycle {
+        let mut lifecycle = Lifecycle::default();
         let (per_key, run_wide): (Vec<_>, Vec<_>) =
             self.syntax.keeps.iter().partition(|keep| keep.is_per_key);
         if let Some(keep) = per_key.first().filter(|_| !self.uses.has_buffer()) {
@@ -26,14 +26,14 @@ impl Checker<'_> {
         let site = self.site;
         if let Some((slot, body)) = self.declare_together(&per_key) {
             self.kept.per_key = Some(slot);
-            course.key_start = Some(Routine { counter: next(&mut self.program.counters), body });
+            lifecycle.key_start = Some(Routine { counter: next(&mut self.program.counters), body });
         }
         if let Some((slot, body)) = self.declare_together(&run_wide) {
-            course.state.slots.push(slot);
-            course.start = body;
+            lifecycle.state.slots.push(slot);
+            lifecycle.start = body;
         }
         self.site = site;
-        course
+        lifecycle
     }
 
     /// Returns the slot of a record with `keeps`, and the statements that start it.

@@ -5,6 +5,7 @@ use crate::codec::Exact;
 use crate::copybook::ItemId;
 use crate::error::counted;
 use crate::ids::EntityId;
+use crate::merge::Kind;
 use crate::source::Span;
 use crate::view::access::trim_end;
 use crate::view::binding::Binding;
@@ -12,7 +13,7 @@ use crate::view::catalog::Dataset;
 use crate::view::field::{Coding, Field};
 use crate::view::program::{Number, Period, Text, View};
 use crate::view::syntax::{
-    Expression, ExpressionKind, Name, Occasion, Operator, Order, Pattern, StatementKind,
+    Expression, ExpressionKind, Name, Occasion, Operator, Order, Pattern, Scope, StatementKind,
     each_statement,
 };
 
@@ -152,8 +153,8 @@ impl Checker<'_> {
             return;
         };
         let entities = &self.program.catalog.entities;
-        let (own, theirs) =
-            (&entities[input].rules.key.fields[0], &entities[entity].rules.key.fields[0]);
+        let own = &entities[input].rules.key.fields[0];
+        let theirs = &entities[entity].rules.key.fields[0];
         if binding
             .layout()
             .find(&theirs.name)
@@ -191,10 +192,12 @@ impl Checker<'_> {
     /// A REJECT takes back writes, but not what a KEEP or an AT block has made of the record.
     pub(super) fn warn_of_late_rejection(&mut self, span: &Span) {
         let has_state = |view: &&View| {
-            let course = &view.course;
+            let lifecycle = &view.lifecycle;
             view.uses.input == self.uses.input
                 && view.last_reject.is_some()
-                && (view.runs_in_order() || course.key_start.is_some() || course.key_end.is_some())
+                && (view.runs_in_order()
+                    || lifecycle.key_start.is_some()
+                    || lifecycle.key_end.is_some())
         };
         let own = (!self.kept.changed.is_empty()).then_some(&self.syntax.name.text);
         if let Some(name) = own.or(self.program.views.iter().find(has_state).map(|view| &view.name))
@@ -217,6 +220,35 @@ impl Checker<'_> {
                 layout[group].label()
             );
             self.warn(span, message, None);
+        }
+    }
+
+    /// Every roll would add all the stored events to a stored field once more.
+    pub(super) fn warn_of_posting_again(&mut self) {
+        let syntax = self.syntax;
+        let Some((Scope::All, span)) = &syntax.scope else { return };
+        let catalog = &self.program.catalog;
+        let updates = |to: &Dataset| catalog.is_stored(*to) && self.uses.searches.contains(to);
+        let mut accumulates = false;
+        each_statement(&syntax.body, &mut |statement| {
+            if let StatementKind::Set { field, value } = &statement.kind
+                && let ExpressionKind::Arithmetic(first, rest) = &value.kind
+                && let ExpressionKind::Reference(name) = &first.kind
+            {
+                accumulates |= matches!(rest[0].0, Operator::Add | Operator::Subtract)
+                    && name.split_once('.').is_some_and(|(_, own)| field.is(own));
+            }
+        });
+        if accumulates
+            && !syntax.on_demand
+            && self.kind(self.uses.reads) == Some(Kind::Event)
+            && self.uses.writes.iter().any(updates)
+        {
+            self.warn(
+                span,
+                "every roll will post all the stored events again",
+                "FROM FEED reads only the new ones",
+            );
         }
     }
 

@@ -209,7 +209,7 @@ impl<'a> Checker<'a> {
         self.program.counters += 2;
         let head = self.enter(&syntax.source.span);
         let scope = self.scope();
-        let mut course = self.declare_keeps();
+        let mut lifecycle = self.declare_keeps();
         let catalog = &self.program.catalog;
         self.input = Some(Binding::new(
             catalog.number(reads),
@@ -219,17 +219,18 @@ impl<'a> Checker<'a> {
         ));
         self.declare_columns();
         self.check_keep_names();
-        let body = self.whole_body(head, first_counter, &mut course);
+        let body = self.whole_body(head, first_counter, &mut lifecycle);
         self.check_columns_are_written();
         self.order_output();
         self.warn_of_unused();
+        self.warn_of_posting_again();
         Some(View {
             name: syntax.name.text.clone(),
             on_demand: syntax.on_demand,
             uses: self.uses.clone(),
             scope: scope?,
             body,
-            course,
+            lifecycle,
             uses_prior: self.uses_prior,
             counters: first_counter..self.program.counters,
             lookups: self.lookups,

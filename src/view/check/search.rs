@@ -296,7 +296,8 @@ impl Checker<'_> {
         is_lookup: bool,
     ) -> Option<SearchTarget> {
         let facts = &self.program.catalog.entities[entity];
-        let (key, is_dated) = (facts.whole_key.clone(), facts.rules.kind == Kind::Snapshot);
+        let key = facts.whole_key.clone();
+        let is_dated = facts.rules.kind == Kind::Snapshot;
         let given = syntax.key.as_ref().map_or(0, |(values, _)| values.len());
         if !is_lookup || given < key.fields.len() {
             let why = match self.uses.input {

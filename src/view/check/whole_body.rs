@@ -6,7 +6,7 @@
 
 use super::column_layout::ColumnLayout;
 use super::{Checker, next};
-use crate::view::program::{Action, Course, Locals, Remainder, Routine, Statement};
+use crate::view::program::{Action, Lifecycle, Locals, Remainder, Routine, Statement};
 use crate::view::syntax::Medium;
 
 /// How many things a view had declared at the end of its prelude.
@@ -27,9 +27,10 @@ impl Checker<'_> {
         &mut self,
         head: usize,
         counter: usize,
-        course: &mut Course,
+        lifecycle: &mut Lifecycle,
     ) -> Vec<Statement> {
-        let (mut prelude, mut remainder) = (Vec::new(), Vec::new());
+        let mut prelude = Vec::new();
+        let mut remainder = Vec::new();
         let mut known = self.known(0);
         for (at, statement) in self.syntax.body.iter().enumerate() {
             let checked = self.statement(statement);
@@ -41,7 +42,7 @@ impl Checker<'_> {
                 self.uses_buffer = false;
             }
         }
-        let [before, after] = self.at_blocks(known, course);
+        let [before, after] = self.at_blocks(known, lifecycle);
         self.site = head;
         let mut resets = std::mem::take(&mut self.resets);
         let mut later_resets = resets.split_off(known.resets);
@@ -51,8 +52,8 @@ impl Checker<'_> {
         let remainder = parts.into_iter().flatten().collect();
         let mut body = self.steps(resets);
         body.extend(prelude);
-        course.is_split = self.can_wait(course);
-        if course.is_split {
+        lifecycle.is_split = self.can_wait(lifecycle);
+        if lifecycle.is_split {
             let routine = Routine { counter: next(&mut self.program.counters), body: remainder };
             let rest = Remainder { routine, locals: self.locals(known), skipped: counter + 1 };
             body.push(self.step(Action::InOrder(rest.into())));
@@ -74,7 +75,7 @@ impl Checker<'_> {
     }
 
     /// Whether the view has run-wide state, and a remainder that can run once the pass has moved on.
-    fn can_wait(&self, Course { state, key_start, key_end, .. }: &Course) -> bool {
+    fn can_wait(&self, Lifecycle { state, key_start, key_end, .. }: &Lifecycle) -> bool {
         let mut used = self.uses.needs().chain(self.uses.writes.iter().copied());
         let has_token = used.any(|own| self.program.catalog.medium(own) == Some(Medium::Token));
         let needs_key = self.uses_buffer || key_start.is_some() || key_end.is_some();
@@ -93,7 +94,9 @@ impl Checker<'_> {
         locals.slots.extend(self.uses_prior.then(|| self.program.prior_slot(self.uses.reads)));
         locals.numbers.extend((known.records > 1).then_some(self.latest));
         for (_, value) in &self.variables[..known.variables] {
-            value.iter().for_each(|value| locals.add(value));
+            if let Some(value) = value {
+                locals.add(value);
+            }
         }
         locals
     }

@@ -89,7 +89,7 @@ impl Placer<'_> {
         placed
     }
 
-    /// The same, where no view of a family goes earlier than that family's moment in `floors`.
+    /// Places the views so that no view of a family goes earlier than that family's moment in `floors`.
     fn place_from(
         &self,
         judged: &BTreeMap<Dataset, Moment>,
@@ -141,9 +141,12 @@ impl Placer<'_> {
 fn storing_moment(program: &Program, placed: &[Placed], family: FamilyId) -> Moment {
     let is_member = |dataset: &Dataset| program.catalog.family_of(*dataset) == Some(family);
     let writes = |&view: &ViewId| program.views[view].uses.writes.iter().any(is_member);
-    let least = |Placed { moment, group, .. }: &Placed| match is_member(&group.input) {
-        true => Some(*moment),
-        false => group.views.iter().any(writes).then(|| moment.next().merge()),
+    let least = |Placed { moment, group, .. }: &Placed| {
+        if is_member(&group.input) {
+            Some(*moment)
+        } else {
+            group.views.iter().any(writes).then(|| moment.next().merge())
+        }
     };
     placed.iter().filter_map(least).fold(Moment::default().merge(), Moment::max)
 }

@@ -132,11 +132,11 @@ impl Program {
     pub fn view_named(&self, name: &str) -> Result<ViewId> {
         self.views.position(|view| view.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
             let names: Vec<_> = self.views.iter().map(|view| &*view.name).collect();
-            let listed = if names.is_empty() {
-                "list view files as `views` under [repository] in keyroll.toml".to_owned()
-            } else {
-                format!("the views are {}", names.join(", "))
-            };
+            let mut listed =
+                "list view files as `views` under [repository] in keyroll.toml".to_owned();
+            if !names.is_empty() {
+                listed = format!("the views are {}\n{listed}", names.join(", "));
+            }
             Error::refused(
                 format!("there is no view `{name}`"),
                 suggest(name, &names).unwrap_or(listed),

@@ -69,7 +69,7 @@ impl Stage<'_> {
             machine.source = Source::Index(index);
             for reader in &self.readers {
                 machine
-                    .run_team(&reader.team, &mut out)
+                    .run_fusion(&reader.fusion, &mut out)
                     .map_err(|fault| self.failed(*fault, origin(index), &mut out))?;
                 if let Some(rejection) = machine.rejection.take() {
                     if machine.withdraw_record()
@@ -154,7 +154,7 @@ impl Stage<'_> {
         fault.explain(self.run.program, origin)
     }
 
-    /// Runs one team on its `records` of the current key.
+    /// Runs one fusion on its `records` of the current key.
     #[inline(always)]
     fn read_key<'b: 'r, 'r>(
         &'b self,
@@ -163,17 +163,17 @@ impl Stage<'_> {
         machine: &mut Machine<'b>,
         walk: &mut Walk<'b, '_>,
     ) -> Result<()> {
-        let Reader { input, ref team, slot, prior_slot, .. } = *reader;
+        let Reader { input, ref fusion, slot, prior_slot, .. } = *reader;
         let entity = EntityId::from(slot);
-        machine.is_replay = team.is_replay;
+        machine.is_replay = fusion.is_replay;
         machine.subject = ExitSubject::Key(entity);
-        let trace = self.run.options.trace.as_ref().filter(|_| !team.is_replay);
+        let trace = self.run.options.trace.as_ref().filter(|_| !fusion.is_replay);
         machine.traces_record = trace.is_some_and(|trace| trace.shows(Some(walk.key())));
         if let Some(prior) = prior_slot {
             machine.frame.set_missed(prior);
         }
-        if !team.key_start.is_empty() {
-            machine.run_routines(&team.key_start, walk).map_err(|fault| {
+        if !fusion.key_start.is_empty() {
+            machine.run_routines(&fusion.key_start, walk).map_err(|fault| {
                 self.failed(*fault, RecordOrigin::named("the start of a key".into()), walk)
             })?;
         }
@@ -186,7 +186,7 @@ impl Stage<'_> {
             if machine.traces_record {
                 machine.reading = TracedInput { input, name: origin(walk).to_string() };
             }
-            if let Err(fault) = machine.run_team(team, walk) {
+            if let Err(fault) = machine.run_fusion(fusion, walk) {
                 let rest: Vec<_> = records.collect();
                 return Err(self.first_fault(reader, *fault, (held, record), &rest, machine, walk));
             }
@@ -202,15 +202,15 @@ impl Stage<'_> {
                 machine.frame.copy_slot(prior, slot);
             }
         }
-        if let Some((held, record)) = last.filter(|_| !team.key_end.is_empty()) {
-            machine.run_routines(&team.key_end, walk).map_err(|fault| {
+        if let Some((held, record)) = last.filter(|_| !fusion.key_end.is_empty()) {
+            machine.run_routines(&fusion.key_end, walk).map_err(|fault| {
                 self.failed(*fault, self.origin(entity, held, record, walk), walk)
             })?;
         }
         if machine.deferred.is_empty() { Ok(()) } else { machine.write_deferred(walk) }
     }
 
-    /// The error for a fault on one record. Had the parts of the team run one after another, the earlier
+    /// The error for a fault on one record. Had the parts of the fusion run one after another, the earlier
     /// ones would have been through the `rest` of the key by now, so a fault of theirs comes first.
     #[cold]
     fn first_fault<'b>(
@@ -233,7 +233,7 @@ impl Stage<'_> {
             rest.iter().zip(priors).find_map(|(&(held, record), (_, prior))| {
                 reader.prior_slot.inspect(|&slot| machine.frame.slots[slot].copy(prior));
                 machine.frame.slots[reader.slot].hold(held, || record);
-                machine.interpret_team(part, walk).err().map(|fault| (*fault, (held, record)))
+                machine.interpret_fusion(part, walk).err().map(|fault| (*fault, (held, record)))
             })
         });
         let (fault, (held, record)) = first.unwrap_or((fault, failed));

@@ -111,7 +111,8 @@ impl Frame<'_> {
             Number::Length(text) => Exact::new(self.text(text)?.len() as i128, 0),
             Number::Position(operands) => {
                 let [part, whole] = &**operands;
-                let (bytes, whole) = (self.text(part)?, self.text(whole)?);
+                let bytes = self.text(part)?;
+                let whole = self.text(whole)?;
                 let sought = self.sought(part, &bytes);
                 let found = memchr::memmem::find(&whole, sought).filter(|_| !sought.is_empty());
                 Exact::new(found.map_or(0, |at| at as i128 + 1), 0)

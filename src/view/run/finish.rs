@@ -46,7 +46,7 @@ impl Stage<'_> {
             self.step.groups.iter().filter(|group| !group.is_replay).flat_map(|group| &group.views);
         for &id in views.filter(|&&id| !self.run.is_disabled(id)) {
             let view = &self.run.program.views[id];
-            let trace = self.run.options.trace.as_ref().filter(|_| !view.course.end.is_empty());
+            let trace = self.run.options.trace.as_ref().filter(|_| !view.lifecycle.end.is_empty());
             machine.traces_view =
                 trace.is_some_and(|trace| trace.shows(None) && trace.shows_view(id));
             if machine.traces_view {

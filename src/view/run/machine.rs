@@ -6,12 +6,12 @@ use foldhash::HashSet;
 use typed_index_collections::TiVec;
 
 use super::frame::Frame;
+use super::fusion::{Fusion, Member};
 use super::keyed_rows::KeyedRows;
 use super::outside::Outside;
 use super::postings::{HeldWrite, Postings};
 use super::snapshot::Snapshots;
 use super::stage::{PipeReaders, Stage};
-use super::team::{Member, Team};
 use crate::codec::Exact;
 use crate::error::Result;
 use crate::exit::Instance;
@@ -179,18 +179,18 @@ impl<'a> Machine<'a> {
         lock(&self.stage.accumulators).push(std::mem::take(&mut self.accumulators));
     }
 
-    /// Runs each view of `team` on the record in its input's slot.
-    pub fn interpret_team(
+    /// Runs each view of `fusion` on the record in its input's slot.
+    pub fn interpret_fusion(
         &mut self,
-        team: &Team<'a>,
+        fusion: &Fusion<'a>,
         outside: &mut dyn Outside<'a>,
     ) -> FaultResult<()> {
         let run = self.stage.run;
-        for &token in &team.tokens {
+        for &token in &fusion.tokens {
             self.frame.slots[token].found = false;
         }
         let traced_outer_view = self.traces_view;
-        for &Member { id, token, counter, body } in &team.members {
+        for &Member { id, token, counter, body } in &fusion.members {
             if token.is_some_and(|token| !self.frame.slots[token].found) {
                 continue;
             }
@@ -278,7 +278,7 @@ impl<'a> Machine<'a> {
             Action::Fail(reason) => return Err(bad_data(frame.printable(&frame.text(reason)?))),
             Action::Reject(reason) => {
                 let reason = frame.text(reason)?.to_vec();
-                // The team knows which view is running, and fills it in.
+                // The fusion knows which view is running, and fills it in.
                 self.rejection = Some(ViewRejection { reason, view: ViewId::from(0) });
                 return Ok(Flow::Stop);
             }
@@ -453,7 +453,7 @@ impl<'a> Machine<'a> {
     ) -> FaultResult<()> {
         let number = self.stage.run.program.catalog.number(pipe);
         let stage = self.stage;
-        let PipeReaders { teams, is_kept } = &stage.pipes[number];
+        let PipeReaders { fusions, is_kept } = &stage.pipes[number];
         if *is_kept {
             let channel = self.stage.run.program.channel(pipe);
             let record = self.frame.slots[slot].bytes();
@@ -463,7 +463,7 @@ impl<'a> Machine<'a> {
             }
         }
         self.frame.copy_slot(number, slot);
-        teams.iter().try_for_each(|team| self.run_team(team, outside))
+        fusions.iter().try_for_each(|fusion| self.run_fusion(fusion, outside))
     }
 
     fn summarise(&mut self, number: usize, slot: usize) -> FaultResult<()> {

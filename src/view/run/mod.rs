@@ -2,8 +2,8 @@
 //!
 //! A [`Run`] lasts for the whole job, and a [`Stage`] for one step. Each range or batch of a step
 //! gets a `machine` of its own, which carries out statements on a `frame` of records and variables;
-//! `drive` brings it the records. Views that can take each record in turn are a `team`, and `native`
-//! compiles a team that runs often.
+//! `drive` brings it the records. Views that can take each record in turn are a `fusion`, and `native`
+//! compiles a fusion that runs often.
 //! Nothing is allocated or looked up by name for a record. What outlives a range is its counts,
 //! and the `summary` rows that it added to.
 
@@ -37,8 +37,8 @@ mod slot;
 mod stage;
 mod summary;
 
+mod fusion;
 mod table;
-mod team;
 mod trace;
 mod trace_filter;
 

@@ -1,20 +1,20 @@
 //! What stands for `native` in a build that only interprets.
 
+use super::fusion::Fusion;
 use super::machine::{Flow, Machine};
 use super::outside::Outside;
-use super::team::Team;
 use crate::ids::EntityId;
 use crate::merge::Walk;
 use crate::view::fault::FaultResult;
 use crate::view::program::Statement;
 
 impl<'a> Machine<'a> {
-    pub fn run_team(
+    pub fn run_fusion(
         &mut self,
-        team: &'a Team<'a>,
+        fusion: &'a Fusion<'a>,
         outside: &mut dyn Outside<'a>,
     ) -> FaultResult<()> {
-        self.interpret_team(team, outside)
+        self.interpret_fusion(fusion, outside)
     }
 
     pub fn run_loop_body(

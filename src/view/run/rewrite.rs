@@ -36,7 +36,9 @@ impl Frame<'_> {
         [whole, old, new]: &[Text; 3],
         out: &mut Vec<u8>,
     ) -> FaultResult<()> {
-        let (whole, old_bytes, new) = (self.text(whole)?, self.text(old)?, self.text(new)?);
+        let whole = self.text(whole)?;
+        let old_bytes = self.text(old)?;
+        let new = self.text(new)?;
         let old = self.sought(old, &old_bytes);
         let mut done = 0;
         for start in memchr::memmem::find_iter(&whole, old).take_while(|_| !old.is_empty()) {

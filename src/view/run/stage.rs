@@ -9,11 +9,11 @@ use crate::view::plan::Guard;
 use super::origin::RecordOrigin;
 
 use super::dates;
+use super::fusion::Fusion;
 use super::keyed_rows::KeyedRows;
 use super::shared::Run;
 use super::snapshot::Snapshots;
 use super::summary::Spill;
-use super::team::Team;
 use crate::codec::DayNumber;
 use crate::error::Result;
 
@@ -54,17 +54,17 @@ pub enum Turns {
 
 pub struct PipeReaders<'a> {
     /// The pipe's readers in this step.
-    pub teams: Vec<Team<'a>>,
+    pub fusions: Vec<Fusion<'a>>,
     /// Whether a later step reads the pipe too, so that its records must be kept.
     pub is_kept: bool,
 }
 
-/// A team that reads the step's own input.
+/// A fusion that reads the step's own input.
 pub struct Reader<'a> {
     pub input: Dataset,
-    pub team: Team<'a>,
-    /// The teams that have joined in it.
-    pub parts: Vec<Team<'a>>,
+    pub fusion: Fusion<'a>,
+    /// The fusions that have joined in it.
+    pub parts: Vec<Fusion<'a>>,
     pub selection: Selection,
     pub slot: usize,
     pub prior_slot: Option<usize>,
@@ -76,15 +76,15 @@ impl<'a> Stage<'a> {
         let program = run.program;
         let catalog = &run.program.catalog;
         let pipe = |dataset: Dataset| {
-            let mut teams = Vec::<Team>::new();
+            let mut fusions = Vec::<Fusion>::new();
             for group in step.groups.iter().filter(|group| group.input == dataset) {
-                let team = Team::new(program, step, group);
-                match teams.last_mut() {
-                    Some(earlier) if earlier.has_room_for(&team) => earlier.absorb(team),
-                    _ => teams.push(team),
+                let fusion = Fusion::new(program, step, group);
+                match fusions.last_mut() {
+                    Some(earlier) if earlier.has_room_for(&fusion) => earlier.absorb(fusion),
+                    _ => fusions.push(fusion),
                 }
             }
-            PipeReaders { teams, is_kept: run.plan.readings(program, dataset) > 0 }
+            PipeReaders { fusions, is_kept: run.plan.readings(program, dataset) > 0 }
         };
 
         let mut stage = Self {
@@ -116,7 +116,7 @@ impl<'a> Stage<'a> {
             match stage.readers.last_mut().filter(|_| joins) {
                 Some(earlier) => {
                     earlier.prior_slot = earlier.prior_slot.or(reader.prior_slot);
-                    earlier.team.absorb(reader.team);
+                    earlier.fusion.absorb(reader.fusion);
                     earlier.parts.extend(reader.parts);
                 }
                 None => stage.readers.push(reader),
@@ -135,15 +135,17 @@ impl<'a> Stage<'a> {
     /// Remainders can wait only if no other view writes where they do, and nothing shows the order.
     fn turns(&self) -> Turns {
         let program = self.run.program;
-        let (mut late_views, mut late_writes) = (BTreeSet::new(), BTreeSet::new());
+        let mut late_views = BTreeSet::new();
+        let mut late_writes = BTreeSet::new();
         let mut can_wait = self.run.options.trace.is_none()
             && self.guards.iter().all(|&guard| guard == Guard::None);
-        for team in self.readers.iter().flat_map(|reader| &reader.parts) {
-            let mut views = team.members.iter().map(|member| &program.views[member.id]);
+        for fusion in self.readers.iter().flat_map(|reader| &reader.parts) {
+            let mut views = fusion.members.iter().map(|member| &program.views[member.id]);
             if let Some(view) = views.find(|view| view.runs_in_order()) {
-                can_wait &= view.course.is_split && !team.is_replay && !team.has_other_effects;
-                late_views.extend(team.views.iter().copied());
-                late_writes.extend(team.writes.iter().copied());
+                can_wait &=
+                    view.lifecycle.is_split && !fusion.is_replay && !fusion.has_other_effects;
+                late_views.extend(fusion.views.iter().copied());
+                late_writes.extend(fusion.writes.iter().copied());
             }
         }
         let mut others = self.step.views().filter(|view| !late_views.contains(view));
@@ -170,24 +172,24 @@ impl<'a> Stage<'a> {
         let uses_prior = group.views.iter().any(|&view| program.views[view].uses_prior);
         let slot = program.catalog.number(group.input);
         let prior_slot = uses_prior.then(|| program.prior_slot(group.input));
-        let team = Team::new(program, self.step, group);
+        let fusion = Fusion::new(program, self.step, group);
         Ok(Reader {
             input: group.input,
-            parts: vec![team.clone()],
-            team,
+            parts: vec![fusion.clone()],
+            fusion,
             selection,
             slot,
             prior_slot,
         })
     }
 
-    /// Whether `later` may join the team of `earlier`. A scan takes its readers in turn anyway, but
+    /// Whether `later` may join the fusion of `earlier`. A scan takes its readers in turn anyway, but
     /// a merge has each finish a key first, which a trace shows.
     fn may_join(&self, earlier: &Reader, later: &Reader) -> bool {
         let is_unnoticed =
-            || self.run.options.trace.is_none() && earlier.team.is_independent_of(&later.team);
+            || self.run.options.trace.is_none() && earlier.fusion.is_independent_of(&later.fusion);
         (earlier.slot, earlier.selection) == (later.slot, later.selection)
-            && earlier.team.has_room_for(&later.team)
+            && earlier.fusion.has_room_for(&later.fusion)
             && (!self.step.root.is_merge() || is_unnoticed())
     }
 

@@ -72,7 +72,7 @@ impl<'a> Machine<'a> {
         self.has_turn = true;
         let Some(mut state) = lock(&stage.state).take() else {
             return stage.views_in_order().try_for_each(|view| {
-                let started = self.block(&view.course.start, outside).map(drop);
+                let started = self.block(&view.lifecycle.start, outside).map(drop);
                 started.map_err(|fault| {
                     stage.failed(
                         *fault,
@@ -82,7 +82,9 @@ impl<'a> Machine<'a> {
                 })
             });
         };
-        stage.views_in_order().for_each(|view| state.restore(&mut self.frame, &view.course.state));
+        stage
+            .views_in_order()
+            .for_each(|view| state.restore(&mut self.frame, &view.lifecycle.state));
         Ok(())
     }
 
@@ -91,18 +93,19 @@ impl<'a> Machine<'a> {
         let mut state = Snapshots::default();
         self.stage
             .views_in_order()
-            .for_each(|view| state.take(&self.frame, &view.course.state, |_| None));
+            .for_each(|view| state.take(&self.frame, &view.lifecycle.state, |_| None));
         *lock(&self.stage.state) = Some(state);
     }
 
     /// Runs what `view` does after its last record.
     pub fn end_view(&mut self, view: &'a View, outside: &mut dyn Outside<'a>) -> Result<()> {
-        let ended = self.block(&view.course.end, outside).and_then(|_| self.accept_record(outside));
+        let ended =
+            self.block(&view.lifecycle.end, outside).and_then(|_| self.accept_record(outside));
         let origin = || RecordOrigin::named(format!("the end of `{}`", view.name));
         ended.map(drop).map_err(|fault| self.stage.failed(*fault, origin(), outside))
     }
 
-    /// Runs what a team's views do before the records of a key, or after them.
+    /// Runs what a fusion's views do before the records of a key, or after them.
     #[inline(never)]
     pub fn run_routines(
         &mut self,

@@ -6,34 +6,14 @@ mod results;
 
 use export::Export;
 
+use crate::bytes::ebcdic;
 use crate::sandbox::Sandbox;
 
-/// The characters that these tests use, and their bytes in code page 037.
-const RUNS: [(&str, u8); 9] = [
-    ("ABCDEFGHI", 0xC1),
-    ("JKLMNOPQR", 0xD1),
-    ("STUVWXYZ", 0xE2),
-    ("0123456789", 0xF0),
-    (" ", 0x40),
-    (".", 0x4B),
-    ("-/", 0x60),
-    (",", 0x6B),
-    ("#", 0x7B),
-];
-
-fn code_page() -> impl Iterator<Item = (char, u8)> {
-    RUNS.into_iter().flat_map(|(run, first)| run.chars().zip(first..=0xFF))
-}
-
-fn ebcdic(text: &str) -> Vec<u8> {
-    text.chars().map(|wanted| code_page().find(|&(own, _)| own == wanted).unwrap().1).collect()
-}
-
-/// Any other byte is shown in hex.
+/// Any byte but that of a capital, a digit or a common sign is shown in hex.
 fn shown(bytes: &[u8]) -> String {
-    let show = |&byte: &u8| match code_page().find(|&(_, own)| own == byte) {
-        Some((character, _)) => character.to_string(),
-        None => format!("<{byte:02X}>"),
+    let characters = ('A'..='Z').chain('0'..='9').chain(" .-/,#".chars()).map(String::from);
+    let show = |&byte: &u8| {
+        characters.clone().find(|own| ebcdic(own) == [byte]).unwrap_or(format!("<{byte:02X}>"))
     };
     bytes.iter().map(show).collect()
 }

@@ -11,13 +11,20 @@ use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
 use jiff::civil::{DateTime, date};
 
-use crate::codec::{DayNumber, Value};
+use crate::codec::Value;
 use crate::convert::Schema;
 use crate::convert::column_type::ColumnType;
 use crate::convert::decode::form::Entry;
 use crate::convert::row::Row;
 use crate::convert::schema::Cell;
 use crate::convert::tree::{Member, TreeValue};
+
+const DAY_MICROSECONDS: i64 = 24 * 3600 * 1_000_000;
+
+/// The microseconds from Arrow's epoch to `moment`.
+fn since_1970(moment: DateTime) -> i64 {
+    moment.duration_since(date(1970, 1, 1).into()).as_micros() as i64
+}
 
 pub fn fields(schema: &Schema, members: &[Member]) -> Vec<Field> {
     members
@@ -76,7 +83,7 @@ enum ColumnKind {
     Exact,
     Float,
     /// A date or a timestamp, whose unit has this many microseconds.
-    Moment(i128),
+    Moment(i64),
     Nested,
 }
 
@@ -85,7 +92,7 @@ impl ColumnBuilder {
         let (kind, inner) = match data_type {
             DataType::Utf8 => (ColumnKind::Text, Vec::new()),
             DataType::Float32 | DataType::Float64 => (ColumnKind::Float, Vec::new()),
-            DataType::Date32 => (ColumnKind::Moment(24 * 3600 * 1_000_000), Vec::new()),
+            DataType::Date32 => (ColumnKind::Moment(DAY_MICROSECONDS), Vec::new()),
             DataType::Timestamp(..) => (ColumnKind::Moment(1), Vec::new()),
             DataType::Struct(fields) => (
                 ColumnKind::Nested,
@@ -114,9 +121,7 @@ impl ColumnBuilder {
             }
             Entry::Text(text) => self.push_text(text),
             Entry::Date(day) => {
-                let since_1970 =
-                    |day: DayNumber| day.date().duration_since(date(1970, 1, 1)).as_hours() / 24;
-                self.push_units(day.map(since_1970));
+                self.push_units(day.map(|day| since_1970(day.date().into()) / DAY_MICROSECONDS));
             }
             Entry::Number(number) => self.push_units(Some(*number as i64)),
             Entry::Flag(flag) => self.push_units(Some((*flag).into())),
@@ -149,9 +154,13 @@ impl ColumnBuilder {
         row: Option<&mut Row>,
     ) -> Result<(), String> {
         let TreeValue::Field(cell) = shape else { return self.push_nested(shape, shift, row) };
-        let value = row.map_or(Value::Null, |row| {
-            row.value(Cell { slot: cell.slot + shift, ..*cell }, &mut self.text)
-        });
+        let cell = Cell { slot: cell.slot + shift, ..*cell };
+        if let ColumnKind::Moment(unit) = self.kind {
+            let moment = row.and_then(|row| row.moment(cell, &mut self.text));
+            self.push_units(moment.map(|moment| since_1970(moment).div_euclid(unit)));
+            return Ok(());
+        }
+        let value = row.map_or(Value::Null, |row| row.value(cell, &mut self.text));
         self.present.append(value != Value::Null);
         match (self.kind, value) {
             (ColumnKind::Exact, Value::Number(number)) if number.scale < 0 => {
@@ -162,14 +171,6 @@ impl ColumnBuilder {
                 );
             }
             (ColumnKind::Exact, Value::Number(number)) => self.units.push(number.units),
-            (ColumnKind::Moment(unit), Value::Text { .. }) => {
-                let moment: DateTime = str::from_utf8(&self.text)
-                    .ok()
-                    .and_then(|text| text.parse().ok())
-                    .expect("a date's treatment has written it");
-                self.units.push(moment.duration_since(date(1970, 1, 1).into()).as_micros() / unit);
-                self.text.clear();
-            }
             (ColumnKind::Exact | ColumnKind::Moment(_), _) => self.units.push(0),
             (ColumnKind::Float, Value::Single(number)) => self.floats.push(number.into()),
             (ColumnKind::Float, Value::Double(number)) => self.floats.push(number),

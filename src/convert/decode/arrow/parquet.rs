@@ -98,7 +98,11 @@ impl Writer for ParquetWriter {
     }
 
     fn thread_bytes(&self) -> usize {
-        3 * ROW_GROUP_INPUT_BYTES + self.columns * COLUMN_MEMORY_BYTES
+        3 * ROW_GROUP_INPUT_BYTES
+    }
+
+    fn column_bytes(&self) -> usize {
+        self.columns * COLUMN_MEMORY_BYTES
     }
 
     fn begin(&self, _: &mut dyn Sink) -> Result<()> {

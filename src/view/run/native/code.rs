@@ -128,7 +128,7 @@ pub enum Obstacle {
     Host(String),
 }
 
-/// The teams and loop bodies of one step. Each is known by the counter of its first view or its loop.
+/// The fusions and loop bodies of one step. Each is known by the counter of its first view or its loop.
 pub struct Bodies {
     pub(super) by_counter: Vec<Body>,
     pub(super) scales: OnceLock<Scales>,

@@ -1,4 +1,4 @@
-//! Decides whether a team, or the body of a loop, is interpreted or compiled.
+//! Decides whether a fusion, or the body of a loop, is interpreted or compiled.
 
 use std::sync::atomic::Ordering;
 
@@ -9,9 +9,9 @@ use crate::error::Error;
 use crate::view::Compilation;
 use crate::view::fault::FaultResult;
 use crate::view::program::Statement;
+use crate::view::run::fusion::Fusion;
 use crate::view::run::machine::{Flow, Machine};
 use crate::view::run::outside::Outside;
-use crate::view::run::team::Team;
 
 /// Compiling a statement costs about as much as interpreting it this many times.
 const RUNS_BEFORE_COMPILING: u32 = 5000;
@@ -19,14 +19,14 @@ const RUNS_BEFORE_COMPILING: u32 = 5000;
 const MAX_INSTRUCTIONS: usize = 100_000;
 
 impl<'a> Machine<'a> {
-    /// Runs each view of `team` on the record in its input's slot.
+    /// Runs each view of `fusion` on the record in its input's slot.
     #[inline(always)]
-    pub fn run_team(
+    pub fn run_fusion(
         &mut self,
-        team: &'a Team<'a>,
+        fusion: &'a Fusion<'a>,
         outside: &mut dyn Outside<'a>,
     ) -> FaultResult<()> {
-        self.run_unit(team.members[0].counter, Unit::Team(team), outside).map(drop)
+        self.run_unit(fusion.members[0].counter, Unit::Fusion(fusion), outside).map(drop)
     }
 
     /// Runs the body of the loop whose turns are counted by `counter`.
@@ -79,7 +79,9 @@ impl<'a> Machine<'a> {
                 let way_out = "unset KEYROLL_JIT, and they are interpreted";
                 Err(Error::refused(reason, way_out.to_owned()).into())
             }
-            (_, Unit::Team(team)) => self.interpret_team(team, outside).map(|()| Flow::Continue),
+            (_, Unit::Fusion(fusion)) => {
+                self.interpret_fusion(fusion, outside).map(|()| Flow::Continue)
+            }
             (_, Unit::LoopBody(block)) => self.block(block, outside),
         }
     }

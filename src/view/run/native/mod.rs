@@ -1,4 +1,4 @@
-//! Compiles teams of views, and the bodies of FOR EACH loops, to machine code once they have run often.
+//! Compiles fusions of views, and the bodies of FOR EACH loops, to machine code once they have run often.
 //!
 //! The interpreter is the definition of the language. Compiled code does only the usual case of a
 //! statement: numbers that fit a machine word, and valid bytes. It checks before it stores, and at

@@ -112,8 +112,8 @@ fn view(
     maker.view
 }
 
-/// Views whose written order is also their running order, in teams.
-fn teams(random: &mut Rng, is_sharded: bool) -> (Vec<View>, Vec<usize>) {
+/// Views whose written order is also their running order, in fusions.
+fn fusions(random: &mut Rng, is_sharded: bool) -> (Vec<View>, Vec<usize>) {
     let mut views = Vec::<View>::new();
     let mut starts = Vec::new();
     let has_phases = random.bool();
@@ -143,7 +143,7 @@ fn run(seed: u64) -> usize {
     let sandbox = Sandbox::with_copybook(COPYBOOK);
     let mut model = Model::default();
     let is_sharded = seed.is_multiple_of(3);
-    let (views, starts) = teams(random, is_sharded);
+    let (views, starts) = fusions(random, is_sharded);
     let text: String = views.iter().map(View::to_string).collect();
     let summary_bytes = random.choice([0, 1 << 20]).unwrap();
     let mut definition =

@@ -25,7 +25,7 @@ pub struct Lowering<'f, 'a> {
     pub memory_signature: SigRef,
     /// Whether only inserts and tokens count.
     pub is_replay: bool,
-    /// The slot of the team's input, which no statement changes.
+    /// The slot of the fusion's input, which no statement changes.
     pub input: Option<usize>,
     /// How many more statements of pipes' readers may become part of the function.
     pub spare_statements: usize,
@@ -116,14 +116,16 @@ impl<'f> Lowering<'f, '_> {
 
     /// Goes on only if `condition` is not zero.
     pub fn require(&mut self, condition: Value) {
-        let (next, unusual) = (self.builder.create_block(), self.unusual);
+        let next = self.builder.create_block();
+        let unusual = self.unusual;
         self.ins().brif(condition, next, &[], unusual, &[]);
         self.builder.switch_to_block(next);
     }
 
     /// Goes on only if `condition` is zero.
     pub fn forbid(&mut self, condition: Value) {
-        let (next, unusual) = (self.builder.create_block(), self.unusual);
+        let next = self.builder.create_block();
+        let unusual = self.unusual;
         self.ins().brif(condition, unusual, &[], next, &[]);
         self.builder.switch_to_block(next);
     }
@@ -177,7 +179,7 @@ impl<'f> Lowering<'f, '_> {
         })
     }
 
-    /// The same, where `make` has checks.
+    /// The value of a fact whose `make` has checks.
     pub fn checked_fact(&mut self, fact: Fact, make: impl FnOnce(&mut Self) -> Value) -> Value {
         let value = self.fact(fact, |own| own.either(make, |own| own.word(UNUSUAL)));
         self.require_that(value, IntCC::NotEqual, UNUSUAL);
@@ -191,7 +193,8 @@ impl<'f> Lowering<'f, '_> {
     }
 
     pub fn leave_unless_continued(&mut self, status: Value) {
-        let (next, exit) = (self.builder.create_block(), self.exit);
+        let next = self.builder.create_block();
+        let exit = self.exit;
         self.ins().brif(status, exit, &[status.into()], next, &[]);
         self.builder.switch_to_block(next);
     }
@@ -219,7 +222,7 @@ impl<'f> Lowering<'f, '_> {
         self.call_address(self.callback_signature, callback as *const (), &arguments)
     }
 
-    /// The same, for a callback that may have no value to give.
+    /// Calls a callback that may have no value to give.
     pub fn ask(&mut self, callback: Callback, first: usize, more: &[Value]) -> Value {
         let answer = self.call(callback, first, more);
         self.require_that(answer, IntCC::NotEqual, UNUSUAL);

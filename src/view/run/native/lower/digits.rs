@@ -57,12 +57,11 @@ fn repeated(byte: u8, len: usize) -> i64 {
 
 /// The least and the most units that a field holds, as far as a word does. `limit` bounds both.
 pub fn bounds(kind: &Number, limit: u128) -> (i64, i64) {
-    let (below, above) = match kind.is_binary() {
-        true => {
-            let span = 1_u128 << (8 * kind.byte_len() - usize::from(kind.signed)).min(127);
-            (span, span - 1)
-        }
-        false => (10_u128.pow(kind.digits.into()) - 1, 10_u128.pow(kind.digits.into()) - 1),
+    let (below, above) = if kind.is_binary() {
+        let span = 1_u128 << (8 * kind.byte_len() - usize::from(kind.signed)).min(127);
+        (span, span - 1)
+    } else {
+        (10_u128.pow(kind.digits.into()) - 1, 10_u128.pow(kind.digits.into()) - 1)
     };
     let bounded = |magnitude: u128| i64::try_from(magnitude.min(limit - 1)).unwrap_or(i64::MAX);
     (if kind.signed { -bounded(below) } else { 0 }, bounded(above))
@@ -145,9 +144,10 @@ impl Lowering<'_, '_> {
         let signed_digit = self.table_entry(&overpunch(digits).read, marker);
         self.require_that(signed_digit, IntCC::NotEqual, INVALID.into());
         let digit = self.ins().band_imm(signed_digit, i64::from(MINUS - 1));
-        let magnitude = match sign.leading {
-            true => self.multiply_and_add(digit, power_of_ten(len as i32 - 1), plain),
-            false => self.multiply_and_add(plain, 10, digit),
+        let magnitude = if sign.leading {
+            self.multiply_and_add(digit, power_of_ten(len as i32 - 1), plain)
+        } else {
+            self.multiply_and_add(plain, 10, digit)
         };
         (magnitude, self.ins().band_imm(signed_digit, i64::from(MINUS)))
     }

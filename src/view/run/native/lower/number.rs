@@ -269,7 +269,8 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn modulo(&mut self, [dividend, modulus]: &'a [Number; 2]) -> Option<Scaled> {
-        let (a, b) = (self.number(dividend)?, self.number(modulus)?);
+        let a = self.number(dividend)?;
+        let b = self.number(modulus)?;
         let [dividend, modulus] = self.aligned(a, b)?;
         self.require_that(modulus, IntCC::SignedGreaterThan, 0);
         let rest = self.ins().srem(dividend, modulus);

@@ -73,7 +73,7 @@ impl Lowering<'_, '_> {
         self.ins().umulhi(value, reciprocal)
     }
 
-    /// The same, and the remainder.
+    /// The quotient and the remainder.
     pub fn split(&mut self, value: Value, divisor: i64, most: i64) -> [Value; 2] {
         let quotient = self.divided(value, divisor as u64, most as u64);
         [quotient, self.multiply_and_add(quotient, -divisor, value)]

@@ -87,7 +87,8 @@ impl<'a> Lowering<'_, 'a> {
     /// Returns the fact that its result is, if a later lookup may use that.
     pub fn lookup(&mut self, statement: &'a Statement, lookup: &'a Lookup) -> Option<Option<Fact>> {
         let search = &lookup.search;
-        let (mut words, mut key) = (Vec::new(), Vec::new());
+        let mut words = Vec::new();
+        let mut key = Vec::new();
         for probe in &search.key {
             self.probe(probe, self.stage.run.program.searched_key(search), &mut words, &mut key)?;
         }

@@ -24,12 +24,14 @@ impl Lowering<'_, '_> {
     }
 
     fn slot_member(&mut self, slot: usize, member: usize, kind: Type) -> Value {
-        let (slots, offset) = (self.arguments.slots, self.member_offset(slot, member));
+        let slots = self.arguments.slots;
+        let offset = self.member_offset(slot, member);
         self.ins().load(kind, flags(), slots, offset)
     }
 
     fn set_slot_member(&mut self, slot: usize, member: usize, value: Value) {
-        let (slots, offset) = (self.arguments.slots, self.member_offset(slot, member));
+        let slots = self.arguments.slots;
+        let offset = self.member_offset(slot, member);
         self.ins().store(flags(), value, slots, offset);
     }
 
@@ -71,7 +73,8 @@ impl Lowering<'_, '_> {
 
     /// Has `slot` borrow a record of its length that outlives the machine.
     pub fn lend(&mut self, slot: usize, address: Value, is_found: Value) {
-        let (len, is_own) = (self.count(self.record_len(slot)), self.flag(false));
+        let len = self.count(self.record_len(slot));
+        let is_own = self.flag(false);
         self.set_slot_member(slot, offset_of!(Slot, lent), address);
         self.set_slot_member(slot, offset_of!(Slot, lent) + size_of::<usize>(), len);
         self.set_slot_member(slot, offset_of!(Slot, address), address);
@@ -80,7 +83,8 @@ impl Lowering<'_, '_> {
     }
 
     pub fn set_missed(&mut self, slot: usize) {
-        let (blank, is_found) = (self.blank(slot), self.flag(false));
+        let blank = self.blank(slot);
+        let is_found = self.flag(false);
         self.lend(slot, blank, is_found);
     }
 

@@ -93,12 +93,12 @@ impl<'a> Lowering<'_, 'a> {
     fn pipe(&mut self, pipe: Dataset, slot: usize) -> Option<()> {
         let stage = self.stage;
         let number = stage.run.program.catalog.number(pipe);
-        let PipeReaders { teams, is_kept } = &stage.pipes[number];
-        let statements = teams.iter().map(|team| team.statements).sum();
+        let PipeReaders { fusions, is_kept } = &stage.pipes[number];
+        let statements = fusions.iter().map(|fusion| fusion.statements).sum();
         let spare = self.spare_statements.checked_sub(statements).filter(|_| !is_kept)?;
         self.start(number, Some(slot))?;
         self.spare_statements = spare;
-        teams.iter().for_each(|team| self.team(team));
+        fusions.iter().for_each(|fusion| self.fusion(fusion));
         Some(())
     }
 

@@ -1,4 +1,4 @@
-//! The whole function: a team's views one after another, with their counts.
+//! The whole function: a fusion's views one after another, with their counts.
 
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Function, InstBuilder, UserFuncName, Value};
@@ -9,16 +9,16 @@ use foldhash::HashMap;
 use super::builder::{Arguments, Lowering, signature};
 use super::facts::Facts;
 use crate::view::program::{Action, Statement, Test};
+use crate::view::run::fusion::{Fusion, MAX_FUSION_STATEMENTS, Member};
 use crate::view::run::native::callbacks;
 use crate::view::run::native::code::{CONTINUED, References, STOPPED};
 use crate::view::run::native::scales::Scales;
 use crate::view::run::stage::Stage;
-use crate::view::run::team::{MAX_TEAM_STATEMENTS, Member, Team};
 
 /// What one function does.
 #[derive(Clone, Copy)]
 pub enum Unit<'a> {
-    Team(&'a Team<'a>),
+    Fusion(&'a Fusion<'a>),
     LoopBody(&'a [Statement]),
 }
 
@@ -53,7 +53,7 @@ pub fn lower<'a>(
         arguments: Arguments { caller, slots, numbers, counters, scratch, shortcuts, summaries },
         is_replay,
         input: None,
-        spare_statements: MAX_TEAM_STATEMENTS,
+        spare_statements: MAX_FUSION_STATEMENTS,
         unusual: exit,
         prelude: exit,
         stopped,
@@ -64,10 +64,10 @@ pub fn lower<'a>(
         ranges: HashMap::default(),
     };
     match unit {
-        Unit::Team(team) => {
-            lowering.input = Some(team.input);
-            lowering.spare_statements = MAX_TEAM_STATEMENTS.saturating_sub(team.statements);
-            lowering.team(team);
+        Unit::Fusion(fusion) => {
+            lowering.input = Some(fusion.input);
+            lowering.spare_statements = MAX_FUSION_STATEMENTS.saturating_sub(fusion.statements);
+            lowering.fusion(fusion);
         }
         Unit::LoopBody(block) => lowering.block(block),
     }
@@ -92,22 +92,23 @@ fn selection<'a>(member: &Member<'a>) -> Option<(&'a Statement, &'a Test)> {
 
 impl<'a> Lowering<'_, 'a> {
     fn leave(&mut self, status: i64) {
-        let (status, exit) = (self.word(status), self.exit);
+        let status = self.word(status);
+        let exit = self.exit;
         self.ins().jump(exit, &[status.into()]);
     }
 
-    pub fn team(&mut self, team: &'a Team<'a>) {
-        for &token in &team.tokens {
+    pub fn fusion(&mut self, fusion: &'a Fusion<'a>) {
+        for &token in &fusion.tokens {
             let no = self.flag(false);
             self.set_found(token, no);
         }
         let views = &self.stage.run.program.views;
         // A token may be written between two tests of it.
         let shared_test = |member: &Member<'a>| {
-            let may_share = team.tokens.is_empty() && views[member.id].exits.is_empty();
+            let may_share = fusion.tokens.is_empty() && views[member.id].exits.is_empty();
             selection(member).filter(|_| may_share).map(|(_, test)| test)
         };
-        for members in team
+        for members in fusion
             .members
             .chunk_by(|a, b| shared_test(a).is_some_and(|test| shared_test(b) == Some(test)))
         {
@@ -184,7 +185,8 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Stops the view if the truth of `condition` is `stops`.
     pub fn stop_when(&mut self, condition: Value, stops: bool) {
-        let (stopped, next) = (self.stop(), self.builder.create_block());
+        let stopped = self.stop();
+        let next = self.builder.create_block();
         let (yes, no) = if stops { (stopped, next) } else { (next, stopped) };
         self.ins().brif(condition, yes, &[], no, &[]);
         self.builder.switch_to_block(next);

@@ -1,17 +1,17 @@
-//! Teams: views that take each record of one input in turn, and are compiled together.
+//! Fusions: views that take each record of one input in turn, and are compiled together.
 
 use std::collections::BTreeSet;
 
 use crate::ids::ViewId;
 use crate::view::plan::ViewGroup;
-use crate::view::program::{Course, Program, Routine, Statement};
+use crate::view::program::{Lifecycle, Program, Routine, Statement};
 use crate::view::{Dataset, Medium, Step};
 
-/// Groups join a team up to so many statements. The time to compile one grows faster than its length.
-pub const MAX_TEAM_STATEMENTS: usize = 400;
+/// Groups join a fusion up to so many statements. The time to compile one grows faster than its length.
+pub const MAX_FUSION_STATEMENTS: usize = 400;
 
 #[derive(Clone)]
-pub struct Team<'a> {
+pub struct Fusion<'a> {
     /// The slot of their input.
     #[cfg_attr(not(feature = "jit"), expect(dead_code))]
     pub input: usize,
@@ -35,14 +35,14 @@ pub struct Team<'a> {
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
     pub id: ViewId,
-    /// The slot of the token that the view reads, if it does not read the team's input.
+    /// The slot of the token that the view reads, if it does not read the fusion's input.
     pub token: Option<usize>,
     /// The first of its counters.
     pub counter: usize,
     pub body: &'a [Statement],
 }
 
-impl<'a> Team<'a> {
+impl<'a> Fusion<'a> {
     pub fn new(program: &'a Program, step: &Step, group: &ViewGroup) -> Self {
         let catalog = &program.catalog;
         let member = |&id: &ViewId| {
@@ -52,43 +52,43 @@ impl<'a> Team<'a> {
         };
         let written = group.views.iter().flat_map(|&id| &program.views[id].uses.writes);
         let tokens = written.filter(|&&to| catalog.medium(to) == Some(Medium::Token));
-        let routines = |pick: fn(&Course) -> &Option<Routine>| {
+        let routines = |pick: fn(&Lifecycle) -> &Option<Routine>| {
             group
                 .views
                 .iter()
-                .filter_map(|&id| Some((id, pick(&program.views[id].course).as_ref()?)))
+                .filter_map(|&id| Some((id, pick(&program.views[id].lifecycle).as_ref()?)))
                 .collect()
         };
-        let mut team = Self {
+        let mut fusion = Self {
             input: catalog.number(group.input),
             is_replay: group.is_replay,
             tokens: tokens.map(|&token| catalog.number(token)).collect(),
             members: group.views.iter().map(member).collect(),
             statements: 0,
-            key_start: routines(|course| &course.key_start),
-            key_end: routines(|course| &course.key_end),
+            key_start: routines(|lifecycle| &lifecycle.key_start),
+            key_end: routines(|lifecycle| &lifecycle.key_end),
             views: BTreeSet::new(),
             needs: BTreeSet::new(),
             writes: BTreeSet::new(),
             has_other_effects: false,
         };
-        for member in &team.members {
-            Statement::each(member.body, &mut |_| team.statements += 1);
+        for member in &fusion.members {
+            Statement::each(member.body, &mut |_| fusion.statements += 1);
         }
         // A pipe's readers come after its writers.
         for other in &step.groups {
             let is_set_off = catalog.medium(other.input) == Some(Medium::Pipe)
-                && team.writes.contains(&other.input);
+                && fusion.writes.contains(&other.input);
             if is_set_off || std::ptr::eq(other, group) {
-                team.views.extend(&other.views);
+                fusion.views.extend(&other.views);
                 for view in other.views.iter().map(|&id| &program.views[id]) {
-                    team.needs.extend(view.uses.needs());
-                    team.writes.extend(&view.uses.writes);
-                    team.has_other_effects |= view.rejects() || !view.exits.is_empty();
+                    fusion.needs.extend(view.uses.needs());
+                    fusion.writes.extend(&view.uses.writes);
+                    fusion.has_other_effects |= view.rejects() || !view.exits.is_empty();
                 }
             }
         }
-        team
+        fusion
     }
 
     /// Whether the two give the same results if they take turns record by record, as if one
@@ -100,10 +100,10 @@ impl<'a> Team<'a> {
 
     pub fn has_room_for(&self, other: &Self) -> bool {
         self.is_replay == other.is_replay
-            && self.statements + other.statements <= MAX_TEAM_STATEMENTS
+            && self.statements + other.statements <= MAX_FUSION_STATEMENTS
     }
 
-    /// Takes in the members of a later team with the same input.
+    /// Takes in the members of a later fusion with the same input.
     pub fn absorb(&mut self, later: Self) {
         self.tokens.extend(later.tokens);
         self.members.extend(later.members);
