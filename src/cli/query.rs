@@ -23,6 +23,8 @@ pub fn query(folder: &Path, args: args::Query, settings: Settings) -> Result<Don
     request.exact = args.exact;
     request.date = args.date;
     request.feeds = args.feeds;
+    request.sort_feeds = args.sort_feeds;
+    request.encode = args.columns.options();
     request.parameters = args.parameters;
     let is_table = output == STANDARD && args.format.is_none() && std::io::stdout().is_terminal();
     let scratch = is_table.then(tempfile::tempdir).transpose();

@@ -3,9 +3,10 @@
 use super::Schema;
 use super::place::RecordFault;
 use super::placement::Placement;
-use super::schema::Cell;
+use super::schema::{Cell, ItemFacts};
 use super::treatment::Treatment;
-use crate::codec::Value;
+use crate::codec::{Decimal, Dialect, Value, number};
+use crate::copybook::Class;
 use crate::error::{DataError, Hex};
 use crate::record::Frame;
 
@@ -45,8 +46,41 @@ impl<'a> Row<'a> {
         all.take_while(move |shift| placement.offset(table.slot + shift).is_some())
     }
 
-    /// The cell's value; text is appended to `text`. What is absent or invalid is null.
+    /// Hands `take` the cell's [value](Self::value) and `text`.
+    ///
+    /// Valid text and short numbers each get an inlined copy of `take`. A value that came from several places
+    /// would pass through memory, which takes longer than reading it.
     #[inline(always)]
+    pub fn with_value<T>(
+        &mut self,
+        cell: Cell,
+        text: &mut Vec<u8>,
+        take: impl FnOnce(Value, &mut Vec<u8>) -> T,
+    ) -> T {
+        let Schema { layout, dialect: Dialect { codepage, .. }, facts, .. } = self.schema;
+        let item = &layout[cell.item];
+        if let ItemFacts { treatment: None, max_count: None, .. } = facts[cell.item]
+            && let Some(offset) = self.placement.offset(cell.slot + self.shift)
+            && let Some(bytes) = self.record.get(offset..offset + item.entry_len)
+        {
+            if let Class::Text { .. } = item.class
+                && let Some(plain) = codepage.decode(codepage.trim(bytes), text)
+            {
+                return take(Value::Text { plain }, text);
+            } else if let Class::Number(kind) = &item.class
+                && let Some(units) = number::read_short(kind, bytes, codepage.digits())
+            {
+                return take(
+                    Value::Number(Decimal { units: units.into(), scale: kind.scale.into() }),
+                    text,
+                );
+            }
+        }
+        take(self.value(cell, text), text)
+    }
+
+    /// The cell's value; text is appended to `text`. What is absent or invalid is null.
+    #[inline(never)]
     pub fn value(&mut self, cell: Cell, text: &mut Vec<u8>) -> Value {
         let cell = Cell { slot: cell.slot + self.shift, ..cell };
         let Some(offset) = self.placement.offset(cell.slot) else { return Value::Null };
@@ -97,7 +131,7 @@ impl<'a> Row<'a> {
     pub fn check(&mut self, cells: &[Cell], scratch: &mut Vec<u8>) -> u64 {
         for &cell in cells {
             scratch.clear();
-            self.value(cell, scratch);
+            self.with_value(cell, scratch, |_, _| ());
         }
         std::mem::take(&mut self.blanks)
     }

@@ -58,7 +58,7 @@ pub fn classify(
         picture::parse(&token.text, point, clauses.blank_when_zero).map_err(|problem| {
             let other = if point == '.' { ',' } else { '.' };
             let way = if point == '.' {
-                "if the comma is its decimal point, pass"
+                "if the program says DECIMAL-POINT IS COMMA, pass"
             } else {
                 "if the period is its decimal point, leave out"
             };

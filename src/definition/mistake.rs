@@ -41,6 +41,7 @@ pub fn mistake(
         .replace(UNKNOWN_SETTING, "unknown setting")
         .replace("missing field", "missing setting")
         .replace("duplicate key", "this setting or section is there twice")
+        .replace("wanted string or table", "expected a word in quotes")
         .replace("unknown variant", "unknown value")
         .replace("a sequence", "a list, such as [\"A\", \"B\"]")
         .replace("a nonzero usize", "a whole number from 1")

@@ -90,6 +90,14 @@ impl Checker {
             destination.has_copybook = true;
         } else if let Some(rule) = table.when.first() {
             self.reject(rule, "there is no `copybook` to have this branch; an output without one takes the rules of what is written to it");
+        } else if let Some(lrecl) = &table.lrecl {
+            let help =
+                "name a `copybook`, or pad the view's records with a FILLER column".to_owned();
+            self.warnings.push(
+                self.error(lrecl, "`lrecl` has no effect without a `copybook`")
+                    .help(help)
+                    .as_warning(),
+            );
         }
         if let Some(format) =
             table.format.as_ref().filter(|format| *format.get_ref() != OutputFormat::Raw)

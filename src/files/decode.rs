@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::decoding::{DecodeOptions, Decoded, Decoding};
+use super::decoding::{DecodeOptions, Decoded, Decoding, with_on_invalid};
 use super::source::Source;
 use super::{FileFormat, condition};
 use crate::convert::diagnose::{self, Scope};
@@ -76,7 +76,7 @@ impl FileFormat {
         let mut decoding = Decoding::new(&request.options, format, Some(path), &mut description)?;
         let mut output = decoding.open_outputs(path, |path| Output::create(Some(path), &inputs))?;
 
-        let open = |file: &PathBuf| Source::open(file, description.clone());
+        let open = |file: &PathBuf| Source::open_among(files.len(), file, description.clone());
         let mut sources = files.iter().map(open).collect::<Result<Vec<_>>>()?;
         let mut readers: VecDeque<_> = sources
             .iter_mut()
@@ -113,7 +113,8 @@ impl FileFormat {
             decoding.run(&description, "", settings.bounded().threads, next_batch, &mut output);
         settings.report(0, Some(0));
         let tally = tally
-            .map_err(|error| sources.iter().fold(error, |error, source| source.explain(error)))?;
+            .map_err(|error| sources.iter().fold(error, |error, source| source.explain(error)))
+            .map_err(with_on_invalid)?;
 
         let mut notes = Vec::new();
         for Source { file, notes: own, .. } in &mut sources {

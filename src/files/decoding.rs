@@ -228,7 +228,7 @@ impl Decoding {
         };
         let tally = self.run(description, name, threads, next_batch, output);
         blocks.stop();
-        self.finish(tally?, Vec::new())
+        self.finish(tally.map_err(with_on_invalid)?, Vec::new())
     }
 
     /// Finishes the other files, and sums up.
@@ -245,4 +245,16 @@ impl Decoding {
 
 fn resolved(path: &Path) -> Option<PathBuf> {
     if is_standard_input(path) { Some(path.to_owned()) } else { std::path::absolute(path).ok() }
+}
+
+/// Names the flag that goes on past an invalid field, unless `error` has better advice.
+pub(super) fn with_on_invalid(mut error: Error) -> Error {
+    if let Error::Data(data) = &mut error
+        && data.field.is_some()
+        && !data.is_in_view
+    {
+        let help = "--on-invalid null writes such a field as null, and --on-invalid skip leaves its record out";
+        data.help.get_or_insert_with(|| help.to_owned());
+    }
+    error
 }

@@ -218,8 +218,8 @@ fn each_pair(
     check_one_standard_input(paths)?;
     let rules =
         (!key.is_empty()).then(|| plain::rules(description, key, Kind::Event, true)).transpose()?;
-    let mut old = Source::open(paths[0], description.clone())?;
-    let mut new = Source::open(paths[1], description.clone())?;
+    let mut old = Source::open_among(2, paths[0], description.clone())?;
+    let mut new = Source::open_among(2, paths[1], description.clone())?;
     let paired = pair(&mut old, &mut new, rules.as_ref(), settings, visit);
     paired.map_err(|error| new.explain(old.explain(error)))?;
     Ok([old.notes, new.notes].concat())

@@ -99,7 +99,8 @@ impl FileFormat {
         let rules = rules(&description, key, kind, is_framed)?;
         let filter = condition::filter(condition, &description)?;
         check_one_standard_input(files)?;
-        let sources = files.iter().map(|path| Source::open(path, description.clone()));
+        let sources =
+            files.iter().map(|path| Source::open_among(files.len(), path, description.clone()));
         let mut sources = sources.collect::<Result<Vec<_>>>()?;
         if kind == Kind::Event
             && !is_framed

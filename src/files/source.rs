@@ -7,6 +7,7 @@ use crate::convert::diagnose::{self, OtherFamily, Scope};
 use crate::convert::{Description, Format, encode};
 use crate::copybook::ItemId;
 use crate::error::{DataError, Error, Result};
+use crate::merge::OUT_OF_ORDER;
 use crate::record::{Framing, InputFile, Recfm};
 
 pub struct Source {
@@ -28,11 +29,16 @@ pub struct Source {
 impl Source {
     /// Opens a mainframe file. One that plainly has another framing is refused.
     pub fn open(path: &Path, description: Description) -> Result<Self> {
+        Self::open_among(1, path, description)
+    }
+
+    /// Opens one of `count` mainframe files that share a description.
+    pub fn open_among(count: usize, path: &Path, description: Description) -> Result<Self> {
         let file = InputFile::open(path)?;
         let mut source = Self {
             file,
             description,
-            scope: Scope::Flags,
+            scope: if count > 1 { Scope::SharedFlags } else { Scope::Flags },
             is_feed: false,
             controls: [false; 2],
             text: None,
@@ -79,6 +85,14 @@ impl Source {
         {
             return Err(error.into());
         }
+        if !self.is_text() && diagnose::has_csv_header(&self.description, self.file.sample()) {
+            let help = if self.is_feed {
+                "give its name the ending .csv"
+            } else {
+                "`keyroll encode` makes records of it"
+            };
+            return Err(DataError::new(name, "this is a CSV file").help(help.to_owned()).into());
+        }
         if !self.is_text()
             && let Some((problem, cause)) =
                 diagnose::misframed(&self.description, self.file.sample())
@@ -86,7 +100,11 @@ impl Source {
             return Err(DataError::new(name, problem).help(self.scope.advise(cause)).into());
         }
         if let Some(warning) = self.other_family() {
-            self.notes.push(format!("{name}: {}", self.scope.advise(warning.into())));
+            let mut note = format!("{name}: {}", self.scope.advise(warning.into()));
+            if matches!(self.scope, Scope::Section(_)) {
+                note += "\nif a roll has stored it, undo that with `keyroll rollback` before you roll it again";
+            }
+            self.notes.push(note);
         }
         Ok(())
     }
@@ -119,6 +137,22 @@ impl Source {
         self.text.is_some()
     }
 
+    /// The advice for a file whose first or last record is out of order, as a header or a trailer may be.
+    fn stray_end(&self, error: &DataError) -> Option<String> {
+        /// In a shorter file, any fault is likely to be at an end.
+        const LEAST_RECORDS: u64 = 10;
+        let records = self.file.len()? / self.description.framing.record_len as u64;
+        let header = error.record? == 2 && !self.controls[0];
+        let trailer = error.record? == records && !self.controls[1];
+        let finding =
+            format!("the {} record is out of place", if header { "first" } else { "last" });
+        let is_telling = error.problem.starts_with(OUT_OF_ORDER)
+            && self.description.is_plain()
+            && records >= LEAST_RECORDS;
+        (is_telling && (header || trailer))
+            .then(|| self.scope.advise_controls(&finding, header, trailer))
+    }
+
     /// Adds the likely cause to an error in this file.
     pub fn explain(&self, mut error: Error) -> Error {
         let Error::Data(data) = &mut error else { return error };
@@ -137,7 +171,8 @@ impl Source {
             *recfm == Recfm::Text && Family::of(&sample.bytes).is_some_and(|own| own != *family);
         data.help = match data.help.take() {
             Some(help) if !is_misread => {
-                Some(match diagnose::better_description(&description, sample, &self.scope) {
+                let better = diagnose::better_description(&description, sample, &self.scope);
+                Some(match better.or_else(|| self.stray_end(data)) {
                     Some(better) if !help.contains(&better) => format!("{better}\n{help}"),
                     _ => help,
                 })

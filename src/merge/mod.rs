@@ -37,7 +37,6 @@ mod tier;
 mod unchanged;
 mod walk;
 
-#[cfg(feature = "jit")]
 pub use buffer::Live;
 pub use buffer::{Buffer, Held, List, Selection};
 pub use coverage::{Coverage, CoveredValues};
@@ -49,6 +48,8 @@ pub use index::IndexBuilder;
 pub use key::{Form, Key, KeyField, KeyValue, split_direction};
 pub use lane::{Destination, Feed, FeedInput, Input, Keep, Lane, Slot};
 pub use order::Inspector;
+#[cfg(feature = "jit")]
+pub use order::OUT_OF_ORDER;
 pub use partition::{CONFIRMATIONS_LABEL, Partition, PartitionFiles};
 pub use pass::{Pass, Progress};
 pub use route::Outlet;

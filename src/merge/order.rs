@@ -8,6 +8,9 @@ use crate::codec::{CodePage, Family};
 use crate::error::{DataError, Hex, Result, shortened};
 use crate::record::Origin;
 
+/// The words with which the problem of a record that is out of order starts.
+pub const OUT_OF_ORDER: &str = "out of order";
+
 /// Checks a stretch of one input, and says where it went wrong.
 pub struct Inspector<'a> {
     pub rules: &'a Rules,
@@ -142,7 +145,7 @@ impl Inspector<'_> {
             None => format!("the file must be in ascending order; {way_out}"),
         };
         let problem = format!(
-            "out of order: its key is lower than that of record {}",
+            "{OUT_OF_ORDER}: its key is lower than that of record {}",
             self.origin.number(earlier.1)
         );
         let error =

@@ -7,6 +7,7 @@ use jiff::civil::Date;
 
 use super::{Repository, Run};
 use crate::convert::Format;
+use crate::convert::encode::EncodeOptions;
 use crate::error::{Error, IoContext, Result, counted};
 use crate::ids::DestinationId;
 use crate::source::{self, SourceFile};
@@ -30,6 +31,10 @@ pub struct Query {
     pub date: Option<Date>,
     /// As for a [`Run`].
     pub feeds: Vec<(String, PathBuf)>,
+    /// Sort the feeds, stably, instead of requiring them in order.
+    pub sort_feeds: bool,
+    /// How feeds in CSV or JSON Lines are read.
+    pub encode: EncodeOptions,
     /// The name and value of each `PARAM`.
     pub parameters: Vec<(String, String)>,
 }
@@ -45,6 +50,8 @@ impl Query {
             exact: false,
             date: None,
             feeds: Vec::new(),
+            sort_feeds: false,
+            encode: EncodeOptions::default(),
             parameters: Vec::new(),
         }
     }
@@ -88,8 +95,9 @@ impl Repository {
         warnings.retain(|warning| !self.view_warnings().contains(warning));
 
         let others = tempfile::tempdir().or_cannot("create a folder in", &std::env::temp_dir())?;
-        let Query { date, feeds, parameters, .. } = query.clone();
-        let run = Run { date, feeds, parameters, views, ..Run::new(others.path()) };
+        let Query { date, feeds, sort_feeds, encode, parameters, .. } = query.clone();
+        let run =
+            Run { date, feeds, sort_feeds, encode, parameters, views, ..Run::new(others.path()) };
         let repository = Self { definition: Arc::new(definition), ..self.clone() };
         let inputs: Vec<_> =
             run.feeds.iter().map(|(_, path)| &**path).chain([Path::new(&query.name)]).collect();

@@ -65,7 +65,7 @@ pub fn too_many_digits() -> Box<Fault> {
 pub fn invalid(field: &Field, offset: usize, bytes: &[u8]) -> Box<Fault> {
     let class = &field.about.class;
     let dialect = &field.about.dialect;
-    let help = "ISNUMERIC tests a field before it is used; a feed's `check_numerics` and `max_rejects` set such records aside";
+    let help = "ISNUMERIC tests a field before it is used; in an entity's feed, `check_numerics` and `max_rejects` set such records aside";
     let help = (!class.is_text()).then(|| help.to_owned());
     let error =
         DataError::new("", if class.is_text() { "not valid text" } else { "not a valid number" })

@@ -230,3 +230,50 @@ fn a_date_for_a_number_is_stored_with_the_named_flag() {
     let stream = sandbox.convert("decode --format arrow", ebcdic("20260131")).exits(0).stdout;
     assert!(sandbox.convert("decode", stream).exits(8).stderr.contains("an Arrow stream"));
 }
+
+/// Books of one entity whose fields are all text, and twelve of its records with `padding` after each.
+fn books_of_text(padding: &str) -> (Sandbox, String) {
+    let sandbox = Sandbox::with_copybook("01 T. 05 ID PIC X(4). 05 NAME PIC X(8).");
+    sandbox.ok("init --copybook c.cpy --key ID --entity txn");
+    (sandbox, (1001..1013).map(|id| format!("{id}NAME{:<4}{padding}", id % 7)).collect())
+}
+
+#[test]
+fn disorder_in_a_file_of_text_is_first_blamed_on_its_length_or_its_trailer() {
+    let (sandbox, padded) = books_of_text("   ");
+    let message = sandbox.write("feed", ebcdic(&padded)).fails(8, ROLL);
+    assert!(message.contains("write `lrecl = 15` under [entity.txn.feed]"), "{message}");
+
+    let (sandbox, records) = books_of_text("");
+    let message = sandbox.write("feed", ebcdic(&format!("{records}TRL000000012"))).fails(8, ROLL);
+    assert!(message.contains("define `trailer` under [entity.txn.feed]"), "{message}");
+    let message = sandbox
+        .write("sound", ebcdic(&records))
+        .fails(8, "merge sound feed --copybook c.cpy --key ID -o out");
+    assert!(message.contains("--skip-trailer 1") && message.contains("all the files"), "{message}");
+
+    let swapped = records.replace("1005", "1099");
+    let message = sandbox.write("feed", ebcdic(&swapped)).fails(8, ROLL);
+    assert_eq!(message.matches("help:").count(), 1, "{message}");
+}
+
+#[test]
+fn csv_under_another_name_is_called_csv() {
+    let (sandbox, _) = books_of_text("");
+    let csv = "ID,NAME\n1002,Bob\n1001,Ann\n";
+    assert!(sandbox.write("feed", csv).fails(8, ROLL).contains("the ending .csv"));
+    assert!(sandbox.fails(8, "decode feed --copybook c.cpy").contains("`keyroll encode`"));
+
+    sandbox.write("feed.csv", csv).write("q.view", "VIEW q READS txn FROM FEED ENDVIEW");
+    let query = "query q.view --feed txn=feed.csv";
+    let flag = between(&sandbox.fails(8, query), "or pass ", "\n").to_owned();
+    assert_eq!(sandbox.ok(&format!("{query} {flag}")).text(), "ID,NAME\n1001,Ann\n1002,Bob\n");
+}
+
+#[test]
+fn an_output_length_that_would_be_ignored_is_warned_of() {
+    let sandbox = books();
+    sandbox.write("post.view", "VIEW post READS txn FROM FEED ENDVIEW");
+    sandbox.write("keyroll.toml", format!("{DEFINITION}[output.post]\nlrecl = 80"));
+    assert!(sandbox.ok("check").stderr.contains("`lrecl` has no effect without a `copybook`"));
+}

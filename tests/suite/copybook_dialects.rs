@@ -122,6 +122,10 @@ fn a_picture_for_a_decimal_comma_is_never_misread_in_silence() {
         assert!(sandbox.ok(command).stderr.contains("`decimal_point_is_comma`"));
     }
     sandbox.write("master", "K  1.234,56").ok("load r master --tier history --codepage ascii");
+    let stored = sandbox.ok("export r").stdout;
+    sandbox.edit("keyroll.toml", "kind =", "decimal_point_is_comma = true, kind =").ok("migrate");
+    assert_eq!(sandbox.ok("export r").stdout, stored);
+    assert_eq!(sandbox.ok("export r --format csv").text(), "K,A\nK,1234.56\n");
     for picture in ["ZZ9,99", "9.999,99"] {
         assert!(warning(&format!("01 A PIC {picture}.")).contains("--decimal-point-is-comma"));
     }

@@ -80,10 +80,8 @@ fn each_damaged_or_foreign_file_gets_its_own_cause() {
         assert_eq!(found, [cause], "{message}");
         assert!(message.len() < 600, "{message}");
     }
-    assert!(
-        !said("decode -o out.csv", &good, &format!("{RULES} --as-date NAME=CCYYMMDD"))
-            .contains("help")
-    );
+    let no_date = said("decode -o out.csv", &good, &format!("{RULES} --as-date NAME=CCYYMMDD"));
+    assert!(!no_date.replace("help: --on-invalid", "").contains("help"), "{no_date}");
     assert!(said("encode -o out", &after(b"PAR1\x15"), "").contains("not a whole Parquet file"));
 }
 

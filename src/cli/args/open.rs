@@ -32,6 +32,15 @@ pub struct ReadFlags {
     /// The input's format [default: by its ending]
     #[arg(long, value_parser = choice_of([Format::Raw, Format::Csv, Format::Jsonl, Format::Parquet]))]
     format: Option<Format>,
+    #[command(flatten)]
+    columns: ColumnFlags,
+    #[command(flatten)]
+    csv: CsvFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Open format")]
+pub struct ColumnFlags {
     /// The mark before CSV's decimals [default: worked out]
     #[arg(long, value_name = "MARK", value_parser = choice::<DecimalMark>())]
     decimal: Option<DecimalMark>,
@@ -44,18 +53,23 @@ pub struct ReadFlags {
     /// This field is given as a date or a timestamp, and stored in this pattern; the name may have *
     #[arg(long, value_name = "FIELD=PATTERN")]
     as_date: Vec<String>,
-    #[command(flatten)]
-    csv: CsvFlags,
 }
 
-impl ReadFlags {
+impl ColumnFlags {
     pub fn options(&self) -> EncodeOptions {
         let mut options = EncodeOptions::default();
-        options.format = self.format;
         options.decimal = self.decimal;
         options.as_date = self.as_date.clone();
         options.allow_missing = self.allow_missing;
         options.ignore_unknown = self.ignore_unknown;
+        options
+    }
+}
+
+impl ReadFlags {
+    pub fn options(&self) -> EncodeOptions {
+        let mut options = self.columns.options();
+        options.format = self.format;
         options.delimiter = self.csv.delimiter;
         options.encoding = self.csv.encoding;
         options.exact = self.csv.exact;

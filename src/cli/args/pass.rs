@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::choices::choice;
-use super::open::ReadFlags;
+use super::open::{ColumnFlags, ReadFlags};
 use super::plain::OutputFlag;
 use super::values::{date, feed, parameter};
 use crate::{Date, Format, Tier};
@@ -46,7 +46,7 @@ pub struct Run {
     /// The folder for the outputs
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
-    /// The run's date [default: the date that the store stands at, or else today]
+    /// The run's date [default: that of the last roll or load, or else today]
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub date: Option<Date>,
     #[command(flatten)]
@@ -69,15 +69,20 @@ pub struct Query {
     /// Leave CSV text that would run as a formula as it is
     #[arg(long)]
     pub exact: bool,
-    /// The value of RUNDAY() [default: the date that the store stands at, or else today]
+    /// The value of RUNDAY() [default: that of the last roll or load, or else today]
     #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     pub date: Option<Date>,
     /// An entity's feed, in key order, or a [file]'s path
     #[arg(long = "feed", value_name = "NAME=FILE", value_parser = feed)]
     pub feeds: Vec<(String, PathBuf)>,
+    /// Sort the feeds first, stably. Stored files are never sorted
+    #[arg(long)]
+    pub sort_feeds: bool,
     /// Give PARAM("NAME") a value
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
     pub parameters: Vec<(String, String)>,
+    #[command(flatten)]
+    pub columns: ColumnFlags,
 }
 
 #[derive(Args)]

@@ -271,10 +271,13 @@ pub fn too_long(text: &str, len: usize, room: usize) -> String {
 #[inline(always)]
 fn translate(table: &[u16; 256], bytes: &[u8], out: &mut Vec<u8>) -> u16 {
     let mut seen = 0;
-    out.extend(bytes.iter().map(|&byte| {
-        seen |= table[usize::from(byte)];
-        table[usize::from(byte)] as u8
-    }));
+    let start = out.len();
+    out.extend_from_slice(bytes);
+    for byte in &mut out[start..] {
+        let entry = table[usize::from(*byte)];
+        seen |= entry;
+        *byte = entry as u8;
+    }
     seen
 }
 

@@ -52,11 +52,17 @@ impl<'a> CsvWriter<'a> {
         let mut guarded = 0;
         for &cell in &self.columns {
             let start = out.len();
-            match row.value(cell, out) {
-                Value::Text { plain: true } if plain_is_safe && !needs_guard(&out[start..]) => {}
-                Value::Text { .. } => guarded += u64::from(self.finish_text(out, start)),
-                number => number.append_number(out),
-            }
+            row.with_value(
+                cell,
+                out,
+                #[inline(always)]
+                |value, out| match value {
+                    Value::Text { plain: true } if plain_is_safe && !needs_guard(&out[start..]) => {
+                    }
+                    Value::Text { .. } => guarded += u64::from(self.finish_text(out, start)),
+                    number => number.append_number(out),
+                },
+            );
             out.push(delimiter);
         }
         guarded

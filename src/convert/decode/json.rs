@@ -142,27 +142,34 @@ fn value(shape: &TreeValue, shift: usize, row: &mut Row, out: &mut Vec<u8>) {
 fn field(cell: Cell, row: &mut Row, out: &mut Vec<u8>) {
     let start = out.len();
     out.push(b'"');
-    match row.value(cell, out) {
-        Value::Text { plain }
-            if plain
-                || !out[start + 1..].iter().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\')) =>
-        {
-            out.push(b'"')
-        }
-        Value::Text { .. } => {
-            let text = out.split_off(start);
-            serde_json::to_writer(out, &String::from_utf8_lossy(&text[1..]))
-                .expect("a vector takes any bytes");
-        }
-        other => {
-            out.pop();
-            if other == Value::Null {
-                out.extend_from_slice(b"null")
-            } else {
-                other.append_number(out)
+    row.with_value(
+        cell,
+        out,
+        #[inline(always)]
+        |value, out| match value {
+            Value::Text { plain }
+                if plain
+                    || !out[start + 1..]
+                        .iter()
+                        .any(|byte| matches!(byte, ..b' ' | b'"' | b'\\')) =>
+            {
+                out.push(b'"')
             }
-        }
-    }
+            Value::Text { .. } => {
+                let text = out.split_off(start);
+                serde_json::to_writer(out, &String::from_utf8_lossy(&text[1..]))
+                    .expect("a vector takes any bytes");
+            }
+            other => {
+                out.pop();
+                if other == Value::Null {
+                    out.extend_from_slice(b"null")
+                } else {
+                    other.append_number(out)
+                }
+            }
+        },
+    )
 }
 
 #[inline]

@@ -23,7 +23,7 @@ pub fn cause(description: &Description, sample: &Sample, scope: &Scope) -> Optio
     doctor
         .code_page()
         .or_else(|| doctor.framing())
-        .or_else(|| doctor.tables().filter(|_| *scope == Scope::Flags))
+        .or_else(|| doctor.tables().filter(|_| scope.has_flags()))
         .or_else(|| doctor.padding())
         .or_else(|| doctor.longer_records())
         .or_else(|| doctor.header_or_trailer(scope))
@@ -42,7 +42,7 @@ pub fn better_description(
 ) -> Option<String> {
     let description = &description.untreated();
     let doctor = Doctor::new(description, sample);
-    let is_faulty = doctor.trial.invalid() > 0;
+    let is_faulty = doctor.trial.invalid() > 0 || doctor.has_only_text();
     doctor
         .code_page()
         .or_else(|| doctor.padding())
@@ -62,18 +62,15 @@ pub fn is_mostly_invalid(description: &Description, sample: &Sample) -> bool {
 pub fn doubt(description: &Description, sample: &Sample) -> Option<String> {
     let description = &description.untreated();
     let doctor = Doctor::new(description, sample);
-    let only_text = description
-        .schema
-        .columns()
-        .iter()
-        .all(|cell| description.schema.class(cell.item).is_text());
     doctor
         .code_page()
         .or_else(|| doctor.framing())
         .or_else(|| doctor.tables())
         .or_else(|| doctor.padding())
         .or_else(|| {
-            only_text.then(|| doctor.longer_records().or_else(|| doctor.other_copybook()))?
+            doctor
+                .has_only_text()
+                .then(|| doctor.longer_records().or_else(|| doctor.other_copybook()))?
         })
         .map(|cause| Scope::Flags.advise(cause))
 }
@@ -140,6 +137,11 @@ impl<'a> Doctor<'a> {
         !self.trial.is_clean() && self.trial_with(change).is_clean()
     }
 
+    fn has_only_text(&self) -> bool {
+        let schema = &self.description.schema;
+        schema.columns().iter().all(|cell| schema.class(cell.item).is_text())
+    }
+
     fn is_fixed(&self) -> bool {
         self.description.framing.recfm == Recfm::F && self.description.length_rule.is_none()
     }
@@ -177,7 +179,7 @@ impl<'a> Doctor<'a> {
         let framing = &self.description.framing;
         if self.is_fixed() {
             let is_text = self.sample.is_text(framing.family);
-            return other_framing(framing, self.sample).or(is_text
+            return other_framing(self.description, self.sample).or(is_text
                 .then(|| Cause::WithFlags("the file is lines of text; try --recfm text".into())));
         }
         if let Some(cause) = hidden_blocks(framing, self.sample) {
@@ -262,27 +264,14 @@ impl<'a> Doctor<'a> {
         let [first, middle @ .., last] = &self.trial.faults[..] else { return None };
         let header = first.is_some();
         let trailer = last.is_some() && self.sample.is_whole();
-        let (finding, flags, settings) = match (header, trailer) {
+        let finding = match (header, trailer) {
             _ if middle.is_empty() || middle.iter().any(Option::is_some) => return None,
-            (true, true) => (
-                "first and last records are invalid; if they are a header and a trailer",
-                "--skip-header 1 --skip-trailer 1",
-                "`header` and `trailer`",
-            ),
-            (true, false) => {
-                ("first record is invalid; if it is a header", "--skip-header 1", "`header`")
-            }
-            (false, true) => {
-                ("last record is invalid; if it is a trailer", "--skip-trailer 1", "`trailer`")
-            }
+            (true, true) => "only the first and last records are invalid",
+            (true, false) => "only the first record is invalid",
+            (false, true) => "only the last record is invalid",
             (false, false) => return None,
         };
-        Some(match scope {
-            Scope::Section(section) => Cause::WithoutFlags(format!(
-                "only the {finding}, define {settings} under {section}"
-            )),
-            _ => Cause::WithFlags(format!("only the {finding}, pass {flags}")),
-        })
+        Some(Cause::WithoutFlags(scope.advise_controls(finding, header, trailer)))
     }
 
     /// Looks for records whose padding fills one or more further records of the given length.
@@ -327,8 +316,13 @@ impl<'a> Doctor<'a> {
         };
         let lens = self.repeating_len().into_iter().chain(divisors.take(8));
         let len = lens.filter(|len| *len >= layout_len).find(fits)?;
+        let comparison = if len == layout_len {
+            "as in the copybook".into()
+        } else {
+            format!("more than the copybook's {layout_len}")
+        };
         Some(Cause::WithFlags(format!(
-            "the records seem to have {len} bytes, more than the copybook's {layout_len}; try --lrecl {len}"
+            "the records seem to have {len} bytes, {comparison}; try --lrecl {len}"
         )))
     }
 

@@ -13,4 +13,4 @@ pub use doctor::{better_description, cause, doubt, is_mostly_invalid};
 pub use foreign::{PARQUET_START, foreign};
 pub use scan::scan;
 pub use scope::Scope;
-pub use signs::{OtherFamily, is_in_ascii_order, misframed, other_family};
+pub use signs::{OtherFamily, has_csv_header, is_in_ascii_order, misframed, other_family};

@@ -17,6 +17,8 @@ pub enum Cause {
 pub enum Scope {
     /// From the command's flags.
     Flags,
+    /// From flags that describe other files too.
+    SharedFlags,
     /// From this section of `keyroll.toml`, which is written with its brackets.
     Section(String),
     /// From the entity. The command has no way to change it.
@@ -24,9 +26,40 @@ pub enum Scope {
 }
 
 impl Scope {
+    pub fn has_flags(&self) -> bool {
+        matches!(self, Self::Flags | Self::SharedFlags)
+    }
+
+    /// What to do if the records at a file's ends are a header, a trailer or both. `finding` leads up to it.
+    pub fn advise_controls(&self, finding: &str, header: bool, trailer: bool) -> String {
+        let (records, flags, settings) = match (header, trailer) {
+            (true, true) => (
+                "they are a header and a trailer, and not damaged data",
+                "--skip-header 1 --skip-trailer 1",
+                "`header` and `trailer`",
+            ),
+            (true, false) => {
+                ("it is a header, and not damaged data", "--skip-header 1", "`header`")
+            }
+            (false, _) => {
+                ("it is a trailer, and not damaged data", "--skip-trailer 1", "`trailer`")
+            }
+        };
+        match self {
+            Self::Section(section) => {
+                format!("{finding}; if {records}, define {settings} under {section}")
+            }
+            _ => self.advise(Cause::WithFlags(format!("{finding}; if {records}, pass {flags}"))),
+        }
+    }
+
     /// The text of `cause`, and what to do in place of any flags that the command does not take.
     pub fn advise(&self, cause: Cause) -> String {
         let text = match cause {
+            Cause::WithFlags(text) if *self == Self::SharedFlags => {
+                return text
+                    + "\nflags apply to all the files, so if only this one differs, first put it through `keyroll decode` and `keyroll encode`";
+            }
             Cause::WithFlags(text) if *self != Self::Flags => text,
             Cause::WithFlags(text) | Cause::WithoutFlags(text) => return text,
         };

@@ -5,6 +5,8 @@ use std::fmt;
 use super::scope::Cause;
 use crate::codec::{CodePage, Family};
 use crate::convert::Description;
+use crate::convert::schema::{Cell, snake_case};
+use crate::copybook::{Class, Storage};
 use crate::record::Sample;
 use crate::record::{Framing, Recfm};
 
@@ -27,11 +29,22 @@ pub fn misframed(description: &Description, sample: &Sample) -> Option<(String, 
         return Some(("read as unblocked, each block would pass for a record".into(), cause));
     }
     let cause = (description.is_plain() && divides(framing, sample))
-        .then(|| other_framing(framing, sample))??;
+        .then(|| other_framing(description, sample))??;
     Some((
         format!("this is not a file of {}-byte records, back to back", framing.record_len),
         cause,
     ))
+}
+
+/// Whether a file that should be EBCDIC starts with the fields' names, as the header of a CSV file.
+pub fn has_csv_header(description: &Description, sample: &Sample) -> bool {
+    let schema = &description.schema;
+    let first_line = sample.bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let is_ebcdic = schema.dialect.codepage.family() == Family::Ebcdic;
+    let Some(line) = str::from_utf8(first_line).ok().filter(|_| is_ebcdic) else { return false };
+    let cells: Vec<_> = line.split([',', ';', '\t', '|']).map(snake_case).collect();
+    let names = schema.layout.items.iter().filter_map(|item| item.name.as_deref());
+    names.filter(|name| cells.contains(&snake_case(name))).count() > 1
 }
 
 /// Whether the file's length is a multiple of the record's, or unknown.
@@ -41,12 +54,19 @@ fn divides(framing: &Framing, sample: &Sample) -> bool {
 
 /// A fixed-length file's signs of line ends or length words. Unless its length is wrong too,
 /// they must be more than binary fields could show by chance.
-pub(super) fn other_framing(framing: &Framing, sample: &Sample) -> Option<Cause> {
+pub(super) fn other_framing(description: &Description, sample: &Sample) -> Option<Cause> {
+    let Description { schema, framing, .. } = description;
     let record_len = framing.record_len;
     let could_be_right = divides(framing, sample);
     if let Some(len) = sample.line_end_after(record_len, if could_be_right { 3 } else { 1 }) {
+        // A packed or binary field may hold the byte of a line end.
+        let is_printable = |cell: &Cell| match schema.class(cell.item) {
+            Class::Number(number) => matches!(number.storage, Storage::Zoned(_)),
+            other => *other != Class::Float && !other.is_wide(),
+        };
+        let as_text = if schema.cells.iter().all(is_printable) { "--recfm text or " } else { "" };
         return Some(Cause::WithFlags(format!(
-            "a line end follows each record, as after a transfer in text mode; transfer the file in binary, or read it with --recfm text or --lrecl {}",
+            "a line end follows each record, as after a transfer in text mode; transfer the file in binary, or read it with {as_text}--lrecl {}",
             record_len + len
         )));
     }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use crate::convert::Survival;
-use crate::copybook::{Item, Layout};
+use crate::copybook::{Class, Item, Layout};
 use crate::definition::Entity;
 use crate::error::{Error, Result};
 use crate::merge::{Key, KeyField, Rules};
@@ -31,6 +31,8 @@ pub struct Conversion<'a> {
     pub new: &'a Entity,
     /// The renames that apply to this entity.
     pub renames: Vec<(String, String)>,
+    /// The fields whose bytes stay, and are read with the other decimal point from now on.
+    repointed: Vec<String>,
     /// The mover of the fields, or `None` if the layout is the same.
     mover: Option<Mover>,
 }
@@ -57,13 +59,14 @@ impl<'a> Conversion<'a> {
             let rename = renames.iter().find(|(from, _)| from.eq_ignore_ascii_case(item.label()));
             item.name = rename.map(|(_, to)| to.clone()).or(item.name.take());
         }
+        let repointed = adopt_decimal_points(&mut layout, &new.shape.schema.layout);
         let renamed = Shape::new(old.shape.schema.for_layout(layout)?, old.shape.len());
         // Rules that are added for the sake of this migration must apply to the stored records.
         let ruled = renamed.with_when(&new.when).ok().filter(|_| !new.when.is_empty());
         old.shape = ruled.unwrap_or(renamed);
         let mover = (!old.shape.is_same(&new.shape))
             .then(|| Mover::new("the store", &old.shape, &new.facts(), &new.span));
-        Ok(Self { mover: mover.transpose()?, old, new, renames })
+        Ok(Self { mover: mover.transpose()?, old, new, renames, repointed })
     }
 
     /// Whether any stored file would come out different.
@@ -104,6 +107,11 @@ impl<'a> Conversion<'a> {
             (was != is).then(|| format!("`floats` was {was:?} and is now {is:?}").to_lowercase()),
         );
         lines.extend(self.renames.iter().map(|(from, to)| format!("{from} is renamed {to}")));
+        lines.extend(
+            self.repointed
+                .iter()
+                .map(|name| format!("{name} keeps its bytes, and has another decimal point")),
+        );
         lines.extend(old.iter().filter_map(|(name, was)| match new.get(name) {
             None => Some(format!("{name} is dropped")),
             Some(is) => (is != was).then(|| format!("{name} was {was}, and is now {is}")),
@@ -170,7 +178,7 @@ impl<'a> Conversion<'a> {
         self.refuse(
             record,
             &format!("cannot move: {field}{}", error.problem),
-            "give that field a form that holds every stored value",
+            "give that field a form that holds every stored value, or first correct the record with `keyroll amend`",
         )
     }
 
@@ -221,6 +229,25 @@ impl<'a> Conversion<'a> {
         })?;
         Ok(losses)
     }
+}
+
+/// Reads each edited field of `old` as `new` does, if only `decimal_point_is_comma` makes them differ. The program that
+/// wrote the bytes has not changed, so the old reading was the wrong one. Returns the fields' names.
+fn adopt_decimal_points(old: &mut Layout, new: &Layout) -> Vec<String> {
+    let mut names = Vec::new();
+    for item in &mut old.items {
+        let Class::Edited(was) = &item.class else { continue };
+        let is_repointed = |own: &&Item| {
+            let is_same =
+                own.label().eq_ignore_ascii_case(item.label()) && own.picture == item.picture;
+            is_same && matches!(&own.class, Class::Edited(is) if is.symbols != was.symbols)
+        };
+        if let Some(namesake) = new.items.iter().find(is_repointed) {
+            item.class = namesake.class.clone();
+            names.push(item.label().to_owned());
+        }
+    }
+    names
 }
 
 fn form(layout: &Layout, item: &Item) -> String {

@@ -160,8 +160,22 @@ impl ColumnBuilder {
             self.push_units(moment.map(|moment| since_1970(moment).div_euclid(unit)));
             return Ok(());
         }
-        let value = row.map_or(Value::Null, |row| row.value(cell, &mut self.text));
-        self.present.append(value != Value::Null);
+        let Some(row) = row else { return self.push_value(Value::Null, self.text.len()) };
+        let mut text = take(&mut self.text);
+        let pushed = row.with_value(
+            cell,
+            &mut text,
+            #[inline(always)]
+            |value, text| self.push_value(value, text.len()),
+        );
+        self.text = text;
+        pushed
+    }
+
+    /// If `value` is text, it has been appended already, and ends at `text_end`.
+    #[inline(always)]
+    fn push_value(&mut self, value: Value, text_end: usize) -> Result<(), String> {
+        self.present.append(!matches!(value, Value::Null));
         match (self.kind, value) {
             (ColumnKind::Exact, Value::Number(number)) if number.scale < 0 => {
                 let units =
@@ -175,7 +189,7 @@ impl ColumnBuilder {
             (ColumnKind::Float, Value::Single(number)) => self.floats.push(number.into()),
             (ColumnKind::Float, Value::Double(number)) => self.floats.push(number),
             (ColumnKind::Float, _) => self.floats.push(0.0),
-            (ColumnKind::Text | ColumnKind::Nested, _) => self.ends.push(self.text.len() as i32),
+            (ColumnKind::Text | ColumnKind::Nested, _) => self.ends.push(text_end as i32),
         }
         Ok(())
     }
