@@ -240,8 +240,9 @@ fn check_outside_counter(
         return Ok(());
     }
     let names = layout.items[..table].iter().filter_map(|item| item.name.as_deref());
-    let flag = || "if the table always takes its largest size, pass --tables fixed".to_owned();
-    let help = suggest(&name.names[0], names).unwrap_or_else(flag);
+    let flag = "if the table always takes its largest size, pass --tables fixed";
+    let help = suggest(&name.names[0], names)
+        .map_or(flag.to_owned(), |guess| format!("{guess} Or, {flag}"));
     let lacks = |result| {
         let message = format!("the record has no `{}`, so {result}", name.names.join(" OF "));
         name.span.error(message).help(help.clone())
