@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = keyroll::fuzz::views(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    keyroll::fuzz::views(input);
+});
