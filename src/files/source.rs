@@ -79,13 +79,14 @@ impl Source {
 
     /// Refuses a file that plainly has another framing.
     pub fn check(&mut self) -> Result<()> {
+        if self.is_text() {
+            return Ok(());
+        }
         let name = self.file.name();
-        if let Some(error) =
-            diagnose::foreign(name, &self.file.sample().bytes).filter(|_| !self.is_text())
-        {
+        if let Some(error) = diagnose::foreign(name, &self.file.sample().bytes) {
             return Err(error.into());
         }
-        if !self.is_text() && diagnose::has_csv_header(&self.description, self.file.sample()) {
+        if diagnose::has_csv_header(&self.description, self.file.sample()) {
             let help = if self.is_feed {
                 "give its name the ending .csv"
             } else {
@@ -93,10 +94,7 @@ impl Source {
             };
             return Err(DataError::new(name, "this is a CSV file").help(help.to_owned()).into());
         }
-        if !self.is_text()
-            && let Some((problem, cause)) =
-                diagnose::misframed(&self.description, self.file.sample())
-        {
+        if let Some((problem, cause)) = diagnose::misframed(&self.description, self.file.sample()) {
             return Err(DataError::new(name, problem).help(self.scope.advise(cause)).into());
         }
         if let Some(warning) = self.other_family() {

@@ -8,6 +8,7 @@ mod foreign;
 mod scan;
 mod scope;
 mod signs;
+mod trial;
 
 pub use doctor::{better_description, cause, doubt, is_mostly_invalid};
 pub use foreign::{PARQUET_START, foreign};

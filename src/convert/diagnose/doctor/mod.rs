@@ -1,17 +1,17 @@
 //! Finds the cause of an error by reading a sample again in the likely other ways.
 
-use super::scope::{Cause, Scope};
-use super::signs::{hidden_blocks, other_family, other_framing};
+mod lengths;
+
 use crate::codec::{CodePage, Family, Value};
+use crate::convert::diagnose::scope::{Cause, Scope};
+use crate::convert::diagnose::signs::{hidden_blocks, other_family, other_framing};
+use crate::convert::diagnose::trial::Trial;
 use crate::convert::place::RecordFault;
-use crate::convert::placement::Placement;
-use crate::convert::row::Row;
 use crate::convert::schema::Cell;
 use crate::convert::{Description, LengthRule};
 use crate::copybook::{Class, MAX_RECORD_BYTES, Number, Storage};
 use crate::error::counted;
-use crate::record::Sample;
-use crate::record::{Batch, Framing, Part, Recfm};
+use crate::record::{Framing, Recfm, Sample};
 
 /// How many bytes a field may lie from where the copybook has it, for that to be looked for.
 const MAX_SHIFT: isize = 16;
@@ -73,46 +73,6 @@ pub fn doubt(description: &Description, sample: &Sample) -> Option<String> {
                 .then(|| doctor.longer_records().or_else(|| doctor.other_copybook()))?
         })
         .map(|cause| Scope::Flags.advise(cause))
-}
-
-/// The sample, read under one description.
-struct Trial {
-    batch: Batch,
-    /// The framing accounts for all the sample's bytes.
-    framed: bool,
-    /// For each data record, what is first invalid in it.
-    faults: Vec<Option<RecordFault>>,
-    blanks: u64,
-}
-
-impl Trial {
-    fn new(description: &Description, sample: &Sample) -> Self {
-        let (mut batch, framed) = sample.records(&description.framing, description.measure());
-        batch.frames.retain(|frame| frame.part == Part::Data);
-        let columns = description.schema.columns();
-        let mut placement = Placement::default();
-        let mut scratch = Vec::new();
-        batch.frames.truncate(1 + (4 << 20) / description.schema.slots);
-        let mut blanks = 0;
-        let fault_of = |(_, record)| {
-            let mut row = Row::new(&description.schema, record, &mut placement);
-            blanks += row.check(&columns, &mut scratch);
-            row.fault
-        };
-        Self { faults: batch.iter().map(fault_of).collect(), batch, framed, blanks }
-    }
-
-    fn records(&self) -> usize {
-        self.faults.len()
-    }
-
-    fn invalid(&self) -> usize {
-        self.faults.iter().flatten().count()
-    }
-
-    fn is_clean(&self) -> bool {
-        self.framed && self.records() > 0 && self.invalid() == 0
-    }
 }
 
 /// The checks. Each that returns a [`Cause`] looks for one, and gives the advice for it.
@@ -272,71 +232,6 @@ impl<'a> Doctor<'a> {
             (false, false) => return None,
         };
         Some(Cause::WithoutFlags(scope.advise_controls(finding, header, trailer)))
-    }
-
-    /// Looks for records whose padding fills one or more further records of the given length.
-    fn padding(&self) -> Option<Cause> {
-        let codepage = &self.description.schema.dialect.codepage;
-        let is_blank = |(_, record)| codepage.trim(record).is_empty();
-        let blanks: Vec<_> = self.trial.batch.iter().map(is_blank).collect();
-        let step = 1 + blanks.iter().skip(1).position(|is_blank| !is_blank)?;
-        let repeats = blanks.iter().enumerate().all(|(at, &is_blank)| is_blank == (at % step > 0));
-        let len = step * self.description.framing.record_len;
-        let divides = self.sample.file_len.is_none_or(|total| total.is_multiple_of(len as u64));
-        (self.is_fixed() && step > 1 && repeats && divides).then(|| {
-            Cause::WithFlags(format!(
-                "the records seem to have {len} bytes, with blanks at their ends; try --lrecl {len}"
-            ))
-        })
-    }
-
-    /// Whether the file's length is known, and is a multiple of `len`.
-    fn is_divided_by(&self, len: usize) -> bool {
-        self.sample.file_len.is_some_and(|file_len| file_len.is_multiple_of(len as u64))
-    }
-
-    /// The length after which a fixed-length file's bytes repeat, if that speaks against the given one.
-    fn repeating_len(&self) -> Option<usize> {
-        let given = self.description.framing.record_len;
-        let is_other = |len: &usize| {
-            *len != given && (self.trial.invalid() > 0 || !given.is_multiple_of(*len))
-        };
-        self.is_fixed().then(|| self.sample.record_len().filter(is_other))?
-    }
-
-    fn longer_records(&self) -> Option<Cause> {
-        let Description { schema, framing, .. } = self.description;
-        let layout_len = schema.layout.len;
-        let validates = schema.cells.iter().any(|cell| !schema.class(cell.item).is_text());
-        let divisors = (layout_len..layout_len + 512)
-            .filter(|&len| validates && self.is_fixed() && self.is_divided_by(len));
-        let fits = |len: &usize| {
-            let trial = self.trial_with(|description| description.framing.record_len = *len);
-            trial.is_clean() && trial.records() > 1 && !len.is_multiple_of(framing.record_len)
-        };
-        let lens = self.repeating_len().into_iter().chain(divisors.take(8));
-        let len = lens.filter(|len| *len >= layout_len).find(fits)?;
-        let comparison = if len == layout_len {
-            "as in the copybook".into()
-        } else {
-            format!("more than the copybook's {layout_len}")
-        };
-        Some(Cause::WithFlags(format!(
-            "the records seem to have {len} bytes, {comparison}; try --lrecl {len}"
-        )))
-    }
-
-    fn other_copybook(&self) -> Option<Cause> {
-        let Description { schema, framing, .. } = self.description;
-        let len = self.repeating_len()?;
-        if !self.is_divided_by(len) || len.is_multiple_of(framing.record_len) {
-            return None;
-        }
-        let fields = self.fields_at(len).map(|fields| format!(". {fields}")).unwrap_or_default();
-        Some(Cause::WithoutFlags(format!(
-            "the records seem to have {len} bytes, and the copybook describes {}, so it is the wrong copybook or another version{fields}",
-            schema.layout.len
-        )))
     }
 
     /// Looks for records that are right up to some point, and wrong from there on.
