@@ -72,7 +72,7 @@ fn the_manual_has_every_flag_and_no_other() {
     let written = flags_in(&pages().iter().map(|name| page(name)).collect::<String>());
     // Those of cargo, of Spark and of the scripts.
     let others = flags_in(
-        "--against --generate --help --keyroll --locked --only --open --path --quick --repository --shuffle --skip-rivals",
+        "--against --generate --help --keyroll --locked --only --open --path --quick --repository --rounds --shuffle --skip-rivals",
     );
     let mismatched: Vec<_> =
         real.symmetric_difference(&written).filter(|flag| !others.contains(*flag)).collect();
