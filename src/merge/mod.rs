@@ -37,6 +37,7 @@ mod tier;
 mod unchanged;
 mod walk;
 
+#[cfg(feature = "jit")]
 pub use buffer::Live;
 pub use buffer::{Buffer, Held, List, Selection};
 pub use coverage::{Coverage, CoveredValues};
@@ -47,9 +48,7 @@ pub use finder::Finder;
 pub use index::IndexBuilder;
 pub use key::{Form, Key, KeyField, KeyValue, split_direction};
 pub use lane::{Destination, Feed, FeedInput, Input, Keep, Lane, Slot};
-pub use order::Inspector;
-#[cfg(feature = "jit")]
-pub use order::OUT_OF_ORDER;
+pub use order::{Inspector, OUT_OF_ORDER};
 pub use partition::{CONFIRMATIONS_LABEL, Partition, PartitionFiles};
 pub use pass::{Pass, Progress};
 pub use route::Outlet;
